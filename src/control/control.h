@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "control/admission.h"
+#include "model/cluster.h"
+#include "model/error.h"
+#include "model/node_link.h"
+#include "model/records.h"
+#include "sched/cpu_plan.h"
+#include "sched/scheduler.h"
+
+namespace heddle {
+
+struct Start {
+  NodeId node{};
+  Launch launch;
+};
+struct Stop {
+  NodeId node{};
+  AttemptId attempt;
+  Urgency urgency = Urgency::kWithGrace;
+};
+struct Forget {
+  NodeId node{};
+  AttemptId attempt;
+};
+using Decision = std::variant<Start, Stop, Forget>;
+
+// The driver's duties, in this order: make `writes` durable, send each node in `reweigh` its
+// cpu_plan(), carry out the decisions, and only then acknowledge requests. If the writes fail, it
+// drops this Control and builds another from the store.
+struct Round {
+  Batch writes;
+  std::set<NodeId> reweigh;
+  std::vector<Decision> decisions;
+  std::optional<Time> wake_at;  // When to call decide() even if nothing happens.
+};
+
+struct Admitted {
+  JobId id{};
+  Warnings warnings;
+};
+
+struct NodeView {
+  NodeSpec spec;
+  Resources used;
+  bool accepts_tasks = false;
+};
+
+// The life of jobs and tasks. It holds only what is unfinished; history is the store's.
+class Control {
+ public:
+  Control(ClusterSpec cluster, const Snapshot& snapshot);
+
+  // Requests. One that is refused changes nothing.
+  Result<Admitted> submit(Time now, User owner, JobSpec spec);
+  // The job ends only when its nodes report that its tasks are gone. A finished job is left alone.
+  void cancel(JobId id, Urgency urgency);
+  Result<Warnings> set_cpu_shares(JobId id, std::int64_t cpu_shares);
+  // Tasks that have started stay, so the count falls no lower than their number.
+  Result<> set_count(GroupId group, std::int64_t count);
+
+  // Facts. Both may come late or more than once.
+  NodeId observe_node(Time now, const NodeReport& report);
+  void observe_end(Time now, NodeId node, AttemptId id, const Outcome& outcome);
+
+  // Call once all requests and facts of this instant are in.
+  [[nodiscard]] Round decide(Time now);
+
+  [[nodiscard]] const ClusterSpec& cluster() const { return cluster_; }
+  [[nodiscard]] CpuPlan cpu_plan(NodeId node) const;
+  [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id) const;
+  [[nodiscard]] std::vector<std::pair<NodeId, AttemptId>> running_attempts(JobId id) const;
+  [[nodiscard]] std::vector<NodeView> nodes() const;
+  [[nodiscard]] std::map<State, std::int64_t> count_jobs() const;
+  // Recounts every figure of use from the running attempts, and stops the process if one differs.
+  void audit() const;
+
+ private:
+  struct LiveJob {
+    std::shared_ptr<const Job> job;
+    JobStatus status;
+    QueueId queue{};
+    std::map<std::uint64_t, Attempt> running;  // By serial.
+    // By group: the last attempts of the tasks that are to run again.
+    std::map<std::uint32_t, std::deque<Attempt>> requeued;
+  };
+
+  struct Node {
+    std::string name;
+    std::set<AttemptId> running;
+  };
+
+  Result<LiveJob*> find_live(JobId id);
+  NodeId node_named(const std::string& name);
+  [[nodiscard]] CpuClaim claim_of(const LiveJob& live, std::uint32_t group) const;
+  void update_demand(const LiveJob& live, std::uint32_t group);
+  void update_demands(const LiveJob& live);
+  void track(LiveJob& live, const Attempt& attempt);
+  void start(Time now, const Placement& placement);
+  void stop(const LiveJob& live, Attempt& attempt, EndReason reason);
+  void enforce_time_limits(Time now);
+  void settle(Time now, JobId id);
+
+  ClusterSpec cluster_;
+  Scheduler scheduler_;
+  JobId last_job_{};
+  std::map<JobId, LiveJob> jobs_;
+  std::vector<Node> nodes_;
+  std::map<std::string, NodeId> node_ids_;
+  std::set<std::pair<Time, AttemptId>> deadlines_;
+  std::set<JobId> touched_;
+  Round round_;
+};
+
+}  // namespace heddle

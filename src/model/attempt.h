@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/ids.h"
+#include "model/job.h"
+#include "model/time.h"
+
+namespace heddle {
+
+enum class EndReason : std::uint8_t {
+  kExited,
+  kOutOfMemory,
+  kTimeLimit,
+  kPreempted,
+  kCancelled,
+  kNodeLost,
+};
+constexpr auto names_of(EndReason /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"exited", "out_of_memory", "time_limit", "preempted", "cancelled", "node_lost"});
+}
+
+struct Usage {
+  CpuTime cpu_time{};
+  std::int64_t memory_bytes = 0;
+  std::int64_t peak_memory_bytes = 0;
+};
+
+// What a node saw when an attempt ended: facts, which `control` then judges.
+struct Outcome {
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  bool interrupted = false;  // It was told to stop, or went unwatched, before it ended by itself.
+  bool out_of_memory = false;
+  CpuTime cpu_time{};
+  std::int64_t peak_memory_bytes = 0;
+  std::optional<Time> ended;
+  std::string note;  // Why it could not start, or what else its owner should know.
+};
+
+struct Attempt {
+  AttemptId id;
+  std::uint32_t group = 0;
+  std::int64_t index = 0;
+  std::int64_t number = 1;    // Counts this task's attempts.
+  std::int64_t failures = 0;  // This task's, this attempt's included once it has ended.
+  std::string node;
+  Time started;
+  // The task's state as this attempt leaves it: `pending` means that the task is to run again.
+  State state = State::kRunning;
+  // While it runs: why it is being stopped, if it is. Afterwards: why it ended.
+  std::optional<EndReason> reason;
+  Outcome outcome;
+  std::string message;
+};
+
+}  // namespace heddle

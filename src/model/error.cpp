@@ -1,0 +1,24 @@
+#include "model/error.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "model/text.h"
+
+namespace heddle {
+
+std::string describe(const Error& error) {
+  std::string line = error.place.empty() ? error.cause : error.place + ": " + error.cause;
+  if (!error.remedy.empty()) line += "; " + error.remedy;
+  return line;
+}
+
+void ensure(bool holds, std::string_view invariant, std::source_location where) {
+  if (holds) return;
+  const std::string line = compose("heddle: broken invariant at {}:{}: {}\n", where.file_name(),
+                                   where.line(), invariant);
+  std::fputs(line.c_str(), stderr);
+  std::abort();
+}
+
+}  // namespace heddle

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <tl/expected.hpp>
+#include <utility>
+
+namespace heddle {
+
+enum class ErrorCode : std::uint8_t {
+  kInvalid,
+  kTooLarge,
+  kUnauthenticated,
+  kForbidden,
+  kNotFound,
+  kConflict,
+  kNoSpace,
+  kUnavailable,
+  kSystem,
+};
+
+struct Error {
+  ErrorCode code = ErrorCode::kInvalid;
+  std::string place;  // A file and line, a flag, a key or a path. May be empty.
+  std::string cause;
+  std::string remedy;
+};
+
+// "place: cause; remedy" on one line.
+std::string describe(const Error& error);
+
+template <class T = void>
+class [[nodiscard]] Result : public tl::expected<T, Error> {
+ public:
+  using tl::expected<T, Error>::expected;
+};
+
+inline tl::unexpected<Error> fail(Error error) { return tl::unexpected<Error>(std::move(error)); }
+
+inline tl::unexpected<Error> invalid(std::string cause, std::string remedy) {
+  return fail({.cause = std::move(cause), .remedy = std::move(remedy)});
+}
+
+// Stops the process, in release builds too: tasks outlive it, and the store holds the truth.
+void ensure(bool holds, std::string_view invariant,
+            std::source_location where = std::source_location::current());
+
+template <class T>
+T take_value(Result<T>&& result) {
+  return *std::move(result);
+}
+inline void take_value(Result<>&& /*result*/) {}
+
+}  // namespace heddle
+
+// Yields a Result's value, or returns its error from the enclosing function.
+#define TRY(...) HEDDLE_TRY_NUMBERED(__COUNTER__, __VA_ARGS__)
+#define HEDDLE_TRY_NUMBERED(number, ...) HEDDLE_TRY_PASTED(number, __VA_ARGS__)
+#define HEDDLE_TRY_PASTED(number, ...)                                             \
+  __extension__({                                                                  \
+    auto tried_##number = (__VA_ARGS__);                                           \
+    if (!tried_##number) return ::heddle::fail(std::move(tried_##number.error())); \
+    ::heddle::take_value(std::move(tried_##number));                               \
+  })

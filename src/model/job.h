@@ -1,0 +1,140 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/ids.h"
+#include "model/names.h"
+#include "model/resources.h"
+#include "model/time.h"
+
+namespace heddle {
+
+constexpr std::int64_t kMaxTasksPerJob = 1'000'000;
+constexpr std::int64_t kMaxCpuShares = 10'000;
+
+enum class CpuClass : std::uint8_t { kReserved, kShared, kIdle };
+constexpr auto names_of(CpuClass /*tag*/) {
+  return std::to_array<std::string_view>({"reserved", "shared", "idle"});
+}
+
+// The state of a job, and of a task.
+enum class State : std::uint8_t { kPending, kRunning, kSucceeded, kFailed, kCancelled };
+constexpr auto names_of(State /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"pending", "running", "succeeded", "failed", "cancelled"});
+}
+constexpr bool is_over(State state) { return state != State::kPending && state != State::kRunning; }
+
+enum class Urgency : std::uint8_t { kWithGrace, kAtOnce };
+constexpr auto names_of(Urgency /*tag*/) {
+  return std::to_array<std::string_view>({"with_grace", "at_once"});
+}
+
+// Arguments, paths and environment values are bytes: they need not be UTF-8.
+using Environment = std::map<std::string, std::string>;
+
+struct User {
+  std::string name;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::vector<std::uint32_t> groups;
+};
+
+struct GroupSpec {
+  std::string name = "main";
+  std::int64_t count = 1;
+  std::vector<std::string> command;
+  std::optional<std::int64_t> millicores;  // Naming cores makes the job `reserved` by default.
+  std::int64_t memory_mib = 1024;
+
+  [[nodiscard]] std::int64_t millicores_or_default() const { return millicores.value_or(1000); }
+};
+
+// A job as its submitter wrote it. Limits are per task.
+struct JobSpec {
+  std::string name;
+  std::string queue = "default";
+  std::optional<std::int64_t> priority;
+  std::optional<CpuClass> cpu;
+  std::int64_t cpu_shares = 1;
+  std::optional<std::int64_t> cpu_cap_millicores;
+  std::optional<Duration> time_limit;
+  std::int64_t retries = 0;
+  Duration grace = std::chrono::seconds(15);
+  std::string notice_signal = "SIGTERM";
+  std::optional<std::int64_t> io_read_bytes_per_s;
+  std::optional<std::int64_t> io_write_bytes_per_s;
+  std::optional<std::int64_t> max_processes;
+  std::string workdir = "/";
+  std::int64_t umask = 0022;
+  Environment env;
+  std::vector<GroupSpec> groups;
+};
+
+// What is fixed when a job is admitted.
+struct Job {
+  JobId id{};
+  User owner;
+  Time submitted;
+  CpuClass cpu = CpuClass::kShared;
+  JobSpec spec;
+
+  // The room that one task of a group takes.
+  [[nodiscard]] Resources shape(std::uint32_t group) const {
+    const GroupSpec& wanted = spec.groups.at(group);
+    return {.millicores = cpu == CpuClass::kReserved ? wanted.millicores_or_default() : 0,
+            .memory_mib = wanted.memory_mib,
+            .tasks = 1};
+  }
+};
+
+// Tasks start in order of index, so those that have not started need no record of their own.
+struct GroupStatus {
+  std::int64_t count = 0;
+  std::int64_t started = 0;  // Tasks below this index have had an attempt.
+  std::int64_t running = 0;
+  std::int64_t succeeded = 0;
+  std::int64_t failed = 0;
+
+  // Tasks that wait for a first or a further attempt or, once the job is cancelled, never finish.
+  [[nodiscard]] std::int64_t left() const { return count - running - succeeded - failed; }
+};
+
+struct Failure {
+  int exit_status = 0;  // As a shell would report it.
+  std::string message;
+};
+
+// What changes while a job lives.
+struct JobStatus {
+  State state = State::kPending;
+  std::int64_t priority = 0;
+  std::int64_t cpu_shares = 1;
+  std::optional<Urgency> cancelling;
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  std::uint64_t attempts = 0;  // The serial of the latest attempt.
+  CpuTime cpu_time{};          // Of the attempts that have ended.
+  std::optional<Failure> first_failure;
+  std::vector<GroupStatus> groups;
+
+  [[nodiscard]] GroupStatus total() const {
+    GroupStatus sum;
+    for (const GroupStatus& group : groups) {
+      sum.count += group.count;
+      sum.started += group.started;
+      sum.running += group.running;
+      sum.succeeded += group.succeeded;
+      sum.failed += group.failed;
+    }
+    return sum;
+  }
+};
+
+}  // namespace heddle

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+namespace heddle {
+
+// An enum that users or the store see has a `names_of(Enum)` overload: an array of its names, in
+// the order of its values.
+template <class Enum>
+concept Named = requires(Enum value) { names_of(value); };
+
+template <Named Enum>
+constexpr std::string_view name_of(Enum value) {
+  return names_of(value).at(static_cast<std::size_t>(value));
+}
+
+template <Named Enum>
+constexpr std::optional<Enum> from_name(std::string_view name) {
+  constexpr auto kNames = names_of(Enum{});
+  const auto found = std::find(kNames.begin(), kNames.end(), name);
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<Enum>(found - kNames.begin());
+}
+
+}  // namespace heddle

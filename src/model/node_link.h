@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "model/attempt.h"
+#include "model/cluster.h"
+#include "model/job.h"
+
+namespace heddle {
+
+// The weight of each CPU group on a node, by path: class, then queues, then job, joined by '/'.
+// Only the ratios between siblings mean anything. Weight 0 gets what nobody else wants.
+using CpuPlan = std::map<std::string, double>;
+
+struct Launch {
+  AttemptId attempt;
+  std::shared_ptr<const Job> job;
+  std::uint32_t group = 0;
+  std::int64_t index = 0;
+  std::int64_t count = 0;
+  std::int64_t number = 0;
+  std::string cpu_group;  // The job's path in the node's CpuPlan.
+  // The task's weight in that group, above 0 and at most 1. None where all tasks weigh the same.
+  std::optional<double> cpu_weight;
+};
+
+// The whole truth about a node: an attempt that is not listed does not run there, and never will.
+struct NodeReport {
+  NodeSpec spec;
+  bool accepts_tasks = true;
+  std::map<AttemptId, std::optional<Outcome>> attempts;  // No outcome while it runs.
+};
+
+// What the manager asks of an agent. Each order is given only after it is durable, and all but
+// start() are safe to repeat.
+class NodeLink {
+ public:
+  virtual ~NodeLink() = default;
+
+  [[nodiscard]] virtual NodeReport report() const = 0;
+  // Comes before the start() of any task whose group it brings.
+  virtual void weigh(const CpuPlan& plan) = 0;
+  virtual void start(const Launch& launch) = 0;
+  virtual void stop(AttemptId attempt, Urgency urgency) = 0;
+  // The outcome is in the store, so the node may drop it.
+  virtual void forget(AttemptId attempt) = 0;
+  [[nodiscard]] virtual Usage usage(AttemptId attempt) const = 0;
+};
+
+}  // namespace heddle

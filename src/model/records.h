@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "model/attempt.h"
+#include "model/job.h"
+
+namespace heddle {
+
+struct JobRecord {
+  std::shared_ptr<const Job> job;
+  JobStatus status;
+};
+
+// One round's writes: all of them become durable, or none.
+struct Batch {
+  std::vector<std::shared_ptr<const Job>> new_jobs;
+  std::map<JobId, JobStatus> statuses;
+  std::map<AttemptId, Attempt> attempts;
+
+  [[nodiscard]] bool empty() const {
+    return new_jobs.empty() && statuses.empty() && attempts.empty();
+  }
+};
+
+// All that `control` needs to carry on where it stopped.
+struct Snapshot {
+  JobId last_job{};
+  std::vector<JobRecord> jobs;  // The unfinished ones.
+  // Of those jobs, the latest attempt of each task that runs or is to run again, in order of id.
+  std::vector<Attempt> attempts;
+};
+
+}  // namespace heddle

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+namespace heddle {
+
+// What a node has, or what a task takes of it.
+struct Resources {
+  std::int64_t millicores = 0;  // Only cores that are reserved count here.
+  std::int64_t memory_mib = 0;
+  std::int64_t tasks = 0;
+
+  // Free room can be negative, after a node shrinks. That stops only those who need some of it.
+  [[nodiscard]] bool fits_in(const Resources& room) const {
+    const auto within = [](std::int64_t need, std::int64_t have) {
+      return need == 0 || need <= have;
+    };
+    return within(millicores, room.millicores) && within(memory_mib, room.memory_mib) &&
+           within(tasks, room.tasks);
+  }
+
+  Resources& operator+=(const Resources& other) {
+    millicores += other.millicores;
+    memory_mib += other.memory_mib;
+    tasks += other.tasks;
+    return *this;
+  }
+
+  Resources& operator-=(const Resources& other) {
+    millicores -= other.millicores;
+    memory_mib -= other.memory_mib;
+    tasks -= other.tasks;
+    return *this;
+  }
+
+  friend Resources operator-(Resources left, const Resources& right) { return left -= right; }
+  bool operator==(const Resources&) const = default;
+};
+
+}  // namespace heddle

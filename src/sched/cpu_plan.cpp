@@ -1,0 +1,55 @@
+#include "sched/cpu_plan.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+
+namespace heddle {
+namespace {
+
+// Even a fully reserved node lets its shared tasks creep on, and so release their locks.
+constexpr double kLeastSharedFraction = 0.05;
+
+// From the class down to the job.
+std::vector<std::string> cpu_groups_above(const CpuClaim& claim) {
+  std::vector<std::string> paths{std::string(name_of(claim.cpu))};
+  for (const std::string_view queue : split(claim.queue->path, '.')) {
+    paths.push_back(compose("{}/queue-{}", paths.back(), queue));
+  }
+  paths.push_back(compose("{}/job-{}", paths.back(), raw(claim.job)));
+  return paths;
+}
+
+}  // namespace
+
+std::string cpu_group_of(const CpuClaim& claim) { return cpu_groups_above(claim).back(); }
+
+CpuPlan plan_cpu(std::int64_t node_millicores, const std::vector<CpuClaim>& claims) {
+  CpuPlan plan;
+  double reserved = 0;
+  for (const CpuClaim& claim : claims) {
+    const std::vector<std::string> paths = cpu_groups_above(claim);
+    if (claim.cpu == CpuClass::kReserved) {
+      const auto millicores = static_cast<double>(claim.reserved_millicores);
+      reserved += millicores;
+      for (const std::string& path : paths) plan[path] += millicores;
+    } else {
+      for (const std::string& path : paths) plan.emplace(path, 1);
+      plan[paths.at(paths.size() - 2)] = claim.queue->weight;
+      plan[paths.back()] = static_cast<double>(claim.cpu_shares);
+    }
+  }
+
+  const auto node = static_cast<double>(node_millicores);
+  const double shared = std::max(node - reserved, node * kLeastSharedFraction);
+  const auto weigh_class = [&](CpuClass cpu, double weight) {
+    const auto entry = plan.find(std::string(name_of(cpu)));
+    if (entry != plan.end()) entry->second = weight;
+  };
+  weigh_class(CpuClass::kReserved, node - shared);
+  weigh_class(CpuClass::kShared, shared);
+  weigh_class(CpuClass::kIdle, 0);
+  return plan;
+}
+
+}  // namespace heddle

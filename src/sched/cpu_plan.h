@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/cluster.h"
+#include "model/job.h"
+#include "model/node_link.h"
+
+namespace heddle {
+
+// One running task's claim on its node's CPU.
+struct CpuClaim {
+  JobId job{};
+  CpuClass cpu = CpuClass::kShared;
+  const QueueSpec* queue = nullptr;
+  std::int64_t cpu_shares = 1;
+  std::int64_t reserved_millicores = 0;
+};
+
+// The job's path in a CpuPlan, such as "shared/queue-research/queue-ml/job-7".
+std::string cpu_group_of(const CpuClaim& claim);
+
+// Weighs class / queue / job. A job's weight does not grow with its task count unless it reserves
+// cores, and its shares count only beside the other jobs of its queue.
+CpuPlan plan_cpu(std::int64_t node_millicores, const std::vector<CpuClaim>& claims);
+
+}  // namespace heddle
