@@ -1,0 +1,35 @@
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
+
+# Each line says all that a part may use.
+heddle_part(model tl::expected Boost::headers)
+heddle_part(sched heddle_model)
+heddle_part(control heddle_sched)
+heddle_part(codec heddle_model nlohmann_json::nlohmann_json)
+heddle_part(os heddle_model Threads::Threads)
+heddle_part(config heddle_codec heddle_os)
+heddle_part(store heddle_codec ${SQLITE_LIBRARY})
+heddle_part(agent heddle_codec heddle_os)
+heddle_part(manager heddle_control heddle_store heddle_os)
+heddle_part(api heddle_manager heddle_agent)
+heddle_part(cli heddle_api heddle_config CLI11::CLI11)
+heddle_program(heddle cli/main.cpp heddle_cli)
+
+# Debian has fmt, spdlog and toml++ only as shared libraries. Each is compiled from its headers
+# instead, into the one file that wraps it.
+set_source_files_properties(model/text.cpp os/log.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+target_include_directories(heddle_model SYSTEM PUBLIC
+                           $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(heddle_os SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(heddle_os PRIVATE SPDLOG_FMT_EXTERNAL)
+target_include_directories(heddle_config SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+
+install(TARGETS heddle)

@@ -1,0 +1,251 @@
+#include "agent/agent.h"
+
+#include <algorithm>
+
+#include "agent/cgroup_home.h"
+#include "agent/supervisor.h"
+#include "model/text.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "os/process.h"
+
+namespace heddle {
+namespace {
+
+// Few enough that neither end of the launcher's socket can fill up and block.
+constexpr std::size_t kMostLaunching = 32;
+constexpr Duration kLookAgainAfter{10};
+constexpr Duration kLaunchAgainAfter{1000};
+
+std::optional<AttemptId> parse_attempt_id(std::string_view name) {
+  const auto parts = split(name, '.');
+  if (parts.size() != 2) return std::nullopt;
+  const auto job = parse_number<std::uint64_t>(parts[0]);
+  const auto serial = parse_number<std::uint64_t>(parts[1]);
+  if (!job || !serial) return std::nullopt;
+  return AttemptId{.job = JobId{*job}, .serial = *serial};
+}
+
+}  // namespace
+
+Agent::Agent(EventLoop& loop, AgentSettings settings)
+    : loop_(loop),
+      settings_(std::move(settings)),
+      logs_(loop, settings_.log_folder, [this](JobId job) {
+        const auto first = tasks_.lower_bound({.job = job});
+        return first != tasks_.end() && first->first.job == job;
+      }) {}
+
+Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settings) {
+  std::unique_ptr<Agent> agent(new Agent(loop, std::move(settings)));
+  const std::string& folder = agent->settings_.folder;
+  const std::optional<AgentState> previous = TRY(load_agent_state(folder));
+  for (const std::string& name : list_folder(folder)) {
+    if (const auto id = parse_attempt_id(name)) agent->adopt(*id);
+  }
+  agent->cgroups_ = TRY(open_cgroup_home(folder, previous, agent->settings_.cgroups,
+                                         /*tasks_survive=*/agent->count_running() > 0));
+  TRY(agent->start_launcher());  // After the cgroups, since on v2 it must follow us into our leaf.
+  return agent;
+}
+
+std::string Agent::path_of(AttemptId id) const { return settings_.folder + "/" + to_string(id); }
+
+void Agent::adopt(AttemptId id) {
+  Task& task = tasks_[id];
+  if (const Result<AttemptFile> file = AttemptFile::open(path_of(id))) {
+    // An order that is cut short was never handed over.
+    const TaskOrder order = file->read_order().value_or(TaskOrder{});
+    task.cgroup = TaskCgroup(order.cgroup);
+    task.limits = order.limits;
+  }
+  examine(id);
+}
+
+NodeReport Agent::report() const {
+  NodeReport report{.spec = settings_.node, .accepts_tasks = !draining_};
+  for (const auto& [id, task] : tasks_) report.attempts.emplace(id, task.outcome);
+  return report;
+}
+
+void Agent::weigh(const CpuPlan& plan) {
+  if (const Result<> applied = cgroups_.apply(plan); !applied) complain(applied.error());
+}
+
+void Agent::start(const Launch& launch) {
+  const bool is_new = tasks_.emplace(launch.attempt, Task{.launch = launch}).second;
+  ensure(is_new, "no attempt is started twice");
+  queued_.push_back(launch.attempt);
+  launch_queued();
+}
+
+void Agent::stop(AttemptId id, Urgency urgency) {
+  const auto found = tasks_.find(id);
+  if (found == tasks_.end()) return;
+  Task& task = found->second;
+  task.stop = std::max(urgency, task.stop.value_or(urgency));
+  if (task.phase == Phase::kSupervised) {
+    signal_process(task.supervisor,
+                   task.stop == Urgency::kAtOnce ? kStopAtOnceSignal : kStopWithGraceSignal);
+  } else if (task.phase == Phase::kQueued) {
+    std::erase(queued_, id);
+    task.phase = Phase::kUnsettled;  // It has no file, so it will be found to be over.
+    retry_after(Duration::zero());
+  }
+}
+
+void Agent::forget(AttemptId id) {
+  const auto found = tasks_.find(id);
+  if (found == tasks_.end() || found->second.phase != Phase::kEnded) return;
+  ::unlink(path_of(id).c_str());
+  tasks_.erase(found);
+}
+
+Usage Agent::usage(AttemptId id) const {
+  const auto found = tasks_.find(id);
+  if (found == tasks_.end()) return {};
+  const Task& task = found->second;
+  if (task.outcome) {
+    return {.cpu_time = task.outcome->cpu_time,
+            .peak_memory_bytes = task.outcome->peak_memory_bytes};
+  }
+  Usage usage = task.cgroup.usage();
+  const bool by_cgroup = task.cgroup.measures_cpu() && task.cgroup.measures_memory();
+  if (by_cgroup || task.phase != Phase::kSupervised) return usage;
+  Usage summed = usage_below(task.supervisor_pid);
+  if (task.cgroup.measures_cpu()) summed.cpu_time = usage.cpu_time;
+  return summed;
+}
+
+void Agent::drain(Urgency urgency) {
+  draining_ = true;
+  for (const auto& [id, task] : tasks_) stop(id, urgency);
+}
+
+std::int64_t Agent::count_running() const {
+  return std::ranges::count_if(tasks_, [](const auto& entry) { return !entry.second.outcome; });
+}
+
+void Agent::dismantle() {
+  launcher_answers_.reset();
+  launcher_.reset();
+  cgroups_.dismantle();
+}
+
+Enforcement Agent::enforcement() const {
+  return inspect_enforcement(cgroups_.top(), settings_.cgroups);
+}
+
+Result<> Agent::start_launcher() {
+  launcher_ = TRY(Launcher::start());
+  launcher_answers_ = loop_.on_readable(launcher_->answers(), [this] { on_launcher_answer(); });
+  return {};
+}
+
+// A fault of the node's, such as a full disk, is not the task's: it waits, and is tried again.
+void Agent::launch_queued() {
+  while (!queued_.empty() && launching_.size() < kMostLaunching) {
+    const AttemptId id = queued_.front();
+    if (const Result<> sent = launch(id, tasks_.at(id)); !sent) {
+      complain(sent.error());
+      retry_after(kLaunchAgainAfter);
+      return;
+    }
+    queued_.pop_front();
+    launching_.push_back(id);
+  }
+}
+
+Result<> Agent::launch(AttemptId id, Task& task) {
+  if (!launcher_) TRY(start_launcher());
+  const TaskOrder order = make_order(task.launch, settings_.defaults,
+                                     cgroups_.task_cgroup(task.launch), logs_.stem(id));
+  if (Result<> sent = launcher_->send(TRY(AttemptFile::create(path_of(id), order))); !sent) {
+    ::unlink(path_of(id).c_str());
+    return sent;
+  }
+  task.phase = Phase::kLaunching;
+  task.launch = {};
+  task.cgroup = TaskCgroup(order.cgroup);
+  task.limits = order.limits;
+  return {};
+}
+
+void Agent::on_launcher_answer() {
+  const std::optional<pid_t> supervisor = launcher_->receive();
+  if (!supervisor) {
+    log_warning("the launcher died; another will be started");
+    launcher_answers_.reset();
+    launcher_.reset();
+    for (const AttemptId id : std::exchange(launching_, {})) examine(id);
+  } else {
+    const AttemptId id = launching_.front();
+    launching_.pop_front();
+    if (*supervisor > 0) {
+      examine(id, *supervisor);
+    } else {
+      complain({.cause = "the launcher cannot make a process",
+                .remedy = "check the machine's memory and its limit on processes"});
+      tasks_.at(id).phase = Phase::kUnsettled;
+      retry_after(kLaunchAgainAfter);
+    }
+  }
+  launch_queued();
+}
+
+// Works out from the attempt's file where it stands, whoever launched it.
+void Agent::examine(AttemptId id, pid_t supervisor) {
+  Task& task = tasks_.at(id);
+  task.phase = Phase::kUnsettled;
+  task.supervisor_ended.reset();
+  task.supervisor.close();
+
+  const Result<AttemptFile> file = AttemptFile::open(path_of(id));
+  if (!file && file.error().code != ErrorCode::kNotFound) {
+    complain(file.error());
+    retry_after(kLaunchAgainAfter);
+    return;
+  }
+  if (file && file->is_locked_by_another()) {
+    task.supervisor_pid = supervisor > 0 ? supervisor : file->read_progress().supervisor;
+    // If the lock is still held after the open, the pid had not yet passed to another process.
+    task.supervisor = open_process(task.supervisor_pid);
+    if (!task.supervisor || !file->is_locked_by_another()) {
+      retry_after(kLookAgainAfter);
+      return;
+    }
+    task.phase = Phase::kSupervised;
+    task.supervisor_ended = loop_.on_readable(task.supervisor.get(), [this, id] { examine(id); });
+    if (task.stop) stop(id, *task.stop);
+    return;
+  }
+
+  if (!task.cgroup.remove()) {
+    task.cgroup.kill_all(task.limits);
+    retry_after(kLookAgainAfter);
+    return;
+  }
+  const AttemptProgress progress = file ? file->read_progress() : AttemptProgress{};
+  const char* const note = progress.supervisor == 0 ? "it had not started" : "its supervisor died";
+  task.phase = Phase::kEnded;
+  task.outcome = progress.outcome.value_or(Outcome{.interrupted = true, .note = note});
+  if (listener_) listener_(id, Outcome(*task.outcome));
+}
+
+void Agent::retry_after(Duration delay) {
+  retry_ = loop_.after(delay, [this] {
+    std::vector<AttemptId> unsettled;
+    for (const auto& [id, task] : tasks_) {
+      if (task.phase == Phase::kUnsettled) unsettled.push_back(id);
+    }
+    launch_queued();
+    for (const AttemptId id : unsettled) examine(id);
+  });
+}
+
+void Agent::complain(const Error& error) {
+  const std::string line = describe(error);
+  if (line != std::exchange(last_complaint_, line)) log_warning(line);
+}
+
+}  // namespace heddle

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/cgroup_tree.h"
+#include "agent/launcher.h"
+#include "agent/log_folder.h"
+#include "agent/machine.h"
+#include "model/node_link.h"
+#include "os/event_loop.h"
+
+namespace heddle {
+
+struct AgentSettings {
+  std::string folder;      // For the agent's own files. The caller keeps other agents out of it.
+  std::string log_folder;  // Both exist, and are absolute.
+  NodeSpec node;
+  TaskDefaults defaults;
+  bool cgroups = true;
+};
+
+// Runs tasks on this machine. Each attempt has a supervisor process that outlives the agent, so
+// dropping the agent, or killing its process, leaves the tasks for the next one to take over.
+class Agent final : public NodeLink {
+ public:
+  using EndListener = std::function<void(AttemptId, const Outcome&)>;
+
+  static Result<std::unique_ptr<Agent>> open(EventLoop& loop, AgentSettings settings);
+
+  // Called from the event loop, once the attempt's processes and cgroup are gone.
+  void on_attempt_ended(EndListener listener) { listener_ = std::move(listener); }
+
+  [[nodiscard]] NodeReport report() const override;
+  void weigh(const CpuPlan& plan) override;
+  void start(const Launch& launch) override;
+  void stop(AttemptId id, Urgency urgency) override;
+  void forget(AttemptId id) override;
+  [[nodiscard]] Usage usage(AttemptId id) const override;
+
+  // Stops every task, and accepts no more.
+  void drain(Urgency urgency);
+  [[nodiscard]] std::int64_t count_running() const;
+  // Leaves no process or cgroup behind. No task may be running.
+  void dismantle();
+
+  [[nodiscard]] Enforcement enforcement() const;
+  LogFolder& logs() { return logs_; }
+
+ private:
+  enum class Phase : std::uint8_t {
+    kQueued,      // Not yet handed to the launcher.
+    kLaunching,   // The launcher has it.
+    kUnsettled,   // Its supervisor is about to start, or its processes are about to go.
+    kSupervised,  // We will hear when its supervisor ends.
+    kEnded,
+  };
+
+  struct Task {
+    Phase phase = Phase::kQueued;
+    Launch launch;  // Only while queued.
+    TaskCgroup cgroup;
+    TaskLimits limits;
+    std::optional<Urgency> stop;
+    pid_t supervisor_pid = 0;
+    Fd supervisor;
+    Subscription supervisor_ended;
+    std::optional<Outcome> outcome;
+  };
+
+  Agent(EventLoop& loop, AgentSettings settings);
+
+  [[nodiscard]] std::string path_of(AttemptId id) const;
+  void adopt(AttemptId id);
+  Result<> start_launcher();
+  void launch_queued();
+  Result<> launch(AttemptId id, Task& task);
+  void on_launcher_answer();
+  void examine(AttemptId id, pid_t supervisor = 0);
+  void retry_after(Duration delay);
+  void complain(const Error& error);
+
+  EventLoop& loop_;
+  AgentSettings settings_;
+  CgroupTree cgroups_;
+  std::map<AttemptId, Task> tasks_;
+  LogFolder logs_;
+  std::deque<AttemptId> queued_;
+  std::deque<AttemptId> launching_;
+  std::unique_ptr<Launcher> launcher_;
+  Subscription launcher_answers_;
+  Subscription retry_;
+  EndListener listener_;
+  std::string last_complaint_;
+  bool draining_ = false;
+};
+
+}  // namespace heddle

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/agent_files.h"
+#include "agent/cgroup_tree.h"
+#include "model/error.h"
+
+namespace heddle {
+
+// Opens the cgroup subtree of the agent's folder, and records where it is. That is beneath this
+// process's own cgroup, unless tasks survive in the previous one: weights count only within a tree.
+Result<CgroupTree> open_cgroup_home(const std::string& folder,
+                                    const std::optional<AgentState>& previous, bool cgroups_wanted,
+                                    bool tasks_survive);
+
+}  // namespace heddle

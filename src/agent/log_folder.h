@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "agent/task_log.h"
+#include "model/ids.h"
+#include "os/event_loop.h"
+#include "os/fd.h"
+#include "os/listeners.h"
+
+namespace heddle {
+
+// The node's logs, a folder for each job.
+class LogFolder {
+ public:
+  // `may_write` says whether a task of the job may still be writing.
+  LogFolder(EventLoop& loop, std::string path, std::function<bool(JobId)> may_write);
+
+  [[nodiscard]] std::string stem(AttemptId id) const;
+  [[nodiscard]] LogPiece read(AttemptId id, Stream stream, std::int64_t offset,
+                              std::int64_t most) const;
+  // Calls at least once when the job may have written more. Watch again after each call.
+  [[nodiscard]] Subscription watch(JobId id, std::function<void()> call);
+
+ private:
+  struct Watch;
+
+  [[nodiscard]] std::string folder_of(JobId id) const;
+  void on_events();
+
+  EventLoop& loop_;
+  std::string path_;
+  std::function<bool(JobId)> may_write_;
+  Fd inotify_;
+  Subscription readable_;
+  Listeners<int> listeners_;  // By inotify's watch descriptor.
+  std::map<JobId, std::weak_ptr<Watch>> watches_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "agent/cgroup_fs.h"
+#include "agent/task_cgroup.h"
+#include "model/job.h"
+#include "model/node_link.h"
+
+namespace heddle {
+
+// All that a supervisor needs to run one attempt with no help from the daemon.
+struct TaskOrder {
+  User user;
+  std::vector<std::string> command;
+  Environment env;
+  std::string workdir;
+  std::int64_t umask = 0;
+  std::int64_t open_files = 0;  // The soft limit.
+  bool first_to_lose_memory = false;
+  int notice_signal = 0;
+  Duration grace{};
+  Cgroup cgroup;
+  TaskLimits limits;
+  std::string log_stem;
+  std::int64_t max_log_bytes = 0;
+};
+
+// What the node sets for every task.
+struct TaskDefaults {
+  std::int64_t max_processes = 0;
+  std::int64_t max_log_bytes = 0;
+  std::int64_t open_files = 0;
+};
+
+TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Cgroup cgroup,
+                     std::string log_stem);
+
+}  // namespace heddle

@@ -1,0 +1,84 @@
+#include "api/api.h"
+
+#include <array>
+
+#include "api/routes.h"
+#include "control/access.h"
+#include "model/text.h"
+
+namespace heddle {
+namespace {
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  Handled (*handle)(Call&);
+};
+
+constexpr auto kRoutes = std::to_array<Route>({
+    {"GET", "/api/v1/status", get_status},
+    {"GET", "/api/v1/nodes", get_nodes},
+    {"GET", "/api/v1/jobs", list_jobs},
+    {"POST", "/api/v1/jobs", submit_job},
+    {"GET", "/api/v1/jobs/{id}", get_job},
+    {"PATCH", "/api/v1/jobs/{id}", change_job},
+    {"POST", "/api/v1/jobs/{id}/cancel", cancel_job},
+    {"GET", "/api/v1/jobs/{id}/tasks", get_tasks},
+    {"GET", "/api/v1/jobs/{id}/logs", get_logs},
+});
+
+// The job id in the path, or 0 where the pattern has none. Nothing if they do not match.
+std::optional<JobId> match(std::string_view pattern, std::string_view path) {
+  const auto wanted = split(pattern, '/');
+  const auto given = split(path, '/');
+  if (wanted.size() != given.size()) return std::nullopt;
+  JobId job{};
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const auto number = wanted[i] == "{id}" ? parse_number<std::uint64_t>(given[i]) : std::nullopt;
+    if (number) {
+      job = JobId{*number};
+    } else if (wanted[i] != given[i]) {
+      return std::nullopt;
+    }
+  }
+  return job;
+}
+
+Handled dispatch(const Api& api, const HttpRequest& request, const Respond& respond) {
+  TRY(check_browser_headers(request));
+  if (request.method == "GET" && request.path == "/api/v1/health") {
+    const bool healthy = !api.manager.store_failure();
+    respond({.status = healthy ? 200U : 503U, .body = compose("{{\"healthy\":{}}}\n", healthy)});
+    return nullptr;
+  }
+  User caller = TRY(identify_caller(request, api.grant));
+  TRY(check_served(api.manager.control().cluster(), caller));
+
+  for (const Route& route : kRoutes) {
+    const auto job =
+        route.method == request.method ? match(route.path, request.path) : std::nullopt;
+    if (!job) continue;
+    // A view joins the store's facts with the scheduler's, which agree only between rounds.
+    if (route.method == "GET") api.manager.flush();
+    Call call{.api = api,
+              .caller = std::move(caller),
+              .job = *job,
+              .query = Query(request.query),
+              .body = request.body,
+              .respond = respond};
+    return route.handle(call);
+  }
+  return fail({.code = ErrorCode::kNotFound,
+               .cause = "there is no route " + quote(request.method + " " + request.path),
+               .remedy = "docs/api.md lists the routes"});
+}
+
+}  // namespace
+
+Subscription handle_request(const Api& api, const HttpRequest& request, const Respond& respond) {
+  Handled handled = dispatch(api, request, respond);
+  if (!handled) respond(error_response(handled.error()));
+  return std::move(handled).value_or(nullptr);
+}
+
+}  // namespace heddle

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "agent/agent.h"
+#include "api/authentication.h"
+#include "api/http.h"
+#include "manager/manager.h"
+
+namespace heddle {
+
+// What the routes of /api/v1 work on.
+struct Api {
+  Manager& manager;
+  Agent& agent;
+  TokenGrant grant;
+  std::string folder;
+  std::string socket_path;
+  std::string http_url;
+  Time started;
+};
+
+Subscription handle_request(const Api& api, const HttpRequest& request, const Respond& respond);
+
+}  // namespace heddle

@@ -1,0 +1,39 @@
+#include <nlohmann/json.hpp>
+
+#include "api/routes.h"
+#include "api/views.h"
+#include "model/version.h"
+
+namespace heddle {
+
+Handled get_status(Call& call) {
+  TRY(call.query.finish());
+  const Api& api = call.api;
+  Json jobs;
+  for (const auto& [state, count] : api.manager.control().count_jobs()) {
+    jobs[std::string(name_of(state))] = count;
+  }
+  const std::optional<Error>& failure = api.manager.store_failure();
+  call.respond(json_response({
+      {"version", kVersion},
+      {"pid", ::getpid()},
+      {"dir", api.folder},
+      {"uptime_seconds", to_seconds(wall_time() - api.started)},
+      {"endpoints", {{"http", api.http_url}, {"socket", api.socket_path}, {"agents", nullptr}}},
+      {"jobs", std::move(jobs)},
+      {"nodes", api.manager.control().nodes().size()},
+      {"store_error", failure ? Json(describe(*failure)) : Json()},
+      {"enforcement", enforcement_view(api.agent.enforcement())},
+  }));
+  return nullptr;
+}
+
+Handled get_nodes(Call& call) {
+  TRY(call.query.finish());
+  Json nodes = Json::array();
+  for (const NodeView& node : call.api.manager.control().nodes()) nodes.push_back(node_view(node));
+  call.respond(json_response({{"nodes", std::move(nodes)}}));
+  return nullptr;
+}
+
+}  // namespace heddle

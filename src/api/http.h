@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "codec/json.h"
+#include "model/error.h"
+#include "model/job.h"
+#include "os/event_loop.h"
+
+namespace heddle {
+
+// Room for a job file of 1 MiB and the submitter's environment, even when written in hexadecimal.
+constexpr std::size_t kMaxRequestBytes = std::size_t{8} * 1024 * 1024;
+
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  std::map<std::string, std::string> query;
+  std::string body;
+  std::string host;
+  std::string origin;
+  std::string authorization;
+  std::optional<User> peer;  // Who the kernel says is calling. Nothing over TCP.
+};
+
+// The body is JSON.
+struct HttpResponse {
+  unsigned status = 200;
+  std::string body;
+};
+
+HttpResponse json_response(const Json& body, unsigned status = 200);
+HttpResponse error_response(const Error& error);
+
+using Respond = std::function<void(HttpResponse)>;
+// Responds once, now or later. What it returns is kept until then, or until the client leaves.
+using HttpHandler = std::function<Subscription(const HttpRequest&, const Respond&)>;
+
+}  // namespace heddle

@@ -1,0 +1,122 @@
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "api/routes.h"
+#include "api/views.h"
+#include "codec/fields.h"
+#include "codec/job_reader.h"
+#include "control/access.h"
+
+namespace heddle {
+namespace {
+
+// A page is built on the daemon's one thread, so it must be quick.
+constexpr std::int64_t kMostPerPage = 1000;
+
+Result<Json> read_body(const Call& call) {
+  TRY(call.query.finish());
+  return call.body.empty() ? Json::object() : parse_json(call.body);
+}
+
+Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& record) {
+  Json job = job_view(api.manager, record);
+  if (may_see_environment(caller, *record.job)) {
+    job["env"] = environment_view(TRY(api.manager.store().environment_of(record.job->id)));
+  }
+  return job;
+}
+
+HttpResponse to_response(const Result<Json>& body) {
+  return body ? json_response(*body) : error_response(body.error());
+}
+
+}  // namespace
+
+Handled submit_job(Call& call) {
+  JobSpec spec = TRY(read_job(TRY(read_body(call))));
+  call.api.manager.submit(
+      call.caller, std::move(spec), [respond = call.respond](const Result<Admitted>& admitted) {
+        respond(admitted
+                    ? json_response(
+                          {{"id", to_string(admitted->id)}, {"warnings", admitted->warnings}}, 201)
+                    : error_response(admitted.error()));
+      });
+  return nullptr;
+}
+
+Handled list_jobs(Call& call) {
+  const JobQuery query{
+      .unfinished_only = !call.query.flag("all"),
+      .after = static_cast<JobId>(
+          call.query.number("after", 0, std::numeric_limits<std::int64_t>::max()).value_or(0)),
+      .limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage)};
+  TRY(call.query.finish());
+  Json jobs = Json::array();
+  for (const JobRecord& record : TRY(call.api.manager.list_jobs(call.caller, query))) {
+    jobs.push_back(job_view(call.api.manager, record));
+  }
+  const Json next = std::ssize(jobs) == query.limit ? jobs.back()["id"] : Json();
+  call.respond(json_response({{"jobs", std::move(jobs)}, {"next", next}}));
+  return nullptr;
+}
+
+Handled get_job(Call& call) {
+  const bool wait = call.query.flag("wait");
+  TRY(call.query.finish());
+  const auto answer = [&api = call.api, caller = call.caller, id = call.job, wait,
+                       respond = call.respond] {
+    const Result<JobRecord> record = api.manager.get_job(caller, id);
+    if (record && wait && !is_over(record->status.state)) return false;
+    respond(to_response(record ? job_in_full(api, caller, *record) : fail(record.error())));
+    return true;
+  };
+  return answer() ? nullptr : call.api.manager.watch(call.job, answer);
+}
+
+Handled change_job(Call& call) {
+  const Json body = TRY(read_body(call));
+  std::optional<std::int64_t> cpu_shares;
+  Fields fields(body);
+  fields.read("cpu_shares", cpu_shares, as_integer(1, kMaxCpuShares));
+  fields.refuse_unsupported({"priority", "queue"});
+  TRY(fields.finish());
+  if (!cpu_shares) return invalid("there is nothing to change", "give cpu_shares");
+  call.api.manager.set_cpu_shares(call.caller, call.job, *cpu_shares,
+                                  [respond = call.respond](const Result<Warnings>& warnings) {
+                                    respond(warnings ? json_response({{"warnings", *warnings}})
+                                                     : error_response(warnings.error()));
+                                  });
+  return nullptr;
+}
+
+Handled cancel_job(Call& call) {
+  const Json body = TRY(read_body(call));
+  bool now = false;
+  Fields fields(body);
+  fields.read("now", now, as_bool);
+  TRY(fields.finish());
+  Manager& manager = call.api.manager;
+  manager.cancel(call.caller, call.job, now ? Urgency::kAtOnce : Urgency::kWithGrace,
+                 [&manager, caller = call.caller, id = call.job,
+                  respond = call.respond](const Result<>& cancelled) {
+                   const auto view = [&]() -> Result<Json> {
+                     TRY(cancelled);
+                     return job_view(manager, TRY(manager.get_job(caller, id)));
+                   };
+                   respond(to_response(view()));
+                 });
+  return nullptr;
+}
+
+Handled get_tasks(Call& call) {
+  const std::int64_t offset = call.query.number("offset", 0, kMaxTasksPerJob).value_or(0);
+  const std::int64_t limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage);
+  TRY(call.query.finish());
+  const JobRecord record = TRY(call.api.manager.get_job(call.caller, call.job));
+  Json tasks = TRY(tasks_view(call.api.manager, record, offset, limit));
+  const Json next = offset + limit < record.status.total().count ? Json(offset + limit) : Json();
+  call.respond(json_response({{"tasks", std::move(tasks)}, {"next", next}}));
+  return nullptr;
+}
+
+}  // namespace heddle

@@ -1,0 +1,79 @@
+#include <nlohmann/json.hpp>
+
+#include "api/log_page.h"
+#include "api/routes.h"
+#include "api/views.h"
+
+namespace heddle {
+namespace {
+
+Json chunks_view(const Job& job, const std::vector<LogChunk>& chunks) {
+  Json view = Json::array();
+  for (const LogChunk& chunk : chunks) {
+    view.push_back({{"group", job.spec.groups.at(chunk.group).name},
+                    {"index", chunk.index},
+                    {"attempt", chunk.attempt},
+                    {"stream", name_of(chunk.stream)},
+                    {"dropped_bytes", chunk.dropped_bytes},
+                    {"data", bytes_to_json(chunk.bytes)}});
+  }
+  return view;
+}
+
+// One request for logs. When following, it is answered only once there is news.
+class LogRequest : public std::enable_shared_from_this<LogRequest> {
+ public:
+  LogRequest(const Call& call, LogQuery query)
+      : api_(call.api),
+        caller_(call.caller),
+        job_(call.job),
+        query_(std::move(query)),
+        respond_(call.respond) {}
+
+  void look() {
+    const auto self = shared_from_this();  // Responding makes the server drop us.
+    if (const Result<> looked = answer_or_wait(); !looked) respond_(error_response(looked.error()));
+  }
+
+ private:
+  Result<> answer_or_wait() {
+    const JobRecord record = TRY(api_.manager.get_job(caller_, job_));
+    if (query_.follow && !is_over(record.status.state)) {
+      // Before the read, so that no write can fall between the two.
+      job_changed_ = api_.manager.watch(job_, [this] { look(); });
+      log_changed_ = api_.agent.logs().watch(job_, [this] { look(); });
+    }
+    const LogPage page =
+        TRY(read_log_page(api_.manager.store(), api_.agent.logs(), record, query_));
+    if (page.chunks.empty() && page.caught_up && !page.done) return {};
+    respond_(json_response({{"chunks", chunks_view(*record.job, page.chunks)},
+                            {"cursor", write_cursor(query_.cursor)},
+                            {"done", page.done},
+                            {"job", page.done ? job_view(api_.manager, record) : Json()}}));
+    return {};
+  }
+
+  const Api& api_;
+  User caller_;
+  JobId job_;
+  LogQuery query_;
+  Respond respond_;
+  Subscription job_changed_;
+  Subscription log_changed_;
+};
+
+}  // namespace
+
+Handled get_logs(Call& call) {
+  LogQuery query;
+  query.cursor = TRY(parse_cursor(call.query.text("cursor")));
+  query.follow = call.query.flag("follow");
+  query.group = call.query.number("group", 0, kMaxTasksPerJob);
+  query.index = call.query.number("index", 0, kMaxTasksPerJob);
+  TRY(call.query.finish());
+  const auto request = std::make_shared<LogRequest>(call, std::move(query));
+  request->look();
+  return request;
+}
+
+}  // namespace heddle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "api/api.h"
+#include "api/query.h"
+
+namespace heddle {
+
+struct Call {
+  const Api& api;
+  User caller;
+  JobId job{};  // From the path, where it has one.
+  Query query;
+  const std::string& body;
+  const Respond& respond;
+};
+
+// A route responds, now or later, unless it returns an error.
+using Handled = Result<Subscription>;
+
+Handled get_status(Call& call);
+Handled get_nodes(Call& call);
+
+Handled submit_job(Call& call);
+Handled list_jobs(Call& call);
+Handled get_job(Call& call);
+Handled change_job(Call& call);
+Handled cancel_job(Call& call);
+Handled get_tasks(Call& call);
+Handled get_logs(Call& call);
+
+}  // namespace heddle

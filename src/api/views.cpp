@@ -1,0 +1,186 @@
+#include "api/views.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "model/units.h"
+
+namespace heddle {
+namespace {
+
+template <class T, class Convert = std::identity>
+Json or_null(const std::optional<T>& value, Convert convert = {}) {
+  return value ? Json(convert(*value)) : Json();
+}
+
+double unix_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
+
+// 2 rather than 2.0.
+Json plain(double number) {
+  return number == std::floor(number) ? Json(static_cast<std::int64_t>(number)) : Json(number);
+}
+Json cores(std::int64_t millicores) { return plain(to_cores(millicores)); }
+Json seconds(Duration span) { return plain(to_seconds(span)); }
+
+Json counts_view(const GroupStatus& tasks, bool cancelled) {
+  return {{"total", tasks.count},     {"pending", cancelled ? 0 : tasks.left()},
+          {"running", tasks.running}, {"succeeded", tasks.succeeded},
+          {"failed", tasks.failed},   {"cancelled", cancelled ? tasks.left() : 0}};
+}
+
+Json groups_view(const JobRecord& record) {
+  Json groups = Json::array();
+  for (const GroupSpec& group : record.job->spec.groups) {
+    const GroupStatus& tasks = record.status.groups.at(groups.size());
+    Json command = Json::array();
+    for (const std::string& argument : group.command) command.push_back(bytes_to_json(argument));
+    groups.push_back({{"name", group.name},
+                      {"count", tasks.count},
+                      {"command", std::move(command)},
+                      {"cores", cores(group.millicores_or_default())},
+                      {"memory_mib", group.memory_mib},
+                      {"task_counts", counts_view(tasks, record.status.cancelling.has_value())}});
+  }
+  return groups;
+}
+
+Json why_view(const Manager& manager, const JobRecord& record) {
+  if (record.status.cancelling || record.status.total().left() == 0) return nullptr;
+  if (const auto& failure = manager.store_failure()) return describe(*failure);
+  return or_null(manager.control().why_waiting(record.job->id), explain);
+}
+
+Json attempt_view(const Manager& manager, const Attempt& attempt) {
+  const Outcome& outcome = attempt.outcome;
+  const bool running = attempt.state == State::kRunning;
+  const Usage usage =
+      running ? manager.usage(attempt.id)
+              : Usage{.cpu_time = outcome.cpu_time, .peak_memory_bytes = outcome.peak_memory_bytes};
+  return {{"attempt", attempt.number},
+          {"node", attempt.node.empty() ? Json() : Json(attempt.node)},
+          {"started_at", attempt.number == 0 ? Json() : Json(unix_seconds(attempt.started))},
+          {"ended_at", or_null(outcome.ended, unix_seconds)},
+          {"exit_code", or_null(outcome.exit_code)},
+          {"signal", or_null(outcome.signal)},
+          {"reason", running ? Json() : or_null(attempt.reason, name_of<EndReason>)},
+          {"message", attempt.message.empty() ? Json() : Json(attempt.message)},
+          {"cpu_seconds", to_seconds(usage.cpu_time)},
+          {"used_memory_mib", to_mib_rounded_up(usage.memory_bytes)},
+          {"peak_memory_mib", to_mib_rounded_up(usage.peak_memory_bytes)}};
+}
+
+// A task shows as its latest attempt. One that waits shows as an attempt 0 that has not begun.
+Json task_view(const Manager& manager, const JobRecord& record, std::span<const Attempt> attempts) {
+  Attempt latest{.number = 0, .state = State::kPending};
+  if (!attempts.empty() && attempts.back().state != State::kPending) {
+    latest = attempts.back();
+    attempts = attempts.first(attempts.size() - 1);
+  } else if (record.status.cancelling) {
+    latest.state = State::kCancelled;
+    latest.reason = EndReason::kCancelled;
+  }
+  Json task = attempt_view(manager, latest);
+  task["state"] = name_of(latest.state);
+  Json& earlier = task["earlier_attempts"] = Json::array();
+  for (const Attempt& attempt : attempts) earlier.push_back(attempt_view(manager, attempt));
+  return task;
+}
+
+}  // namespace
+
+Json job_view(const Manager& manager, const JobRecord& record) {
+  const Job& job = *record.job;
+  const JobSpec& spec = job.spec;
+  const JobStatus& status = record.status;
+  const Usage running = manager.usage(job.id);
+  return {
+      {"id", to_string(job.id)},
+      {"name", spec.name},
+      {"user", job.owner.name},
+      {"uid", job.owner.uid},
+      {"queue", spec.queue},
+      {"state", name_of(status.state)},
+      {"cancelling", status.cancelling && !is_over(status.state)},
+      {"why", why_view(manager, record)},
+      {"failure", or_null(status.first_failure,
+                          [](const Failure& failure) {
+                            return Json{{"exit_status", failure.exit_status},
+                                        {"message", failure.message}};
+                          })},
+      {"priority", status.priority},
+      {"cpu", name_of(job.cpu)},
+      {"cpu_shares", status.cpu_shares},
+      {"cpu_cap", or_null(spec.cpu_cap_millicores, cores)},
+      {"time_limit_seconds", or_null(spec.time_limit, seconds)},
+      {"retries", spec.retries},
+      {"grace_seconds", seconds(spec.grace)},
+      {"notice_signal", spec.notice_signal},
+      {"io_read_bytes_per_second", or_null(spec.io_read_bytes_per_s)},
+      {"io_write_bytes_per_second", or_null(spec.io_write_bytes_per_s)},
+      {"max_processes", or_null(spec.max_processes)},
+      {"workdir", bytes_to_json(spec.workdir)},
+      {"submitted_at", unix_seconds(job.submitted)},
+      {"started_at", or_null(status.started, unix_seconds)},
+      {"ended_at", or_null(status.ended, unix_seconds)},
+      {"cpu_seconds", to_seconds(status.cpu_time + running.cpu_time)},
+      {"used_memory_mib", to_mib_rounded_up(running.memory_bytes)},
+      {"task_counts", counts_view(status.total(), status.cancelling.has_value())},
+      {"groups", groups_view(record)},
+  };
+}
+
+Json environment_view(const Environment& env) {
+  Json view = Json::object();
+  for (const auto& [name, value] : env) view[name] = bytes_to_json(value);
+  return view;
+}
+
+Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::int64_t offset,
+                        std::int64_t limit) {
+  Json tasks = Json::array();
+  for (std::uint32_t group = 0; group < record.status.groups.size(); ++group) {
+    const std::int64_t count = record.status.groups[group].count;
+    const TaskRange range{.group = {.job = record.job->id, .position = group},
+                          .first = std::clamp<std::int64_t>(offset, 0, count),
+                          .end = std::clamp<std::int64_t>(offset + limit, 0, count)};
+    offset -= count;
+    if (range.first == range.end) continue;
+    const std::vector<Attempt> attempts = TRY(manager.store().attempts_of(range));
+    for (std::int64_t index = range.first; index < range.end; ++index) {
+      Json task = task_view(manager, record,
+                            std::ranges::equal_range(attempts, index, {}, &Attempt::index));
+      task["group"] = record.job->spec.groups[group].name;
+      task["index"] = index;
+      tasks.push_back(std::move(task));
+    }
+  }
+  return tasks;
+}
+
+Json node_view(const NodeView& node) {
+  return {{"name", node.spec.name},
+          {"state", node.accepts_tasks ? "ready" : "draining"},
+          {"cores", cores(node.spec.capacity.millicores)},
+          {"memory_mib", node.spec.capacity.memory_mib},
+          {"max_tasks", node.spec.capacity.tasks},
+          {"used",
+           {{"cores", cores(node.used.millicores)},
+            {"memory_mib", node.used.memory_mib},
+            {"tasks", node.used.tasks}}}};
+}
+
+Json enforcement_view(const Enforcement& enforcement) {
+  Json capabilities = Json::array();
+  for (const auto& [name, enforced, detail] : enforcement.capabilities) {
+    capabilities.push_back({{"name", name}, {"enforced", enforced}, {"detail", detail}});
+  }
+  return {{"cgroup_version",
+           enforcement.cgroup_version == 0 ? Json() : Json(enforcement.cgroup_version)},
+          {"cgroups", enforcement.cgroups},
+          {"capabilities", std::move(capabilities)},
+          {"remedy", enforcement.remedy.empty() ? Json() : Json(enforcement.remedy)}};
+}
+
+}  // namespace heddle

@@ -1,0 +1,21 @@
+#pragma once
+
+// The JSON that the API gives out. Its field names are a promise to users' scripts.
+
+#include <cstdint>
+
+#include "agent/machine.h"
+#include "codec/json.h"
+#include "manager/manager.h"
+
+namespace heddle {
+
+Json job_view(const Manager& manager, const JobRecord& record);
+Json environment_view(const Environment& env);
+// `limit` tasks from `offset` on, counting through the groups in order.
+Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::int64_t offset,
+                        std::int64_t limit);
+Json node_view(const NodeView& node);
+Json enforcement_view(const Enforcement& enforcement);
+
+}  // namespace heddle

@@ -1,0 +1,244 @@
+#include "cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/job_flags.h"
+#include "model/text.h"
+#include "model/version.h"
+
+namespace heddle {
+namespace {
+
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::string_view placeholder,
+                      std::string_view help, const std::function<void(const std::string&)>& store) {
+  return app.add_option_function<std::string>(name, store, std::string(help))
+      ->type_name(std::string(placeholder))
+      ->take_last();
+}
+
+void add_optional(CLI::App& app, const std::string& name, std::string_view placeholder,
+                  std::string_view help, std::optional<std::string>& target) {
+  add_text(app, name, placeholder, help, [&target](const std::string& value) { target = value; });
+}
+
+CLI::Option* add_job_flag(CLI::App& app, const JobFlag& flag, Options& options) {
+  return add_text(app, flag.flag(), flag.placeholder, flag.help,
+                  [&options, key = std::string(flag.key)](const std::string& value) {
+                    options.job_flags[key] = value;
+                  });
+}
+
+void add_json(CLI::App& app, Options& options) {
+  app.add_flag("--json", options.json, "Print JSON");
+}
+
+void add_prefix(CLI::App& app, Options& options) {
+  app.add_flag("--prefix", options.prefix,
+               "Start each line with its task (the default for several tasks on a terminal)");
+}
+
+void add_one_job(CLI::App& app, Options& options) {
+  add_text(app, "JOB", "ID", "The job's id",
+           [&options](const std::string& id) { options.jobs = {id}; })
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+      ->required();
+}
+
+void add_many_jobs(CLI::App& app, Options& options) {
+  app.add_option("JOB", options.jobs, "The jobs' ids")->type_name("ID")->required();
+}
+
+void add_submission(CLI::App& app, Options& options) {
+  for (const JobFlag& flag : kJobFlags) add_job_flag(app, flag, options)->group("Job");
+  app.add_option("-e,--env", options.env, "Set a variable, on top of your own; may be repeated")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false)
+      ->group("Job");
+  app.add_flag("--no-check", options.no_check,
+               "Accept a program or workdir that does not exist yet");
+}
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  Command command;
+  void (*declare)(CLI::App&, Options&);
+  const char* example;
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"up", "Run the daemon for this machine, in the foreground", up_command,
+     [](CLI::App& app, Options& options) {
+       add_optional(app, "--config", "FILE", "A TOML file of settings", options.config);
+       app.add_flag("--any-port", options.any_port,
+                    "Pick a free TCP port, and keep it for this folder");
+       app.add_flag("--keep-tasks", options.keep_tasks,
+                    "On SIGINT or SIGTERM, leave tasks running for the next daemon");
+     },
+     "heddle up --dir /var/lib/heddle"},
+    {"run", "Run a job, stream its output, and exit with its status", run_command,
+     [](CLI::App& app, Options& options) {
+       add_submission(app, options);
+       add_prefix(app, options);
+     },
+     "heddle run --cpu-shares 9 --memory 4GiB -- python train.py\n  heddle run job.toml"},
+    {"submit", "Queue a job and print its id", submit_command,
+     [](CLI::App& app, Options& options) {
+       add_submission(app, options);
+       add_json(app, options);
+     },
+     "heddle submit --count 100 --retries 2 -- ./step.sh\n  heddle submit job.toml"},
+    {"jobs", "List your unfinished jobs", jobs_command,
+     [](CLI::App& app, Options& options) {
+       app.add_flag("-a,--all", options.all, "List finished jobs too");
+       add_json(app, options);
+     },
+     "heddle jobs --all"},
+    {"show", "Show a job and its tasks", show_command,
+     [](CLI::App& app, Options& options) {
+       add_one_job(app, options);
+       app.add_flag("-a,--all", options.all, "List every task, however many there are");
+       add_json(app, options);
+     },
+     "heddle show 7"},
+    {"why", "Say why a job waits", why_command,
+     [](CLI::App& app, Options& options) {
+       add_one_job(app, options);
+       add_json(app, options);
+     },
+     "heddle why 7"},
+    {"logs", "Print a job's standard output and standard error", logs_command,
+     [](CLI::App& app, Options& options) {
+       add_one_job(app, options);
+       app.add_flag("-f,--follow", options.follow, "Go on until the job ends");
+       add_optional(app, "--task", "TASK", "Only this task or group: worker.3, 3 or worker",
+                    options.task);
+       add_prefix(app, options);
+     },
+     "heddle logs -f 7 --task worker.0"},
+    {"wait", "Wait for jobs; exit 0 only if all succeeded", wait_command,
+     [](CLI::App& app, Options& options) {
+       add_many_jobs(app, options);
+       add_json(app, options);
+     },
+     "heddle wait 7 8 && echo done"},
+    {"cancel", "Stop jobs, and wait until their processes are gone", cancel_command,
+     [](CLI::App& app, Options& options) {
+       add_many_jobs(app, options);
+       app.add_flag("--now", options.now, "Kill at once, without notice or grace");
+       app.add_flag("--no-wait", options.no_wait, "Return as soon as the request is stored");
+       add_json(app, options);
+     },
+     "heddle cancel 7 8"},
+    {"set", "Change a pending or running job", set_command,
+     [](CLI::App& app, Options& options) {
+       add_one_job(app, options);
+       add_job_flag(app, *std::ranges::find(kJobFlags, "cpu_shares", &JobFlag::key), options)
+           ->description("The job's new CPU weight, 1 to 10000")
+           ->required();
+       add_json(app, options);
+     },
+     "heddle set 7 --cpu-shares 9"},
+    {"top", "Show the CPU and memory that running jobs use", top_command,
+     [](CLI::App& app, Options& options) {
+       add_text(app, "--interval", "TIME", "How long each measurement takes (default 1s)",
+                [&options](const std::string& value) { options.interval = value; });
+       app.add_flag("--once", options.once, "Print one measurement (the default off a terminal)");
+       add_json(app, options);
+     },
+     "heddle top --once --interval 5s"},
+    {"nodes", "List the nodes and the room taken on each", nodes_command, add_json, "heddle nodes"},
+    {"status", "Show the daemon's state and addresses", status_command, add_json, "heddle status"},
+    {"doctor", "Say what this machine can enforce", doctor_command, add_json, "heddle doctor"},
+});
+
+Error unexpected(const CLI::App& app, const std::string& word) {
+  const bool is_flag = word.starts_with('-');
+  std::vector<std::string> known;
+  for (const CLI::Option* const option : app.get_options()) {
+    if (is_flag && option->nonpositional()) known.push_back(option->get_name());
+  }
+  for (const CLI::App* const command : app.get_subcommands({})) {
+    if (!is_flag) known.push_back(command->get_name());
+  }
+  const bool is_top = app.get_parent() == nullptr;
+  const auto meant = nearest(word.substr(0, word.find('=')), {known.begin(), known.end()});
+  const char* const kind = is_top ? "unknown command" : "unexpected argument";
+  return {.cause = compose("{} {}", is_flag ? "unknown flag" : kind, quote(word)),
+          .remedy = meant ? compose("did you mean {}?", *meant)
+                          : compose("see `heddle {}--help`", is_top ? "" : app.get_name() + " ")};
+}
+
+// What is left of a run or submit line can only be a job file.
+Result<> take_job_source(const CLI::App& app, Options& options) {
+  const std::vector<std::string> words = app.remaining();
+  if (!words.empty() && words[0].starts_with('-')) return fail(unexpected(app, words[0]));
+  if (words.size() > 1 && words[0].ends_with(".toml")) return fail(unexpected(app, words[1]));
+  if (words.size() == 1 && options.command.empty()) {
+    options.job_file = words[0];
+  } else if (!words.empty()) {
+    return invalid(
+        "unexpected argument " + quote(words[0]),
+        compose("put -- before the command: heddle {} [flags] -- COMMAND...", app.get_name()));
+  } else if (options.command.empty()) {
+    return invalid(
+        "there is nothing to run",
+        compose("give a job file, or a command: heddle {} -- COMMAND...", app.get_name()));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Invocation> parse_command_line(const std::vector<std::string>& arguments) {
+  Invocation invocation{.options = {.arguments = arguments}};
+  Options& options = invocation.options;
+  // A job's command never reaches the parser, which would split "[a,b]" and claim its flags.
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (dashes != arguments.end()) options.command.assign(dashes + 1, arguments.end());
+  std::vector<std::string> reversed(std::make_reverse_iterator(dashes), arguments.rend());
+
+  CLI::App app("heddle shares machines among many users' jobs.", "heddle");
+  app.allow_extras()->require_subcommand(0, 1);
+  app.set_version_flag("--version", compose("heddle {}", kVersion));
+  app.footer("Start with `heddle up`; then, in another terminal, `heddle run -- echo hello`.");
+  constexpr std::string_view kDirHelp = "The state folder (default: HEDDLE_DIR, or see the docs)";
+  add_optional(app, "--dir", "DIR", kDirHelp, options.dir);
+  for (const Subcommand& sub : kSubcommands) {
+    CLI::App& command = *app.add_subcommand(sub.name, sub.summary);
+    command.footer(compose("Example:\n  {}", sub.example));
+    add_optional(command, "--dir", "DIR", kDirHelp, options.dir);
+    sub.declare(command, options);
+  }
+
+  const auto chosen = [&]() -> const CLI::App& {
+    return app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
+  };
+  try {
+    app.parse(reversed);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return invocation;
+  } catch (const CLI::ParseError& problem) {
+    if (!chosen().remaining().empty()) return fail(unexpected(chosen(), chosen().remaining()[0]));
+    return invalid(
+        printable(problem.what()),
+        compose("see `heddle {} --help`", &chosen() == &app ? "COMMAND" : chosen().get_name()));
+  }
+
+  if (!app.remaining().empty()) return fail(unexpected(app, app.remaining()[0]));
+  if (&chosen() == &app) return invalid("no command was given", "`heddle --help` lists them");
+  invocation.command =
+      std::ranges::find(kSubcommands, chosen().get_name(), &Subcommand::name)->command;
+  if (invocation.command == run_command || invocation.command == submit_command) {
+    TRY(take_job_source(chosen(), options));
+  } else if (!chosen().remaining().empty() || dashes != arguments.end()) {
+    return fail(
+        unexpected(chosen(), chosen().remaining().empty() ? "--" : chosen().remaining()[0]));
+  }
+  return invocation;
+}
+
+}  // namespace heddle

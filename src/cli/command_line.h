@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "model/error.h"
+
+namespace heddle {
+
+struct Invocation {
+  Command command = nullptr;  // Null if help or the version was asked for, and has been printed.
+  Options options;
+};
+
+Result<Invocation> parse_command_line(const std::vector<std::string>& arguments);
+
+}  // namespace heddle

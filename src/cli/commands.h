@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cli/options.h"
+#include "model/error.h"
+
+namespace heddle {
+
+constexpr int kJobFailedStatus = 1;
+constexpr int kErrorStatus = 2;
+
+// Each returns the program's exit status. An error is printed, and gives kErrorStatus.
+using Command = Result<int> (*)(const Options&);
+
+Result<int> up_command(const Options& options);
+
+Result<int> run_command(const Options& options);
+Result<int> submit_command(const Options& options);
+
+Result<int> jobs_command(const Options& options);
+Result<int> show_command(const Options& options);
+Result<int> why_command(const Options& options);
+Result<int> logs_command(const Options& options);
+
+Result<int> wait_command(const Options& options);
+Result<int> cancel_command(const Options& options);
+Result<int> set_command(const Options& options);
+
+Result<int> top_command(const Options& options);
+Result<int> nodes_command(const Options& options);
+Result<int> status_command(const Options& options);
+Result<int> doctor_command(const Options& options);
+
+}  // namespace heddle

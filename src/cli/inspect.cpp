@@ -1,0 +1,93 @@
+// `heddle jobs`, `why` and `logs`.
+
+#include <nlohmann/json.hpp>
+
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/job_text.h"
+#include "cli/log_printer.h"
+#include "cli/output.h"
+#include "model/text.h"
+
+namespace heddle {
+namespace {
+
+std::string progress_text(const Json& counts) {
+  const auto done =
+      counts.at("succeeded").get<std::int64_t>() + counts.at("failed").get<std::int64_t>();
+  return compose("{}/{}", done, cell(counts.at("total")));
+}
+
+struct TaskFilter {
+  std::string parameters;
+  std::int64_t tasks = 0;
+};
+
+// `written` is a group's name, a name with ".INDEX", or a bare index if there is one group.
+Result<TaskFilter> find_tasks(const Json& groups, const std::string& written) {
+  std::vector<std::string> ranges;
+  for (const Json& group : groups) {
+    const std::string name = cell(group.at("name"));
+    const std::int64_t count = group.at("count");
+    const std::string of_group = compose("&group={}", ranges.size());
+    if (written == name) return TaskFilter{.parameters = of_group, .tasks = count};
+    std::string_view digits = groups.size() == 1 ? std::string_view(written) : "";
+    if (written.starts_with(name + ".")) digits = std::string_view(written).substr(name.size() + 1);
+    if (const auto index = parse_number<std::uint32_t>(digits); index && *index < count) {
+      return TaskFilter{.parameters = compose("{}&index={}", of_group, *index), .tasks = 1};
+    }
+    ranges.push_back(count == 1 ? name + ".0" : compose("{0}.0 to {0}.{1}", name, count - 1));
+  }
+  return fail({.place = "--task",
+               .cause = "the job has no task " + quote(written),
+               .remedy = "it has " + join(ranges, ", ")});
+}
+
+}  // namespace
+
+Result<int> jobs_command(const Options& options) {
+  const Json jobs = TRY(TRY(Client::connect(options)).list_jobs(options.all));
+  if (options.json) return print_json(jobs);
+  Table table{"ID>",   "NAME",    "USER",     "QUEUE", "STATE",
+              "CLASS", "SHARES>", "RUNNING>", "DONE>", "TIME>"};
+  for (const Json& job : jobs) {
+    table.add({cell(job.at("id")), cell(job.at("name")), cell(job.at("user")),
+               cell(job.at("queue")), state_text(job), cell(job.at("cpu")),
+               cell(job.at("cpu_shares")), cell(job.at("task_counts").at("running")),
+               progress_text(job.at("task_counts")), run_time_text(job)});
+  }
+  TRY(print(table.render()));
+  if (jobs.empty() && !options.all && ::isatty(STDOUT_FILENO) == 1) {
+    print_note("no job is pending or running; --all lists finished ones");
+  }
+  return 0;
+}
+
+Result<int> why_command(const Options& options) {
+  const std::string path = TRY(job_path(options.jobs.at(0)));
+  const Json job = TRY(TRY(Client::connect(options)).get(path));
+  const Json& why = job.at("why");
+  if (options.json)
+    return print_json({{"id", job.at("id")}, {"state", job.at("state")}, {"why", why}});
+  if (why.is_null()) return print(printable(outcome_text(job)) + "\n");
+  return print(compose("job {} has {} waiting: {}\n", cell(job.at("id")),
+                       counted(job.at("task_counts").at("pending"), "task"), printable(cell(why))));
+}
+
+Result<int> logs_command(const Options& options) {
+  const std::string path = TRY(job_path(options.jobs.at(0)));
+  Client client = TRY(Client::connect(options));
+  const Json before = TRY(client.get(path));
+  const TaskFilter filter = options.task
+                                ? TRY(find_tasks(before.at("groups"), *options.task))
+                                : TaskFilter{.tasks = before.at("task_counts").at("total")};
+  LogPrinter printer(compose("{}/logs?follow={}{}", path, options.follow, filter.parameters),
+                     filter.tasks, options.prefix);
+  // A task that could not start, or was killed, has said nothing about that itself.
+  if (const Json job = TRY(printer.print_all(client)); job.at("state") == "failed") {
+    print_note(outcome_text(job));
+  }
+  return 0;
+}
+
+}  // namespace heddle

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace heddle {
+
+// A job file's key, as a flag.
+struct JobFlag {
+  std::string_view key;
+  std::string_view placeholder;  // "N" marks a number.
+  std::string_view help;
+  bool of_group = false;
+
+  [[nodiscard]] std::string flag() const {
+    std::string name = "--" + std::string(key);
+    std::ranges::replace(name, '_', '-');
+    return name;
+  }
+};
+
+constexpr auto kJobFlags = std::to_array<JobFlag>({
+    {"name", "TEXT", "The job's name (default: the program's or the file's)"},
+    {"count", "N", "How many tasks (default 1)", true},
+    {"memory", "SIZE", "Memory for each task, such as 512MiB (default 1GiB)", true},
+    {"cores", "N", "Cores for each task; makes the job reserved, unless --cpu says otherwise",
+     true},
+    {"cpu", "CLASS", "reserved, shared (the default) or idle"},
+    {"cpu_shares", "N", "The job's CPU weight beside others, 1 to 10000 (default 1)"},
+    {"cpu_cap", "N", "The most cores that a task may use, even on an idle machine"},
+    {"time_limit", "TIME", "Stop a task after this long, such as 1h30m"},
+    {"retries", "N", "How often to run a failed task again (default 0)"},
+    {"grace", "TIME", "The time between the notice signal and SIGKILL (default 15s)"},
+    {"notice_signal", "SIGNAL", "What tells a task to stop (default SIGTERM)"},
+    {"io_read_limit", "SIZE", "Bytes a second that a task may read from each disk"},
+    {"io_write_limit", "SIZE", "Bytes a second that a task may write to each disk"},
+    {"max_processes", "N", "The most processes and threads in a task"},
+    {"workdir", "DIR", "Where tasks start (default: here)"},
+    {"queue", "NAME", "The queue (default: default)"},
+    {"priority", "N", "Recorded with the job; jobs start in order of arrival"},
+});
+
+}  // namespace heddle

@@ -1,0 +1,46 @@
+#include "cli/job_text.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/output.h"
+#include "model/text.h"
+#include "os/event_loop.h"
+
+namespace heddle {
+
+std::string state_text(const Json& job) {
+  return job.at("cancelling") == true ? "cancelling" : cell(job.at("state"));
+}
+
+std::string counts_text(const Json& task_counts) {
+  std::vector<std::string> parts;
+  for (const char* const state : {"running", "pending", "succeeded", "failed", "cancelled"}) {
+    const std::int64_t count = task_counts.at(state);
+    if (count > 0) parts.push_back(compose("{} {}", count, state));
+  }
+  return join(parts, ", ");
+}
+
+std::string outcome_text(const Json& job) {
+  const std::string subject = "job " + cell(job.at("id"));
+  const Json& state = job.at("state");
+  if (state == "succeeded") return subject + " succeeded";
+  if (state == "cancelled") return subject + " was cancelled";
+  if (state != "failed") return compose("{} is {}", subject, state_text(job));
+  const Json& counts = job.at("task_counts");
+  const std::string extent =
+      counts.at("total") == 1
+          ? ""
+          : compose(" in {} of {} tasks", cell(counts.at("failed")), cell(counts.at("total")));
+  return compose("{} failed{}: {}", subject, extent, cell(job.at("failure").at("message")));
+}
+
+std::string run_time_text(const Json& timed) {
+  if (timed.at("started_at").is_null()) return "-";
+  const Json& ended = timed.at("ended_at");
+  const double end =
+      ended.is_null() ? to_seconds(wall_time().time_since_epoch()) : ended.get<double>();
+  return brief_duration(end - timed.at("started_at").get<double>());
+}
+
+}  // namespace heddle

@@ -1,0 +1,20 @@
+#pragma once
+
+// The API's jobs, in words.
+
+#include <string>
+
+#include "codec/json.h"
+
+namespace heddle {
+
+// "running", or "cancelling" while a cancelled job's tasks stop.
+std::string state_text(const Json& job);
+// "2 running, 7 pending".
+std::string counts_text(const Json& task_counts);
+// "job 7 failed: task main.0 exited with status 3".
+std::string outcome_text(const Json& job);
+// How long a job or an attempt has run, or "-".
+std::string run_time_text(const Json& timed);
+
+}  // namespace heddle

@@ -1,0 +1,66 @@
+#include "cli/log_printer.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/output.h"
+#include "model/text.h"
+#include "model/units.h"
+#include "os/files.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t kLongestHeldLine = 64 * kKiB;
+
+}  // namespace
+
+LogPrinter::LogPrinter(std::string query, std::int64_t tasks, bool prefix)
+    : query_(std::move(query)),
+      prefix_(prefix || (tasks > 1 && ::isatty(STDOUT_FILENO) == 1)),
+      by_line_(prefix || tasks > 1) {}
+
+Result<Json> LogPrinter::print_all(Client& client, const Fd& interrupt) {
+  while (true) {
+    Json page = TRY(client.await(compose("{}&cursor={}", query_, cursor_), interrupt));
+    if (page.is_null()) return page;
+    for (const Json& chunk : page.at("chunks")) TRY(print_chunk(chunk));
+    cursor_ = cell(page.at("cursor"));
+    if (page.at("done") == false) continue;
+    for (const auto& [source, line] : unfinished_lines_) TRY(print_lines(source, line + "\n"));
+    return std::move(page.at("job"));
+  }
+}
+
+Result<> LogPrinter::print_chunk(const Json& chunk) {
+  const std::string task = printable(cell(chunk.at("group")) + "." + cell(chunk.at("index")));
+  if (const std::int64_t dropped = chunk.at("dropped_bytes"); dropped > 0) {
+    print_note(compose("{} of task {}'s {} is missing here, since logs are capped at max_log_size",
+                       format_size(dropped), task, cell(chunk.at("stream"))));
+  }
+  const Source source{task, chunk.at("attempt"),
+                      chunk.at("stream") == "stdout" ? STDOUT_FILENO : STDERR_FILENO};
+  std::string bytes = cell(chunk.at("data"));
+  if (!by_line_) return print_lines(source, bytes);
+
+  if (auto held = unfinished_lines_.extract(source)) bytes.insert(0, held.mapped());
+  std::size_t whole = bytes.rfind('\n') + 1;
+  if (bytes.size() - whole > kLongestHeldLine) whole = bytes.size();
+  if (whole < bytes.size()) unfinished_lines_[source] = bytes.substr(whole);
+  return print_lines(source, std::string_view(bytes).substr(0, whole));
+}
+
+Result<> LogPrinter::print_lines(const Source& source, std::string_view lines) const {
+  const auto& [task, attempt, descriptor] = source;
+  const char* const place = descriptor == STDOUT_FILENO ? "standard output" : "standard error";
+  if (!prefix_) return write_all(descriptor, lines, place);
+  const std::string label = attempt == 1 ? task : compose("{} #{}", task, attempt);
+  std::string labelled;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    labelled += compose("{} | {}\n", label, line);
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+  }
+  return write_all(descriptor, labelled, place);
+}
+
+}  // namespace heddle

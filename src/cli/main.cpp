@@ -1,0 +1,25 @@
+#include <exception>
+
+#include "agent/launcher.h"
+#include "cli/command_line.h"
+#include "cli/output.h"
+
+namespace {
+
+heddle::Result<int> run(const std::vector<std::string>& arguments) {
+  const heddle::Invocation invocation = TRY(heddle::parse_command_line(arguments));
+  return invocation.command == nullptr ? 0 : invocation.command(invocation.options);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc == 1 && argv[0] == heddle::kLauncherName) return heddle::run_launcher();
+  const heddle::Result<int> status = run({argv + 1, argv + argc});
+  if (!status) heddle::print_error(status.error());
+  return status.value_or(heddle::kErrorStatus);
+} catch (const std::exception& problem) {
+  heddle::print_error({.cause = std::string("internal error: ") + problem.what(),
+                       .remedy = "check that the daemon is of this version, then report it"});
+  return heddle::kErrorStatus;
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace heddle {
+
+// The command line, parsed. Each command reads the members that it has flags for.
+struct Options {
+  std::vector<std::string> arguments;  // As given, without the program's name.
+  std::optional<std::string> dir;
+  bool json = false;
+
+  // up
+  std::optional<std::string> config;
+  bool any_port = false;
+  bool keep_tasks = false;
+
+  // run, submit and set
+  std::map<std::string, std::string> job_flags;  // By job key.
+  std::vector<std::string> env;
+  std::optional<std::string> job_file;
+  std::vector<std::string> command;
+  bool no_check = false;
+
+  // The commands that name jobs
+  std::vector<std::string> jobs;
+  std::optional<std::string> task;
+  bool all = false;
+  bool follow = false;
+  bool prefix = false;
+  bool now = false;
+  bool no_wait = false;
+
+  // top
+  bool once = false;
+  std::string interval = "1s";
+};
+
+}  // namespace heddle

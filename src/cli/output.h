@@ -1,0 +1,44 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "codec/json.h"
+#include "model/error.h"
+
+namespace heddle {
+
+// To standard output. Each returns the exit status 0, so that a command can end with it.
+Result<int> print(std::string_view text);
+Result<int> print_json(const Json& value);
+
+// To standard error, after "heddle: ".
+void print_note(std::string_view line);
+void print_error(const Error& error);
+void print_warnings(const Json& response);
+
+// Columns aligned by their width on a terminal. Cells are made printable.
+class Table {
+ public:
+  // A heading that ends in '>' aligns its column to the right. With no headings there is no head.
+  explicit Table(std::initializer_list<std::string_view> headings = {});
+  void add(const std::vector<std::string>& row);
+  [[nodiscard]] std::string render() const;
+
+ private:
+  std::vector<bool> to_right_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+// A JSON value for a person: text without quotes, and "-" for null.
+std::string cell(const Json& value);
+// Rounded to what a reader takes in: "250ms", "3.2s", "5m12s", "2d4h".
+std::string brief_duration(double seconds);
+std::string local_time(double unix_seconds);
+// Quoted as a shell would need it.
+std::string command_text(const Json& command);
+
+}  // namespace heddle

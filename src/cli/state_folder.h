@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "cli/options.h"
+#include "model/error.h"
+#include "os/fd.h"
+
+namespace heddle {
+
+constexpr std::string_view kSocketName = "heddle.sock";
+
+// --dir, else HEDDLE_DIR, else this user's default. A client with no daemon of its own running
+// looks for the machine's.
+Result<std::string> daemon_folder(const Options& options);
+Result<std::string> client_folder(const Options& options);
+
+// A state folder that this process alone serves, for as long as the object lives.
+class StateFolder {
+ public:
+  // Makes what is missing.
+  static Result<StateFolder> claim(const std::string& path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string socket() const;
+  [[nodiscard]] std::string store() const { return path_ + "/state.db"; }
+  [[nodiscard]] std::string agent() const { return path_ + "/agent"; }
+  [[nodiscard]] std::string logs() const { return path_ + "/logs"; }
+
+  // The API's token, made at the first call.
+  [[nodiscard]] Result<std::string> token() const;
+  // Listens on the port that `name` had last time if that is free, and otherwise on any.
+  [[nodiscard]] Result<Fd> listen_on_kept_port(std::string_view name) const;
+
+ private:
+  std::string path_;
+  Fd lock_;
+};
+
+}  // namespace heddle

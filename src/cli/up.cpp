@@ -1,0 +1,161 @@
+// `heddle up`: wires the store, the agent, the manager and the API together, and shuts them down.
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "agent/agent.h"
+#include "agent/systemd_scope.h"
+#include "api/api.h"
+#include "api/http_server.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/state_folder.h"
+#include "config/daemon_config.h"
+#include "manager/manager.h"
+#include "model/text.h"
+#include "os/identity.h"
+#include "os/log.h"
+#include "os/process.h"
+#include "os/sockets.h"
+#include "store/sqlite_store.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::int64_t kTasksPerCore = 16;
+
+NodeSpec describe_node(const LocalConfig& local) {
+  const Machine machine = inspect_machine();
+  const std::int64_t millicores = local.millicores.value_or(machine.millicores);
+  const std::int64_t whole_cores = (millicores + 999) / 1000;
+  return {.name = local.name.value_or(machine.name),
+          .capacity = {.millicores = millicores,
+                       .memory_mib = local.memory_mib.value_or(machine.memory_mib),
+                       .tasks = local.max_tasks.value_or(whole_cores * kTasksPerCore)}};
+}
+
+// Each task and each client takes a descriptor. Returns the old limit, which tasks get back.
+std::int64_t raise_open_file_limit() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlim_t before = std::exchange(files.rlim_cur, files.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<std::int64_t>(before);
+}
+
+Result<Fd> listen_for_http(const Options& options, const DaemonConfig& config,
+                           const StateFolder& folder) {
+  if (options.any_port) return folder.listen_on_kept_port("http");
+  Result<Fd> listener = listen_loopback(static_cast<std::uint16_t>(config.http_port));
+  if (!listener)
+    listener.error().remedy = "pass --any-port, or set port under [http] in the config";
+  return listener;
+}
+
+void report_gaps(const Enforcement& enforcement) {
+  std::vector<std::string> gaps;
+  for (const Capability& capability : enforcement.capabilities) {
+    if (!capability.enforced) gaps.push_back(capability.name);
+  }
+  if (gaps.empty()) return;
+  log_warning(compose("not enforced: {}. Jobs still run. To enforce them, {}", join(gaps, ", "),
+                      enforcement.remedy));
+}
+
+// Runs until a signal and, unless tasks are kept, until they have all ended.
+void run_until_stopped(EventLoop& loop, const Fd& signals, bool keep_tasks, Agent& agent,
+                       Manager& manager) {
+  bool stopping = false;
+  const auto stop_if_idle = [&] {
+    if (stopping && (keep_tasks || agent.count_running() == 0)) loop.stop();
+  };
+  agent.on_attempt_ended([&](AttemptId id, const Outcome& outcome) {
+    manager.on_attempt_ended(id, outcome);
+    stop_if_idle();
+  });
+  const Subscription on_signal = loop.on_readable(signals.get(), [&] {
+    if (take_signal(signals) == 0) return;
+    const bool again = std::exchange(stopping, true);
+    manager.flush();
+    if (!keep_tasks) {
+      agent.drain(again ? Urgency::kAtOnce : Urgency::kWithGrace);
+      manager.on_node_changed();
+    }
+    if (const std::int64_t running = agent.count_running(); running > 0 && !again) {
+      const std::string tasks = counted(running, "task");
+      log_info(keep_tasks ? compose("leaving {} running for the next daemon", tasks)
+                          : compose("stopping {}, to run again at the next start; "
+                                    "signal again to skip the grace",
+                                    tasks));
+    }
+    stop_if_idle();
+  });
+  loop.run();
+  manager.flush();
+  agent.on_attempt_ended(nullptr);
+}
+
+}  // namespace
+
+Result<int> up_command(const Options& options) {
+  const DaemonConfig config =
+      options.config ? TRY(load_daemon_config(*options.config)) : DaemonConfig{};
+  if (config.local.cgroups) move_to_delegated_scope(options.arguments);
+
+  const Fd signals = catch_signals({SIGINT, SIGTERM});
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);  // A closed terminal is no reason to stop watching tasks.
+  std::signal(SIGXFSZ, SIG_IGN);
+  ::umask(0022);
+
+  // What can be refused comes first, so that a refusal leaves no cgroup behind.
+  const StateFolder folder = TRY(StateFolder::claim(TRY(daemon_folder(options))));
+  const std::unique_ptr<Store> store = TRY(open_sqlite_store(folder.store()));
+  Fd tcp = TRY(listen_for_http(options, config, folder));
+  const std::string url = compose("http://127.0.0.1:{}", port_of(tcp));
+  const TokenGrant grant{.token = TRY(folder.token()), .user = this_user()};
+  Fd local = TRY(listen_local(folder.path(), kSocketName));
+
+  EventLoop loop;
+  const NodeSpec node = describe_node(config.local);
+  const AgentSettings settings{.folder = folder.agent(),
+                               .log_folder = folder.logs(),
+                               .node = node,
+                               .defaults = {.max_processes = config.local.max_processes,
+                                            .max_log_bytes = config.local.max_log_bytes,
+                                            .open_files = raise_open_file_limit()},
+                               .cgroups = config.local.cgroups};
+  const std::unique_ptr<Agent> agent = TRY(Agent::open(loop, settings));
+  const auto clean_up = [&] {
+    if (agent->count_running() == 0) agent->dismantle();
+    ::unlink(folder.socket().c_str());
+  };
+  const auto manager = Manager::open(loop, {.daemon_uid = ::geteuid()}, *store, *agent);
+  if (!manager) {
+    clean_up();
+    return fail(manager.error());
+  }
+  report_gaps(agent->enforcement());
+
+  const Api api{.manager = **manager,
+                .agent = *agent,
+                .grant = grant,
+                .folder = folder.path(),
+                .socket_path = folder.socket(),
+                .http_url = url,
+                .started = wall_time()};
+  const HttpHandler handler = std::bind_front(handle_request, std::cref(api));
+  const Subscription local_server = serve_http(loop, std::move(local), handler);
+  const Subscription tcp_server = serve_http(loop, std::move(tcp), handler);
+  std::ignore = print(compose(
+      "ready: {} and {} on {}, state in {}, API at {}\n", format_cores(node.capacity.millicores),
+      format_mib(node.capacity.memory_mib), printable(node.name), printable(folder.path()), url));
+
+  run_until_stopped(loop, signals, options.keep_tasks, *agent, **manager);
+  clean_up();
+  return 0;
+}
+
+}  // namespace heddle

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "codec/json.h"
+#include "model/error.h"
+#include "model/text.h"
+#include "model/time.h"
+
+namespace heddle {
+
+// Reads one table of a document that a person or a script wrote. The first error is kept, with its
+// place as a key path such as "group[1].memory", and finish() returns it.
+class Fields {
+ public:
+  explicit Fields(const Json& table);
+
+  // If `key` is there, stores `parse(value)` in `target`. `parse` returns a Result.
+  template <class Target, class Parse>
+  void read(std::string_view key, Target& target, const Parse& parse) {
+    const Json* const value = take(key);
+    if (value == nullptr) return;
+    if (auto parsed = parse(*value)) {
+      target = *std::move(parsed);
+    } else {
+      refuse(key, std::move(parsed.error()));
+    }
+  }
+
+  // Marks `key` as known. Null if it is absent.
+  const Json* take(std::string_view key);
+  void refuse(std::string_view key, Error error);
+  // For keys that have a meaning which this version cannot honour, and so must not ignore.
+  void refuse_unsupported(std::initializer_list<std::string_view> keys);
+
+  // An unknown key comes before other errors, since it often causes them.
+  [[nodiscard]] Result<> finish() const;
+
+ private:
+  const Json& table_;
+  std::vector<std::string_view> known_;
+  std::optional<Error> error_;
+};
+
+// Puts `step` in front of the error's key path.
+Error inside(std::string_view step, Error error);
+
+template <class T>
+using Parser = std::function<Result<T>(const Json&)>;
+
+// UTF-8, not empty, and at most 256 bytes.
+Result<std::string> as_name(const Json& value);
+// Anything but NUL.
+Result<std::string> as_bytes(const Json& value);
+Result<bool> as_bool(const Json& value);
+Result<std::int64_t> as_millicores(const Json& value);
+Result<std::int64_t> as_memory_mib(const Json& value);
+Parser<std::int64_t> as_integer(std::int64_t least, std::int64_t most);
+Parser<std::int64_t> as_size(std::int64_t least_bytes);
+Parser<Duration> as_duration(Duration least);
+
+// "expected <wanted>, but this is <the value>".
+tl::unexpected<Error> mismatch(const Json& value, std::string_view wanted, std::string remedy);
+
+}  // namespace heddle

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "codec/json.h"
+#include "model/error.h"
+#include "model/job.h"
+
+namespace heddle {
+
+// The one reader of job descriptions: job files, flags and API requests all become a JSON document
+// with a job file's keys. An error's place is a key path.
+Result<JobSpec> read_job(const Json& document);
+
+}  // namespace heddle

@@ -1,0 +1,106 @@
+#pragma once
+
+// The stored form of the model's types. See codec/record.h for the rules.
+
+#include "codec/record.h"
+#include "model/attempt.h"
+#include "model/job.h"
+
+namespace heddle {
+
+void describe_record(auto visit, record::Of<User> auto& user) {
+  visit("name", user.name);
+  visit("uid", user.uid);
+  visit("gid", user.gid);
+  visit("groups", user.groups);
+}
+
+void describe_record(auto visit, record::Of<GroupSpec> auto& group) {
+  visit("name", group.name);
+  visit("count", group.count);
+  visit("command", group.command);
+  visit("millicores", group.millicores);
+  visit("memory_mib", group.memory_mib);
+}
+
+// Without `env`, which is large and seldom wanted, and so is stored apart.
+void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
+  visit("name", spec.name);
+  visit("queue", spec.queue);
+  visit("priority", spec.priority);
+  visit("cpu", spec.cpu);
+  visit("cpu_shares", spec.cpu_shares);
+  visit("cpu_cap_millicores", spec.cpu_cap_millicores);
+  visit("time_limit_ms", spec.time_limit);
+  visit("retries", spec.retries);
+  visit("grace_ms", spec.grace);
+  visit("notice_signal", spec.notice_signal);
+  visit("io_read_bytes_per_s", spec.io_read_bytes_per_s);
+  visit("io_write_bytes_per_s", spec.io_write_bytes_per_s);
+  visit("max_processes", spec.max_processes);
+  visit("workdir", spec.workdir);
+  visit("umask", spec.umask);
+  visit("groups", spec.groups);
+}
+
+void describe_record(auto visit, record::Of<Job> auto& job) {
+  visit("id", job.id);
+  visit("owner", job.owner);
+  visit("submitted_ms", job.submitted);
+  visit("cpu", job.cpu);
+  visit("spec", job.spec);
+}
+
+void describe_record(auto visit, record::Of<GroupStatus> auto& group) {
+  visit("count", group.count);
+  visit("started", group.started);
+  visit("running", group.running);
+  visit("succeeded", group.succeeded);
+  visit("failed", group.failed);
+}
+
+void describe_record(auto visit, record::Of<Failure> auto& failure) {
+  visit("exit_status", failure.exit_status);
+  visit("message", failure.message);
+}
+
+void describe_record(auto visit, record::Of<JobStatus> auto& status) {
+  visit("state", status.state);
+  visit("priority", status.priority);
+  visit("cpu_shares", status.cpu_shares);
+  visit("cancelling", status.cancelling);
+  visit("started_ms", status.started);
+  visit("ended_ms", status.ended);
+  visit("attempts", status.attempts);
+  visit("cpu_us", status.cpu_time);
+  visit("first_failure", status.first_failure);
+  visit("groups", status.groups);
+}
+
+void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
+  visit("exit_code", outcome.exit_code);
+  visit("signal", outcome.signal);
+  visit("interrupted", outcome.interrupted);
+  visit("out_of_memory", outcome.out_of_memory);
+  visit("cpu_us", outcome.cpu_time);
+  visit("peak_memory_bytes", outcome.peak_memory_bytes);
+  visit("ended_ms", outcome.ended);
+  visit("note", outcome.note);
+}
+
+void describe_record(auto visit, record::Of<Attempt> auto& attempt) {
+  visit("job", attempt.id.job);
+  visit("serial", attempt.id.serial);
+  visit("group", attempt.group);
+  visit("index", attempt.index);
+  visit("number", attempt.number);
+  visit("failures", attempt.failures);
+  visit("node", attempt.node);
+  visit("started_ms", attempt.started);
+  visit("state", attempt.state);
+  visit("reason", attempt.reason);
+  visit("outcome", attempt.outcome);
+  visit("message", attempt.message);
+}
+
+}  // namespace heddle

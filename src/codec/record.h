@@ -1,0 +1,112 @@
+#pragma once
+
+// Structs to and from JSON, for what heddle itself writes and reads back.
+//
+// A struct takes part through a `describe_record(visit, value)` overload that calls
+// `visit(name, member)` for each member. The names are a storage format: never change one. A name
+// that is missing from the JSON leaves the member at its default, so members can be added.
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <type_traits>
+
+#include "codec/json.h"
+#include "model/names.h"
+#include "model/text.h"
+#include "model/time.h"
+
+namespace heddle::record {
+
+template <class T, template <class...> class Template>
+constexpr bool kIs = false;
+template <template <class...> class Template, class... Arguments>
+constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+// Lets one describe_record() overload serve both `const T` and `T`.
+template <class Value, class T>
+concept Of = std::is_same_v<std::remove_const_t<Value>, T>;
+
+template <class T>
+Json encode(const T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return bytes_to_json(value);
+  } else if constexpr (Named<T>) {
+    return name_of(value);
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+    return value;
+  } else if constexpr (kIs<T, std::chrono::duration>) {
+    return value.count();
+  } else if constexpr (std::is_same_v<T, Time>) {
+    return value.time_since_epoch().count();
+  } else if constexpr (kIs<T, std::optional>) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (kIs<T, std::vector>) {
+    Json list = Json::array();
+    for (const auto& element : value) list.push_back(encode(element));
+    return list;
+  } else if constexpr (kIs<T, std::map>) {
+    Json table = Json::object();
+    for (const auto& [key, element] : value) table[key] = encode(element);
+    return table;
+  } else {
+    Json table = Json::object();
+    describe_record(
+        [&](const char* name, const auto& member) {
+          if (Json encoded = encode(member); !encoded.is_null()) table[name] = std::move(encoded);
+        },
+        value);
+    return table;
+  }
+}
+
+// Throws on JSON of the wrong form.
+template <class T>
+void decode(const Json& json, T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = bytes_from_json(json).value();
+  } else if constexpr (Named<T>) {
+    value = from_name<T>(json.get<std::string>()).value();
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+    value = json.get<T>();
+  } else if constexpr (kIs<T, std::chrono::duration>) {
+    value = T(json.get<std::int64_t>());
+  } else if constexpr (std::is_same_v<T, Time>) {
+    value = Time(Duration(json.get<std::int64_t>()));
+  } else if constexpr (kIs<T, std::optional>) {
+    decode(json, value.emplace());
+  } else if constexpr (kIs<T, std::vector>) {
+    for (const Json& element : json.get_ref<const Json::array_t&>()) {
+      decode(element, value.emplace_back());
+    }
+  } else if constexpr (kIs<T, std::map>) {
+    for (const auto& [key, element] : json.get_ref<const Json::object_t&>()) {
+      decode(element, value[key]);
+    }
+  } else {
+    const auto& table = json.get_ref<const Json::object_t&>();
+    describe_record(
+        [&](const char* name, auto& member) {
+          if (const auto found = table.find(name); found != table.end()) {
+            decode(found->second, member);
+          }
+        },
+        value);
+  }
+}
+
+template <class T>
+std::string write(const T& value) {
+  return write_json(encode(value));
+}
+
+template <class T>
+Result<T> read(std::string_view written) try {
+  T value{};
+  decode(Json::parse(written), value);
+  return value;
+} catch (const std::exception& problem) {
+  return fail(
+      {.code = ErrorCode::kSystem, .cause = "a record is damaged: " + quote(problem.what())});
+}
+
+}  // namespace heddle::record

@@ -1,0 +1,83 @@
+#include "config/toml_file.h"
+
+#include <toml++/toml.h>
+
+#include <sstream>
+
+#include "model/text.h"
+#include "os/files.h"
+
+namespace heddle {
+namespace {
+
+Json convert(const toml::node& node, const std::string& key_path, TomlFile& file) {
+  file.lines[key_path] = node.source().begin.line;
+  if (const toml::table* const table = node.as_table()) {
+    Json object = Json::object();
+    for (const auto& [key, child] : *table) {
+      const std::string step = (key_path.empty() ? "" : ".") + printable(key.str());
+      object[std::string(key.str())] = convert(child, key_path + step, file);
+    }
+    return object;
+  }
+  if (const toml::array* const array = node.as_array()) {
+    Json list = Json::array();
+    for (const toml::node& child : *array) {
+      list.push_back(convert(child, compose("{}[{}]", key_path, list.size()), file));
+    }
+    return list;
+  }
+  if (const auto* const value = node.as_string()) return value->get();
+  if (const auto* const value = node.as_integer()) return value->get();
+  if (const auto* const value = node.as_floating_point()) return value->get();
+  if (const auto* const value = node.as_boolean()) return value->get();
+  std::ostringstream date_or_time;  // No key takes one; as text it gets that key's own message.
+  date_or_time << toml::node_view(node);
+  return date_or_time.str();
+}
+
+}  // namespace
+
+Error TomlFile::locate(Error error) const {
+  // A missing key has no line, so its table's stands in.
+  std::string known = error.place;
+  while (!known.empty() && !lines.contains(known)) {
+    const std::size_t step = known.find_last_of(".[");
+    known.resize(step == std::string::npos ? 0 : step);
+  }
+  const std::string line = known.empty() ? "" : compose(":{}", lines.at(known));
+  error.place =
+      compose("{}{}{}{}", printable(path), line, error.place.empty() ? "" : ": ", error.place);
+  return error;
+}
+
+Result<TomlFile> parse_toml(std::string_view content, const std::string& path) {
+  if (content.size() > kMaxTomlBytes) {
+    return fail({.code = ErrorCode::kTooLarge,
+                 .place = printable(path),
+                 .cause = "the file is larger than the limit of 1 MiB",
+                 .remedy = "keep data in files of its own, and use count for similar tasks"});
+  }
+  if (!is_utf8(content) || content.find('\0') != std::string_view::npos) {
+    return fail({.place = printable(path),
+                 .cause = "the file is not UTF-8 text, as TOML must be",
+                 .remedy = "save it with the encoding UTF-8"});
+  }
+  try {
+    TomlFile file{.path = path};
+    file.document = convert(toml::parse(content), "", file);
+    return file;
+  } catch (const toml::parse_error& problem) {
+    const toml::source_position at = problem.source().begin;
+    return fail({.place = compose("{}:{}:{}", printable(path), at.line, at.column),
+                 .cause = "broken TOML: " + printable(problem.description()),
+                 .remedy = R"(write key = value, with text, sizes and durations in straight )"
+                           R"(quotes, as in memory = "4GiB")"});
+  }
+}
+
+Result<TomlFile> load_toml(const std::string& path) {
+  return parse_toml(TRY(read_file(path, kMaxTomlBytes + 1)), path);
+}
+
+}  // namespace heddle

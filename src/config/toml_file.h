@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "codec/json.h"
+#include "model/error.h"
+
+namespace heddle {
+
+constexpr std::size_t kMaxTomlBytes = std::size_t{1024} * 1024;
+
+// A TOML file as a JSON document, which remembers the line that each value came from.
+struct TomlFile {
+  std::string path;
+  Json document;
+  std::map<std::string, std::uint32_t> lines;  // By key path.
+
+  // Turns an error's key path into "job.toml:7: group[0].memory".
+  [[nodiscard]] Error locate(Error error) const;
+};
+
+Result<TomlFile> parse_toml(std::string_view content, const std::string& path);
+Result<TomlFile> load_toml(const std::string& path);
+
+}  // namespace heddle

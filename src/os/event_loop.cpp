@@ -1,0 +1,71 @@
+#include "os/event_loop.h"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace heddle {
+namespace {
+
+namespace asio = boost::asio;
+
+struct Alarm {
+  asio::steady_timer timer;
+  std::function<void()> call;
+};
+
+struct Watch {
+  Watch(asio::io_context& context, int fd, std::function<void()> on_ready)
+      : descriptor(context, fd), call(std::move(on_ready)) {}
+  ~Watch() { descriptor.release(); }
+
+  asio::posix::stream_descriptor descriptor;
+  std::function<void()> call;
+};
+
+void await_readable(const std::shared_ptr<Watch>& watch) {
+  watch->descriptor.async_wait(
+      asio::posix::descriptor_base::wait_read,
+      [weak = std::weak_ptr(watch)](const boost::system::error_code& problem) {
+        if (problem || weak.expired()) return;
+        // The watch must not be kept alive here: the call may drop it and close its descriptor.
+        const std::function<void()> call = weak.lock()->call;
+        call();
+        if (const auto alive = weak.lock()) await_readable(alive);
+      });
+}
+
+}  // namespace
+
+Time wall_time() {
+  return Time(
+      std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()));
+}
+
+EventLoop::EventLoop() : context_(std::make_unique<asio::io_context>(1)) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::run() { context_->run(); }
+void EventLoop::stop() { context_->stop(); }
+
+Subscription EventLoop::after(Duration delay, std::function<void()> call) {
+  auto alarm = std::make_shared<Alarm>(asio::steady_timer(*context_, delay), std::move(call));
+  auto ring = [weak = std::weak_ptr(alarm)](const boost::system::error_code& /*cancelled*/ = {}) {
+    if (const auto alive = weak.lock()) alive->call();
+  };
+  if (delay > Duration::zero()) {
+    alarm->timer.async_wait(std::move(ring));
+  } else {
+    asio::post(*context_, std::move(ring));
+  }
+  return alarm;
+}
+
+Subscription EventLoop::on_readable(int fd, std::function<void()> call) {
+  auto watch = std::make_shared<Watch>(*context_, fd, std::move(call));
+  await_readable(watch);
+  return watch;
+}
+
+}  // namespace heddle

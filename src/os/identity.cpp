@@ -1,0 +1,80 @@
+#include "os/identity.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "model/text.h"
+#include "os/files.h"
+
+namespace heddle {
+namespace {
+
+std::string user_name(uid_t uid) {
+  const passwd* const entry = ::getpwuid(uid);
+  return entry == nullptr ? std::to_string(uid) : printable(entry->pw_name);
+}
+
+Result<ucred> credentials_of_peer(int socket) {
+  ucred ids{};
+  socklen_t length = sizeof ids;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &ids, &length) != 0) {
+    return fail(system_error("", "identify the other end of the socket"));
+  }
+  return ids;
+}
+
+}  // namespace
+
+User this_user() {
+  User user{.name = user_name(::geteuid()), .uid = ::geteuid(), .gid = ::getegid()};
+  user.groups.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
+  ensure(::getgroups(static_cast<int>(user.groups.size()), user.groups.data()) >= 0,
+         "a process can list its groups");
+  return user;
+}
+
+Result<std::uint32_t> uid_of_peer(int socket) { return TRY(credentials_of_peer(socket)).uid; }
+
+Result<User> peer_of(int socket) {
+  const ucred ids = TRY(credentials_of_peer(socket));
+  User user{.name = user_name(ids.uid), .uid = ids.uid, .gid = ids.gid};
+  socklen_t length = 0;  // The first call only measures.
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &length);
+  user.groups.resize(length / sizeof(gid_t));
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, user.groups.data(), &length) != 0) {
+    return fail(system_error("", "read the caller's groups"));
+  }
+  return user;
+}
+
+Result<> become(const User& user) {
+  if (::geteuid() != 0 && ::geteuid() == user.uid) return {};
+  if (::setgroups(user.groups.size(), user.groups.data()) != 0 ||
+      ::setresgid(user.gid, user.gid, user.gid) != 0 ||
+      ::setresuid(user.uid, user.uid, user.uid) != 0) {
+    Error error = system_error("", "become user " + quote(user.name));
+    error.remedy = "run the daemon as root";
+    return fail(error);
+  }
+  return {};
+}
+
+std::string random_hex(std::size_t bytes) {
+  std::string noise(bytes, '\0');
+  ensure(::getentropy(noise.data(), bytes) == 0, "the kernel gives random bytes");
+  return to_hex(noise);
+}
+
+bool same_secret(std::string_view given, std::string_view secret) {
+  if (given.size() != secret.size()) return false;
+  unsigned difference = 0;
+  for (std::size_t i = 0; i < secret.size(); ++i) {
+    difference |= static_cast<unsigned char>(given[i] ^ secret[i]);
+  }
+  return difference == 0;
+}
+
+}  // namespace heddle

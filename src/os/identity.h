@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "model/error.h"
+#include "model/job.h"
+
+namespace heddle {
+
+// The ids of this process, and those that the kernel recorded for the other end of a Unix socket.
+User this_user();
+Result<User> peer_of(int socket);
+// Cheaper, since it looks up no name.
+Result<std::uint32_t> uid_of_peer(int socket);
+
+// Takes on a user's ids for good. Without root there is nobody else to become.
+Result<> become(const User& user);
+
+// From the kernel's generator: `bytes` random bytes, in hexadecimal.
+std::string random_hex(std::size_t bytes);
+// Takes as long for a near miss as for a wild guess.
+bool same_secret(std::string_view given, std::string_view secret);
+
+}  // namespace heddle

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "model/attempt.h"
+#include "model/error.h"
+#include "model/job.h"
+#include "os/fd.h"
+
+namespace heddle {
+
+// A handle that names one process for good, and is readable once it has ended. Empty if it is gone.
+Fd open_process(pid_t pid);
+void signal_process(const Fd& process, int signal);
+
+// Blocks the signals, and returns a descriptor that is readable when one is pending.
+Fd catch_signals(std::initializer_list<int> signals);
+// 0 if none is pending.
+int take_signal(const Fd& signals);
+
+// Every process below `root`, from /proc.
+std::vector<pid_t> descendants_of(pid_t root);
+// What the processes below `root` hold now, and the CPU time of those alive or reaped by them.
+Usage usage_below(pid_t root);
+
+// The null-terminated array that exec takes. It points into `strings`.
+std::vector<char*> exec_array(const std::vector<std::string>& strings);
+
+// The file that `name` means to a process in `workdir` with the PATH of `env`.
+Result<std::string> find_program(const std::string& name, const std::string& workdir,
+                                 const Environment& env);
+
+}  // namespace heddle

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/error.h"
+#include "os/fd.h"
+
+namespace heddle {
+
+// A Unix socket `name` in `folder`, whose path may be of any length. Listening replaces a stale
+// socket, and lets in everyone who can reach the folder.
+Result<Fd> listen_local(const std::string& folder, std::string_view name);
+Result<Fd> connect_local(const std::string& folder, std::string_view name);
+
+// Port 0 means any free port. A port in use gives kConflict.
+Result<Fd> listen_loopback(std::uint16_t port);
+std::uint16_t port_of(const Fd& socket);
+
+}  // namespace heddle

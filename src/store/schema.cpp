@@ -1,0 +1,74 @@
+#include "store/schema.h"
+
+#include <array>
+
+#include "model/text.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x6864'6c65;  // "hdle"
+
+// Entry n takes a store from version n to n + 1. A released entry never changes.
+constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY,
+    uid INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    environment TEXT NOT NULL
+  ) STRICT;
+  CREATE TABLE statuses (
+    job INTEGER PRIMARY KEY,
+    unfinished INTEGER NOT NULL,
+    record TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX unfinished_jobs ON statuses (job) WHERE unfinished;
+  CREATE TABLE attempts (
+    job INTEGER NOT NULL,
+    serial INTEGER NOT NULL,
+    task_group INTEGER NOT NULL,
+    task_index INTEGER NOT NULL,
+    unfinished INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (job, serial)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX attempts_by_task ON attempts (job, task_group, task_index, serial);
+)sql"});
+
+Result<> check_pages(Sqlite& database) {
+  return database.run("PRAGMA quick_check(1)", {}, [](const Sqlite::Row& row) -> Result<> {
+    if (row.text(0) == "ok") return {};
+    return fail({.cause = std::string(row.text(0))});
+  });
+}
+
+}  // namespace
+
+Result<> prepare_schema(Sqlite& database) {
+  database.allow_write_on_close(false);
+  const std::int64_t version = TRY(database.read_integer("PRAGMA user_version"));
+  const bool is_new = TRY(database.read_integer("SELECT count(*) FROM sqlite_schema")) == 0;
+  const bool is_ours = TRY(database.read_integer("PRAGMA application_id")) == kApplicationId;
+  if (version < 0 || (!is_new && !is_ours)) {
+    return fail(database.damaged("it is another program's database"));
+  }
+  if (version > std::ssize(kMigrations)) {
+    return fail({.code = ErrorCode::kConflict,
+                 .place = printable(database.path()),
+                 .cause = compose("the store has version {}, but this heddle reads only up to {}",
+                                  version, kMigrations.size()),
+                 .remedy = "run the newer heddle that wrote it, or choose another --dir"});
+  }
+  TRY(check_pages(database));
+  database.allow_write_on_close(true);
+
+  TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
+  for (auto step = static_cast<std::size_t>(version); step < kMigrations.size(); ++step) {
+    TRY(database.run_script(
+        compose("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                kMigrations.at(step), kApplicationId, step + 1)));
+  }
+  return {};
+}
+
+}  // namespace heddle

@@ -1,0 +1,146 @@
+#include "store/sqlite_store.h"
+
+#include "codec/model_records.h"
+#include "store/schema.h"
+#include "store/sqlite.h"
+
+namespace heddle {
+namespace {
+
+using Row = Sqlite::Row;
+using Arguments = std::initializer_list<Sqlite::Argument>;
+
+std::int64_t sql(JobId id) { return static_cast<std::int64_t>(raw(id)); }
+std::int64_t sql(std::uint64_t serial) { return static_cast<std::int64_t>(serial); }
+std::int64_t sql(bool flag) { return flag ? 1 : 0; }
+
+class SqliteStore final : public Store {
+ public:
+  explicit SqliteStore(Sqlite database) : database_(std::move(database)) {}
+
+  Result<Snapshot> load() override {
+    Snapshot snapshot;
+    snapshot.last_job = static_cast<JobId>(TRY(database_.read_integer("SELECT max(id) FROM jobs")));
+    snapshot.jobs = TRY(select_jobs(
+        "SELECT j.record, s.record, j.environment FROM statuses s JOIN jobs j ON j.id = s.job "
+        "WHERE s.unfinished ORDER BY s.job",
+        {}));
+    snapshot.attempts = TRY(
+        select_attempts("SELECT a.record FROM statuses s CROSS JOIN attempts a ON a.job = s.job "
+                        "WHERE s.unfinished AND a.unfinished AND NOT EXISTS ("
+                        "  SELECT 1 FROM attempts later INDEXED BY attempts_by_task"
+                        "  WHERE later.job = a.job AND later.task_group = a.task_group"
+                        "    AND later.task_index = a.task_index AND later.serial > a.serial) "
+                        "ORDER BY s.job, a.serial",
+                        {}));
+    return snapshot;
+  }
+
+  Result<> commit(const Batch& batch) override {
+    Result<> written = write(batch);
+    // SQLite may have rolled back by itself, and then refuses this.
+    if (!written) std::ignore = database_.run("ROLLBACK");
+    return written;
+  }
+
+  Result<std::optional<JobRecord>> find_job(JobId id) override {
+    std::vector<JobRecord> found = TRY(
+        select_jobs("SELECT j.record, s.record, '{}' FROM statuses s JOIN jobs j ON j.id = s.job "
+                    "WHERE s.job = ?",
+                    {sql(id)}));
+    return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
+  }
+
+  Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) override {
+    // Two statements, since the partial index serves only one that always says `unfinished`.
+    const char* const statement =
+        query.unfinished_only
+            ? "SELECT j.record, s.record, '{}' FROM statuses s CROSS JOIN jobs j ON j.id = s.job "
+              "WHERE s.unfinished AND s.job > ? AND ? IN (-1, j.uid) ORDER BY s.job LIMIT ?"
+            : "SELECT j.record, s.record, '{}' FROM jobs j CROSS JOIN statuses s ON j.id = s.job "
+              "WHERE j.id > ? AND ? IN (-1, j.uid) ORDER BY j.id LIMIT ?";
+    const std::int64_t uid = query.owner_uid ? std::int64_t{*query.owner_uid} : -1;
+    return select_jobs(statement, {sql(query.after), uid, query.limit});
+  }
+
+  Result<Environment> environment_of(JobId id) override {
+    Environment env;
+    TRY(database_.run("SELECT environment FROM jobs WHERE id = ?", {sql(id)},
+                      [&](const Row& row) -> Result<> {
+                        env = TRY(record::read<Environment>(row.text(0)));
+                        return {};
+                      }));
+    return env;
+  }
+
+  Result<std::vector<Attempt>> attempts_from(AttemptId first, std::int64_t limit) override {
+    return select_attempts(
+        "SELECT record FROM attempts WHERE job = ? AND serial >= ? ORDER BY serial LIMIT ?",
+        {sql(first.job), sql(first.serial), limit});
+  }
+
+  Result<std::vector<Attempt>> attempts_of(const TaskRange& tasks) override {
+    return select_attempts(
+        "SELECT record FROM attempts INDEXED BY attempts_by_task WHERE job = ? AND task_group = ? "
+        "AND task_index >= ? AND task_index < ? ORDER BY task_index, serial",
+        {sql(tasks.group.job), std::int64_t{tasks.group.position}, tasks.first, tasks.end});
+  }
+
+ private:
+  Result<> write(const Batch& batch) {
+    TRY(database_.run("BEGIN IMMEDIATE"));
+    for (const auto& job : batch.new_jobs) {
+      TRY(database_.run("INSERT INTO jobs VALUES (?, ?, ?, ?)",
+                        {sql(job->id), std::int64_t{job->owner.uid}, record::write(*job),
+                         record::write(job->spec.env)}));
+    }
+    for (const auto& [id, status] : batch.statuses) {
+      TRY(
+          database_.run("INSERT INTO statuses VALUES (?1, ?2, ?3) "
+                        "ON CONFLICT DO UPDATE SET unfinished = ?2, record = ?3",
+                        {sql(id), sql(!is_over(status.state)), record::write(status)}));
+    }
+    for (const auto& [id, attempt] : batch.attempts) {
+      TRY(
+          database_.run("INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+                        "ON CONFLICT DO UPDATE SET unfinished = ?5, record = ?6",
+                        {sql(id.job), sql(id.serial), std::int64_t{attempt.group}, attempt.index,
+                         sql(!is_over(attempt.state)), record::write(attempt)}));
+    }
+    return database_.run("COMMIT");
+  }
+
+  Result<std::vector<JobRecord>> select_jobs(const char* statement, Arguments arguments) {
+    std::vector<JobRecord> records;
+    TRY(database_.run(statement, arguments, [&](const Row& row) -> Result<> {
+      Job job = TRY(record::read<Job>(row.text(0)));
+      JobStatus status = TRY(record::read<JobStatus>(row.text(1)));
+      job.spec.env = TRY(record::read<Environment>(row.text(2)));
+      records.push_back(
+          {.job = std::make_shared<const Job>(std::move(job)), .status = std::move(status)});
+      return {};
+    }));
+    return records;
+  }
+
+  Result<std::vector<Attempt>> select_attempts(const char* statement, Arguments arguments) {
+    std::vector<Attempt> attempts;
+    TRY(database_.run(statement, arguments, [&](const Row& row) -> Result<> {
+      attempts.push_back(TRY(record::read<Attempt>(row.text(0))));
+      return {};
+    }));
+    return attempts;
+  }
+
+  Sqlite database_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> open_sqlite_store(const std::string& path) {
+  Sqlite database = TRY(Sqlite::open(path));
+  TRY(prepare_schema(database));
+  return std::make_unique<SqliteStore>(std::move(database));
+}
+
+}  // namespace heddle

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/error.h"
+#include "model/records.h"
+
+namespace heddle {
+
+struct JobQuery {
+  bool unfinished_only = true;
+  std::optional<std::uint32_t> owner_uid;
+  JobId after{};
+  std::int64_t limit = 0;
+};
+
+// Tasks `first` up to, but not including, `end` of one group.
+struct TaskRange {
+  GroupId group;
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+};
+
+// Durable state. Reads see only what is committed.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  virtual Result<Snapshot> load() = 0;
+  // On success the batch survives a crash or a power cut. On failure none of it is visible.
+  virtual Result<> commit(const Batch& batch) = 0;
+
+  // Jobs come without their environment, in order of id.
+  virtual Result<std::optional<JobRecord>> find_job(JobId id) = 0;
+  virtual Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) = 0;
+  virtual Result<Environment> environment_of(JobId id) = 0;
+
+  // The job's attempts from `first` on, in order of serial.
+  virtual Result<std::vector<Attempt>> attempts_from(AttemptId first, std::int64_t limit) = 0;
+  // In order of index, then of serial.
+  virtual Result<std::vector<Attempt>> attempts_of(const TaskRange& tasks) = 0;
+};
+
+}  // namespace heddle
