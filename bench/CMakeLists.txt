@@ -1,0 +1,2 @@
+heddle_program(launch_bench *.cpp heddle_support)
+add_dependencies(launch_bench heddle)

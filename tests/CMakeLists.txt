@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the product, and would spend the build's in the optimiser.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+
+heddle_part(support heddle_codec heddle_os)
+heddle_program(workload workload/*.cpp heddle_os)
+
+heddle_program(unit_tests unit/*.cpp heddle_cli heddle_support GTest::gmock_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+heddle_program(system_tests system/*.cpp heddle_support GTest::gmock_main)
+add_dependencies(system_tests heddle workload)
+
+set_target_properties(unit_tests system_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 120)
+# Several of these measure how the CPU is split, so they must have the machine to themselves.
+gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST
+                     PROPERTIES LABELS system TIMEOUT 600 RUN_SERIAL TRUE)
+
+foreach(machine plain systemd)
+  add_test(NAME CgroupV2InQemu.${machine}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${machine})
+  set_tests_properties(CgroupV2InQemu.${machine}
+                       PROPERTIES LABELS vm TIMEOUT 1500 RUN_SERIAL TRUE SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,132 @@
+#include "support/daemon.h"
+
+#include <filesystem>
+#include <iostream>
+
+#include "model/text.h"
+#include "os/files.h"
+
+namespace heddle::testing {
+namespace {
+
+void add_folders(const std::string& top, Words& found) {
+  if (exists(top)) found.push_back(top);
+  for (const std::string& name : list_subfolders(top))
+    add_folders(compose("{}/{}", top, name), found);
+}
+
+}  // namespace
+
+Words operator+(Words left, const Words& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Daemon::Daemon(DaemonOptions options) : options_(std::move(options)), program_(files / "heddle") {
+  // A copy, since other users may not be able to reach the build folder.
+  std::filesystem::copy_file(built("heddle"), program_);
+  if (options_.dir.empty()) options_.dir = files / "state";
+  if (options_.user)
+    ensure(::chown(files.path().c_str(), options_.user->uid, options_.user->gid) == 0, "chown");
+  options_.flags = options_.flags + Words{"--config", files.write("config.toml", options_.config)};
+  start();
+}
+
+Daemon::~Daemon() {
+  try {
+    if (process_->has_ended() || std::ranges::count(options_.flags, "--keep-tasks") > 0) {
+      stop(SIGKILL);
+      std::erase(options_.flags, "--keep-tasks");
+      start();
+    }
+    process_->signal(SIGINT);  // Two signals skip the grace.
+    stop(SIGTERM);
+  } catch (const std::exception& problem) {
+    std::cerr << "the daemon was not cleaned up: " << problem.what() << '\n';
+  }
+}
+
+void Daemon::launch() {
+  ChildOptions how = as();
+  how.cgroup = options_.cgroup;
+  process_ = std::make_unique<Child>(command(Words{"up", "--any-port"} + options_.flags), how);
+}
+
+void Daemon::start() {
+  launch();
+  eventually([&] { return process_->out().starts_with("ready") || process_->has_ended(); });
+  if (!process_->out().starts_with("ready"))
+    throw std::runtime_error("heddle up: " + process_->err());
+  cgroup_tops_ = json({"doctor"})["cgroups"];
+}
+
+Finished Daemon::stop(int signal) {
+  process_->signal(signal);
+  return process_->wait();
+}
+
+Words Daemon::command(const Words& arguments) const {
+  return Words{program_, "--dir", options_.dir} + arguments;
+}
+
+ChildOptions Daemon::as(std::optional<User> user) const {
+  return {.user = user ? std::move(user) : options_.user, .folder = files.path()};
+}
+
+Finished Daemon::cli(const Words& arguments, const std::optional<User>& user) const {
+  return run(command(arguments), as(user));
+}
+
+std::string Daemon::ok(const Words& arguments, const std::optional<User>& user) const {
+  const Finished done = cli(arguments, user);
+  if (done.status == 0) return done.out;
+  throw std::runtime_error(
+      compose("heddle {} exited with {}: {}", join(arguments, " "), done.status, done.err));
+}
+
+Json Daemon::json(const Words& arguments) const {
+  return must(parse_json(ok(arguments + Words{"--json"})));
+}
+
+std::string Daemon::submit(const Words& arguments, const std::optional<User>& user) const {
+  const std::string line = ok(Words{"submit"} + arguments, user);
+  return line.substr(0, line.find('\n'));
+}
+
+Json Daemon::finish(const std::string& id) const {
+  cli({"wait", id});
+  return show(id);
+}
+
+Words Daemon::await_lines(const std::string& id, std::size_t count) const {
+  Words lines;
+  const bool came = eventually([&] {
+    const std::string out = ok({"logs", id});
+    const auto found = split(std::string_view(out).substr(0, out.rfind('\n') + 1), '\n');
+    lines.assign(found.begin(), found.end());
+    return lines.size() >= count;
+  });
+  if (!came)
+    throw std::runtime_error(compose("job {} wrote only {} of {} lines", id, lines.size(), count));
+  return lines;
+}
+
+bool Daemon::enforces(std::string_view capability) const {
+  const Json doctor = json({"doctor"});
+  for (const Json& entry : doctor["capabilities"]) {
+    if (entry["name"] == std::string(capability)) return entry["enforced"];
+  }
+  throw std::runtime_error("doctor does not know of " + std::string(capability));
+}
+
+Words Daemon::cgroups() const {
+  Words found;
+  for (const std::string& top : cgroup_tops_) {
+    // On v2 the daemon's own leaf is beside the tasks' subtree.
+    add_folders(top.ends_with("/tasks") ? parent_of(top) : top, found);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+}  // namespace heddle::testing

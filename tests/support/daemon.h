@@ -1,0 +1,69 @@
+#pragma once
+
+#include <csignal>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "codec/json.h"
+#include "support/child.h"
+#include "support/scratch.h"
+
+namespace heddle::testing {
+
+Words operator+(Words left, const Words& right);
+
+struct DaemonOptions {
+  std::string config;  // TOML.
+  std::optional<User> user;
+  std::string dir;     // By default a fresh one.
+  std::string cgroup;  // A folder to start in.
+  Words flags;
+};
+
+// A real `heddle up` on a folder of its own, driven through the real CLI. Commands run in `files`.
+class Daemon {
+ public:
+  explicit Daemon(DaemonOptions options = {});
+  // Leaves no task or cgroup behind, even if the test has killed the daemon.
+  ~Daemon();
+
+  // Returns once it is ready.
+  void start();
+  // Returns at once.
+  void launch();
+  Finished stop(int signal = SIGTERM);
+  [[nodiscard]] Child& process() const { return *process_; }
+  [[nodiscard]] const std::string& dir() const { return options_.dir; }
+
+  [[nodiscard]] Words command(const Words& arguments) const;
+  [[nodiscard]] ChildOptions as(std::optional<User> user = {}) const;
+  Finished cli(const Words& arguments, const std::optional<User>& user = {}) const;
+
+  // These throw if the command fails.
+  std::string ok(const Words& arguments, const std::optional<User>& user = {}) const;
+  [[nodiscard]] Json json(const Words& arguments) const;
+  // Takes what follows `heddle submit`, and returns the id.
+  std::string submit(const Words& arguments, const std::optional<User>& user = {}) const;
+  [[nodiscard]] Json show(const std::string& id) const { return json({"show", id}); }
+  [[nodiscard]] std::string state(const std::string& id) const { return show(id)["state"]; }
+  // Shows the job once it has ended.
+  Json finish(const std::string& id) const;
+  // The job's standard output, once that has so many lines.
+  Words await_lines(const std::string& id, std::size_t count) const;
+
+  // By the name that `heddle doctor` gives it.
+  [[nodiscard]] bool enforces(std::string_view capability) const;
+  // Every cgroup of this daemon's, as folders.
+  [[nodiscard]] Words cgroups() const;
+
+  Scratch files;
+
+ private:
+  DaemonOptions options_;
+  std::string program_;
+  std::unique_ptr<Child> process_;
+  Words cgroup_tops_;
+};
+
+}  // namespace heddle::testing

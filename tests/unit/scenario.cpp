@@ -1,0 +1,115 @@
+#include "scenario.h"
+
+#include <algorithm>
+
+#include "store/sqlite_store.h"
+#include "support/scratch.h"
+
+namespace heddle::testing {
+
+JobSpec job_of(const Ask& ask) {
+  return {.name = "job",
+          .groups = {{.count = ask.count,
+                      .command = {"true"},
+                      .millicores = ask.millicores,
+                      .memory_mib = ask.gib * 1024}}};
+}
+
+NodeSpec Scenario::node(std::string name, std::int64_t cores, std::int64_t gib) {
+  return {.name = std::move(name),
+          .capacity = {.millicores = cores * 1000, .memory_mib = gib * 1024, .tasks = 16 * cores}};
+}
+
+Scenario::Scenario(std::vector<NodeSpec> nodes, ClusterSpec cluster)
+    : cluster_(std::move(cluster)), store_(must(open_sqlite_store(":memory:"))) {
+  for (NodeSpec& spec : nodes) nodes_[spec.name] = std::move(spec);
+  restart();
+}
+
+JobId Scenario::submit(JobSpec spec) {
+  const JobId id = must(control->submit(now, {.name = "ann", .uid = 1000}, std::move(spec))).id;
+  step();
+  return id;
+}
+
+void Scenario::cancel(JobId job, Urgency urgency) {
+  control->cancel(job, urgency);
+  step();
+}
+
+void Scenario::end(JobId job, const Outcome& outcome) { end(running(job).at(0), outcome); }
+
+void Scenario::end(AttemptId id, const Outcome& outcome) {
+  Running& task = on_nodes.at(id);
+  task.outcome = outcome;
+  control->observe_end(now, node_ids_.at(task.node), id, outcome);
+  step();
+}
+
+void Scenario::advance(Duration span) {
+  now += span;
+  step();
+}
+
+void Scenario::join(const NodeSpec& spec) {
+  report(nodes_[spec.name] = spec);
+  step();
+}
+
+void Scenario::report(const NodeSpec& spec) {
+  NodeReport report{.spec = spec};
+  for (const auto& [id, task] : on_nodes) {
+    if (task.node == spec.name) report.attempts[id] = task.outcome;
+  }
+  node_ids_[spec.name] = control->observe_node(now, report);
+}
+
+void Scenario::restart() {
+  control = std::make_unique<Control>(cluster_, must(store_->load()));
+  node_ids_.clear();
+  for (const auto& [name, spec] : nodes_) report(spec);
+  step();
+}
+
+void Scenario::step() {
+  const Round round = control->decide(now);
+  must(store_->commit(round.writes));
+  wake_at = round.wake_at;
+  for (const Decision& decision : round.decisions) {
+    if (const auto* const start = std::get_if<Start>(&decision)) {
+      ensure(ever_started_.insert(start->launch.attempt).second, "no attempt starts twice");
+      ensure(round.reweigh.contains(start->node) &&
+                 control->cpu_plan(start->node).contains(start->launch.cpu_group),
+             "a task's CPU group is planned");
+      const auto named = std::ranges::find_if(
+          node_ids_, [&](const auto& entry) { return entry.second == start->node; });
+      on_nodes[start->launch.attempt] = {.node = named->first, .launch = start->launch};
+    } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
+      on_nodes.at(stop->attempt).stop = stop->urgency;
+    } else {
+      on_nodes.erase(std::get<Forget>(decision).attempt);
+    }
+  }
+  control->audit();
+}
+
+std::vector<AttemptId> Scenario::running(JobId job) const {
+  std::vector<AttemptId> ids;
+  for (const auto& [id, task] : on_nodes) {
+    if (id.job == job) ids.push_back(id);
+  }
+  return ids;
+}
+
+JobStatus Scenario::status(JobId job) const { return must(store_->find_job(job)).value().status; }
+
+std::vector<Attempt> Scenario::attempts(JobId job) const {
+  return must(store_->attempts_from({.job = job}, kMaxTasksPerJob));
+}
+
+std::string Scenario::why(JobId job) const {
+  const std::optional<WaitReason> reason = control->why_waiting(job);
+  return reason ? explain(*reason) : "";
+}
+
+}  // namespace heddle::testing

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "control/control.h"
+#include "store/store.h"
+
+namespace heddle::testing {
+
+struct Ask {
+  std::int64_t count = 1;
+  std::optional<std::int64_t> millicores;
+  std::int64_t gib = 1;
+};
+
+JobSpec job_of(const Ask& ask);
+
+// Control with a real store, make-believe nodes and a virtual clock. Each step runs a round and
+// checks the books.
+class Scenario {
+ public:
+  struct Running {
+    std::string node;
+    Launch launch;
+    std::optional<Urgency> stop;
+    std::optional<Outcome> outcome;  // Until it is forgotten.
+  };
+
+  explicit Scenario(std::vector<NodeSpec> nodes = {node("n", 4, 8)}, ClusterSpec cluster = {});
+  static NodeSpec node(std::string name, std::int64_t cores, std::int64_t gib);
+
+  JobId submit(JobSpec spec);
+  JobId submit(const Ask& ask) { return submit(job_of(ask)); }
+  void cancel(JobId job, Urgency urgency = Urgency::kWithGrace);
+  // Ends the job's oldest running attempt.
+  void end(JobId job, const Outcome& outcome = {.exit_code = 0});
+  void end(AttemptId id, const Outcome& outcome);
+  void advance(Duration span);
+  void join(const NodeSpec& spec);
+  // Builds a new Control from the store, and has the nodes report.
+  void restart();
+  void step();
+
+  [[nodiscard]] std::vector<AttemptId> running(JobId job) const;
+  [[nodiscard]] JobStatus status(JobId job) const;
+  [[nodiscard]] State state(JobId job) const { return status(job).state; }
+  [[nodiscard]] std::vector<Attempt> attempts(JobId job) const;
+  [[nodiscard]] std::string why(JobId job) const;
+
+  Time now;
+  std::unique_ptr<Control> control;
+  std::map<AttemptId, Running> on_nodes;
+  std::optional<Time> wake_at;
+
+ private:
+  void report(const NodeSpec& spec);
+
+  ClusterSpec cluster_;
+  std::map<std::string, NodeSpec> nodes_;
+  std::map<std::string, NodeId> node_ids_;
+  std::unique_ptr<Store> store_;
+  std::set<AttemptId> ever_started_;
+};
+
+}  // namespace heddle::testing

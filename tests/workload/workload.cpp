@@ -1,0 +1,118 @@
+// The programs that system tests run as tasks, in one binary that also works in the bare VM.
+
+#include <sys/mman.h>
+
+#include <csignal>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "model/text.h"
+#include "model/units.h"
+#include "os/files.h"
+
+namespace heddle {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+std::size_t number(const std::string& digits) { return parse_number<std::size_t>(digits).value(); }
+
+char* touched(std::size_t bytes) {
+  void* const memory =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return static_cast<char*>(std::memset(memory, 1, bytes));
+}
+
+Result<> say(const std::string& line) { return write_all(STDOUT_FILENO, line + "\n", "stdout"); }
+
+[[noreturn]] void rest() {
+  while (true) ::pause();
+}
+
+// spin
+Result<> spin(const Arguments& /*arguments*/) {
+  for (volatile std::uint64_t turns = 0;;) turns = turns + 1;
+}
+
+// touch MIB
+Result<> touch(const Arguments& arguments) {
+  touched(number(arguments.at(0)) * kMiB);
+  return {};
+}
+
+// await FILE [STATUS]: ends once the file is there.
+Result<> await(const Arguments& arguments) {
+  while (!exists(arguments.at(0))) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  ::_exit(arguments.size() > 1 ? static_cast<int>(number(arguments[1])) : 0);
+}
+
+// stream FILE MIB buffered|direct: writes the file and reads it back, and prints the seconds of
+// each.
+Result<> stream(const Arguments& arguments) {
+  const std::size_t blocks = number(arguments.at(1));
+  const int mode = arguments.at(2) == "direct" ? O_DIRECT : 0;
+  char* const block = touched(kMiB);
+  const Fd file = TRY(open_file(arguments.at(0), O_RDWR | O_CREAT | mode));
+  const auto start = std::chrono::steady_clock::now();
+  for (std::size_t i = 0; i < blocks; ++i) TRY(write_all(file.get(), {block, kMiB}, arguments[0]));
+  const auto written = std::chrono::steady_clock::now();
+  ::lseek(file.get(), 0, SEEK_SET);
+  for (std::size_t i = 0; i < blocks; ++i) {
+    if (::read(file.get(), block, kMiB) != kMiB) return fail(system_error(arguments[0], "read"));
+  }
+  return say(compose("{} {}", to_seconds(written - start),
+                     to_seconds(std::chrono::steady_clock::now() - written)));
+}
+
+// escape: prints its own pid, that of a child which ignores SIGTERM, and that of a daemon.
+Result<> escape(const Arguments& /*arguments*/) {
+  if (::fork() == 0) {
+    std::signal(SIGTERM, SIG_IGN);
+  } else if (::fork() == 0) {
+    ::setsid();
+    if (::fork() != 0) ::_exit(0);
+  }
+  TRY(say(std::to_string(::getpid())));
+  rest();
+}
+
+// fork MOST: prints how many children it could make.
+Result<> fork_many(const Arguments& arguments) {
+  std::size_t made = 0;
+  for (pid_t pid = 0; made < number(arguments.at(0)) && (pid = ::fork()) >= 0; ++made) {
+    if (pid == 0) rest();
+  }
+  return say(std::to_string(made));
+}
+
+// count LINES: prints the numbers from 1 on.
+Result<> count(const Arguments& arguments) {
+  std::string lines;
+  for (std::size_t line = 1; line <= number(arguments.at(0)); ++line)
+    lines += compose("{}\n", line);
+  return write_all(STDOUT_FILENO, lines, "stdout");
+}
+
+// echo ARGUMENT...: prints each as it came, followed by NUL.
+Result<> echo(const Arguments& arguments) {
+  for (const std::string& argument : arguments)
+    TRY(write_all(STDOUT_FILENO, argument + '\0', "stdout"));
+  return {};
+}
+
+}  // namespace
+}  // namespace heddle
+
+int main(int argc, char** argv) try {
+  using namespace heddle;
+  const std::map<std::string, std::function<Result<>(const Arguments&)>> modes{
+      {"spin", spin},     {"touch", touch},    {"await", await}, {"stream", stream},
+      {"escape", escape}, {"fork", fork_many}, {"count", count}, {"echo", echo}};
+  const Result<> done = modes.at(argc > 1 ? argv[1] : "")({argv + 2, argv + argc});
+  if (!done) std::ignore = write_all(STDERR_FILENO, describe(done.error()) + "\n", "stderr");
+  return done ? 0 : 1;
+} catch (const std::exception&) {
+  return 2;
+}
