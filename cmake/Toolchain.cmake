@@ -38,5 +38,5 @@ if(HEDDLE_SANITIZE)
 else()
   # Every CLI call pays for each shared library that it loads, and every task for each mapping
   # that its supervisor's fork copies.
-  add_link_options(-static-libstdc++ -static-libgcc)
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections,-z,now)
 endif()

@@ -11,6 +11,7 @@ namespace heddle {
 
 // What the routes of /api/v1 work on.
 struct Api {
+  EventLoop& loop;
   Manager& manager;
   Agent& agent;
   TokenGrant grant;

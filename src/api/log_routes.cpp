@@ -7,6 +7,8 @@
 namespace heddle {
 namespace {
 
+constexpr Duration kLookDelay{25};
+
 Json chunks_view(const Job& job, const std::vector<LogChunk>& chunks) {
   Json view = Json::array();
   for (const LogChunk& chunk : chunks) {
@@ -30,19 +32,40 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
         query_(std::move(query)),
         respond_(call.respond) {}
 
+  void start() {
+    if (query_.follow) job_changed_ = api_.manager.watch(job_, [this] { on_job_changed(); });
+    // Most jobs that are followed end within moments, and so never need their logs watched.
+    look_soon();
+    look();
+  }
+
+ private:
+  void on_job_changed() {
+    if (api_.manager.control().is_unfinished(job_)) {
+      look_soon();
+    } else {
+      look();
+    }
+  }
+
+  // A look costs as much as the job has running tasks, so a busy job gets one for many changes.
+  void look_soon() {
+    if (next_look_) return;
+    next_look_ = api_.loop.after(kLookDelay, [this] {
+      next_look_.reset();
+      // Before the read, so that no write can fall between the two.
+      log_changed_ = api_.agent.logs().watch(job_, [this] { look_soon(); });
+      look();
+    });
+  }
+
   void look() {
     const auto self = shared_from_this();  // Responding makes the server drop us.
     if (const Result<> looked = answer_or_wait(); !looked) respond_(error_response(looked.error()));
   }
 
- private:
   Result<> answer_or_wait() {
     const JobRecord record = TRY(api_.manager.get_job(caller_, job_));
-    if (query_.follow && !is_over(record.status.state)) {
-      // Before the read, so that no write can fall between the two.
-      job_changed_ = api_.manager.watch(job_, [this] { look(); });
-      log_changed_ = api_.agent.logs().watch(job_, [this] { look(); });
-    }
     const LogPage page =
         TRY(read_log_page(api_.manager.store(), api_.agent.logs(), record, query_));
     if (page.chunks.empty() && page.caught_up && !page.done) return {};
@@ -60,6 +83,7 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
   Respond respond_;
   Subscription job_changed_;
   Subscription log_changed_;
+  Subscription next_look_;
 };
 
 }  // namespace
@@ -72,7 +96,7 @@ Handled get_logs(Call& call) {
   query.index = call.query.number("index", 0, kMaxTasksPerJob);
   TRY(call.query.finish());
   const auto request = std::make_shared<LogRequest>(call, std::move(query));
-  request->look();
+  request->start();
   return request;
 }
 

@@ -60,6 +60,14 @@ void add_submission(CLI::App& app, Options& options) {
                "Accept a program or workdir that does not exist yet");
 }
 
+// The parser sees neither the command nor the job file, so its usage line would leave both out.
+class SubmissionHelp final : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return compose("Usage: {0} [OPTIONS] -- COMMAND...\n       {0} [OPTIONS] JOB.toml\n", name);
+  }
+};
+
 struct Subcommand {
   const char* name;
   const char* summary;
@@ -204,13 +212,18 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", compose("heddle {}", kVersion));
   app.footer("Start with `heddle up`; then, in another terminal, `heddle run -- echo hello`.");
-  constexpr std::string_view kDirHelp = "The state folder (default: HEDDLE_DIR, or see the docs)";
+  constexpr std::string_view kDirHelp = "The state folder (default: HEDDLE_DIR, else /var/lib/heddle or ~/.local/state/heddle)";
   add_optional(app, "--dir", "DIR", kDirHelp, options.dir);
   for (const Subcommand& sub : kSubcommands) {
     CLI::App& command = *app.add_subcommand(sub.name, sub.summary);
+    // Declaring flags is slow enough to show in every call, so a command not named declares none.
+    if (std::ranges::count(reversed, sub.name) == 0) continue;
     command.footer(compose("Example:\n  {}", sub.example));
     add_optional(command, "--dir", "DIR", kDirHelp, options.dir);
     sub.declare(command, options);
+    if (sub.command == run_command || sub.command == submit_command) {
+      command.formatter(std::make_shared<SubmissionHelp>());
+    }
   }
 
   const auto chosen = [&]() -> const CLI::App& {

@@ -77,6 +77,7 @@ class Control {
   [[nodiscard]] Round decide(Time now);
 
   [[nodiscard]] const ClusterSpec& cluster() const { return cluster_; }
+  [[nodiscard]] bool is_unfinished(JobId id) const { return jobs_.contains(id); }
   [[nodiscard]] CpuPlan cpu_plan(NodeId node) const;
   [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id) const;
   [[nodiscard]] std::vector<std::pair<NodeId, AttemptId>> running_attempts(JobId id) const;

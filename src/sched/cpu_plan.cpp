@@ -9,6 +9,9 @@ namespace {
 
 // Even a fully reserved node lets its shared tasks creep on, and so release their locks.
 constexpr double kLeastSharedFraction = 0.05;
+// At an exact balance, the kernel now and then leaves a shared task on a reserved task's core, which
+// costs that task a tenth of its core. With this much more weight it does not.
+constexpr double kReservedMargin = 1.2;
 
 // From the class down to the job.
 std::vector<std::string> cpu_groups_above(const CpuClaim& claim) {
@@ -40,13 +43,15 @@ CpuPlan plan_cpu(std::int64_t node_millicores, const std::vector<CpuClaim>& clai
     }
   }
 
-  const auto node = static_cast<double>(node_millicores);
-  const double shared = std::max(node - reserved, node * kLeastSharedFraction);
+  const double unreserved = std::max(static_cast<double>(node_millicores) - reserved, 0.0);
+  reserved *= kReservedMargin;
+  const double shared =
+      std::max(unreserved, reserved * kLeastSharedFraction / (1 - kLeastSharedFraction));
   const auto weigh_class = [&](CpuClass cpu, double weight) {
     const auto entry = plan.find(std::string(name_of(cpu)));
     if (entry != plan.end()) entry->second = weight;
   };
-  weigh_class(CpuClass::kReserved, node - shared);
+  weigh_class(CpuClass::kReserved, reserved);
   weigh_class(CpuClass::kShared, shared);
   weigh_class(CpuClass::kIdle, 0);
   return plan;

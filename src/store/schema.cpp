@@ -62,7 +62,9 @@ Result<> prepare_schema(Sqlite& database) {
   TRY(check_pages(database));
   database.allow_write_on_close(true);
 
-  TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
+  // A short log is soon reused, and syncing a file that has not grown is quicker.
+  TRY(database.run_script(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256"));
   for (auto step = static_cast<std::size_t>(version); step < kMigrations.size(); ++step) {
     TRY(database.run_script(
         compose("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",

@@ -89,7 +89,7 @@ TEST_F(Cpu, ReservedJobKeepsItsCoreBesideGreedySharedOnes) {
                      spin(2 * cores, {"--cpu-shares", "10000"})};
   const std::string reserved = spin(1, {"--cores", "1"});
   EXPECT_TRUE(settles(Words{reserved} + greedy, [&](const std::vector<double>& used) {
-    return used[0] > 0.93 && used[1] + used[2] > 0.8 * (cores - 1);
+    return used[0] > 0.95 && used[1] + used[2] > 0.8 * (cores - 1);
   }));
 }
 
