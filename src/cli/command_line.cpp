@@ -212,7 +212,8 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", compose("heddle {}", kVersion));
   app.footer("Start with `heddle up`; then, in another terminal, `heddle run -- echo hello`.");
-  constexpr std::string_view kDirHelp = "The state folder (default: HEDDLE_DIR, else /var/lib/heddle or ~/.local/state/heddle)";
+  constexpr std::string_view kDirHelp =
+      "The state folder (default: HEDDLE_DIR, else /var/lib/heddle or ~/.local/state/heddle)";
   add_optional(app, "--dir", "DIR", kDirHelp, options.dir);
   for (const Subcommand& sub : kSubcommands) {
     CLI::App& command = *app.add_subcommand(sub.name, sub.summary);

@@ -139,7 +139,8 @@ Result<int> up_command(const Options& options) {
   }
   report_gaps(agent->enforcement());
 
-  const Api api{.loop = loop, .manager = **manager,
+  const Api api{.loop = loop,
+                .manager = **manager,
                 .agent = *agent,
                 .grant = grant,
                 .folder = folder.path(),

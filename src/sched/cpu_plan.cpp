@@ -9,8 +9,8 @@ namespace {
 
 // Even a fully reserved node lets its shared tasks creep on, and so release their locks.
 constexpr double kLeastSharedFraction = 0.05;
-// At an exact balance, the kernel now and then leaves a shared task on a reserved task's core, which
-// costs that task a tenth of its core. With this much more weight it does not.
+// At an exact balance, the kernel now and then leaves a shared task on a reserved task's core,
+// which costs that task a tenth of its core. With this much more weight it does not.
 constexpr double kReservedMargin = 1.2;
 
 // From the class down to the job.

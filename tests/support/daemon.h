@@ -14,7 +14,8 @@ namespace heddle::testing {
 Words operator+(Words left, const Words& right);
 
 struct DaemonOptions {
-  std::string config;  // TOML.
+  // TOML. By default enough memory is declared for any test, whatever the machine has.
+  std::string config = "[local]\nmemory = '64GiB'";
   std::optional<User> user;
   std::string dir;     // By default a fresh one.
   std::string cgroup;  // A folder to start in.
