@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/process_table.h"
 #include "support/daemon.h"
 
 namespace heddle::testing {
@@ -60,7 +61,7 @@ struct Footprint {
 };
 
 Footprint footprint_of(pid_t daemon) {
-  std::vector<pid_t> pids = descendants_of(daemon);
+  std::vector<pid_t> pids = ProcessTable().descendants_of(daemon);
   pids.push_back(daemon);
   const auto figure = [](const std::string& file, std::size_t field) {
     const std::string line = must(read_file(file));

@@ -15,7 +15,7 @@ namespace {
 // Few enough that neither end of the launcher's socket can fill up and block.
 constexpr std::size_t kMostLaunching = 32;
 constexpr Duration kLookAgainAfter{10};
-constexpr Duration kLaunchAgainAfter{1000};
+constexpr Duration kFaultPause{1000};
 
 std::optional<AttemptId> parse_attempt_id(std::string_view name) {
   const auto parts = split(name, '.');
@@ -41,8 +41,9 @@ Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settin
   const std::string& folder = agent->settings_.folder;
   const std::optional<AgentState> previous = TRY(load_agent_state(folder));
   for (const std::string& name : list_folder(folder)) {
-    if (const auto id = parse_attempt_id(name)) agent->adopt(*id);
+    if (const auto id = parse_attempt_id(name)) agent->adopt(*id, !is_copy(folder, previous));
   }
+  agent->last_logged_job_ = agent->logs_.find_last_job();
   agent->cgroups_ = TRY(open_cgroup_home(folder, previous, agent->settings_.cgroups,
                                          /*tasks_survive=*/agent->count_running() > 0));
   TRY(agent->start_launcher());  // After the cgroups, since on v2 it must follow us into our leaf.
@@ -51,9 +52,9 @@ Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settin
 
 std::string Agent::path_of(AttemptId id) const { return settings_.folder + "/" + to_string(id); }
 
-void Agent::adopt(AttemptId id) {
+void Agent::adopt(AttemptId id, bool with_cgroup) {
   Task& task = tasks_[id];
-  if (const Result<AttemptFile> file = AttemptFile::open(path_of(id))) {
+  if (const Result<AttemptFile> file = AttemptFile::open(path_of(id)); file && with_cgroup) {
     // An order that is cut short was never handed over.
     const TaskOrder order = file->read_order().value_or(TaskOrder{});
     task.cgroup = TaskCgroup(order.cgroup);
@@ -63,7 +64,8 @@ void Agent::adopt(AttemptId id) {
 }
 
 NodeReport Agent::report() const {
-  NodeReport report{.spec = settings_.node, .accepts_tasks = !draining_};
+  NodeReport report{
+      .spec = settings_.node, .accepts_tasks = !draining_, .last_logged_job = last_logged_job_};
   for (const auto& [id, task] : tasks_) report.attempts.emplace(id, task.outcome);
   return report;
 }
@@ -89,8 +91,7 @@ void Agent::stop(AttemptId id, Urgency urgency) {
                    task.stop == Urgency::kAtOnce ? kStopAtOnceSignal : kStopWithGraceSignal);
   } else if (task.phase == Phase::kQueued) {
     std::erase(queued_, id);
-    task.phase = Phase::kUnsettled;  // It has no file, so it will be found to be over.
-    retry_after(Duration::zero());
+    examine_after(Duration::zero(), id);  // It has no file, so it will be found to be over.
   }
 }
 
@@ -112,7 +113,12 @@ Usage Agent::usage(AttemptId id) const {
   Usage usage = task.cgroup.usage();
   const bool by_cgroup = task.cgroup.measures_cpu() && task.cgroup.measures_memory();
   if (by_cgroup || task.phase != Phase::kSupervised) return usage;
-  Usage summed = usage_below(task.supervisor_pid);
+  // Reading all of /proc is slow, so one reading serves every task in a listing.
+  if (!processes_) {
+    processes_.emplace();
+    processes_expire_ = loop_.after(Duration::zero(), [this] { processes_.reset(); });
+  }
+  Usage summed = processes_->usage_below(task.supervisor_pid);
   if (task.cgroup.measures_cpu()) summed.cpu_time = usage.cpu_time;
   return summed;
 }
@@ -148,7 +154,7 @@ void Agent::launch_queued() {
     const AttemptId id = queued_.front();
     if (const Result<> sent = launch(id, tasks_.at(id)); !sent) {
       complain(sent.error());
-      retry_after(kLaunchAgainAfter);
+      relaunch_ = loop_.after(kFaultPause, [this] { launch_queued(); });
       return;
     }
     queued_.pop_front();
@@ -186,8 +192,7 @@ void Agent::on_launcher_answer() {
     } else {
       complain({.cause = "the launcher cannot make a process",
                 .remedy = "check the machine's memory and its limit on processes"});
-      tasks_.at(id).phase = Phase::kUnsettled;
-      retry_after(kLaunchAgainAfter);
+      examine_after(kFaultPause, id);
     }
   }
   launch_queued();
@@ -196,51 +201,59 @@ void Agent::on_launcher_answer() {
 // Works out from the attempt's file where it stands, whoever launched it.
 void Agent::examine(AttemptId id, pid_t supervisor) {
   Task& task = tasks_.at(id);
-  task.phase = Phase::kUnsettled;
-  task.supervisor_ended.reset();
+  const bool saw_it_end = task.phase == Phase::kSupervised || task.phase == Phase::kLaunching;
+  task.next_event.reset();
   task.supervisor.close();
 
   const Result<AttemptFile> file = AttemptFile::open(path_of(id));
   if (!file && file.error().code != ErrorCode::kNotFound) {
     complain(file.error());
-    retry_after(kLaunchAgainAfter);
+    examine_after(kFaultPause, id);
     return;
   }
   if (file && file->is_locked_by_another()) {
-    task.supervisor_pid = supervisor > 0 ? supervisor : file->read_progress().supervisor;
-    // If the lock is still held after the open, the pid had not yet passed to another process.
-    task.supervisor = open_process(task.supervisor_pid);
-    if (!task.supervisor || !file->is_locked_by_another()) {
-      retry_after(kLookAgainAfter);
-      return;
-    }
-    task.phase = Phase::kSupervised;
-    task.supervisor_ended = loop_.on_readable(task.supervisor.get(), [this, id] { examine(id); });
-    if (task.stop) stop(id, *task.stop);
+    watch(id, *file, supervisor > 0 ? supervisor : file->read_progress().supervisor);
     return;
   }
 
+  const AttemptProgress progress = file ? file->read_progress() : AttemptProgress{};
+  // Any later, and the number might be another's.
+  if (saw_it_end && progress.process_group > 0) ::kill(-progress.process_group, SIGKILL);
   if (!task.cgroup.remove()) {
     task.cgroup.kill_all(task.limits);
-    retry_after(kLookAgainAfter);
+    examine_after(kLookAgainAfter, id);
     return;
   }
-  const AttemptProgress progress = file ? file->read_progress() : AttemptProgress{};
   const char* const note = progress.supervisor == 0 ? "it had not started" : "its supervisor died";
+  const Outcome outcome = progress.outcome.value_or(Outcome{.interrupted = true, .note = note});
+  if (saw_it_end && outcome.interrupted && !task.stop) {
+    // The task is about to run again, and a fault that lasts must not make that spin.
+    examine_after(kFaultPause, id);
+    return;
+  }
   task.phase = Phase::kEnded;
-  task.outcome = progress.outcome.value_or(Outcome{.interrupted = true, .note = note});
-  if (listener_) listener_(id, Outcome(*task.outcome));
+  task.outcome = outcome;
+  if (listener_) listener_(id, outcome);
 }
 
-void Agent::retry_after(Duration delay) {
-  retry_ = loop_.after(delay, [this] {
-    std::vector<AttemptId> unsettled;
-    for (const auto& [id, task] : tasks_) {
-      if (task.phase == Phase::kUnsettled) unsettled.push_back(id);
-    }
-    launch_queued();
-    for (const AttemptId id : unsettled) examine(id);
-  });
+void Agent::watch(AttemptId id, const AttemptFile& file, pid_t supervisor) {
+  Task& task = tasks_.at(id);
+  // If the lock is still held after the open, the pid had not yet passed to another process.
+  task.supervisor = open_process(supervisor);
+  if (!task.supervisor || !file.is_locked_by_another()) {
+    examine_after(kLookAgainAfter, id);
+    return;
+  }
+  task.phase = Phase::kSupervised;
+  task.supervisor_pid = supervisor;
+  task.next_event = loop_.on_readable(task.supervisor.get(), [this, id] { examine(id); });
+  if (task.stop) stop(id, *task.stop);
+}
+
+void Agent::examine_after(Duration delay, AttemptId id) {
+  Task& task = tasks_.at(id);
+  task.phase = Phase::kUnsettled;
+  task.next_event = loop_.after(delay, [this, id] { examine(id); });
 }
 
 void Agent::complain(const Error& error) {

@@ -13,6 +13,7 @@
 #include "agent/machine.h"
 #include "model/node_link.h"
 #include "os/event_loop.h"
+#include "os/process_table.h"
 
 namespace heddle {
 
@@ -68,20 +69,21 @@ class Agent final : public NodeLink {
     std::optional<Urgency> stop;
     pid_t supervisor_pid = 0;
     Fd supervisor;
-    Subscription supervisor_ended;
+    Subscription next_event;
     std::optional<Outcome> outcome;
   };
 
   Agent(EventLoop& loop, AgentSettings settings);
 
   [[nodiscard]] std::string path_of(AttemptId id) const;
-  void adopt(AttemptId id);
+  void adopt(AttemptId id, bool with_cgroup);
   Result<> start_launcher();
   void launch_queued();
   Result<> launch(AttemptId id, Task& task);
   void on_launcher_answer();
   void examine(AttemptId id, pid_t supervisor = 0);
-  void retry_after(Duration delay);
+  void watch(AttemptId id, const AttemptFile& file, pid_t supervisor);
+  void examine_after(Duration delay, AttemptId id);
   void complain(const Error& error);
 
   EventLoop& loop_;
@@ -93,7 +95,10 @@ class Agent final : public NodeLink {
   std::deque<AttemptId> launching_;
   std::unique_ptr<Launcher> launcher_;
   Subscription launcher_answers_;
-  Subscription retry_;
+  Subscription relaunch_;
+  mutable std::optional<ProcessTable> processes_;
+  mutable Subscription processes_expire_;
+  JobId last_logged_job_{};
   EndListener listener_;
   std::string last_complaint_;
   bool draining_ = false;

@@ -43,6 +43,7 @@ void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
 
 void describe_record(auto visit, record::Of<AttemptProgress> auto& progress) {
   visit("supervisor", progress.supervisor);
+  visit("process_group", progress.process_group);
   visit("outcome", progress.outcome);
 }
 

@@ -15,7 +15,8 @@
 namespace heddle {
 
 struct AttemptProgress {
-  pid_t supervisor = 0;  // 0 until it has started.
+  pid_t supervisor = 0;     // 0 until it has started.
+  pid_t process_group = 0;  // The task's, while it runs with no cgroup to find it by.
   std::optional<Outcome> outcome;
 };
 

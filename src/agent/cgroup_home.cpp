@@ -9,16 +9,26 @@
 #include "os/identity.h"
 
 namespace heddle {
+namespace {
+
+std::string id_of_folder(const std::string& folder) {
+  struct stat facts{};
+  ::stat(folder.c_str(), &facts);
+  return compose("{}:{}", facts.st_dev, facts.st_ino);
+}
+
+}  // namespace
+
+bool is_copy(const std::string& folder, const std::optional<AgentState>& state) {
+  return state && state->folder_id != id_of_folder(folder);
+}
 
 Result<CgroupTree> open_cgroup_home(const std::string& folder,
                                     const std::optional<AgentState>& previous, bool cgroups_wanted,
                                     bool tasks_survive) {
-  struct stat facts{};
-  if (::stat(folder.c_str(), &facts) != 0) return fail(system_error(folder, "open"));
-  AgentState state{.folder_id = compose("{}:{}", facts.st_dev, facts.st_ino),
-                   .cgroup_name = "heddle-" + random_hex(4)};
+  AgentState state{.folder_id = id_of_folder(folder), .cgroup_name = "heddle-" + random_hex(4)};
   Cgroup old;
-  if (previous && previous->folder_id == state.folder_id) {
+  if (previous && !is_copy(folder, previous)) {
     state.cgroup_name = previous->cgroup_name;
     old = previous->cgroup;
   }

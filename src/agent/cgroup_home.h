@@ -9,6 +9,9 @@
 
 namespace heddle {
 
+// Whether `folder` is a copy of the one that wrote `state`, whose cgroups are then not ours.
+bool is_copy(const std::string& folder, const std::optional<AgentState>& state);
+
 // Opens the cgroup subtree of the agent's folder, and records where it is. That is beneath this
 // process's own cgroup, unless tasks survive in the previous one: weights count only within a tree.
 Result<CgroupTree> open_cgroup_home(const std::string& folder,

@@ -45,6 +45,14 @@ LogFolder::LogFolder(EventLoop& loop, std::string path, std::function<bool(JobId
 
 std::string LogFolder::folder_of(JobId id) const { return compose("{}/{}", path_, raw(id)); }
 
+JobId LogFolder::find_last_job() const {
+  std::uint64_t last = 0;
+  for (const std::string& name : list_folder(path_)) {
+    last = std::max(last, parse_number<std::uint64_t>(name).value_or(0));
+  }
+  return JobId{last};
+}
+
 std::string LogFolder::stem(AttemptId id) const {
   return compose("{}/{}", folder_of(id.job), id.serial);
 }

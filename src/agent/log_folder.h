@@ -19,6 +19,7 @@ class LogFolder {
   // `may_write` says whether a task of the job may still be writing.
   LogFolder(EventLoop& loop, std::string path, std::function<bool(JobId)> may_write);
 
+  [[nodiscard]] JobId find_last_job() const;
   [[nodiscard]] std::string stem(AttemptId id) const;
   [[nodiscard]] LogPiece read(AttemptId id, Stream stream, std::int64_t offset,
                               std::int64_t most) const;

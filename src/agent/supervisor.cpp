@@ -16,6 +16,7 @@
 #include "os/event_loop.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/process_table.h"
 
 namespace heddle {
 namespace {
@@ -141,7 +142,7 @@ class Supervisor {
   }
 
   static void signal_tree(int signal) {
-    for (const pid_t pid : descendants_of(::getpid())) ::kill(pid, signal);
+    for (const pid_t pid : ProcessTable().descendants_of(::getpid())) ::kill(pid, signal);
   }
 
   void kill_tree() {
@@ -183,13 +184,17 @@ class Supervisor {
   Clock::time_point check_memory_at_ = Clock::now() + kMemoryCheckDelay;
 };
 
-Result<Outcome> run_task(const TaskOrder& order, const TaskCgroup& cgroup) {
+Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
+                         const TaskCgroup& cgroup) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
   Fd signals = catch_signals({SIGCHLD, kStopWithGraceSignal, kStopAtOnceSignal});
   if (!signals) return fail(system_error("", "watch for signals"));
   TRY(cgroup.create(order.limits));
   TaskProcess process = TRY(start_task_process(order, cgroup));
+  if (order.cgroup.folders().empty()) {
+    file.write_progress({.supervisor = ::getpid(), .process_group = process.pid});
+  }
   return Supervisor(order, cgroup, std::move(signals), std::move(process)).run();
 }
 
@@ -199,9 +204,9 @@ void supervise(const AttemptFile& file) {
   file.write_progress({.supervisor = ::getpid()});
   const Result<TaskOrder> order = file.read_order();
   const TaskCgroup cgroup(order ? order->cgroup : Cgroup{});
-  const Result<Outcome> ran = order ? run_task(*order, cgroup) : fail(order.error());
-  Outcome outcome =
-      ran ? *ran : Outcome{.exit_code = kCannotStartStatus, .note = describe(ran.error())};
+  const Result<Outcome> ran = order ? run_task(file, *order, cgroup) : fail(order.error());
+  // What fails before the task has a process is the node's fault.
+  Outcome outcome = ran ? *ran : Outcome{.interrupted = true, .note = describe(ran.error())};
   outcome.ended = wall_time();
   file.write_progress({.supervisor = ::getpid(), .outcome = outcome});
   std::ignore = cgroup.remove();  // The agent checks.

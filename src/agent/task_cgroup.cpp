@@ -145,7 +145,7 @@ void TaskCgroup::kill_all(const TaskLimits& limits) const {
 bool TaskCgroup::remove() const {
   // The first folder goes last: while any is left, processes() must be able to read it.
   const std::set<std::string> folders = where_.folders();
-  return std::all_of(folders.rbegin(), folders.rend(), remove_cgroup);
+  return std::ranges::all_of(folders.rbegin(), folders.rend(), remove_cgroup);
 }
 
 }  // namespace heddle

@@ -8,7 +8,8 @@ namespace {
 constexpr std::int64_t kPageBytes = 256 * kKiB;
 
 // The cursor's open attempts, after it has taken in as many new ones as it can hold.
-Result<std::vector<Attempt>> open_attempts(Store& store, JobId job, LogQuery& query) {
+Result<std::vector<Attempt>> open_attempts(Store& store, const JobRecord& record, LogQuery& query) {
+  const JobId job = record.job->id;
   LogCursor& cursor = query.cursor;
   std::vector<Attempt> attempts;
   for (const auto& [serial, offsets] : cursor.open) {
@@ -21,8 +22,9 @@ Result<std::vector<Attempt>> open_attempts(Store& store, JobId job, LogQuery& qu
     attempts.push_back(std::move(found[0]));
   }
   const auto room = static_cast<std::int64_t>(LogCursor::kMostOpen - cursor.open.size());
-  for (Attempt& attempt :
-       TRY(store.attempts_from({.job = job, .serial = cursor.next_serial}, room))) {
+  std::vector<Attempt> fresh =
+      TRY(store.attempts_from({.job = job, .serial = cursor.next_serial}, room));
+  for (Attempt& attempt : fresh) {
     cursor.next_serial = attempt.id.serial + 1;
     if (query.group.value_or(attempt.group) != attempt.group ||
         query.index.value_or(attempt.index) != attempt.index) {
@@ -31,6 +33,8 @@ Result<std::vector<Attempt>> open_attempts(Store& store, JobId job, LogQuery& qu
     cursor.open[attempt.id.serial] = {0, 0};
     attempts.push_back(std::move(attempt));
   }
+  // Serials have gaps after a restore from a backup.
+  if (std::ssize(fresh) < room) cursor.next_serial = record.status.attempts + 1;
   return attempts;
 }
 
@@ -66,7 +70,7 @@ std::pair<std::int64_t, bool> read_streams(const LogFolder& logs, const Attempt&
 Result<LogPage> read_log_page(Store& store, const LogFolder& logs, const JobRecord& record,
                               LogQuery& query) {
   LogCursor& cursor = query.cursor;
-  const std::vector<Attempt> attempts = TRY(open_attempts(store, record.job->id, query));
+  const std::vector<Attempt> attempts = TRY(open_attempts(store, record, query));
   LogPage page;
   std::int64_t budget = kPageBytes;
   for (const Attempt& attempt : attempts) {

@@ -95,7 +95,7 @@ Handled get_logs(Call& call) {
   query.group = call.query.number("group", 0, kMaxTasksPerJob);
   query.index = call.query.number("index", 0, kMaxTasksPerJob);
   TRY(call.query.finish());
-  const auto request = std::make_shared<LogRequest>(call, std::move(query));
+  auto request = std::make_shared<LogRequest>(call, std::move(query));
   request->start();
   return request;
 }

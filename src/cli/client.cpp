@@ -1,8 +1,7 @@
 #include "cli/client.h"
 
-#include <poll.h>
-
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "cli/output.h"
 #include "cli/state_folder.h"
@@ -15,7 +14,7 @@ namespace heddle {
 namespace {
 
 constexpr Duration kRestartPatience = std::chrono::seconds(30);
-constexpr int kReconnectEveryMs = 100;
+constexpr Duration kReconnectEvery{100};
 
 }  // namespace
 
@@ -27,7 +26,8 @@ Result<Client> Client::connect(const Options& options) {
 }
 
 Result<> Client::ensure_connected() {
-  if (connection_) return {};
+  if (connection_ && !connection_->is_closed()) return {};
+  connection_.reset();
   Result<Fd> socket = connect_local(folder_, kSocketName);
   if (!socket && socket.error().code == ErrorCode::kForbidden) return fail(socket.error());
   if (!socket) {
@@ -49,13 +49,9 @@ Result<> Client::ensure_connected() {
 }
 
 Result<Json> Client::exchange(std::string_view method, const std::string& path,
-                              const std::string& body, const Fd& interrupt) {
+                              const std::string& body) {
   TRY(ensure_connected());
   connection_->send(method, "/api/v1" + path, body);
-  if (interrupt && !connection_->await_response(interrupt)) {
-    connection_.reset();
-    return Json();
-  }
   const Result<HttpResponse> response = connection_->receive();
   if (!response) {
     connection_.reset();
@@ -71,20 +67,15 @@ Result<Json> Client::exchange(std::string_view method, const std::string& path,
   return answer;
 }
 
-Result<Json> Client::get(const std::string& path) {
-  // The daemon closes a connection that has been silent for long.
-  const bool was_connected = connection_ != nullptr;
-  Result<Json> answer = exchange("GET", path, "", {});
-  return !answer && was_connected && !connection_ ? exchange("GET", path, "", {}) : answer;
-}
+Result<Json> Client::get(const std::string& path) { return exchange("GET", path, ""); }
 
 Result<Json> Client::send(std::string_view method, const std::string& path, const Json& body) {
-  return exchange(method, path, write_json(body), {});
+  return exchange(method, path, write_json(body));
 }
 
-Result<Json> Client::await(const std::string& path, const Fd& interrupt) {
+Result<Json> Client::await(const std::string& path) {
   while (true) {
-    Result<Json> answer = exchange("GET", path, "", interrupt);
+    Result<Json> answer = get(path);
     if (answer || connection_) return answer;
 
     const auto deadline = std::chrono::steady_clock::now() + kRestartPatience;
@@ -93,8 +84,7 @@ Result<Json> Client::await(const std::string& path, const Fd& interrupt) {
         print_note(compose("lost the daemon; waiting {} for it to come back",
                            format_duration(kRestartPatience)));
       }
-      pollfd watched{.fd = interrupt.get(), .events = POLLIN};
-      if (::poll(&watched, 1, kReconnectEveryMs) > 0) return Json();
+      std::this_thread::sleep_for(kReconnectEvery);
       if (std::chrono::steady_clock::now() < deadline) continue;
       return fail(
           {.code = ErrorCode::kUnavailable,

@@ -9,7 +9,6 @@
 #include "cli/options.h"
 #include "codec/json.h"
 #include "model/error.h"
-#include "os/fd.h"
 
 namespace heddle {
 
@@ -20,17 +19,15 @@ class Client {
 
   Result<Json> get(const std::string& path);
   Result<Json> send(std::string_view method, const std::string& path, const Json& body);
-  // A GET that may wait long, and carries on across a restart of the daemon. Gives null if
-  // `interrupt` becomes readable first.
-  Result<Json> await(const std::string& path, const Fd& interrupt = {});
+  // A GET that may wait long, and carries on across a restart of the daemon.
+  Result<Json> await(const std::string& path);
 
   // All pages of the job list.
   Result<Json> list_jobs(bool all);
 
  private:
   Result<> ensure_connected();
-  Result<Json> exchange(std::string_view method, const std::string& path, const std::string& body,
-                        const Fd& interrupt);
+  Result<Json> exchange(std::string_view method, const std::string& path, const std::string& body);
 
   std::string folder_;
   std::unique_ptr<HttpConnection> connection_;

@@ -143,9 +143,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"set", "Change a pending or running job", set_command,
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
-       add_job_flag(app, *std::ranges::find(kJobFlags, "cpu_shares", &JobFlag::key), options)
-           ->description("The job's new CPU weight, 1 to 10000")
-           ->required();
+       add_job_flag(app, find_job_flag("cpu_shares"), options)
+           ->description("The job's new CPU weight, 1 to 10000");
+       // Hidden, and known only so that the daemon can say that it does not support them.
+       for (const char* const key : {"priority", "queue"}) {
+         add_job_flag(app, find_job_flag(key), options)->group("");
+       }
        add_json(app, options);
      },
      "heddle set 7 --cpu-shares 9"},

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/write.hpp>
@@ -39,12 +38,9 @@ void HttpConnection::send(std::string_view method, std::string_view target, std:
   boost::asio::write(stream_->socket, boost::asio::buffer(request), seen_later);
 }
 
-bool HttpConnection::await_response(const Fd& interrupt) {
-  std::array<pollfd, 2> watched{{{.fd = stream_->socket.native_handle(), .events = POLLIN},
-                                 {.fd = interrupt.get(), .events = POLLIN}}};
-  while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) {
-  }
-  return watched[1].revents == 0;
+bool HttpConnection::is_closed() const {
+  pollfd watched{.fd = stream_->socket.native_handle(), .events = POLLIN};
+  return ::poll(&watched, 1, 0) > 0;
 }
 
 Result<HttpResponse> HttpConnection::receive() {

@@ -16,10 +16,10 @@ class HttpConnection {
   explicit HttpConnection(Fd socket);
   ~HttpConnection();
 
+  // Between requests: whether the server has hung up, as it does after a long silence.
+  [[nodiscard]] bool is_closed() const;
   // A failure shows in receive(): the server may have answered and closed before reading it all.
   void send(std::string_view method, std::string_view target, std::string_view body);
-  // Waits for the answer to begin. False if `interrupt` became readable first.
-  [[nodiscard]] bool await_response(const Fd& interrupt);
   Result<HttpResponse> receive();
 
  private:

@@ -39,7 +39,8 @@ Result<> JobDocument::load(const Options& options) {
   Result<TomlFile> file = load_toml(path);
   if (!file) {
     if (!path.ends_with(".toml") && (!exists(path) || ::access(path.c_str(), X_OK) == 0)) {
-      file.error().remedy = "that is read as a job file; to run it as a program, put -- before it";
+      return invalid(quote(path) + " is not a job file",
+                     "to run it as a program, put -- before it");
     }
     return fail(file.error());
   }

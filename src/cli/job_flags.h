@@ -42,4 +42,8 @@ constexpr auto kJobFlags = std::to_array<JobFlag>({
     {"priority", "N", "Recorded with the job; jobs start in order of arrival"},
 });
 
+inline const JobFlag& find_job_flag(std::string_view key) {
+  return *std::ranges::find(kJobFlags, key, &JobFlag::key);
+}
+
 }  // namespace heddle

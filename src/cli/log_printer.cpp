@@ -19,12 +19,11 @@ LogPrinter::LogPrinter(std::string query, std::int64_t tasks, bool prefix)
       prefix_(prefix || (tasks > 1 && ::isatty(STDOUT_FILENO) == 1)),
       by_line_(prefix || tasks > 1) {}
 
-Result<Json> LogPrinter::print_all(Client& client, const Fd& interrupt) {
-  while (true) {
-    Json page = TRY(client.await(compose("{}&cursor={}", query_, cursor_), interrupt));
-    if (page.is_null()) return page;
+Result<Json> LogPrinter::print_all(Client& client) {
+  for (std::string cursor;;) {
+    Json page = TRY(client.await(compose("{}&cursor={}", query_, cursor)));
     for (const Json& chunk : page.at("chunks")) TRY(print_chunk(chunk));
-    cursor_ = cell(page.at("cursor"));
+    cursor = cell(page.at("cursor"));
     if (page.at("done") == false) continue;
     for (const auto& [source, line] : unfinished_lines_) TRY(print_lines(source, line + "\n"));
     return std::move(page.at("job"));

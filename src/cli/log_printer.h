@@ -17,9 +17,8 @@ class LogPrinter {
   // `query` is the request's path and parameters, short of the cursor.
   LogPrinter(std::string query, std::int64_t tasks, bool prefix);
 
-  // Prints to the end, and returns the job as it then is. Returns null if `interrupt` becomes
-  // readable first; a later call goes on from there.
-  Result<Json> print_all(Client& client, const Fd& interrupt = {});
+  // Prints to the end, and returns the job as it then is.
+  Result<Json> print_all(Client& client);
 
  private:
   using Source = std::tuple<std::string, std::int64_t, int>;  // Task, attempt, descriptor.
@@ -28,7 +27,7 @@ class LogPrinter {
   Result<> print_lines(const Source& source, std::string_view lines) const;
 
   std::string query_;
-  std::string cursor_;
+
   bool prefix_;
   bool by_line_;  // One task's bytes pass as they are. Several tasks' lines are kept whole.
   std::map<Source, std::string> unfinished_lines_;

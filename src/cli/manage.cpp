@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/job_document.h"
+#include "cli/job_flags.h"
 #include "cli/job_text.h"
 #include "cli/output.h"
 #include "model/text.h"
@@ -63,17 +64,20 @@ Result<int> cancel_command(const Options& options) {
 
 Result<int> set_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
-  const Json shares = number_or_text(options.job_flags.at("cpu_shares"));
-  Result<Json> changed =
-      TRY(Client::connect(options)).send("PATCH", path, {{"cpu_shares", shares}});
+  if (options.job_flags.empty())
+    return invalid("there is nothing to change", "give --cpu-shares N");
+  Json changes;
+  for (const auto& [key, value] : options.job_flags) changes[key] = number_or_text(value);
+  Result<Json> changed = TRY(Client::connect(options)).send("PATCH", path, changes);
   if (!changed) {
-    if (changed.error().place == "cpu_shares") changed.error().place = "--cpu-shares";
+    std::string& place = changed.error().place;
+    if (changes.contains(place)) place = find_job_flag(place).flag();
     return fail(changed.error());
   }
   print_warnings(*changed);
   if (options.json) return print_json(*changed);
   return print(compose("job {} now has {}\n", options.jobs[0],
-                       counted(shares.get<std::int64_t>(), "CPU share")));
+                       counted(changes.at("cpu_shares").get<std::int64_t>(), "CPU share")));
 }
 
 }  // namespace heddle

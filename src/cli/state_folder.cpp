@@ -79,10 +79,8 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
   if (!problem) folder.path_ = std::filesystem::canonical(path, problem);
   if (problem) return fail(system_error(path, "make the state folder", problem.value()));
 
-  for (const std::string& part : {folder.path_, folder.store(), folder.store() + "-wal",
-                                  folder.agent(), folder.logs(), folder.path_ + "/token"}) {
-    TRY(check_ownership(part));
-  }
+  TRY(check_ownership(folder.path_));
+  for (const std::string& part : folder.private_parts()) TRY(check_ownership(part));
   folder.lock_ = TRY(lock(folder.path_));
   if ((std::filesystem::status(folder.path_, problem).permissions() &
        std::filesystem::perms::others_write) != std::filesystem::perms::none) {
@@ -95,7 +93,16 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
   TRY(make_folder(folder.agent(), 0700));
   TRY(make_folder(folder.logs(), 0700));
   TRY(open_file(folder.store(), O_RDWR | O_CREAT));
+  for (const std::string& part : folder.private_parts()) {  // A restored backup may be open to all.
+    using std::filesystem::perms;
+    std::filesystem::permissions(part, perms::group_all | perms::others_all,
+                                 std::filesystem::perm_options::remove, problem);
+  }
   return folder;
+}
+
+std::vector<std::string> StateFolder::private_parts() const {
+  return {store(), store() + "-wal", store() + "-shm", agent(), logs(), path_ + "/token"};
 }
 
 std::string StateFolder::socket() const { return compose("{}/{}", path_, kSocketName); }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/options.h"
 #include "model/error.h"
@@ -35,6 +36,8 @@ class StateFolder {
   [[nodiscard]] Result<Fd> listen_on_kept_port(std::string_view name) const;
 
  private:
+  [[nodiscard]] std::vector<std::string> private_parts() const;
+
   std::string path_;
   Fd lock_;
 };

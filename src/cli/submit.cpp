@@ -1,6 +1,10 @@
 // `heddle submit` and `heddle run`.
 
+#include <poll.h>
+
+#include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "agent/task_process.h"
 #include "cli/client.h"
@@ -16,6 +20,9 @@ namespace heddle {
 namespace {
 
 constexpr int kSignalStatusBase = 128;
+constexpr int kExplainWaitAfterMs = 1000;
+
+std::atomic<int> cancelled_by = SIGTERM;
 
 Result<Json> submit(Client& client, const JobDocument& job) {
   Result<Json> admitted = client.send("POST", "/jobs", job.json());
@@ -26,28 +33,48 @@ Result<Json> submit(Client& client, const JobDocument& job) {
   return admitted;
 }
 
-// Follows the job to its end. A first signal cancels it, and a second one skips the grace.
-Result<int> follow(Client& client, const std::string& path, LogPrinter printer, const Fd& signals) {
-  int signal = 0;
-  while (true) {
-    const Result<Json> job = printer.print_all(client, signals);
-    if (!job && job.error().place.starts_with("standard ")) {
-      // Nobody reads the output any more, as in `heddle run -- yes | head`.
-      TRY(client.send("POST", path + "/cancel", Json::object()));
-      return job.error().code == ErrorCode::kNoSpace ? Result<int>(fail(job.error()))
-                                                     : kSignalStatusBase + SIGPIPE;
+// Runs beside the thread that prints, which a slow reader can block for any length of time. It says
+// why the job is slow to start. A first signal cancels the job, a second skips the grace, and a
+// third stops waiting.
+void attend(const Options& options, const std::string& id, const Fd& signals) {
+  const auto call = [&](std::string_view method, const std::string& route,
+                        const Json& body) -> Result<Json> {
+    return TRY(Client::connect(options)).send(method, "/jobs/" + id + route, body);
+  };
+  pollfd watched{.fd = signals.get(), .events = POLLIN};
+  if (::poll(&watched, 1, kExplainWaitAfterMs) == 0) {
+    const Result<Json> job = call("GET", "", Json::object());
+    if (job && job->at("state") == "pending" && !job->at("why").is_null()) {
+      print_note(compose("job {} is waiting: {}", id, cell(job->at("why"))));
     }
-    if (!job) return fail(job.error());
-    if (!job->is_null()) {
-      if (job->at("state") == "succeeded") return 0;
-      print_note(outcome_text(*job));
-      if (job->at("state") == "failed") return job->at("failure").at("exit_status").get<int>();
-      return kSignalStatusBase + (signal == 0 ? SIGTERM : signal);
-    }
-    const bool again = std::exchange(signal, take_signal(signals)) != 0;
-    TRY(client.send("POST", path + "/cancel", {{"now", again}}));
-    if (!again) print_note("cancelling; press Ctrl-C again to skip the grace");
   }
+  for (int count = 0;;) {
+    ::poll(&watched, 1, -1);
+    const int signal = take_signal(signals);
+    if (signal == 0) continue;
+    cancelled_by = signal;
+    if (++count == 3) ::_exit(kSignalStatusBase + signal);
+    if (count == 1) print_note("cancelling; press Ctrl-C again to skip the grace");
+    if (const Result<Json> sent = call("POST", "/cancel", {{"now", count > 1}}); !sent) {
+      print_error(sent.error());
+      print_note(compose("job {0} was not cancelled; run `heddle cancel {0}`", id));
+      ::_exit(kErrorStatus);
+    }
+  }
+}
+
+Result<int> follow(Client& client, const std::string& path, LogPrinter printer) {
+  const Result<Json> job = printer.print_all(client);
+  if (!job && job.error().place.starts_with("standard ")) {
+    // Nobody reads the output any more, as in `heddle run -- yes | head`.
+    TRY(client.send("POST", path + "/cancel", Json::object()));
+    if (job.error().code != ErrorCode::kNoSpace) return kSignalStatusBase + SIGPIPE;
+  }
+  if (!job) return fail(job.error());
+  if (job->at("state") == "succeeded") return 0;
+  print_note(outcome_text(*job));
+  if (job->at("state") == "failed") return job->at("failure").at("exit_status").get<int>();
+  return kSignalStatusBase + cancelled_by;
 }
 
 }  // namespace
@@ -70,13 +97,14 @@ Result<int> run_command(const Options& options) {
   Client client = TRY(Client::connect(options));
 
   // From here on a signal waits for us, so that no job is left behind by an early Ctrl-C.
-  const Fd signals = catch_signals({SIGINT, SIGTERM});
+  Fd signals = catch_signals({SIGINT, SIGTERM});
   std::signal(SIGPIPE, SIG_IGN);
-  const std::string path = "/jobs/" + cell(TRY(submit(client, job)).at("id"));
+  const std::string id = cell(TRY(submit(client, job)).at("id"));
+  std::thread(attend, options, id, std::move(signals)).detach();
+  const std::string path = "/jobs/" + id;
   std::int64_t tasks = 0;
   for (const GroupSpec& group : job.spec().groups) tasks += group.count;
-  return follow(client, path, LogPrinter(path + "/logs?follow=true", tasks, options.prefix),
-                signals);
+  return follow(client, path, LogPrinter(path + "/logs?follow=true", tasks, options.prefix));
 }
 
 }  // namespace heddle

@@ -41,8 +41,8 @@ Json measure(const Sample& before, const Sample& after) {
     job["used_cores"] = std::round(seconds / to_seconds(after.at - before.at) * 1000) / 1000;
     running.push_back(std::move(job));
   }
-  std::stable_sort(running.begin(), running.end(), [](const Json& left, const Json& right) {
-    return left.at("used_cores") > right.at("used_cores");
+  std::ranges::sort(running.get_ref<Json::array_t&>(), {}, [](const Json& job) {
+    return std::pair(-job.at("used_cores").get<double>(), job.at("submitted_at").get<double>());
   });
   return running;
 }

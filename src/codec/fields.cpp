@@ -41,7 +41,7 @@ void Fields::refuse_unsupported(std::initializer_list<std::string_view> keys) {
     if (!table_.contains(key)) continue;
     known_.push_back(key);
     refuse(key, {.cause = compose("this version of heddle does not support {}", quote(key)),
-                 .remedy = "remove the key"});
+                 .remedy = "leave it out"});
   }
 }
 
@@ -69,7 +69,10 @@ Error inside(std::string_view step, Error error) {
 tl::unexpected<Error> mismatch(const Json& value, std::string_view wanted, std::string remedy) {
   std::string found = value.is_array() ? "a list" : "a table";
   if (value.is_string()) {
-    found = "the text " + quote(value.get_ref<const std::string&>());
+    const auto& text = value.get_ref<const std::string&>();
+    found = "the text " + quote(text);
+    if (parse_number<double>(text) && wanted.find("number") != std::string_view::npos)
+      remedy = "remove the quotes";
   } else if (value.is_primitive()) {
     found = value.is_number_float() ? compose("{}", value.get<double>()) : value.dump();
   }

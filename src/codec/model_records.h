@@ -95,6 +95,7 @@ void describe_record(auto visit, record::Of<Attempt> auto& attempt) {
   visit("index", attempt.index);
   visit("number", attempt.number);
   visit("failures", attempt.failures);
+  visit("false_starts", attempt.false_starts);
   visit("node", attempt.node);
   visit("started_ms", attempt.started);
   visit("state", attempt.state);

@@ -79,6 +79,7 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
   const NodeId node = node_named(report.spec.name);
   scheduler_.set_node(node, report.spec.capacity, report.accepts_tasks);
   round_.reweigh.insert(node);
+  skip_ids_in(report);
 
   // An attempt that the node does not know either never started, or died with the machine. Its
   // task gets a new attempt in both cases, so no attempt can start twice.
@@ -109,8 +110,9 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
   Attempt attempt = std::move(live.running.extract(id.serial).mapped());
   if (job.spec.time_limit) deadlines_.erase({attempt.started + *job.spec.time_limit, id});
   scheduler_.release(node, live.queue, job.shape(attempt.group));
-  judge(job, live.status.cancelling.has_value(), outcome, attempt);
+  attempt.outcome = outcome;
   attempt.outcome.ended = outcome.ended.value_or(now);
+  judge(job, live.status.cancelling.has_value(), attempt);
 
   GroupStatus& tasks = live.status.groups[attempt.group];
   --tasks.running;
@@ -143,6 +145,18 @@ Result<Control::LiveJob*> Control::find_live(JobId id) {
   return fail({.code = ErrorCode::kConflict,
                .cause = compose("job {} has finished", raw(id)),
                .remedy = "only a pending or running job can be changed"});
+}
+
+// A store that was restored from a backup is behind its nodes. Were their ids given out again, a
+// new job would come by an old one's logs.
+void Control::skip_ids_in(const NodeReport& report) {
+  last_job_ = std::max(last_job_, report.last_logged_job);
+  for (const auto& [id, outcome] : report.attempts) {
+    last_job_ = std::max(last_job_, id.job);
+    if (const auto live = jobs_.find(id.job); live != jobs_.end()) {
+      live->second.status.attempts = std::max(live->second.status.attempts, id.serial);
+    }
+  }
 }
 
 NodeId Control::node_named(const std::string& name) {
@@ -188,6 +202,7 @@ void Control::start(Time now, const Placement& placement) {
     attempt.index = again.front().index;
     attempt.number = again.front().number + 1;
     attempt.failures = again.front().failures;
+    attempt.false_starts = again.front().false_starts;
     again.pop_front();
   }
   ++tasks.running;

@@ -102,6 +102,7 @@ class Control {
   };
 
   Result<LiveJob*> find_live(JobId id);
+  void skip_ids_in(const NodeReport& report);
   NodeId node_named(const std::string& name);
   [[nodiscard]] CpuClaim claim_of(const LiveJob& live, std::uint32_t group) const;
   void update_demand(const LiveJob& live, std::uint32_t group);

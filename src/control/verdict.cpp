@@ -7,6 +7,11 @@
 namespace heddle {
 namespace {
 
+// A loss uses no retry, but a task that is lost whenever it starts must not run for ever.
+constexpr Duration kFalseStartWithin = std::chrono::seconds(10);
+constexpr std::int64_t kMostFalseStarts = 100;
+
+constexpr int kGivenUpStatus = 125;
 constexpr int kTimeLimitStatus = 124;  // As timeout(1).
 constexpr int kSignalStatusBase = 128;
 constexpr int kOutOfMemoryStatus = 137;
@@ -42,12 +47,16 @@ std::string tell(const Job& job, EndReason reason, const Attempt& attempt) {
 
 }  // namespace
 
-void judge(const Job& job, bool job_cancelled, const Outcome& outcome, Attempt& attempt) {
-  attempt.outcome = outcome;
+void judge(const Job& job, bool job_cancelled, Attempt& attempt) {
+  const Outcome& outcome = attempt.outcome;
   const EndReason reason = find_reason(attempt);
   attempt.reason = reason;
   attempt.message = tell(job, reason, attempt);
   if (!outcome.note.empty()) attempt.message += ": " + outcome.note;
+
+  const bool false_start =
+      reason == EndReason::kNodeLost && outcome.ended < attempt.started + kFalseStartWithin;
+  attempt.false_starts = false_start ? attempt.false_starts + 1 : 0;
 
   const bool own_fault = reason == EndReason::kExited || reason == EndReason::kOutOfMemory ||
                          reason == EndReason::kTimeLimit;
@@ -57,6 +66,9 @@ void judge(const Job& job, bool job_cancelled, const Outcome& outcome, Attempt& 
     ++attempt.failures;
     const bool again = !job_cancelled && attempt.failures <= job.spec.retries;
     attempt.state = again ? State::kPending : State::kFailed;
+  } else if (attempt.false_starts == kMostFalseStarts) {
+    attempt.state = State::kFailed;
+    attempt.message += compose("; after {} such starts in a row it was given up", kMostFalseStarts);
   } else {
     attempt.state = job_cancelled ? State::kCancelled : State::kPending;
   }
@@ -67,6 +79,7 @@ Failure failure_of(const Job& job, const Attempt& attempt) {
   int status = outcome.exit_code.value_or(kSignalStatusBase + outcome.signal.value_or(0));
   if (attempt.reason == EndReason::kOutOfMemory) status = kOutOfMemoryStatus;
   if (attempt.reason == EndReason::kTimeLimit) status = kTimeLimitStatus;
+  if (attempt.reason == EndReason::kNodeLost) status = kGivenUpStatus;
   return {.exit_status = status,
           .message = compose("task {}.{} {}", job.spec.groups.at(attempt.group).name, attempt.index,
                              attempt.message)};

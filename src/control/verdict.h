@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-// Closes a running attempt: why it ended, in data and in words, and what becomes of its task.
-void judge(const Job& job, bool job_cancelled, const Outcome& outcome, Attempt& attempt);
+// Closes an attempt that has its outcome: why it ended, and what becomes of its task.
+void judge(const Job& job, bool job_cancelled, Attempt& attempt);
 
 // For a failed attempt: what its job reports.
 Failure failure_of(const Job& job, const Attempt& attempt);

@@ -47,8 +47,9 @@ struct Attempt {
   AttemptId id;
   std::uint32_t group = 0;
   std::int64_t index = 0;
-  std::int64_t number = 1;    // Counts this task's attempts.
-  std::int64_t failures = 0;  // This task's, this attempt's included once it has ended.
+  std::int64_t number = 1;        // Counts this task's attempts.
+  std::int64_t failures = 0;      // This task's, this attempt's included once it has ended.
+  std::int64_t false_starts = 0;  // This task's latest attempts in a row that were lost at once.
   std::string node;
   Time started;
   // The task's state as this attempt leaves it: `pending` means that the task is to run again.

@@ -32,6 +32,7 @@ struct Launch {
 struct NodeReport {
   NodeSpec spec;
   bool accepts_tasks = true;
+  JobId last_logged_job{};  // The highest id among the logs that it had when it started.
   std::map<AttemptId, std::optional<Outcome>> attempts;  // No outcome while it runs.
 };
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "model/attempt.h"
 #include "model/error.h"
 #include "model/job.h"
 #include "os/fd.h"
@@ -21,11 +20,6 @@ void signal_process(const Fd& process, int signal);
 Fd catch_signals(std::initializer_list<int> signals);
 // 0 if none is pending.
 int take_signal(const Fd& signals);
-
-// Every process below `root`, from /proc.
-std::vector<pid_t> descendants_of(pid_t root);
-// What the processes below `root` hold now, and the CPU time of those alive or reaped by them.
-Usage usage_below(pid_t root);
 
 // The null-terminated array that exec takes. It points into `strings`.
 std::vector<char*> exec_array(const std::vector<std::string>& strings);

@@ -35,6 +35,8 @@ TEST(BadInput, IsRefusedWithPlaceCauseAndRemedy) {
       {{"submit", "huge.toml"}, "huge.toml: the file is larger than the limit of 1 MiB"},
       {{"submit", "/dev/zero"}, "the limit of 1 MiB"},
       {{"submit", "absent.toml"}, "absent.toml: cannot open: No such file"},
+      {{"set", "1", "--priority", "3"}, "--priority: this version of heddle does not support"},
+      {{"submit", "/bin/true"}, "is not a job file; to run it as a program, put -- before it"},
       {{"show", "99"}, "there is no job 99; `heddle jobs --all`"},
       {{"cancel", "first"}, "'first' is not a job id"},
   };

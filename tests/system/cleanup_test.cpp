@@ -1,6 +1,6 @@
 // Whatever ends leaves nothing behind.
 
-#include "os/process.h"
+#include "os/process_table.h"
 #include "system_test.h"
 
 namespace heddle::testing {
@@ -49,7 +49,7 @@ TEST(Cleanup, NothingPilesUp) {
   // Leaves the daemon with no client connected, and with all that it opens on first use.
   daemon.ok({"run", "--", "true"});
   const Words cgroups = daemon.cgroups();
-  const std::vector<pid_t> processes = descendants_of(pid);
+  const std::vector<pid_t> processes = ProcessTable().descendants_of(pid);
   const std::size_t open_files = count_open_files();
 
   const Words small{"--memory", "16MiB"};
@@ -73,7 +73,8 @@ TEST(Cleanup, NothingPilesUp) {
             Json::parse(R"({"cores": 0, "memory_mib": 0, "tasks": 0})"));
   EXPECT_EQ(daemon.cgroups(), cgroups);
   EXPECT_THAT(list_folder(daemon.dir() + "/agent"), ElementsAre("agent.json"));
-  EXPECT_TRUE(eventually([&] { return descendants_of(pid) == processes; })) << "zombies count too";
+  EXPECT_TRUE(eventually([&] { return ProcessTable().descendants_of(pid) == processes; }))
+      << "zombies count too";
   EXPECT_TRUE(eventually([&] { return count_open_files() <= open_files; }));
 }
 
@@ -84,7 +85,7 @@ TEST(Cleanup, ShutdownStopsTasksAndTheyRunAgainAtTheNextStart) {
         daemon.submit(Words{"--grace", "300ms"} +
                       shell("[ $HEDDLE_ATTEMPT = 2 ] || exec " + built("workload") + " escape"));
     daemon.await_lines(id, 3);
-    const std::vector<pid_t> processes = descendants_of(daemon.process().pid());
+    const std::vector<pid_t> processes = ProcessTable().descendants_of(daemon.process().pid());
 
     EXPECT_EQ(daemon.stop(signal).status, 0);
     for (const pid_t pid : processes) EXPECT_FALSE(is_alive(pid));

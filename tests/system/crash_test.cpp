@@ -3,7 +3,7 @@
 #include <random>
 #include <thread>
 
-#include "os/process.h"
+#include "os/process_table.h"
 #include "system_test.h"
 
 namespace heddle::testing {
@@ -160,13 +160,24 @@ TEST(Crash, TaskWhoseSupervisorIsKilledEndsWholeAndRunsAgain) {
 
 TEST(Crash, KilledLauncherIsReplacedAndHarmsNoTask) {
   const Daemon daemon;
-  const pid_t launcher = descendants_of(daemon.process().pid()).at(0);
+  const pid_t launcher = ProcessTable().descendants_of(daemon.process().pid()).at(0);
   const std::string id = daemon.submit(shell("echo up; " + until("go")));
   daemon.await_lines(id, 1);
   ::kill(launcher, SIGKILL);
   EXPECT_EQ(daemon.ok({"run", "--", "echo", "again"}), "again\n");
   daemon.files.write("go", "");
   EXPECT_EQ(daemon.finish(id)["tasks"][0]["attempt"], 1);
+}
+
+TEST(Crash, WithoutCgroupsAKilledSupervisorTakesItsProcessGroupAlong) {
+  const Daemon daemon({.config = "[local]\ncgroups = false"});
+  const std::string id = daemon.submit(
+      Words{"--memory", "16MiB"} +
+      shell("[ $HEDDLE_ATTEMPT = 2 ] && exit; echo $PPID; sleep 1000 & echo $!; wait"));
+  const Words pids = daemon.await_lines(id, 2);
+  ::kill(to_pid(pids[0]), SIGKILL);
+  EXPECT_EQ(daemon.finish(id)["state"], "succeeded");
+  EXPECT_FALSE(is_alive(to_pid(pids[1])));
 }
 
 }  // namespace heddle::testing

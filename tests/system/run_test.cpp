@@ -205,4 +205,21 @@ TEST(Run, ReportsAgreeOnARunningJob) {
   EXPECT_EQ(daemon.json({"jobs", "--all"})[0]["state"], "cancelled");
 }
 
+TEST(Run, SaysWhyItWaitsAndCancelsEvenWhenItsReaderHasStalled) {
+  const Daemon daemon({.config = "[local]\nmemory = '1GiB'"});
+  daemon.submit(shell(until("go")));
+  const std::string fifo = daemon.files / "fifo";
+  ASSERT_EQ(::mkfifo(fifo.c_str(), 0600), 0);
+  const Fd never_read = must(open_file(fifo, O_RDWR));
+  const std::string command = join(daemon.command({"run", "--", "yes"}), " ");
+  const Child client({"sh", "-c", "exec " + command + " > " + fifo});
+  ASSERT_TRUE(eventually(
+      [&] { return client.err().starts_with("heddle: job 2 is waiting: a task needs 1 GiB"); }));
+
+  daemon.files.write("go", "");
+  ASSERT_TRUE(eventually([&] { return exists(daemon.dir() + "/logs/2/1.stdout.old"); }));
+  client.signal(SIGTERM);
+  EXPECT_EQ(daemon.finish("2")["state"], "cancelled");
+}
+
 }  // namespace heddle::testing

@@ -158,4 +158,15 @@ TEST(Access, DaemonWithoutRootServesNobodyElseNotEvenRoot) {
   EXPECT_FALSE(check_served({.daemon_uid = 1000}, {.uid = 0}));
 }
 
+TEST(LifeCycle, TaskThatIsLostWheneverItStartsIsGivenUp) {
+  Scenario cluster;
+  const JobId job = cluster.submit(Ask{});
+  for (int loss = 0; loss < 99; ++loss) cluster.end(job, {.interrupted = true});
+  cluster.advance(1min);  // One attempt that gets going starts the count afresh.
+  for (int loss = 0; loss < 100; ++loss) cluster.end(job, {.interrupted = true});
+  EXPECT_EQ(cluster.state(job), State::kRunning);
+  cluster.end(job, {.interrupted = true});
+  EXPECT_EQ(cluster.status(job).first_failure->exit_status, 125);
+}
+
 }  // namespace heddle::testing
