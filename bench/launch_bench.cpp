@@ -36,8 +36,9 @@ void fork_and_exec(const Words& command, int times, int at_once) {
       continue;
     }
     int status = 0;
-    if (::wait(&status) < 0 || status != 0)
+    if (::wait(&status) < 0 || status != 0) {
       throw std::runtime_error(join(command, " ") + " failed");
+    }
     ++ended;
   }
 }

@@ -67,8 +67,9 @@ Result<int> why_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
   const Json job = TRY(TRY(Client::connect(options)).get(path));
   const Json& why = job.at("why");
-  if (options.json)
+  if (options.json) {
     return print_json({{"id", job.at("id")}, {"state", job.at("state")}, {"why", why}});
+  }
   if (why.is_null()) return print(printable(outcome_text(job)) + "\n");
   return print(compose("job {} has {} waiting: {}\n", cell(job.at("id")),
                        counted(job.at("task_counts").at("pending"), "task"), printable(cell(why))));

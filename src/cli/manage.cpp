@@ -64,8 +64,9 @@ Result<int> cancel_command(const Options& options) {
 
 Result<int> set_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
-  if (options.job_flags.empty())
+  if (options.job_flags.empty()) {
     return invalid("there is nothing to change", "give --cpu-shares N");
+  }
   Json changes;
   for (const auto& [key, value] : options.job_flags) changes[key] = number_or_text(value);
   Result<Json> changed = TRY(Client::connect(options)).send("PATCH", path, changes);

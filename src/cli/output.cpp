@@ -104,8 +104,9 @@ std::string command_text(const Json& command) {
                  std::string_view::npos;
     });
     std::string quoted = "'";
-    for (const char letter : word)
+    for (const char letter : word) {
       quoted += letter == '\'' ? std::string("'\\''") : std::string{letter};
+    }
     words.push_back(is_plain ? word : quoted + "'");
   }
   return join(words, " ");

@@ -68,8 +68,9 @@ std::string summary_text(const Json& job) {
       job.at("cpu") == "reserved" ? "" : ", " + counted(job.at("cpu_shares"), "share");
   table.add({"cpu", compose("{}{}; {} used", cell(job.at("cpu")), shares,
                             brief_duration(job.at("cpu_seconds")))});
-  if (const std::string limits = limits_text(job); !limits.empty())
+  if (const std::string limits = limits_text(job); !limits.empty()) {
     table.add({"task limits", limits});
+  }
   for (const char* const key : {"priority", "retries"}) {
     if (job.at(key) != 0) table.add({key, cell(job.at(key))});
   }
@@ -119,8 +120,9 @@ Result<int> show_command(const Options& options) {
     for (const Json& task : tasks) {
       const bool notable = task.at("state") == "running" || task.at("state") == "failed";
       if (choosy && (!notable || shown == kTasksShown)) continue;
-      for (const Json& earlier : task.at("earlier_attempts"))
+      for (const Json& earlier : task.at("earlier_attempts")) {
         add_attempt(table, task, earlier, "requeued");
+      }
       add_attempt(table, task, task, cell(task.at("state")));
       ++shown;
     }
@@ -134,10 +136,11 @@ Result<int> show_command(const Options& options) {
 
   std::string text = summary_text(job) + "\n" + groups_text(job);
   if (shown > 0) text += "\n" + table.render();
-  if (choosy)
+  if (choosy) {
     text +=
         compose("\n{} of {} tasks are listed: running and failed ones. --all lists every task.\n",
                 shown, total);
+  }
   return print(text);
 }
 

@@ -49,8 +49,9 @@ Result<Fd> listen_for_http(const Options& options, const DaemonConfig& config,
                            const StateFolder& folder) {
   if (options.any_port) return folder.listen_on_kept_port("http");
   Result<Fd> listener = listen_loopback(static_cast<std::uint16_t>(config.http_port));
-  if (!listener)
+  if (!listener) {
     listener.error().remedy = "pass --any-port, or set port under [http] in the config";
+  }
   return listener;
 }
 

@@ -71,8 +71,9 @@ tl::unexpected<Error> mismatch(const Json& value, std::string_view wanted, std::
   if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
     found = "the text " + quote(text);
-    if (parse_number<double>(text) && wanted.find("number") != std::string_view::npos)
+    if (parse_number<double>(text) && wanted.find("number") != std::string_view::npos) {
       remedy = "remove the quotes";
+    }
   } else if (value.is_primitive()) {
     found = value.is_number_float() ? compose("{}", value.get<double>()) : value.dump();
   }

@@ -42,7 +42,8 @@ Result<User> peer_of(int socket) {
   const ucred ids = TRY(credentials_of_peer(socket));
   User user{.name = user_name(ids.uid), .uid = ids.uid, .gid = ids.gid};
   socklen_t length = 0;  // The first call only measures.
-  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &length);
+  gid_t unused = 0;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, &unused, &length);
   user.groups.resize(length / sizeof(gid_t));
   if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, user.groups.data(), &length) != 0) {
     return fail(system_error("", "read the caller's groups"));

@@ -23,12 +23,18 @@ sockaddr* generic(Address& address) {
   return reinterpret_cast<sockaddr*>(&address);
 }
 
+Result<Fd> make_socket(int family) {
+  const int number = ::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (number < 0) return fail(system_error("", "make a socket"));
+  return Fd(number);
+}
+
 }  // namespace
 
 Result<Fd> listen_local(const std::string& folder, std::string_view name) {
   const Fd place = TRY(open_file(folder, O_PATH | O_DIRECTORY));
   sockaddr_un address = local_address(place, name);
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  Fd socket = TRY(make_socket(AF_UNIX));
   ::unlink(address.sun_path);
   const mode_t mask = ::umask(0111);
   const bool bound = ::bind(socket.get(), generic(address), sizeof address) == 0;
@@ -42,7 +48,7 @@ Result<Fd> listen_local(const std::string& folder, std::string_view name) {
 Result<Fd> connect_local(const std::string& folder, std::string_view name) {
   const Fd place = TRY(open_file(folder, O_PATH | O_DIRECTORY));
   sockaddr_un address = local_address(place, name);
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  Fd socket = TRY(make_socket(AF_UNIX));
   if (::connect(socket.get(), generic(address), sizeof address) != 0) {
     return fail(system_error(compose("{}/{}", folder, name), "connect"));
   }
@@ -50,7 +56,7 @@ Result<Fd> connect_local(const std::string& folder, std::string_view name) {
 }
 
 Result<Fd> listen_loopback(std::uint16_t port) {
-  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  Fd socket = TRY(make_socket(AF_INET));
   const int on = 1;
   ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // Connections inherit it.

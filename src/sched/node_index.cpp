@@ -51,9 +51,9 @@ std::optional<NodeId> NodeIndex::find_emptiest(const Resources& shape) const {
 }
 
 std::optional<NodeId> NodeIndex::find_large_enough(const Resources& shape) const {
-  const auto found =
-      std::find_if(by_free_memory_.rbegin(), by_free_memory_.rend(),
-                   [&](const auto& entry) { return shape.fits_in(get(entry.second).capacity); });
+  const auto found = std::ranges::find_if(
+      by_free_memory_.rbegin(), by_free_memory_.rend(),
+      [&](const auto& entry) { return shape.fits_in(get(entry.second).capacity); });
   if (found == by_free_memory_.rend()) return std::nullopt;
   return found->second;
 }

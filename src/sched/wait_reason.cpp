@@ -40,8 +40,9 @@ std::string sentence(const NoRoom& reason) {
                             format_cores(needed.millicores),
                             format_cores(std::max<std::int64_t>(free.millicores, 0))));
   }
-  if (needed.tasks > free.tasks)
+  if (needed.tasks > free.tasks) {
     lacks.emplace_back("the node runs all the tasks it may (max_tasks)");
+  }
   return join(lacks, ", and ") + "; it is first in line for the room that running tasks give back";
 }
 

@@ -11,8 +11,9 @@ namespace {
 
 void add_folders(const std::string& top, Words& found) {
   if (exists(top)) found.push_back(top);
-  for (const std::string& name : list_subfolders(top))
+  for (const std::string& name : list_subfolders(top)) {
     add_folders(compose("{}/{}", top, name), found);
+  }
 }
 
 }  // namespace
@@ -26,8 +27,9 @@ Daemon::Daemon(DaemonOptions options) : options_(std::move(options)), program_(f
   // A copy, since other users may not be able to reach the build folder.
   std::filesystem::copy_file(built("heddle"), program_);
   if (options_.dir.empty()) options_.dir = files / "state";
-  if (options_.user)
+  if (options_.user) {
     ensure(::chown(files.path().c_str(), options_.user->uid, options_.user->gid) == 0, "chown");
+  }
   options_.flags = options_.flags + Words{"--config", files.write("config.toml", options_.config)};
   start();
 }
@@ -55,8 +57,9 @@ void Daemon::launch() {
 void Daemon::start() {
   launch();
   eventually([&] { return process_->out().starts_with("ready") || process_->has_ended(); });
-  if (!process_->out().starts_with("ready"))
+  if (!process_->out().starts_with("ready")) {
     throw std::runtime_error("heddle up: " + process_->err());
+  }
   cgroup_tops_ = json({"doctor"})["cgroups"];
 }
 
@@ -69,8 +72,8 @@ Words Daemon::command(const Words& arguments) const {
   return Words{program_, "--dir", options_.dir} + arguments;
 }
 
-ChildOptions Daemon::as(std::optional<User> user) const {
-  return {.user = user ? std::move(user) : options_.user, .folder = files.path()};
+ChildOptions Daemon::as(const std::optional<User>& user) const {
+  return {.user = user ? user : options_.user, .folder = files.path()};
 }
 
 Finished Daemon::cli(const Words& arguments, const std::optional<User>& user) const {
@@ -106,8 +109,9 @@ Words Daemon::await_lines(const std::string& id, std::size_t count) const {
     lines.assign(found.begin(), found.end());
     return lines.size() >= count;
   });
-  if (!came)
+  if (!came) {
     throw std::runtime_error(compose("job {} wrote only {} of {} lines", id, lines.size(), count));
+  }
   return lines;
 }
 

@@ -38,7 +38,7 @@ class Daemon {
   [[nodiscard]] const std::string& dir() const { return options_.dir; }
 
   [[nodiscard]] Words command(const Words& arguments) const;
-  [[nodiscard]] ChildOptions as(std::optional<User> user = {}) const;
+  [[nodiscard]] ChildOptions as(const std::optional<User>& user = {}) const;
   Finished cli(const Words& arguments, const std::optional<User>& user = {}) const;
 
   // These throw if the command fails.

@@ -21,8 +21,9 @@ bool eventually(const std::function<bool()>& condition, std::chrono::seconds lim
 }
 
 Scratch::Scratch(const std::string& parent) : path_(parent + "/heddle-test-XXXXXX") {
-  if (::mkdtemp(path_.data()) == nullptr)
+  if (::mkdtemp(path_.data()) == nullptr) {
     must(Result<>(fail(system_error(path_, "make a folder"))));
+  }
   ::chmod(path_.c_str(), 0755);
 }
 

@@ -171,8 +171,9 @@ TEST(Run, LogsKeepTheLatestOutputWithinTheCap) {
 
   std::size_t on_disk = 0;
   const std::string folder = daemon.dir() + "/logs/" + id + "/";
-  for (const std::string& name : list_folder(folder))
+  for (const std::string& name : list_folder(folder)) {
     on_disk += must(read_file(folder + name)).size();
+  }
   EXPECT_LE(on_disk, 65'536);
 }
 
@@ -181,8 +182,9 @@ TEST(Run, ManyTasksOutputArrivesWholeAndInLines) {
   const std::string out =
       daemon.ok(Words{"run", "--count", "4", "--memory", "64MiB"} + workload({"count", "100000"}));
   std::vector<int> seen(100'000);
-  for (const std::string_view line : split(out, '\n'))
+  for (const std::string_view line : split(out, '\n')) {
     ++seen.at(parse_number<std::size_t>(line).value() - 1);
+  }
   EXPECT_EQ(std::ranges::count(seen, 4), 100'000);
 }
 

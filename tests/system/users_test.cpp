@@ -94,8 +94,9 @@ TEST(Users, WithNoCgroupsJobsStillRunAndTheGapIsToldOnce) {
 
 // Only the bare VM has a v2 tree whose top the test may hand out from.
 TEST(Users, DelegatedCgroupGivesFullEnforcementWithoutRoot) {
-  if (std::getenv("HEDDLE_TEST_VM") == nullptr)
+  if (std::getenv("HEDDLE_TEST_VM") == nullptr) {
     GTEST_SKIP() << "this test runs in the cgroup v2 VM";
+  }
   const std::string delegated = "/sys/fs/cgroup/delegated";
   must(make_folder(delegated, 0755));
   ASSERT_EQ(run({"chown", "-R", "61001", delegated}).status, 0);

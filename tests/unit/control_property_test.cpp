@@ -39,11 +39,13 @@ void play(Scenario& cluster, std::vector<JobId>& jobs, const Move& move) {
 }
 
 void check_state(const Scenario& cluster, const std::vector<JobId>& jobs) {
-  for (const NodeView& node : cluster.control->nodes())
+  for (const NodeView& node : cluster.control->nodes()) {
     RC_ASSERT(node.used.fits_in(node.spec.capacity));
+  }
   std::set<std::pair<JobId, std::int64_t>> running;
-  for (const auto& [id, task] : cluster.on_nodes)
+  for (const auto& [id, task] : cluster.on_nodes) {
     RC_ASSERT(running.emplace(id.job, task.launch.index).second);
+  }
   for (const JobId job : jobs) {
     const JobStatus status = cluster.status(job);
     const bool waits = !status.cancelling && status.total().left() > 0;

@@ -97,8 +97,9 @@ TEST(JobFile, MistakesNameTheLineTheCauseAndTheRemedy) {
       {"name = “x”", "job.toml:1:8: broken TOML"},
       {std::string("\xff\xfen\0", 4), "save it with the encoding UTF-8"},
   };
-  for (const auto& [content, message] : cases)
+  for (const auto& [content, message] : cases) {
     EXPECT_THAT(refusal(read_job_file(content)), HasSubstr(message));
+  }
 }
 
 TEST(DaemonConfig, ReadsTheLocalNodeAndSuggestsKeys) {

@@ -36,8 +36,9 @@ TEST_F(StoreTest, ListsByOwnerAndStateInPages) {
   must(store->commit(new_job(3, 7)));
   const auto ids = [&](const JobQuery& query) {
     std::vector<std::uint64_t> found;
-    for (const JobRecord& record : must(store->list_jobs(query)))
+    for (const JobRecord& record : must(store->list_jobs(query))) {
       found.push_back(raw(record.job->id));
+    }
     return found;
   };
   EXPECT_THAT(ids({.limit = 9}), ElementsAre(2, 3));

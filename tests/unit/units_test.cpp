@@ -19,8 +19,9 @@ TEST(Units, WrongSizesNameTheirFault) {
   EXPECT_THAT(refusal(parse_size("-4G")), HasSubstr("negative"));
   EXPECT_THAT(refusal(parse_size("1,5G")), HasSubstr("comma"));
   EXPECT_THAT(refusal(parse_size("99999999999999999999T")), HasSubstr("too large"));
-  for (const char* const written : {"", "G", "1.2.3G", "4G4G"})
+  for (const char* const written : {"", "G", "1.2.3G", "4G4G"}) {
     EXPECT_FALSE(parse_size(written)) << written;
+  }
 }
 
 TEST(Units, DurationsAddUpTheirPartsAndReadBack) {

@@ -90,15 +90,17 @@ Result<> fork_many(const Arguments& arguments) {
 // count LINES: prints the numbers from 1 on.
 Result<> count(const Arguments& arguments) {
   std::string lines;
-  for (std::size_t line = 1; line <= number(arguments.at(0)); ++line)
+  for (std::size_t line = 1; line <= number(arguments.at(0)); ++line) {
     lines += compose("{}\n", line);
+  }
   return write_all(STDOUT_FILENO, lines, "stdout");
 }
 
 // echo ARGUMENT...: prints each as it came, followed by NUL.
 Result<> echo(const Arguments& arguments) {
-  for (const std::string& argument : arguments)
+  for (const std::string& argument : arguments) {
     TRY(write_all(STDOUT_FILENO, argument + '\0', "stdout"));
+  }
   return {};
 }
 
