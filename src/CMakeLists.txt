@@ -8,6 +8,12 @@ find_package(tl-expected REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 
+# GNU SASL, libarchive and OpenSSL are loaded on first use, so the build needs only their headers.
+find_path(GSASL_INCLUDE_DIR gsasl.h REQUIRED)
+find_path(ARCHIVE_INCLUDE_DIR archive.h REQUIRED)
+find_path(OPENSSL_INCLUDE_DIR openssl/hmac.h REQUIRED)
+add_subdirectory(yarn/proto)
+
 # Each line says all that a part may use.
 heddle_part(model tl::expected Boost::headers)
 heddle_part(sched heddle_model)
@@ -19,7 +25,8 @@ heddle_part(store heddle_codec ${SQLITE_LIBRARY})
 heddle_part(agent heddle_codec heddle_os)
 heddle_part(manager heddle_control heddle_store heddle_os)
 heddle_part(api heddle_manager heddle_agent)
-heddle_part(cli heddle_api heddle_config CLI11::CLI11)
+heddle_part(yarn heddle_api heddle_config heddle_yarn_proto)
+heddle_part(cli heddle_yarn heddle_api heddle_config CLI11::CLI11)
 heddle_program(heddle cli/main.cpp heddle_cli)
 
 # Debian has fmt, spdlog and toml++ only as shared libraries. Each is compiled from its headers

@@ -95,6 +95,13 @@ void Agent::stop(AttemptId id, Urgency urgency) {
   }
 }
 
+void Agent::dump_threads(AttemptId id) {
+  const auto found = tasks_.find(id);
+  if (found != tasks_.end() && found->second.phase == Phase::kSupervised) {
+    signal_process(found->second.supervisor, SIGQUIT);
+  }
+}
+
 void Agent::forget(AttemptId id) {
   const auto found = tasks_.find(id);
   if (found == tasks_.end() || found->second.phase != Phase::kEnded) return;

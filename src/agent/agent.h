@@ -40,6 +40,7 @@ class Agent final : public NodeLink {
   void weigh(const CpuPlan& plan) override;
   void start(const Launch& launch) override;
   void stop(AttemptId id, Urgency urgency) override;
+  void dump_threads(AttemptId id) override;
   void forget(AttemptId id) override;
   [[nodiscard]] Usage usage(AttemptId id) const override;
 

@@ -29,6 +29,7 @@ void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
   visit("user", order.user);
   visit("command", order.command);
   visit("env", order.env);
+  visit("input", order.input);
   visit("workdir", order.workdir);
   visit("umask", order.umask);
   visit("open_files", order.open_files);

@@ -102,6 +102,7 @@ class Supervisor {
   std::optional<Urgency> take_signals() {
     std::optional<Urgency> stop;
     while (const int signal = take_signal(signals_)) {
+      if (signal == SIGQUIT && !main_ended_) ::kill(-pid_, SIGQUIT);
       if (signal == kStopAtOnceSignal) stop = Urgency::kAtOnce;
       if (signal == kStopWithGraceSignal && !stop) stop = Urgency::kWithGrace;
     }
@@ -188,7 +189,7 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
                          const TaskCgroup& cgroup) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
-  Fd signals = catch_signals({SIGCHLD, kStopWithGraceSignal, kStopAtOnceSignal});
+  Fd signals = catch_signals({SIGCHLD, SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal});
   if (!signals) return fail(system_error("", "watch for signals"));
   TRY(cgroup.create(order.limits));
   TaskProcess process = TRY(start_task_process(order, cgroup));

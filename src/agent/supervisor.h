@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-// What a supervisor obeys. It must be started with both blocked, so that neither can come too
-// early.
+// What a supervisor obeys; it also passes SIGQUIT on. It starts with all three blocked, so that
+// none can come too early.
 constexpr int kStopWithGraceSignal = SIGTERM;
 constexpr int kStopAtOnceSignal = SIGUSR1;
 

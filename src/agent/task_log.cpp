@@ -87,4 +87,11 @@ LogPiece read_log(const std::string& path, std::int64_t offset, std::int64_t mos
   return current ? read_from(*current, offset, most) : LogPiece{.offset = offset};
 }
 
+std::string read_log_tail(const std::string& path, std::int64_t most) {
+  const std::optional<LogFile> log = open_log_file(path);
+  if (!log) return "";
+  const std::int64_t end = log->start + ::lseek(log->file.get(), 0, SEEK_END) - kHeaderBytes;
+  return read_from(*log, end - most, most).bytes;
+}
+
 }  // namespace heddle

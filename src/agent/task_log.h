@@ -50,4 +50,7 @@ struct LogPiece {
 
 LogPiece read_log(const std::string& path, std::int64_t offset, std::int64_t most);
 
+// Up to `most` of the latest bytes.
+std::string read_log_tail(const std::string& path, std::int64_t most);
+
 }  // namespace heddle

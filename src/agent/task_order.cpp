@@ -14,7 +14,8 @@ TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Cgroup 
   const JobSpec& spec = job.spec;
   const GroupSpec& group = spec.groups.at(launch.group);
 
-  Environment env = spec.env;
+  Program program = launch.program.value_or(Program{.command = group.command, .env = spec.env});
+  Environment& env = program.env;
   env["HEDDLE_JOB"] = to_string(job.id);
   env["HEDDLE_GROUP"] = group.name;
   env["HEDDLE_INDEX"] = std::to_string(launch.index);
@@ -22,8 +23,9 @@ TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Cgroup 
   env["HEDDLE_ATTEMPT"] = std::to_string(launch.number);
 
   return {.user = job.owner,
-          .command = group.command,
+          .command = std::move(program.command),
           .env = std::move(env),
+          .input = std::move(program.input),
           .workdir = spec.workdir,
           .umask = spec.umask,
           .open_files = defaults.open_files,

@@ -16,6 +16,7 @@ struct TaskOrder {
   User user;
   std::vector<std::string> command;
   Environment env;
+  std::string input;
   std::string workdir;
   std::int64_t umask = 0;
   std::int64_t open_files = 0;  // The soft limit.

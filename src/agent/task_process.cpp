@@ -50,6 +50,7 @@ Result<> execute(const TaskOrder& order, const TaskCgroup& cgroup) {
   TRY(cgroup.finish_entering());
   ::setsid();
   reset_inheritance(order);
+  if (!order.input.empty()) ::dup2(TRY(memory_file(order.input)).get(), STDIN_FILENO);
   TRY(become(order.user));
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // After become(), which would clear it.
   if (::chdir(order.workdir.c_str()) != 0) {

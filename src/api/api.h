@@ -18,6 +18,8 @@ struct Api {
   std::string folder;
   std::string socket_path;
   std::string http_url;
+  std::string yarn_address;
+  std::int64_t yarn_max_attempts = 0;
   Time started;
 };
 

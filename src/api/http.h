@@ -18,19 +18,24 @@ constexpr std::size_t kMaxRequestBytes = std::size_t{8} * 1024 * 1024;
 
 struct HttpRequest {
   std::string method;
+  std::string target;  // The path and the query, as sent.
   std::string path;
   std::map<std::string, std::string> query;
   std::string body;
   std::string host;
   std::string origin;
   std::string authorization;
-  std::optional<User> peer;  // Who the kernel says is calling. Nothing over TCP.
+  std::string content_type;
+  std::optional<std::uint32_t> loopback_uid;  // Over TCP: who owns the other end.
+  std::optional<User> peer;                   // Who the kernel says is calling. Nothing over TCP.
 };
 
-// The body is JSON.
 struct HttpResponse {
   unsigned status = 200;
   std::string body;
+  std::string content_type = "application/json";
+  std::string location;
+  bool sandboxed = false;  // The page's scripts may not act as this site.
 };
 
 HttpResponse json_response(const Json& body, unsigned status = 200);

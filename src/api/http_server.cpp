@@ -13,6 +13,7 @@
 #include "model/text.h"
 #include "model/units.h"
 #include "os/identity.h"
+#include "os/socket_owner.h"
 
 namespace heddle {
 namespace {
@@ -121,12 +122,16 @@ class Session : public std::enable_shared_from_this<Session> {
   void handle(http::request<http::string_body> message) {
     deadline_.reset();
     keep_alive_ = message.version() == 11 && message.keep_alive();
-    HttpRequest request{.method = std::string(message.method_string()),
-                        .body = std::move(message.body()),
-                        .host = std::string(message[http::field::host]),
-                        .origin = std::string(message[http::field::origin]),
-                        .authorization = std::string(message[http::field::authorization]),
-                        .peer = peer_};
+    HttpRequest request{
+        .method = std::string(message.method_string()),
+        .target = std::string(message.target()),
+        .body = std::move(message.body()),
+        .host = std::string(message[http::field::host]),
+        .origin = std::string(message[http::field::origin]),
+        .authorization = std::string(message[http::field::authorization]),
+        .content_type = std::string(message[http::field::content_type]),
+        .loopback_uid = peer_ ? std::nullopt : owner_of_loopback_peer(socket_.native_handle()),
+        .peer = peer_};
     split_target(message.target(), request);
     is_head_ = request.method == "HEAD";
 
@@ -150,10 +155,13 @@ class Session : public std::enable_shared_from_this<Session> {
       pending_.reset();
     }
     outgoing_ = compose(
-        "HTTP/1.1 {} {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n"
-        "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n{}{}\r\n{}",
+        "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n"
+        "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n{}{}{}{}\r\n{}",
         response.status, std::string(http::obsolete_reason(http::int_to_status(response.status))),
-        response.body.size(), response.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
+        response.content_type, response.body.size(),
+        response.sandboxed ? "Content-Security-Policy: sandbox allow-scripts\r\n" : "",
+        response.location.empty() ? "" : "Location: " + response.location + "\r\n",
+        response.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
         keep_alive_ ? "" : "Connection: close\r\n",
         is_head_ ? "" : std::string_view(response.body));
     limit_silence();

@@ -12,7 +12,7 @@ namespace {
 
 template <class T, class Convert = std::identity>
 Json or_null(const std::optional<T>& value, Convert convert = {}) {
-  return value ? Json(convert(*value)) : Json();
+  return value ? Json(std::invoke(convert, *value)) : Json();
 }
 
 double unix_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
@@ -25,9 +25,10 @@ Json cores(std::int64_t millicores) { return plain(to_cores(millicores)); }
 Json seconds(Duration span) { return plain(to_seconds(span)); }
 
 Json counts_view(const GroupStatus& tasks, bool cancelled) {
-  return {{"total", tasks.count},     {"pending", cancelled ? 0 : tasks.left()},
-          {"running", tasks.running}, {"succeeded", tasks.succeeded},
-          {"failed", tasks.failed},   {"cancelled", cancelled ? tasks.left() : 0}};
+  return {
+      {"total", tasks.count},     {"pending", cancelled ? 0 : tasks.left()},
+      {"running", tasks.running}, {"succeeded", tasks.succeeded},
+      {"failed", tasks.failed},   {"cancelled", tasks.cancelled + (cancelled ? tasks.left() : 0)}};
 }
 
 Json groups_view(const JobRecord& record) {
@@ -98,6 +99,7 @@ Json job_view(const Manager& manager, const JobRecord& record) {
   return {
       {"id", to_string(job.id)},
       {"name", spec.name},
+      {"application_id", or_null(spec.master, &MasterSpec::external_id)},
       {"user", job.owner.name},
       {"uid", job.owner.uid},
       {"queue", spec.queue},

@@ -57,6 +57,7 @@ Result<int> status_command(const Options& options) {
                          cell(status.at("pid")), brief_duration(status.at("uptime_seconds")))});
   table.add({"folder", cell(status.at("dir"))});
   table.add({"http", cell(status.at("endpoints").at("http"))});
+  table.add({"yarn", cell(status.at("endpoints").at("yarn"))});
   table.add({"nodes", cell(status.at("nodes"))});
   table.add({"jobs", compose("{} running, {} pending", cell(status.at("jobs").at("running")),
                              cell(status.at("jobs").at("pending")))});

@@ -81,7 +81,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      [](CLI::App& app, Options& options) {
        add_optional(app, "--config", "FILE", "A TOML file of settings", options.config);
        app.add_flag("--any-port", options.any_port,
-                    "Pick a free TCP port, and keep it for this folder");
+                    "Pick free TCP ports, and keep them for this folder");
        app.add_flag("--keep-tasks", options.keep_tasks,
                     "On SIGINT or SIGTERM, leave tasks running for the next daemon");
      },
@@ -163,6 +163,15 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"nodes", "List the nodes and the room taken on each", nodes_command, add_json, "heddle nodes"},
     {"status", "Show the daemon's state and addresses", status_command, add_json, "heddle status"},
     {"doctor", "Say what this machine can enforce", doctor_command, add_json, "heddle doctor"},
+    {"yarn-conf", "Write the settings that point Spark and the yarn command at this daemon",
+     yarn_conf_command,
+     [](CLI::App& app, Options& options) {
+       add_text(app, "FOLDER", "DIR", "Where to write them",
+                [&options](const std::string& path) { options.conf_folder = path; })
+           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+           ->required();
+     },
+     "heddle yarn-conf conf && HADOOP_CONF_DIR=conf spark-submit --master yarn job.py"},
 });
 
 Error unexpected(const CLI::App& app, const std::string& word) {

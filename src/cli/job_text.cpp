@@ -29,7 +29,7 @@ std::string outcome_text(const Json& job) {
   if (state != "failed") return compose("{} is {}", subject, state_text(job));
   const Json& counts = job.at("task_counts");
   const std::string extent =
-      counts.at("total") == 1
+      counts.at("total") == 1 || !job.at("application_id").is_null()
           ? ""
           : compose(" in {} of {} tasks", cell(counts.at("failed")), cell(counts.at("total")));
   return compose("{} failed{}: {}", subject, extent, cell(job.at("failure").at("message")));

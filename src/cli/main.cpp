@@ -3,6 +3,7 @@
 #include "agent/launcher.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "yarn/helper.h"
 
 namespace {
 
@@ -15,6 +16,7 @@ heddle::Result<int> run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) try {
   if (argc == 1 && argv[0] == heddle::kLauncherName) return heddle::run_launcher();
+  if (argc == 2 && argv[1] == heddle::yarn::kHelperFlag) return heddle::yarn::run_helper();
   const heddle::Result<int> status = run({argv + 1, argv + argc});
   if (!status) heddle::print_error(status.error());
   return status.value_or(heddle::kErrorStatus);

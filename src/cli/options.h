@@ -34,6 +34,9 @@ struct Options {
   bool now = false;
   bool no_wait = false;
 
+  // yarn-conf
+  std::optional<std::string> conf_folder;
+
   // top
   bool once = false;
   std::string interval = "1s";

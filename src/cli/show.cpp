@@ -59,6 +59,9 @@ std::string limits_text(const Json& job) {
 std::string summary_text(const Json& job) {
   Table table;
   table.add({"job", compose("{} ({})", cell(job.at("id")), cell(job.at("name")))});
+  if (!job.at("application_id").is_null()) {
+    table.add({"application", cell(job.at("application_id"))});
+  }
   table.add({"state", state_text(job)});
   if (!job.at("why").is_null()) table.add({"waiting", cell(job.at("why"))});
   if (!job.at("failure").is_null()) table.add({"failure", cell(job.at("failure").at("message"))});

@@ -80,6 +80,7 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
   if (problem) return fail(system_error(path, "make the state folder", problem.value()));
 
   TRY(check_ownership(folder.path_));
+  TRY(check_ownership(folder.containers()));
   for (const std::string& part : folder.private_parts()) TRY(check_ownership(part));
   folder.lock_ = TRY(lock(folder.path_));
   if ((std::filesystem::status(folder.path_, problem).permissions() &
@@ -92,6 +93,7 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
   // Others must reach the socket, and nothing else. SQLite gives its log the mode of the store.
   TRY(make_folder(folder.agent(), 0700));
   TRY(make_folder(folder.logs(), 0700));
+  TRY(make_folder(folder.containers(), 0711));  // Each user has a folder of their own in it.
   TRY(open_file(folder.store(), O_RDWR | O_CREAT));
   for (const std::string& part : folder.private_parts()) {  // A restored backup may be open to all.
     using std::filesystem::perms;
@@ -102,13 +104,14 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
 }
 
 std::vector<std::string> StateFolder::private_parts() const {
-  return {store(), store() + "-wal", store() + "-shm", agent(), logs(), path_ + "/token"};
+  return {store(), store() + "-wal", store() + "-shm",   agent(),
+          logs(),  path_ + "/token", path_ + "/yarn.key"};
 }
 
 std::string StateFolder::socket() const { return compose("{}/{}", path_, kSocketName); }
 
-Result<std::string> StateFolder::token() const {
-  const std::string file = path_ + "/token";
+Result<std::string> StateFolder::secret(std::string_view name) const {
+  const std::string file = compose("{}/{}", path_, name);
   std::string token = read_file(file).value_or("");
   token.resize(std::min(token.find_first_of("\r\n"), token.size()));
   if (token.empty()) {

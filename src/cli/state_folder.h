@@ -30,8 +30,10 @@ class StateFolder {
   [[nodiscard]] std::string agent() const { return path_ + "/agent"; }
   [[nodiscard]] std::string logs() const { return path_ + "/logs"; }
 
-  // The API's token, made at the first call.
-  [[nodiscard]] Result<std::string> token() const;
+  [[nodiscard]] std::string containers() const { return path_ + "/containers"; }
+
+  // A random secret kept in the file "token" or "yarn.key", made at the first call.
+  [[nodiscard]] Result<std::string> secret(std::string_view name) const;
   // Listens on the port that `name` had last time if that is free, and otherwise on any.
   [[nodiscard]] Result<Fd> listen_on_kept_port(std::string_view name) const;
 

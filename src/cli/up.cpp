@@ -20,6 +20,9 @@
 #include "os/process.h"
 #include "os/sockets.h"
 #include "store/sqlite_store.h"
+#include "yarn/containers.h"
+#include "yarn/proxy.h"
+#include "yarn/serve.h"
 
 namespace heddle {
 namespace {
@@ -45,12 +48,13 @@ std::int64_t raise_open_file_limit() {
   return static_cast<std::int64_t>(before);
 }
 
-Result<Fd> listen_for_http(const Options& options, const DaemonConfig& config,
-                           const StateFolder& folder) {
-  if (options.any_port) return folder.listen_on_kept_port("http");
-  Result<Fd> listener = listen_loopback(static_cast<std::uint16_t>(config.http_port));
+Result<Fd> listen_for(std::string_view service, std::int64_t port, const Options& options,
+                      const StateFolder& folder) {
+  if (options.any_port) return folder.listen_on_kept_port(service);
+  Result<Fd> listener = listen_loopback(static_cast<std::uint16_t>(port));
   if (!listener) {
-    listener.error().remedy = "pass --any-port, or set port under [http] in the config";
+    listener.error().remedy =
+        compose("pass --any-port, or set port under [{}] in the config", service);
   }
   return listener;
 }
@@ -114,9 +118,15 @@ Result<int> up_command(const Options& options) {
   // What can be refused comes first, so that a refusal leaves no cgroup behind.
   const StateFolder folder = TRY(StateFolder::claim(TRY(daemon_folder(options))));
   const std::unique_ptr<Store> store = TRY(open_sqlite_store(folder.store()));
-  Fd tcp = TRY(listen_for_http(options, config, folder));
+  Fd tcp = TRY(listen_for("http", config.http_port, options, folder));
+  Fd rpc = TRY(listen_for("yarn", config.yarn.port, options, folder));
+  const yarn::Site site{.config = config.yarn,
+                        .folder = folder.containers(),
+                        .key = TRY(folder.secret("yarn.key")),
+                        .rpc_port = port_of(rpc),
+                        .http_port = port_of(tcp)};
   const std::string url = compose("http://127.0.0.1:{}", port_of(tcp));
-  const TokenGrant grant{.token = TRY(folder.token()), .user = this_user()};
+  const TokenGrant grant{.token = TRY(folder.secret("token")), .user = this_user()};
   Fd local = TRY(listen_local(folder.path(), kSocketName));
 
   EventLoop loop;
@@ -133,7 +143,8 @@ Result<int> up_command(const Options& options) {
     if (agent->count_running() == 0) agent->dismantle();
     ::unlink(folder.socket().c_str());
   };
-  const auto manager = Manager::open(loop, {.daemon_uid = ::geteuid()}, *store, *agent);
+  yarn::Containers containers(loop, site, *store);
+  const auto manager = Manager::open(loop, {.daemon_uid = ::geteuid()}, *store, *agent, containers);
   if (!manager) {
     clean_up();
     return fail(manager.error());
@@ -147,8 +158,15 @@ Result<int> up_command(const Options& options) {
                 .folder = folder.path(),
                 .socket_path = folder.socket(),
                 .http_url = url,
+                .yarn_address = site.rpc_address(),
+                .yarn_max_attempts = config.yarn.max_attempts,
                 .started = wall_time()};
-  const HttpHandler handler = std::bind_front(handle_request, std::cref(api));
+  const HttpHandler handler = [&](const HttpRequest& request, const Respond& respond) {
+    return request.path.starts_with(yarn::kProxyPrefix)
+               ? yarn::handle_proxy(loop, site, **manager, request, respond)
+               : handle_request(api, request, respond);
+  };
+  const Subscription rpc_server = yarn::serve(loop, std::move(rpc), site, **manager, agent->logs());
   const Subscription local_server = serve_http(loop, std::move(local), handler);
   const Subscription tcp_server = serve_http(loop, std::move(tcp), handler);
   std::ignore = print(compose(

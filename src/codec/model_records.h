@@ -21,6 +21,27 @@ void describe_record(auto visit, record::Of<GroupSpec> auto& group) {
   visit("command", group.command);
   visit("millicores", group.millicores);
   visit("memory_mib", group.memory_mib);
+  visit("ask", group.ask);
+}
+
+void describe_record(auto visit, record::Of<MasterSpec> auto& master) {
+  visit("external_id", master.external_id);
+  visit("submission", master.submission);
+  visit("silence_limit_ms", master.silence_limit);
+  visit("start_limit_ms", master.start_limit);
+}
+
+void describe_record(auto visit, record::Of<MasterResult> auto& result) {
+  visit("succeeded", result.succeeded);
+  visit("message", result.message);
+}
+
+void describe_record(auto visit, record::Of<MasterStatus> auto& master) {
+  visit("number", master.number);
+  visit("serial", master.serial);
+  visit("avoided_nodes", master.avoided_nodes);
+  visit("result", master.result);
+  visit("notes", master.notes);
 }
 
 // Without `env`, which is large and seldom wanted, and so is stored apart.
@@ -41,6 +62,7 @@ void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
   visit("workdir", spec.workdir);
   visit("umask", spec.umask);
   visit("groups", spec.groups);
+  visit("master", spec.master);
 }
 
 void describe_record(auto visit, record::Of<Job> auto& job) {
@@ -57,6 +79,7 @@ void describe_record(auto visit, record::Of<GroupStatus> auto& group) {
   visit("running", group.running);
   visit("succeeded", group.succeeded);
   visit("failed", group.failed);
+  visit("cancelled", group.cancelled);
 }
 
 void describe_record(auto visit, record::Of<Failure> auto& failure) {
@@ -69,12 +92,14 @@ void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("priority", status.priority);
   visit("cpu_shares", status.cpu_shares);
   visit("cancelling", status.cancelling);
+  visit("expiry_ms", status.expiry);
   visit("started_ms", status.started);
   visit("ended_ms", status.ended);
   visit("attempts", status.attempts);
   visit("cpu_us", status.cpu_time);
   visit("first_failure", status.first_failure);
   visit("groups", status.groups);
+  visit("master", status.master);
 }
 
 void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
@@ -98,6 +123,8 @@ void describe_record(auto visit, record::Of<Attempt> auto& attempt) {
   visit("false_starts", attempt.false_starts);
   visit("node", attempt.node);
   visit("started_ms", attempt.started);
+  visit("master_number", attempt.master_number);
+  visit("launched", attempt.launched);
   visit("state", attempt.state);
   visit("reason", attempt.reason);
   visit("outcome", attempt.outcome);

@@ -21,6 +21,26 @@ Result<LocalConfig> as_local(const Json& table) {
   return local;
 }
 
+Result<std::vector<std::string>> as_names(const Json& value) {
+  if (!value.is_array()) return mismatch(value, "a list of names", R"(write it as ["livy"])");
+  std::vector<std::string> names;
+  for (const Json& name : value) names.push_back(TRY(as_name(name)));
+  return names;
+}
+
+Result<YarnConfig> as_yarn(const Json& table) {
+  YarnConfig yarn;
+  Fields fields(table);
+  fields.read("port", yarn.port, as_integer(1, 65535));
+  fields.read("proxy_users", yarn.proxy_users, as_names);
+  fields.read("cache_size", yarn.cache_bytes, as_size(0));
+  fields.read("max_attempts", yarn.max_attempts, as_integer(1, 10'000));
+  fields.read("master_timeout", yarn.master_timeout, as_duration(Duration(1)));
+  fields.read("container_timeout", yarn.container_timeout, as_duration(Duration(1)));
+  TRY(fields.finish());
+  return yarn;
+}
+
 Result<std::int64_t> as_http_port(const Json& table) {
   std::int64_t port = DaemonConfig{}.http_port;
   Fields fields(table);
@@ -35,6 +55,7 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   DaemonConfig config;
   Fields fields(document);
   fields.read("local", config.local, as_local);
+  fields.read("yarn", config.yarn, as_yarn);
   fields.read("http", config.http_port, as_http_port);
   fields.refuse_unsupported({"cluster", "queue", "market"});
   TRY(fields.finish());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "codec/json.h"
 #include "model/error.h"
@@ -21,8 +22,18 @@ struct LocalConfig {
   bool cgroups = true;
 };
 
+struct YarnConfig {
+  std::int64_t port = 8032;
+  std::vector<std::string> proxy_users;  // They may submit in others' names.
+  std::int64_t cache_bytes = 10 * kGiB;  // For each user.
+  std::int64_t max_attempts = 2;         // Of an application's master.
+  Duration master_timeout = std::chrono::minutes(15);
+  Duration container_timeout = std::chrono::minutes(10);
+};
+
 struct DaemonConfig {
   LocalConfig local;
+  YarnConfig yarn;
   std::int64_t http_port = 8088;
 };
 

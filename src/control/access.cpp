@@ -1,5 +1,7 @@
 #include "control/access.h"
 
+#include <algorithm>
+
 #include "model/text.h"
 
 namespace heddle {
@@ -24,5 +26,22 @@ Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job&
 }
 
 bool may_see_environment(const User& caller, const Job& job) { return caller.uid == job.owner.uid; }
+
+Result<> check_may_impersonate(const User& caller, const std::string& claimed,
+                               const std::vector<std::string>& proxy_users) {
+  if (caller.uid == 0 || std::ranges::count(proxy_users, caller.name) > 0) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = compose("the connection belongs to {}, but claims to be {}",
+                                quote(caller.name), quote(claimed)),
+               .remedy = "unset HADOOP_USER_NAME and --proxy-user, or have an administrator add "
+                         "you to proxy_users under [yarn]"});
+}
+
+Result<> check_may_become(const User& caller, const User& other) {
+  if (other.uid != 0 || caller.uid == 0) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = "a proxy user may not act as root",
+               .remedy = "name an ordinary user"});
+}
 
 }  // namespace heddle

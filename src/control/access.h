@@ -14,4 +14,10 @@ Result<> check_served(const ClusterSpec& cluster, const User& caller);
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job);
 bool may_see_environment(const User& caller, const Job& job);
 
+// Acting in another's name, which a protocol may only claim: root may, and so may the listed proxy
+// users, but they never become root.
+Result<> check_may_impersonate(const User& caller, const std::string& claimed,
+                               const std::vector<std::string>& proxy_users);
+Result<> check_may_become(const User& caller, const User& other);
+
 }  // namespace heddle

@@ -22,7 +22,7 @@ Result<QueueId> find_queue(const ClusterSpec& cluster, std::string_view path) {
 CpuClass choose_cpu_class(const JobSpec& spec, const QueueSpec& queue) {
   const bool names_cores = std::ranges::any_of(
       spec.groups, [](const GroupSpec& group) { return group.millicores.has_value(); });
-  return spec.cpu.value_or(names_cores ? CpuClass::kReserved : queue.cpu);
+  return spec.cpu.value_or(names_cores && !spec.master ? CpuClass::kReserved : queue.cpu);
 }
 
 Result<> check_task_count(std::int64_t tasks) {
@@ -40,14 +40,16 @@ Warnings warn_of_cpu_shares(const Job& job) {
       "submit with cpu = \"shared\" to use shares"};
 }
 
+Warnings warn_of_priority(std::int64_t priority) {
+  if (priority == 0) return {};
+  return {
+      "priority is recorded, but jobs start in order of arrival; cpu_shares gives a job more CPU"};
+}
+
 Warnings warn_of(const Job& job) {
   const JobSpec& spec = job.spec;
   Warnings warnings = spec.cpu_shares == 1 ? Warnings{} : warn_of_cpu_shares(job);
-  if (spec.priority.value_or(0) != 0) {
-    warnings.emplace_back(
-        "priority is recorded, but jobs start in order of arrival; cpu_shares gives a job more "
-        "CPU");
-  }
+  std::ranges::move(warn_of_priority(spec.priority.value_or(0)), std::back_inserter(warnings));
   for (std::uint32_t group = 0; group < spec.groups.size(); ++group) {
     const std::int64_t reserved = job.shape(group).millicores;
     if (spec.cpu_cap_millicores && *spec.cpu_cap_millicores < reserved) {

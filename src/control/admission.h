@@ -20,6 +20,7 @@ Result<> check_task_count(std::int64_t tasks);
 
 // What a job asks for that will not do what its submitter may expect.
 Warnings warn_of(const Job& job);
+Warnings warn_of_priority(std::int64_t priority);
 Warnings warn_of_cpu_shares(const Job& job);
 
 }  // namespace heddle

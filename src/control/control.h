@@ -69,6 +69,25 @@ class Control {
   // Tasks that have started stay, so the count falls no lower than their number.
   Result<> set_count(GroupId group, std::int64_t count);
 
+  Result<Warnings> set_priority(JobId id, std::int64_t priority);
+
+  // The job is cancelled if it is still unfinished then.
+  Result<> set_expiry(JobId id, Time when);
+
+  // A master's requests, for a job that `find_master` gives its attempt for.
+  // Each ask is a group's spec, with the count of further tasks wanted; `ask` tells groups apart.
+  Result<> ask(JobId id, const std::vector<GroupSpec>& asks);
+  // Withdraws every ask, and gives back the workers that were never launched.
+  void start_over(JobId id);
+  void avoid_nodes(JobId id, std::vector<std::string> names);
+  Result<> launch(AttemptId id, std::string request);
+  void release(AttemptId id);
+  void hear_from_master(Time now, JobId id);
+  void finish(Time now, JobId id, MasterResult result);
+  void keep_notes(JobId id, std::string notes);
+  // Stops the master's present attempt, as a failure.
+  void fail_master(JobId id);
+
   // Facts. Both may come late or more than once.
   NodeId observe_node(Time now, const NodeReport& report);
   void observe_end(Time now, NodeId node, AttemptId id, const Outcome& outcome);
@@ -78,6 +97,12 @@ class Control {
 
   [[nodiscard]] const ClusterSpec& cluster() const { return cluster_; }
   [[nodiscard]] bool is_unfinished(JobId id) const { return jobs_.contains(id); }
+  // Null unless it holds room.
+  [[nodiscard]] const Attempt* find_running(AttemptId id) const;
+  // Null unless the job has a master that runs and is not being stopped.
+  [[nodiscard]] const Attempt* find_master(JobId id) const;
+  // What more the job's workers could have now.
+  [[nodiscard]] Resources headroom(JobId id) const;
   [[nodiscard]] CpuPlan cpu_plan(NodeId node) const;
   [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id) const;
   [[nodiscard]] std::vector<std::pair<NodeId, AttemptId>> running_attempts(JobId id) const;
@@ -91,6 +116,7 @@ class Control {
     std::shared_ptr<const Job> job;
     JobStatus status;
     QueueId queue{};
+    std::optional<MastersAtLimit> master_barred;
     std::map<std::uint64_t, Attempt> running;  // By serial.
     // By group: the last attempts of the tasks that are to run again.
     std::map<std::uint32_t, std::deque<Attempt>> requeued;
@@ -105,11 +131,18 @@ class Control {
   void skip_ids_in(const NodeReport& report);
   NodeId node_named(const std::string& name);
   [[nodiscard]] CpuClaim claim_of(const LiveJob& live, std::uint32_t group) const;
-  void update_demand(const LiveJob& live, std::uint32_t group);
+  void update_demand(const LiveJob& live, std::uint32_t group, std::int64_t most = kMaxTasksPerJob);
   void update_demands(const LiveJob& live);
   void track(LiveJob& live, const Attempt& attempt);
   void start(Time now, const Placement& placement);
+  void send_start(const LiveJob& live, const Attempt& attempt, std::string request);
   void stop(const LiveJob& live, Attempt& attempt, EndReason reason);
+  void stop_all(LiveJob& live, EndReason reason);
+  void set_deadline(AttemptId id, std::optional<Time> when);
+  [[nodiscard]] CoresAllNamed named_cores(const LiveJob& live) const;
+  void withdraw_asks(LiveJob& live);
+  void end_unlaunched(Time now);
+  void limit_masters();
   void enforce_time_limits(Time now);
   void settle(Time now, JobId id);
 
@@ -119,7 +152,10 @@ class Control {
   std::map<JobId, LiveJob> jobs_;
   std::vector<Node> nodes_;
   std::map<std::string, NodeId> node_ids_;
-  std::set<std::pair<Time, AttemptId>> deadlines_;
+  std::set<std::pair<Time, AttemptId>> deadlines_;  // Serial 0 stands for the whole job.
+  std::map<AttemptId, Time> deadline_of_;
+  std::set<AttemptId> stopped_unlaunched_;  // No node will report their end.
+  std::set<JobId> with_master_;
   std::set<JobId> touched_;
   Round round_;
 };

@@ -30,7 +30,21 @@ std::optional<WaitReason> Control::why_waiting(JobId id) const {
     const auto* const behind = reason ? std::get_if<Behind>(&*reason) : nullptr;
     if (reason && (behind == nullptr || behind->earlier != id)) return reason;
   }
+  const LiveJob& live = found->second;
+  if (live.master_barred) return *live.master_barred;
+  if (live.status.master && !live.status.cancelling && live.status.total().left() > 0) {
+    const CoresAllNamed cores = named_cores(live);
+    if (cores.allowed_millicores > 0) return cores;
+    return scheduler_.nodes().largest() ? WaitReason(NodesAvoided{}) : NoNodes{};
+  }
   return std::nullopt;
+}
+
+const Attempt* Control::find_running(AttemptId id) const {
+  const auto live = jobs_.find(id.job);
+  if (live == jobs_.end()) return nullptr;
+  const auto attempt = live->second.running.find(id.serial);
+  return attempt == live->second.running.end() ? nullptr : &attempt->second;
 }
 
 std::vector<std::pair<NodeId, AttemptId>> Control::running_attempts(JobId id) const {

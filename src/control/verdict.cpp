@@ -32,10 +32,16 @@ std::string tell(const Job& job, EndReason reason, const Attempt& attempt) {
           "ask for more with --memory or the group's memory key",
           format_mib(job.shape(attempt.group).memory_mib), format_size(outcome.peak_memory_bytes));
     case EndReason::kTimeLimit:
+      if (const std::optional<MasterSpec>& master = job.spec.master) {
+        return attempt.launched ? "was stopped because it was failed by hand, or was silent for " +
+                                      format_duration(master->silence_limit)
+                                : "was not started within " + format_duration(master->start_limit);
+      }
       return compose("was stopped at its time limit of {}; raise time_limit to give it longer",
                      format_duration(job.spec.time_limit.value_or(Duration::zero())));
     case EndReason::kPreempted: return "was preempted";
-    case EndReason::kCancelled: return "was cancelled";
+    case EndReason::kCancelled:
+      return job.is_worker(attempt.group) ? "was released" : "was cancelled";
     case EndReason::kNodeLost: return "was interrupted on its node, which uses no retry";
     case EndReason::kExited: break;
   }
@@ -45,9 +51,17 @@ std::string tell(const Job& job, EndReason reason, const Attempt& attempt) {
   return compose("exited with status {}", outcome.exit_code.value_or(0));
 }
 
+// What a master reported counts, not how its process then ended.
+void take_masters_word(const MasterResult& result, Attempt& attempt) {
+  attempt.state = result.succeeded ? State::kSucceeded : State::kFailed;
+  attempt.message = result.succeeded ? "reported success" : "reported failure";
+  if (!result.message.empty()) attempt.message += ": " + result.message;
+}
+
 }  // namespace
 
-void judge(const Job& job, bool job_cancelled, Attempt& attempt) {
+void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
+  const bool job_cancelled = status.cancelling.has_value();
   const Outcome& outcome = attempt.outcome;
   const EndReason reason = find_reason(attempt);
   attempt.reason = reason;
@@ -60,9 +74,16 @@ void judge(const Job& job, bool job_cancelled, Attempt& attempt) {
 
   const bool own_fault = reason == EndReason::kExited || reason == EndReason::kOutOfMemory ||
                          reason == EndReason::kTimeLimit;
-  if (reason == EndReason::kExited && outcome.exit_code == 0) {
+  const bool is_master = status.master && attempt.group == 0;
+  const bool exited_well = reason == EndReason::kExited && outcome.exit_code == 0;
+  if (is_master && status.master->result) {
+    take_masters_word(*status.master->result, attempt);
+  } else if (exited_well && !is_master) {
     attempt.state = State::kSucceeded;
+  } else if (job.is_worker(attempt.group)) {
+    attempt.state = own_fault ? State::kFailed : State::kCancelled;
   } else if (own_fault) {
+    if (exited_well) attempt.message += " before it had reported a result";
     ++attempt.failures;
     const bool again = !job_cancelled && attempt.failures <= job.spec.retries;
     attempt.state = again ? State::kPending : State::kFailed;
@@ -80,7 +101,7 @@ Failure failure_of(const Job& job, const Attempt& attempt) {
   if (attempt.reason == EndReason::kOutOfMemory) status = kOutOfMemoryStatus;
   if (attempt.reason == EndReason::kTimeLimit) status = kTimeLimitStatus;
   if (attempt.reason == EndReason::kNodeLost) status = kGivenUpStatus;
-  return {.exit_status = status,
+  return {.exit_status = status == 0 ? 1 : status,
           .message = compose("task {}.{} {}", job.spec.groups.at(attempt.group).name, attempt.index,
                              attempt.message)};
 }

@@ -6,7 +6,7 @@
 namespace heddle {
 
 // Closes an attempt that has its outcome: why it ended, and what becomes of its task.
-void judge(const Job& job, bool job_cancelled, Attempt& attempt);
+void judge(const Job& job, const JobStatus& status, Attempt& attempt);
 
 // For a failed attempt: what its job reports.
 Failure failure_of(const Job& job, const Attempt& attempt);

@@ -11,12 +11,13 @@ constexpr Duration kStoreRetry = std::chrono::seconds(1);
 
 }  // namespace
 
-Manager::Manager(EventLoop& loop, ClusterSpec cluster, Store& store, NodeLink& node)
-    : loop_(loop), cluster_(std::move(cluster)), store_(store), node_(node) {}
+Manager::Manager(EventLoop& loop, ClusterSpec cluster, Store& store, NodeLink& node,
+                 MasterProtocol& protocol)
+    : loop_(loop), cluster_(std::move(cluster)), store_(store), node_(node), protocol_(protocol) {}
 
 Result<std::unique_ptr<Manager>> Manager::open(EventLoop& loop, ClusterSpec cluster, Store& store,
-                                               NodeLink& node) {
-  std::unique_ptr<Manager> manager(new Manager(loop, std::move(cluster), store, node));
+                                               NodeLink& node, MasterProtocol& protocol) {
+  std::unique_ptr<Manager> manager(new Manager(loop, std::move(cluster), store, node, protocol));
   TRY(manager->restore());
   manager->run_round();
   return manager;
@@ -37,21 +38,26 @@ void Manager::submit(const User& caller, JobSpec spec, const Reply<Admitted>& re
 }
 
 void Manager::cancel(const User& caller, JobId id, Urgency urgency, const Reply<>& reply) {
-  const auto change = [&]() -> Result<> {
+  const auto make = [&]() -> Result<> {
     TRY(get_job(caller, id));
     control_->cancel(id, urgency);
     return {};
   };
-  reply_when_durable(change(), reply);
+  reply_when_durable(make(), reply);
 }
 
 void Manager::set_cpu_shares(const User& caller, JobId id, std::int64_t cpu_shares,
                              const Reply<Warnings>& reply) {
-  const auto change = [&]() -> Result<Warnings> {
+  const auto make = [&]() -> Result<Warnings> {
     TRY(get_job(caller, id));
     return control_->set_cpu_shares(id, cpu_shares);
   };
-  reply_when_durable(change(), reply);
+  reply_when_durable(make(), reply);
+}
+
+void Manager::change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply) {
+  request_round();  // Even one that is refused part of the way may have changed something.
+  reply_when_durable(make(*control_, wall_time()), reply);
 }
 
 void Manager::on_attempt_ended(AttemptId id, const Outcome& outcome) {
@@ -133,14 +139,19 @@ void Manager::run_round() {
   }
   for (const Reply<>& reply : replies) reply(stored);
   if (!stored) return;
-  for (const auto& [id, status] : round.writes.statuses) watchers_.tell(id);
+  for (const auto& [id, status] : round.writes.statuses) {
+    watchers_.tell(id);
+    if (status.master && is_over(status.state)) protocol_.on_job_over(id);
+  }
 }
 
 void Manager::carry_out(const Round& round) {
   if (round.reweigh.contains(node_id_)) node_.weigh(control_->cpu_plan(node_id_));
   for (const Decision& decision : round.decisions) {
     if (const auto* const start = std::get_if<Start>(&decision)) {
-      node_.start(start->launch);
+      Launch launch = start->launch;
+      if (launch.job->spec.master) launch.program = protocol_.translate(launch);
+      node_.start(launch);
     } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
       node_.stop(stop->attempt, stop->urgency);
     } else {

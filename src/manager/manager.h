@@ -18,18 +18,32 @@ namespace heddle {
 template <class T = void>
 using Reply = std::function<void(Result<T>)>;
 
+// The protocol that jobs' masters speak.
+class MasterProtocol {
+ public:
+  virtual ~MasterProtocol() = default;
+  // What a launch's request means on the node.
+  virtual Program translate(const Launch& launch) = 0;
+  virtual void on_job_over(JobId id) = 0;
+};
+
 // Drives Control from the real clock, the store and the agent. Everything that arrives in one turn
 // of the event loop shares one round, and so one commit.
 class Manager {
  public:
-  // The store and the node must outlive the manager.
+  // The store, the node and the protocol must outlive the manager.
   static Result<std::unique_ptr<Manager>> open(EventLoop& loop, ClusterSpec cluster, Store& store,
-                                               NodeLink& node);
+                                               NodeLink& node, MasterProtocol& protocol);
 
   void submit(const User& caller, JobSpec spec, const Reply<Admitted>& reply);
   void cancel(const User& caller, JobId id, Urgency urgency, const Reply<>& reply);
   void set_cpu_shares(const User& caller, JobId id, std::int64_t cpu_shares,
                       const Reply<Warnings>& reply);
+
+  // For any other request, once the caller has checked the right to make it.
+  void change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply);
+
+  void dump_threads(AttemptId id) { node_.dump_threads(id); }
 
   void on_attempt_ended(AttemptId id, const Outcome& outcome);
   // Takes a fresh report from the node.
@@ -52,7 +66,8 @@ class Manager {
   [[nodiscard]] Subscription watch(JobId id, std::function<void()> call);
 
  private:
-  Manager(EventLoop& loop, ClusterSpec cluster, Store& store, NodeLink& node);
+  Manager(EventLoop& loop, ClusterSpec cluster, Store& store, NodeLink& node,
+          MasterProtocol& protocol);
 
   Result<> restore();
   template <class T>
@@ -66,6 +81,7 @@ class Manager {
   ClusterSpec cluster_;
   Store& store_;
   NodeLink& node_;
+  MasterProtocol& protocol_;
   NodeId node_id_{};
   std::unique_ptr<Control> control_;
   std::vector<Reply<>> unanswered_;

@@ -52,6 +52,8 @@ struct Attempt {
   std::int64_t false_starts = 0;  // This task's latest attempts in a row that were lost at once.
   std::string node;
   Time started;
+  std::int64_t master_number = 0;  // For a worker: the attempt of the master that it belongs to.
+  bool launched = true;  // A worker has its room first, and is launched when its master says so.
   // The task's state as this attempt leaves it: `pending` means that the task is to run again.
   State state = State::kRunning;
   // While it runs: why it is being stopped, if it is. Afterwards: why it ended.

@@ -52,8 +52,18 @@ struct GroupSpec {
   std::vector<std::string> command;
   std::optional<std::int64_t> millicores;  // Naming cores makes the job `reserved` by default.
   std::int64_t memory_mib = 1024;
+  std::string ask;  // For a group that a master added: what it asked for, in its own protocol.
 
   [[nodiscard]] std::int64_t millicores_or_default() const { return millicores.value_or(1000); }
+};
+
+// Makes a job's first group its master: one task that adds the other groups, sets their counts, and
+// says what each of their tasks runs. Those workers are never retried; the master asks again.
+struct MasterSpec {
+  std::string external_id;  // The job's name in the master's protocol.
+  std::string submission;   // How to start the master, in that protocol.
+  Duration silence_limit{};
+  Duration start_limit{};  // For a worker that has its room but has not been told what to run.
 };
 
 // A job as its submitter wrote it. Limits are per task.
@@ -75,15 +85,18 @@ struct JobSpec {
   std::int64_t umask = 0022;
   Environment env;
   std::vector<GroupSpec> groups;
+  std::optional<MasterSpec> master;
 };
 
-// What is fixed when a job is admitted.
+// What is fixed when a job is admitted, except that a master may add groups.
 struct Job {
   JobId id{};
   User owner;
   Time submitted;
   CpuClass cpu = CpuClass::kShared;
   JobSpec spec;
+
+  [[nodiscard]] bool is_worker(std::uint32_t group) const { return spec.master && group > 0; }
 
   // The room that one task of a group takes.
   [[nodiscard]] Resources shape(std::uint32_t group) const {
@@ -101,14 +114,31 @@ struct GroupStatus {
   std::int64_t running = 0;
   std::int64_t succeeded = 0;
   std::int64_t failed = 0;
+  std::int64_t cancelled = 0;  // Stopped for good while running.
 
   // Tasks that wait for a first or a further attempt or, once the job is cancelled, never finish.
-  [[nodiscard]] std::int64_t left() const { return count - running - succeeded - failed; }
+  [[nodiscard]] std::int64_t left() const {
+    return count - running - succeeded - failed - cancelled;
+  }
 };
 
 struct Failure {
   int exit_status = 0;  // As a shell would report it.
   std::string message;
+};
+
+// What a master says of its job when the work is over.
+struct MasterResult {
+  bool succeeded = false;
+  std::string message;
+};
+
+struct MasterStatus {
+  std::int64_t number = 0;  // Of the master's latest attempt.
+  std::uint64_t serial = 0;
+  std::vector<std::string> avoided_nodes;
+  std::optional<MasterResult> result;
+  std::string notes;  // Kept for the master's protocol, which alone reads them.
 };
 
 // What changes while a job lives.
@@ -117,12 +147,14 @@ struct JobStatus {
   std::int64_t priority = 0;
   std::int64_t cpu_shares = 1;
   std::optional<Urgency> cancelling;
+  std::optional<Time> expiry;
   std::optional<Time> started;
   std::optional<Time> ended;
   std::uint64_t attempts = 0;  // The serial of the latest attempt.
   CpuTime cpu_time{};          // Of the attempts that have ended.
   std::optional<Failure> first_failure;
   std::vector<GroupStatus> groups;
+  std::optional<MasterStatus> master;
 
   [[nodiscard]] GroupStatus total() const {
     GroupStatus sum;
@@ -132,6 +164,7 @@ struct JobStatus {
       sum.running += group.running;
       sum.succeeded += group.succeeded;
       sum.failed += group.failed;
+      sum.cancelled += group.cancelled;
     }
     return sum;
   }

@@ -16,6 +16,13 @@ namespace heddle {
 // Only the ratios between siblings mean anything. Weight 0 gets what nobody else wants.
 using CpuPlan = std::map<std::string, double>;
 
+// What runs in place of a group's command and a job's environment and workdir.
+struct Program {
+  std::vector<std::string> command;
+  Environment env;
+  std::string input;
+};
+
 struct Launch {
   AttemptId attempt;
   std::shared_ptr<const Job> job;
@@ -26,6 +33,11 @@ struct Launch {
   std::string cpu_group;  // The job's path in the node's CpuPlan.
   // The task's weight in that group, above 0 and at most 1. None where all tasks weigh the same.
   std::optional<double> cpu_weight;
+  // In a job with a master: which of its attempts this belongs to, and what to run, first in the
+  // master's protocol and then as that protocol's translation.
+  std::int64_t master_number = 0;
+  std::string request;
+  std::optional<Program> program;
 };
 
 // The whole truth about a node: an attempt that is not listed does not run there, and never will.
@@ -47,6 +59,8 @@ class NodeLink {
   virtual void weigh(const CpuPlan& plan) = 0;
   virtual void start(const Launch& launch) = 0;
   virtual void stop(AttemptId attempt, Urgency urgency) = 0;
+  // SIGQUIT to the task's process group, on which a JVM prints its threads.
+  virtual void dump_threads(AttemptId attempt) = 0;
   // The outcome is in the store, so the node may drop it.
   virtual void forget(AttemptId attempt) = 0;
   [[nodiscard]] virtual Usage usage(AttemptId attempt) const = 0;

@@ -17,11 +17,12 @@ struct JobRecord {
 // One round's writes: all of them become durable, or none.
 struct Batch {
   std::vector<std::shared_ptr<const Job>> new_jobs;
+  std::map<JobId, std::shared_ptr<const Job>> changed_jobs;
   std::map<JobId, JobStatus> statuses;
   std::map<AttemptId, Attempt> attempts;
 
   [[nodiscard]] bool empty() const {
-    return new_jobs.empty() && statuses.empty() && attempts.empty();
+    return new_jobs.empty() && changed_jobs.empty() && statuses.empty() && attempts.empty();
   }
 };
 

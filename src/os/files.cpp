@@ -1,5 +1,6 @@
 #include "os/files.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -89,6 +90,14 @@ Result<> replace_file(const std::string& path, std::string_view bytes) {
     return fail(system_error(path, "write"));
   }
   return {};
+}
+
+Result<Fd> memory_file(std::string_view bytes) {
+  Fd file(::memfd_create("heddle", MFD_CLOEXEC));
+  if (!file) return fail(system_error("", "make a file in memory"));
+  TRY(write_all(file.get(), bytes, "a file in memory"));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }

@@ -31,6 +31,9 @@ Result<> write_all(int file, std::string_view bytes, std::string_view place);
 // Readers see the old content or the new, never a part.
 Result<> replace_file(const std::string& path, std::string_view bytes);
 
+// A file with no name that holds `bytes`, open at its start.
+Result<Fd> memory_file(std::string_view bytes);
+
 bool exists(const std::string& path);
 // Succeeds if it is there already.
 Result<> make_folder(const std::string& path, mode_t mode);

@@ -17,6 +17,24 @@ std::string user_name(uid_t uid) {
   return entry == nullptr ? std::to_string(uid) : printable(entry->pw_name);
 }
 
+Result<User> user_from(const passwd* entry, const std::string& asked_for) {
+  if (entry == nullptr) {
+    return fail({.code = ErrorCode::kForbidden,
+                 .cause = "this machine has no user " + quote(asked_for),
+                 .remedy = "have an administrator make the account"});
+  }
+  User user{.name = entry->pw_name,
+            .uid = entry->pw_uid,
+            .gid = entry->pw_gid,
+            .groups = {entry->pw_gid}};
+  int count = 1;
+  while (::getgrouplist(user.name.c_str(), user.gid, user.groups.data(), &count) < 0) {
+    user.groups.resize(static_cast<std::size_t>(count));
+  }
+  user.groups.resize(static_cast<std::size_t>(count));
+  return user;
+}
+
 Result<ucred> credentials_of_peer(int socket) {
   ucred ids{};
   socklen_t length = sizeof ids;
@@ -49,6 +67,14 @@ Result<User> peer_of(int socket) {
     return fail(system_error("", "read the caller's groups"));
   }
   return user;
+}
+
+Result<User> look_up_user(std::uint32_t uid) {
+  return user_from(::getpwuid(uid), std::to_string(uid));
+}
+
+Result<User> look_up_user(const std::string& name) {
+  return user_from(::getpwnam(name.c_str()), name);
 }
 
 Result<> become(const User& user) {

@@ -14,6 +14,10 @@ Result<User> peer_of(int socket);
 // Cheaper, since it looks up no name.
 Result<std::uint32_t> uid_of_peer(int socket);
 
+// From the user database, with the groups that a login would give.
+Result<User> look_up_user(std::uint32_t uid);
+Result<User> look_up_user(const std::string& name);
+
 // Takes on a user's ids for good. Without root there is nobody else to become.
 Result<> become(const User& user);
 

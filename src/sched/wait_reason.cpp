@@ -46,6 +46,25 @@ std::string sentence(const NoRoom& reason) {
   return join(lacks, ", and ") + "; it is first in line for the room that running tasks give back";
 }
 
+std::string sentence(const CoresAllNamed& reason) {
+  return compose(
+      "its workers name {} of the {} that the nodes have, so another does not fit; ask for fewer "
+      "workers, or fewer cores for each",
+      to_cores(reason.named_millicores), format_cores(reason.allowed_millicores));
+}
+
+std::string sentence(const NodesAvoided& /*reason*/) {
+  return "its master has blacklisted every node; it will go on when the master lifts that";
+}
+
+std::string sentence(const MastersAtLimit& reason) {
+  return compose(
+      "masters may hold half the room, {} and {}, and earlier ones hold {} and {}; it will start "
+      "when one of those ends",
+      format_mib(reason.allowed.memory_mib), format_cores(reason.allowed.millicores),
+      format_mib(reason.held.memory_mib), format_cores(reason.held.millicores));
+}
+
 std::string sentence(const Behind& reason) {
   return compose("room goes out in order of arrival, and job {} waits ahead of it",
                  to_string(reason.earlier));

@@ -25,7 +25,21 @@ struct Behind {
   JobId earlier{};
 };
 
-using WaitReason = std::variant<NoNodes, FitsNoNode, NoRoom, Behind>;
+// A job's workers that reserve nothing may still name no more than a node's cores.
+struct CoresAllNamed {
+  std::int64_t named_millicores = 0;
+  std::int64_t allowed_millicores = 0;
+};
+
+struct NodesAvoided {};
+
+struct MastersAtLimit {
+  Resources held;
+  Resources allowed;
+};
+
+using WaitReason =
+    std::variant<NoNodes, FitsNoNode, NoRoom, Behind, CoresAllNamed, NodesAvoided, MastersAtLimit>;
 
 // A sentence with the numbers and what would help.
 std::string explain(const WaitReason& reason);

@@ -33,6 +33,10 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
     PRIMARY KEY (job, serial)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX attempts_by_task ON attempts (job, task_group, task_index, serial);
+)sql",
+                                                              R"sql(
+  ALTER TABLE jobs ADD COLUMN external_id TEXT;
+  CREATE UNIQUE INDEX jobs_by_external_id ON jobs (external_id) WHERE external_id IS NOT NULL;
 )sql"});
 
 Result<> check_pages(Sqlite& database) {

@@ -51,16 +51,29 @@ class SqliteStore final : public Store {
     return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
   }
 
+  Result<std::optional<JobId>> find_external(std::string_view external_id) override {
+    std::optional<JobId> found;
+    TRY(database_.run("SELECT id FROM jobs WHERE external_id = ?", {external_id},
+                      [&](const Row& row) -> Result<> {
+                        found = static_cast<JobId>(row.integer(0));
+                        return {};
+                      }));
+    return found;
+  }
+
   Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) override {
     // Two statements, since the partial index serves only one that always says `unfinished`.
     const char* const statement =
         query.unfinished_only
             ? "SELECT j.record, s.record, '{}' FROM statuses s CROSS JOIN jobs j ON j.id = s.job "
-              "WHERE s.unfinished AND s.job > ? AND ? IN (-1, j.uid) ORDER BY s.job LIMIT ?"
+              "WHERE s.unfinished AND s.job > ? AND ? IN (-1, j.uid) "
+              "AND (j.external_id IS NOT NULL OR NOT ?) ORDER BY s.job LIMIT ?"
             : "SELECT j.record, s.record, '{}' FROM jobs j CROSS JOIN statuses s ON j.id = s.job "
-              "WHERE j.id > ? AND ? IN (-1, j.uid) ORDER BY j.id LIMIT ?";
+              "WHERE j.id > ? AND ? IN (-1, j.uid) "
+              "AND (j.external_id IS NOT NULL OR NOT ?) ORDER BY j.id LIMIT ?";
     const std::int64_t uid = query.owner_uid ? std::int64_t{*query.owner_uid} : -1;
-    return select_jobs(statement, {sql(query.after), uid, query.limit});
+    return select_jobs(statement,
+                       {sql(query.after), uid, sql(query.with_master_only), query.limit});
   }
 
   Result<Environment> environment_of(JobId id) override {
@@ -90,9 +103,13 @@ class SqliteStore final : public Store {
   Result<> write(const Batch& batch) {
     TRY(database_.run("BEGIN IMMEDIATE"));
     for (const auto& job : batch.new_jobs) {
-      TRY(database_.run("INSERT INTO jobs VALUES (?, ?, ?, ?)",
-                        {sql(job->id), std::int64_t{job->owner.uid}, record::write(*job),
-                         record::write(job->spec.env)}));
+      TRY(database_.run(
+          "INSERT INTO jobs VALUES (?, ?, ?, ?, nullif(?, ''))",
+          {sql(job->id), std::int64_t{job->owner.uid}, record::write(*job),
+           record::write(job->spec.env), job->spec.master ? job->spec.master->external_id : ""}));
+    }
+    for (const auto& [id, job] : batch.changed_jobs) {
+      TRY(database_.run("UPDATE jobs SET record = ? WHERE id = ?", {record::write(*job), sql(id)}));
     }
     for (const auto& [id, status] : batch.statuses) {
       TRY(

@@ -13,6 +13,7 @@ namespace heddle {
 struct JobQuery {
   bool unfinished_only = true;
   std::optional<std::uint32_t> owner_uid;
+  bool with_master_only = false;
   JobId after{};
   std::int64_t limit = 0;
 };
@@ -35,6 +36,7 @@ class Store {
 
   // Jobs come without their environment, in order of id.
   virtual Result<std::optional<JobRecord>> find_job(JobId id) = 0;
+  virtual Result<std::optional<JobId>> find_external(std::string_view external_id) = 0;
   virtual Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) = 0;
   virtual Result<Environment> environment_of(JobId id) = 0;
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace heddle {
+
+// Who the kernel says owns the other end of a connection to 127.0.0.1. Nothing if that end is gone.
+std::optional<std::uint32_t> owner_of_loopback_peer(int socket);
+// Who owns the socket that would take a connection to this port of 127.0.0.1.
+std::optional<std::uint32_t> owner_of_loopback_listener(std::uint16_t port);
+
+}  // namespace heddle

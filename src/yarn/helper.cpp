@@ -1,0 +1,123 @@
+#include "yarn/helper.h"
+
+#include <clocale>
+#include <cstdlib>
+#include <filesystem>
+
+#include "model/text.h"
+#include "os/files.h"
+#include "os/identity.h"
+#include "os/process.h"
+#include "yarn/frames.h"
+#include "yarn/launch_script.h"
+#include "yarn/proto/private.pb.h"
+#include "yarn/resource_cache.h"
+
+namespace heddle::yarn {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<> write_new_file(const fs::path& path, std::string_view bytes) {
+  return write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL)).get(), bytes, path.native());
+}
+
+// Commands start with $JAVA_HOME/bin/java, yet most machines only have java in PATH.
+void default_java_home() {
+  const char* const path = std::getenv("PATH");
+  const Result<std::string> java =
+      find_program("java", "/", {{"PATH", path == nullptr ? "" : path}});
+  if (java) {
+    ::setenv("JAVA_HOME", fs::canonical(*java).parent_path().parent_path().c_str(), /*replace=*/0);
+  }
+}
+
+Result<> become_container(const pb::ContainerOrder& order) {
+  const fs::path application =
+      fs::path(order.user_folder()) / kApplicationsFolder / order.application();
+  const fs::path work = application / order.container();
+  const fs::path logs = application / "logs" / order.container();
+  fs::create_directories(work / "tmp");
+  fs::create_directories(logs);
+  // Commands send their output to these two files. This way it reaches `heddle logs`, and its cap.
+  fs::create_symlink("/proc/self/fd/1", logs / "stdout");
+  fs::create_symlink("/proc/self/fd/2", logs / "stderr");
+
+  Environment fixed{{"PWD", work},
+                    {"HOME", work},
+                    {"LOCAL_DIRS", application},
+                    {"LOCAL_USER_DIRS", application},
+                    {"LOG_DIRS", logs}};
+  for (const pb::Entry& variable : order.variables()) fixed[variable.key()] = variable.value();
+  if (!order.context().credentials().empty()) {
+    TRY(write_new_file(work / "container_tokens", order.context().credentials()));
+    fixed["HADOOP_TOKEN_FILE_LOCATION"] = work / "container_tokens";
+  }
+  TRY(write_new_file(work / "launch_container.sh", launch_script(order.context(), logs, fixed)));
+
+  const ResourceCache cache(order.user_folder() + "/cache");
+  for (const pb::Link& link : order.context().links()) {
+    CachedResource resource = TRY(cache.fetch(link.resource()));
+    fs::create_directories((work / link.name()).parent_path());
+    fs::create_symlink(resource.path, work / link.name());
+    ::fcntl(resource.lease.release(), F_SETFD,
+            0);  // The container holds it for as long as it runs.
+  }
+  cache.trim(order.cache_bytes());
+
+  for (const pb::Entry& variable : order.context().environment()) {
+    if (!is_shell_name(variable.key())) {
+      ::setenv(variable.key().c_str(), variable.value().c_str(), 1);
+    }
+  }
+  for (const auto& [name, value] : fixed) ::setenv(name.c_str(), value.c_str(), 1);
+  default_java_home();
+  fs::current_path(work);
+  ::dup2(TRY(open_file("/dev/null", O_RDONLY)).get(), STDIN_FILENO);
+  ::execl("/bin/bash", "/bin/bash", "launch_container.sh", nullptr);
+  return fail(system_error("/bin/bash", "start"));
+}
+
+Result<> sweep_up(const pb::SweepOrder& order) {
+  TRY(become({.uid = order.uid(), .gid = order.gid()}));
+  Result<> swept;
+  for (const std::string& application : order.applications()) {
+    const fs::path folder = fs::path(order.user_folder()) / kApplicationsFolder / application;
+    std::error_code problem;
+    // A container may have left folders that are read-only.
+    for (fs::recursive_directory_iterator item(folder, problem), end; item != end;
+         item.increment(problem)) {
+      if (fs::is_directory(item->symlink_status(problem))) {
+        fs::permissions(*item, fs::perms::owner_all, fs::perm_options::add, problem);
+      }
+    }
+    fs::remove_all(folder, problem);
+    if (problem && exists(folder.native())) {
+      swept = fail(system_error(folder.native(), "remove", problem.value()));
+    }
+  }
+  ResourceCache(order.user_folder() + "/cache").trim(order.cache_bytes());
+  return swept;
+}
+
+Result<> obey_order() try {
+  const auto order =
+      TRY(parse_message<pb::HelperOrder>(TRY(read_rest(Fd(::dup(STDIN_FILENO)), "the order"))));
+  return order.has_sweep() ? sweep_up(order.sweep()) : become_container(order.container());
+} catch (const fs::filesystem_error& problem) {
+  return fail(system_error((problem.path2().empty() ? problem.path1() : problem.path2()).native(),
+                           "use the file", problem.code().value()));
+}
+
+}  // namespace
+
+int run_helper() {
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive converts members' names to it.
+  const Result<> done = obey_order();
+  if (!done) {
+    std::ignore = write_all(STDERR_FILENO, compose("heddle: {}\n", describe(done.error())), "");
+  }
+  return done ? 0 : 1;
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,97 @@
+#include "yarn/ids.h"
+
+#include <algorithm>
+
+#include "model/error.h"
+
+namespace heddle::yarn {
+namespace {
+
+std::string digits_of(const pb::ApplicationId& id) {
+  return compose("{}_{:04}", id.cluster_timestamp(), id.number());
+}
+
+template <class Message>
+Message parse_stored(const std::string& bytes) {
+  Message message;
+  ensure(message.ParseFromString(bytes), "a message that we stored can be read");
+  return message;
+}
+
+}  // namespace
+
+std::string to_text(const pb::ApplicationId& id) { return "application_" + digits_of(id); }
+
+std::string to_text(const pb::AttemptId& id) {
+  return compose("appattempt_{}_{:06}", digits_of(id.application()), id.number());
+}
+
+std::string to_text(const pb::ContainerId& id) {
+  return compose("container_{}_{:02}_{:06}", digits_of(id.attempt().application()),
+                 id.attempt().number(), id.number());
+}
+
+pb::Submission submission_of(const Job& job) {
+  return parse_stored<pb::Submission>(job.spec.master->submission);
+}
+
+pb::ApplicationId application_id(const Job& job) {
+  const auto parts = split(job.spec.master->external_id, '_');
+  pb::ApplicationId id;
+  id.set_cluster_timestamp(parse_number<std::int64_t>(parts.at(1)).value());
+  id.set_number(parse_number<std::int32_t>(parts.at(2)).value());
+  return id;
+}
+
+pb::AttemptId attempt_id(const Job& job, std::int64_t master_number) {
+  pb::AttemptId id;
+  *id.mutable_application() = application_id(job);
+  id.set_number(static_cast<std::int32_t>(master_number));
+  return id;
+}
+
+pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial) {
+  pb::ContainerId id;
+  *id.mutable_attempt() = attempt_id(job, master_number);
+  id.set_number(static_cast<std::int64_t>(serial));
+  return id;
+}
+
+pb::NodeId node_id(const Site& site) {
+  pb::NodeId id;
+  id.set_host(std::string(kNodeHost));
+  id.set_port(site.rpc_port);
+  return id;
+}
+
+pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores) {
+  pb::Resource resource;
+  resource.set_memory_mib(memory_mib);
+  resource.set_vcores(static_cast<std::int32_t>(millicores / 1000));
+  return resource;
+}
+
+pb::Resource size_of(const GroupSpec& group) {
+  return to_resource(group.memory_mib, group.millicores_or_default());
+}
+
+pb::Ask ask_of(const GroupSpec& group) { return parse_stored<pb::Ask>(group.ask); }
+
+pb::ApplicationId ApplicationIds::issue(const User& user, Time now) {
+  pb::ApplicationId& last = last_by_uid_[user.uid];
+  if (!last.has_cluster_timestamp()) {
+    last_timestamp_ = std::max(last_timestamp_ + 1, now.time_since_epoch().count());
+    last.set_cluster_timestamp(last_timestamp_);
+  }
+  last.set_number(last.number() + 1);
+  return last;
+}
+
+// An id from before a restart is still good.
+bool ApplicationIds::may_use(const User& user, const pb::ApplicationId& id) const {
+  return std::ranges::none_of(last_by_uid_, [&](const auto& entry) {
+    return entry.first != user.uid && entry.second.cluster_timestamp() == id.cluster_timestamp();
+  });
+}
+
+}  // namespace heddle::yarn

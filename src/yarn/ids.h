@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "model/attempt.h"
+#include "model/job.h"
+#include "yarn/proto/records.pb.h"
+#include "yarn/site.h"
+
+namespace heddle::yarn {
+
+// An application is a job, an application attempt is an attempt of its master, and a container's
+// number is its attempt's serial.
+std::string to_text(const pb::ApplicationId& id);
+std::string to_text(const pb::AttemptId& id);
+std::string to_text(const pb::ContainerId& id);
+
+pb::Submission submission_of(const Job& job);
+pb::ApplicationId application_id(const Job& job);
+pb::AttemptId attempt_id(const Job& job, std::int64_t master_number);
+pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial);
+pb::NodeId node_id(const Site& site);
+
+pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores);
+pb::Resource size_of(const GroupSpec& group);
+// What the master asked for, to get this group. Empty for the master's own.
+pb::Ask ask_of(const GroupSpec& group);
+
+// Each user has a timestamp of their own in each run of the daemon. So no count need be stored, and
+// nobody can submit under an id that another is about to use.
+class ApplicationIds {
+ public:
+  pb::ApplicationId issue(const User& user, Time now);
+  [[nodiscard]] bool may_use(const User& user, const pb::ApplicationId& id) const;
+
+ private:
+  std::map<std::uint32_t, pb::ApplicationId> last_by_uid_;
+  std::int64_t last_timestamp_ = 0;
+};
+
+}  // namespace heddle::yarn

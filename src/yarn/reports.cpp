@@ -1,0 +1,242 @@
+#include "yarn/reports.h"
+
+#include <algorithm>
+
+#include "yarn/frames.h"
+#include "yarn/ids.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr std::int32_t kStillRunning = -1000;
+constexpr std::int32_t kAborted = -100;
+constexpr std::int32_t kPreempted = -102;
+constexpr std::int32_t kOverMemory = -104;
+constexpr std::int32_t kKilledByManager = -106;
+constexpr std::int64_t kStderrTailBytes = 2048;
+
+std::int64_t to_ms(std::optional<Time> time) { return time ? time->time_since_epoch().count() : 0; }
+
+std::string proxy_url(const Cluster& cluster, const Job& job) {
+  return compose("http://{}{}{}/", cluster.site.http_address(), kProxyPrefix,
+                 job.spec.master->external_id);
+}
+
+// A JVM that dies, or a resource that cannot be fetched, says why only on standard error.
+std::string with_stderr(const Cluster& cluster, std::string message, AttemptId id) {
+  const std::string tail =
+      read_log_tail(log_path(cluster.logs.stem(id), Stream::kStderr), kStderrTailBytes);
+  if (!tail.empty()) message += "\nIts standard error ends:";
+  for (const std::string_view line : split(tail, '\n')) message += "\n" + printable(line);
+  return message;
+}
+
+std::string diagnostics_of(const Cluster& cluster, const JobRecord& record) {
+  const JobStatus& status = record.status;
+  if (status.state == State::kCancelled || status.cancelling) {
+    return "The application was cancelled.";
+  }
+  if (status.master->result) return status.master->result->message;
+  if (status.first_failure) {
+    return with_stderr(cluster, status.first_failure->message,
+                       {.job = record.job->id, .serial = status.master->serial});
+  }
+  const std::optional<WaitReason> reason = cluster.manager.control().why_waiting(record.job->id);
+  return reason ? "Waiting: " + explain(*reason) : "";
+}
+
+std::pair<pb::ApplicationState, pb::FinalStatus> states_of(const Cluster& cluster,
+                                                           const JobRecord& record) {
+  const pb::Notes notes = notes_of(record.status);
+  if (!is_over(record.status.state)) {
+    const bool registered =
+        notes.has_registration() &&
+        cluster.manager.control().find_running(
+            {.job = record.job->id, .serial = record.status.master->serial}) != nullptr;
+    return {registered ? pb::APPLICATION_RUNNING : pb::APPLICATION_ACCEPTED, pb::FINAL_UNDEFINED};
+  }
+  if (record.status.state == State::kCancelled) return {pb::APPLICATION_KILLED, pb::FINAL_KILLED};
+  if (record.status.master->result) {
+    return {pb::APPLICATION_FINISHED, notes.finish().final_status()};
+  }
+  return {pb::APPLICATION_FAILED, pb::FINAL_FAILED};
+}
+
+pb::UsageReport usage_report(const JobRecord& record) {
+  Resources used;
+  Resources wanted;
+  for (std::size_t group = 0; group < record.status.groups.size(); ++group) {
+    const GroupSpec& each = record.job->spec.groups[group];
+    const auto times = [&](std::int64_t count) {
+      return Resources{.millicores = count * each.millicores_or_default(),
+                       .memory_mib = count * each.memory_mib,
+                       .tasks = count};
+    };
+    used += times(record.status.groups[group].running);
+    wanted += times(record.status.cancelling ? 0 : record.status.groups[group].left());
+  }
+  pb::UsageReport usage;
+  usage.set_containers(static_cast<std::int32_t>(used.tasks));
+  *usage.mutable_used() = to_resource(used.memory_mib, used.millicores);
+  *usage.mutable_reserved() = to_resource(0, 0);
+  *usage.mutable_needed() = to_resource(wanted.memory_mib, wanted.millicores);
+  return usage;
+}
+
+pb::ContainerState state_of(const Attempt& attempt) {
+  if (attempt.state != State::kRunning) return pb::CONTAINER_COMPLETE;
+  return attempt.launched ? pb::CONTAINER_RUNNING : pb::CONTAINER_NEW;
+}
+
+}  // namespace
+
+Result<JobRecord> find_application(const Cluster& cluster, const std::string& id) {
+  Store& store = cluster.manager.store();
+  if (const std::optional<JobId> job = TRY(store.find_external(id))) {
+    return TRY(store.find_job(*job)).value();
+  }
+  return fail({.code = ErrorCode::kNotFound,
+               .cause = "there is no application " + quote(id),
+               .remedy = "`yarn application -list -appStates ALL` lists them"});
+}
+
+Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
+                                              const pb::ContainerId& id) {
+  const AttemptId wanted{.job = job, .serial = static_cast<std::uint64_t>(id.number())};
+  const std::vector<Attempt> found = TRY(cluster.manager.store().attempts_from(wanted, 1));
+  if (found.empty() || found[0].id != wanted || found[0].master_number != id.attempt().number()) {
+    return std::nullopt;
+  }
+  return found[0];
+}
+
+pb::Notes notes_of(const JobStatus& status) {
+  return parse_message<pb::Notes>(status.master->notes).value_or(pb::Notes());
+}
+
+pb::Resource largest_container(const Cluster& cluster) {
+  Resources largest;
+  for (const NodeView& node : cluster.manager.control().nodes()) {
+    largest.memory_mib = std::max(largest.memory_mib, node.spec.capacity.memory_mib);
+    largest.millicores = std::max(largest.millicores, node.spec.capacity.millicores);
+  }
+  return to_resource(largest.memory_mib, largest.millicores);
+}
+
+std::int32_t exit_status_of(const Attempt& attempt) {
+  if (attempt.state == State::kRunning) return kStillRunning;
+  switch (attempt.reason.value()) {
+    case EndReason::kOutOfMemory: return kOverMemory;
+    case EndReason::kPreempted: return kPreempted;
+    case EndReason::kTimeLimit: return attempt.launched ? kKilledByManager : kAborted;
+    case EndReason::kCancelled:
+    case EndReason::kNodeLost: return kAborted;
+    case EndReason::kExited: break;
+  }
+  return attempt.outcome.exit_code.value_or(128 + attempt.outcome.signal.value_or(0));
+}
+
+pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord& record) {
+  const Job& job = *record.job;
+  const JobStatus& status = record.status;
+  const pb::Submission submission = submission_of(job);
+  const pb::Notes notes = notes_of(status);
+  const auto [state, final_status] = states_of(cluster, record);
+  pb::ApplicationReport report;
+  *report.mutable_id() = submission.application();
+  if (status.master->number > 0) *report.mutable_attempt() = attempt_id(job, status.master->number);
+  report.set_user(job.owner.name);
+  report.set_queue(job.spec.queue);
+  report.set_name(job.spec.name);
+  report.set_type(submission.type());
+  *report.mutable_tags() = submission.tags();
+  report.mutable_priority()->set_value(static_cast<std::int32_t>(status.priority));
+  report.set_state(state);
+  report.set_final_status(final_status);
+  report.set_diagnostics(diagnostics_of(cluster, record));
+  report.set_progress(is_over(status.state) ? 1 : notes.progress());
+  report.set_host(notes.has_registration() ? notes.registration().host() : "N/A");
+  report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
+  report.set_tracking_url(proxy_url(cluster, job));
+  report.set_original_tracking_url(notes.registration().tracking_url());
+  report.set_submitted_ms(to_ms(job.submitted));
+  report.set_started_ms(to_ms(job.submitted));
+  report.set_launched_ms(to_ms(status.started));
+  report.set_finished_ms(to_ms(status.ended));
+  *report.mutable_usage() = usage_report(record);
+  return report;
+}
+
+pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record,
+                                 const Attempt& master) {
+  const Job& job = *record.job;
+  const bool is_latest = master.number == record.status.master->number;
+  const pb::Notes notes = is_latest ? notes_of(record.status) : pb::Notes();
+  pb::AttemptReport report;
+  *report.mutable_id() = attempt_id(job, master.number);
+  *report.mutable_master() = container_id(job, master.number, master.id.serial);
+  if (master.state == State::kRunning) {
+    report.set_state(notes.has_registration() ? pb::ATTEMPT_RUNNING : pb::ATTEMPT_LAUNCHED);
+  } else if (notes.has_finish()) {
+    report.set_state(pb::ATTEMPT_FINISHED);
+  } else {
+    report.set_state(master.state == State::kCancelled ? pb::ATTEMPT_KILLED : pb::ATTEMPT_FAILED);
+  }
+  report.set_host(notes.has_registration() ? notes.registration().host() : "N/A");
+  report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
+  report.set_tracking_url(proxy_url(cluster, job));
+  report.set_original_tracking_url(notes.registration().tracking_url());
+  report.set_diagnostics(master.message);
+  report.set_started_ms(to_ms(master.started));
+  report.set_finished_ms(to_ms(master.outcome.ended));
+  return report;
+}
+
+pb::ContainerStatus container_status(const Cluster& cluster, const Job& job,
+                                     const Attempt& attempt) {
+  pb::ContainerStatus status;
+  *status.mutable_id() = container_id(job, attempt.master_number, attempt.id.serial);
+  *status.mutable_size() = size_of(job.spec.groups.at(attempt.group));
+  status.set_state(state_of(attempt));
+  status.set_exit_status(exit_status_of(attempt));
+  const std::string message = attempt.message.empty() ? "" : "The container " + attempt.message;
+  status.set_diagnostics(status.exit_status() > 0 ? with_stderr(cluster, message, attempt.id)
+                                                  : message);
+  return status;
+}
+
+pb::ContainerReport container_report(const Cluster& cluster, const Job& job,
+                                     const Attempt& attempt) {
+  const pb::ContainerStatus status = container_status(cluster, job, attempt);
+  pb::ContainerReport report;
+  *report.mutable_id() = status.id();
+  *report.mutable_size() = status.size();
+  *report.mutable_node() = node_id(cluster.site);
+  *report.mutable_priority() = ask_of(job.spec.groups.at(attempt.group)).priority();
+  report.set_state(status.state());
+  report.set_exit_status(status.exit_status());
+  report.set_diagnostics(status.diagnostics());
+  report.set_created_ms(to_ms(attempt.started));
+  report.set_finished_ms(to_ms(attempt.outcome.ended));
+  report.set_node_http_address("http://" + cluster.site.http_address());
+  report.set_log_url(compose("{}/api/v1/jobs/{}/logs?group={}&index={}", report.node_http_address(),
+                             raw(job.id), attempt.group, attempt.index));
+  return report;
+}
+
+pb::NodeReport node_report(const Cluster& cluster, const NodeView& node) {
+  pb::NodeReport report;
+  *report.mutable_id() = node_id(cluster.site);
+  report.set_http_address(cluster.site.http_address());
+  report.set_rack(std::string(kRack));
+  *report.mutable_capacity() =
+      to_resource(node.spec.capacity.memory_mib, node.spec.capacity.millicores);
+  *report.mutable_used() = to_resource(node.used.memory_mib, node.used.millicores);
+  report.set_containers(static_cast<std::int32_t>(node.used.tasks));
+  report.set_state(node.accepts_tasks ? pb::NODE_RUNNING : pb::NODE_DECOMMISSIONING);
+  report.set_health("");
+  report.set_health_ms(to_ms(wall_time()));
+  return report;
+}
+
+}  // namespace heddle::yarn

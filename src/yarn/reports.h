@@ -1,0 +1,41 @@
+#pragma once
+
+// heddle's jobs and attempts, in YARN's words.
+
+#include <optional>
+
+#include "agent/log_folder.h"
+#include "manager/manager.h"
+#include "yarn/proto/private.pb.h"
+#include "yarn/site.h"
+
+namespace heddle::yarn {
+
+// What the protocols work on.
+struct Cluster {
+  const Site& site;
+  Manager& manager;
+  const LogFolder& logs;
+};
+
+// Without checking who asks. kNotFound if there is none.
+Result<JobRecord> find_application(const Cluster& cluster, const std::string& id);
+Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
+                                              const pb::ContainerId& id);
+pb::Notes notes_of(const JobStatus& status);
+// The most that one container can have.
+pb::Resource largest_container(const Cluster& cluster);
+
+// YARN's code for why a container ended, which tells a framework whether to blame its tasks.
+std::int32_t exit_status_of(const Attempt& attempt);
+
+pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord& record);
+pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record,
+                                 const Attempt& master);
+pb::ContainerStatus container_status(const Cluster& cluster, const Job& job,
+                                     const Attempt& attempt);
+pb::ContainerReport container_report(const Cluster& cluster, const Job& job,
+                                     const Attempt& attempt);
+pb::NodeReport node_report(const Cluster& cluster, const NodeView& node);
+
+}  // namespace heddle::yarn

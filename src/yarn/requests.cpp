@@ -1,0 +1,189 @@
+#include "yarn/requests.h"
+
+#include <cstring>
+#include <ctime>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "codec/job_reader.h"
+#include "yarn/credentials.h"
+#include "yarn/ids.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr std::string_view kTagPrefix = "heddle.";
+constexpr std::size_t kLongestName = 256;
+constexpr int kMostLinks = 10'000;
+constexpr std::size_t kLongestLinkName = 1024;
+constexpr std::ptrdiff_t kDeepestLinkName = 16;
+
+Result<> check_size(const pb::Resource& size, const std::string& label,
+                    const pb::Resource& largest) {
+  if (size.memory_mib() <= 0 || size.memory_mib() > largest.memory_mib() || size.vcores() < 0 ||
+      size.vcores() > largest.vcores()) {
+    return invalid(
+        compose("a container of {} MiB and {} vcores was asked for, but a node has {} MiB and {} "
+                "vcores",
+                size.memory_mib(), size.vcores(), largest.memory_mib(), largest.vcores()),
+        "ask for a size within that");
+  }
+  for (const pb::NamedAmount& named : size.named()) {
+    if (named.name() == "memory-mb" || named.name() == "vcores" || named.amount() == 0) continue;
+    return invalid("no node has the resource " + quote(named.name()),
+                   "ask only for memory and vcores");
+  }
+  if (!label.empty()) {
+    return invalid("no node has the label " + quote(label), "leave the label out");
+  }
+  return {};
+}
+
+std::int64_t millicores_of(const pb::Resource& size) {
+  return std::int64_t{std::max(size.vcores(), 1)} * 1000;
+}
+
+Result<> check_link(const pb::Link& link, const std::set<std::string>& names) {
+  const std::filesystem::path name(link.name());
+  bool leaves = name.empty() || name.is_absolute() || link.name().find('\0') != std::string::npos;
+  std::filesystem::path above;
+  for (const std::filesystem::path& step : name) {
+    // Below another link is inside what that one points to.
+    leaves = leaves || step == ".." || names.contains(above.lexically_normal());
+    above /= step;
+  }
+  if (leaves) {
+    return invalid("the link name " + quote(link.name()) + " leaves the container's folder",
+                   "use a relative name without '..'");
+  }
+  const pb::Url& url = link.resource().url();
+  if (url.scheme() != "file") {
+    return invalid(compose("{} is at a URL of scheme {}, but heddle fetches only file://",
+                           quote(url.file()), quote(url.scheme())),
+                   "stage on a local folder, as with --conf spark.yarn.stagingDir=file:///DIR");
+  }
+  return {};
+}
+
+// A tag such as heddle.cpu_shares=9 sets that key of the job.
+Result<> apply_tag(std::string_view tag, Json& document) {
+  const std::vector<std::string_view> keys{
+      "cpu", "cpu_shares", "cpu_cap", "grace", "io_read_limit", "io_write_limit", "max_processes"};
+  const std::size_t equals = tag.find('=');
+  const std::string_view key = tag.substr(0, equals).substr(kTagPrefix.size());
+  if (equals == std::string_view::npos || std::ranges::count(keys, key) == 0) {
+    return invalid("the tag " + quote(tag) + " sets nothing",
+                   "write heddle.KEY=VALUE, with a key from " + join(keys, ", "));
+  }
+  const std::string_view value = tag.substr(equals + 1);
+  const std::optional<double> number = parse_number<double>(value);
+  document[std::string(key)] = number ? Json(*number) : bytes_to_json(value);
+  return {};
+}
+
+// Spark's names are class names and titles, which nobody should have to shorten.
+std::string to_name(const std::string& given) {
+  std::string name =
+      is_utf8(given) ? given.substr(0, kLongestName) : printable(given).substr(0, kLongestName);
+  while (!is_utf8(name)) name.pop_back();
+  return name.empty() ? "N/A" : name;
+}
+
+}  // namespace
+
+Result<> check_launch_context(const pb::LaunchContext& context) {
+  if (context.command().empty()) return invalid("the container has no command", "give it one");
+  if (!context.service_data().empty()) {
+    return invalid("heddle has no auxiliary service " + quote(context.service_data(0).key()),
+                   "for Spark, turn spark.shuffle.service.enabled off, and shuffle tracking on");
+  }
+  if (context.links_size() > kMostLinks) {
+    return invalid(compose("a container may have {} resources", kMostLinks),
+                   "pack them in an archive");
+  }
+  for (const pb::Link& link : context.links()) {
+    if (link.name().size() <= kLongestLinkName &&
+        std::ranges::count(link.name(), '/') < kDeepestLinkName) {
+      continue;
+    }
+    return invalid(
+        "the link name " + quote(link.name()) + " is too long",
+        compose("use at most {} bytes and {} levels", kLongestLinkName, kDeepestLinkName));
+  }
+  std::set<std::string> names;
+  for (const pb::Link& link : context.links()) {
+    names.insert(std::filesystem::path(link.name()).lexically_normal());
+  }
+  for (const pb::Link& link : context.links()) TRY(check_link(link, names));
+  TRY(parse_credentials(context.credentials()));
+  return {};
+}
+
+Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
+                       const pb::Resource& largest) {
+  if (submission.unmanaged()) {
+    return invalid("heddle does not support unmanaged masters",
+                   "for Spark, turn spark.yarn.unmanagedAM.enabled off");
+  }
+  const bool by_ask = !submission.master_asks().empty();
+  const pb::Resource& size = by_ask ? submission.master_asks(0).size() : submission.size();
+  TRY(check_size(size, submission.label() + (by_ask ? submission.master_asks(0).label() : ""),
+                 largest));
+  TRY(check_launch_context(submission.master()));
+
+  const std::int64_t most = site.config.max_attempts;
+  const std::int64_t attempts = submission.max_attempts() > 0
+                                    ? std::min<std::int64_t>(submission.max_attempts(), most)
+                                    : most;
+  Json document{
+      {"name", to_name(submission.name())},
+      {"queue", bytes_to_json(submission.queue().empty() ? "default" : submission.queue())},
+      {"priority", submission.priority().value()},
+      {"retries", attempts - 1},
+      {"grace", "3s"}};
+  document["group"][0] = {
+      {"name", "master"},
+      {"command", {"bash", "-c", bytes_to_json(join(submission.master().command(), " "))}},
+      {"cores", to_cores(millicores_of(size))},
+      {"memory", compose("{}MiB", size.memory_mib())}};
+  for (const std::string& tag : submission.tags()) {
+    if (tag.starts_with(kTagPrefix)) TRY(apply_tag(tag, document));
+  }
+  JobSpec spec = TRY(read_job(document));
+  spec.master = {.external_id = to_text(submission.application()),
+                 .submission = submission.SerializeAsString(),
+                 .silence_limit = site.config.master_timeout,
+                 .start_limit = site.config.container_timeout};
+  return spec;
+}
+
+Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest) {
+  TRY(check_size(ask.size(), ask.label(), largest));
+  if (ask.count() < 0) {
+    return invalid(compose("{} containers were asked for", ask.count()), "ask for 0 or more");
+  }
+  GroupSpec group{.count = ask.count(),
+                  .millicores = millicores_of(ask.size()),
+                  .memory_mib = ask.size().memory_mib()};
+  pb::Ask key;
+  key.mutable_priority()->set_value(ask.priority().value());
+  key.set_request_id(ask.request_id());
+  *key.mutable_size() = size_of(group);
+  group.ask = key.SerializeAsString();
+  return group;
+}
+
+Result<Time> parse_time(const std::string& written) {
+  std::tm parts{};
+  const char* rest = ::strptime(written.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest != nullptr) rest = ::strptime(rest + std::strspn(rest, ".0123456789"), "%z", &parts);
+  if (rest == nullptr || *rest != '\0') {
+    return invalid(quote(written) + " is not a time",
+                   "write one such as 2026-01-31T12:00:00.000+0100");
+  }
+  const std::chrono::seconds offset(parts.tm_gmtoff);
+  return Time(std::chrono::seconds(::timegm(&parts)) - offset);
+}
+
+}  // namespace heddle::yarn

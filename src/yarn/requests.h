@@ -1,0 +1,21 @@
+#pragma once
+
+// What YARN's clients ask for, checked and put in heddle's words.
+
+#include "model/error.h"
+#include "model/job.h"
+#include "yarn/proto/records.pb.h"
+#include "yarn/site.h"
+
+namespace heddle::yarn {
+
+Result<> check_launch_context(const pb::LaunchContext& context);
+Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
+                       const pb::Resource& largest);
+// The group that an ask's priority, request id and size stand for, with its count.
+Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest);
+
+// "2026-01-31T12:00:00.250+0100", to the second.
+Result<Time> parse_time(const std::string& written);
+
+}  // namespace heddle::yarn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/error.h"
+#include "os/fd.h"
+#include "yarn/proto/records.pb.h"
+
+namespace heddle::yarn {
+
+struct CachedResource {
+  std::string path;
+  Fd lease;  // The resource stays for as long as any copy of this is open.
+};
+
+// One user's copies of resources, shared by all their containers. Processes agree through file
+// locks alone. The functions may throw std::filesystem::filesystem_error.
+class ResourceCache {
+ public:
+  explicit ResourceCache(std::string folder);
+
+  // Copies or unpacks it, unless that was done for the same path and modification time.
+  [[nodiscard]] Result<CachedResource> fetch(const pb::LocalResource& resource) const;
+  // Of what is not in use, removes all whose source is gone, then the least recently used until the
+  // cache is within `most_bytes`.
+  void trim(std::int64_t most_bytes) const;
+
+ private:
+  std::string folder_;
+};
+
+}  // namespace heddle::yarn

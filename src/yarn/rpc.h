@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "model/error.h"
+#include "model/job.h"
+#include "yarn/proto/records.pb.h"
+
+namespace heddle::yarn {
+
+// What a Java client is to throw. The class decides whether it gives up or tries again.
+struct Thrown {
+  std::string java_class;
+  std::string message;
+};
+
+constexpr std::string_view kNoSuchMethod = "org.apache.hadoop.ipc.RpcNoSuchMethodException";
+
+// `name` is a class in org.apache.hadoop.yarn.exceptions.
+Thrown yarn_exception(std::string_view name, std::string message);
+Thrown to_thrown(const Error& error);
+
+// The serialized answer, or the exception.
+using RpcResult = std::variant<std::string, Thrown>;
+using RpcReply = std::function<void(RpcResult)>;
+
+struct RpcCall {
+  // A user whom the kernel named, or the application attempt whose token was shown.
+  std::variant<User, pb::AttemptId> caller;
+  std::string protocol;
+  std::string method;
+  std::string_view request;  // Valid until the handler returns.
+};
+
+Result<> reply_no_such_method(const RpcCall& call, const RpcReply& reply);
+
+// Replies once, now or later, unless it returns an error.
+using RpcHandler = std::function<Result<>(const RpcCall&, const RpcReply&)>;
+
+}  // namespace heddle::yarn

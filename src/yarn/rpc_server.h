@@ -1,0 +1,15 @@
+#pragma once
+
+#include "os/event_loop.h"
+#include "os/fd.h"
+#include "yarn/rpc.h"
+#include "yarn/site.h"
+
+namespace heddle::yarn {
+
+// Serves Hadoop RPC on a listening loopback socket, until the subscription is dropped. The site
+// must outlive it.
+[[nodiscard]] Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site,
+                                     RpcHandler handler);
+
+}  // namespace heddle::yarn

@@ -1,0 +1,105 @@
+#include "yarn/tokens.h"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include "os/identity.h"
+#include "os/library.h"
+#include "yarn/ids.h"
+
+namespace heddle::yarn {
+namespace {
+
+const Library& crypto() {
+  static const Library library("libcrypto.so.3");
+  return library;
+}
+
+const unsigned char* as_unsigned(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+unsigned char* as_buffer(std::string& bytes) {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+// HMAC-SHA1, as Hadoop's own nodes would check it.
+std::string sign(const std::string& key, std::string_view identifier) {
+  std::string digest(EVP_MAX_MD_SIZE, '\0');
+  unsigned length = 0;
+  ensure(FROM(crypto(), HMAC)(FROM(crypto(), EVP_sha1)(), key.data(), static_cast<int>(key.size()),
+                              as_unsigned(identifier), identifier.size(), as_buffer(digest),
+                              &length) != nullptr,
+         "OpenSSL can make an HMAC");
+  digest.resize(length);
+  return digest;
+}
+
+std::string container_key(const Site& site) { return site.key + " container"; }
+
+pb::Token make_token(const std::string& key, const google::protobuf::MessageLite& identity,
+                     const char* kind, const std::string& service) {
+  pb::Token token;
+  token.set_identifier(identity.SerializeAsString());
+  token.set_password(sign(key, token.identifier()));
+  token.set_kind(kind);
+  token.set_service(service);
+  return token;
+}
+
+}  // namespace
+
+Result<> check_signing_library() { return crypto().check(); }
+
+std::string password_for(const Site& site, std::string_view identifier) {
+  return sign(site.key, identifier);
+}
+
+pb::Token master_token(const Site& site, const pb::AttemptId& attempt) {
+  pb::MasterIdentity identity;
+  *identity.mutable_attempt() = attempt;
+  identity.set_key_id(1);
+  return make_token(site.key, identity, "YARN_AM_RM_TOKEN", "");
+}
+
+pb::Token node_token(const Site& site, const pb::AttemptId& attempt, const std::string& user) {
+  pb::NodeIdentity identity;
+  *identity.mutable_attempt() = attempt;
+  *identity.mutable_node() = node_id(site);
+  identity.set_user(user);
+  identity.set_key_id(1);
+  return make_token(site.key, identity, "NMToken", site.rpc_address());
+}
+
+pb::Token container_token(const Site& site, const pb::ContainerIdentity& identity) {
+  return make_token(container_key(site), identity, "ContainerToken", site.rpc_address());
+}
+
+std::optional<pb::ContainerIdentity> verify_container_token(const Site& site,
+                                                            const pb::Token& token) {
+  pb::ContainerIdentity identity;
+  if (!same_secret(token.password(), sign(container_key(site), token.identifier())) ||
+      !identity.ParseFromString(token.identifier())) {
+    return std::nullopt;
+  }
+  return identity;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int length = FROM(crypto(), EVP_DecodeBlock)(as_buffer(bytes), as_unsigned(text),
+                                                     static_cast<int>(text.size()));
+  // The length counts a byte for each '=' of padding.
+  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
+  if (length < padding) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(length - padding));
+  return bytes;
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((2 * bytes.size()) + 4, '\0');
+  text.resize(static_cast<std::size_t>(FROM(crypto(), EVP_EncodeBlock)(
+      as_buffer(text), as_unsigned(bytes), static_cast<int>(bytes.size()))));
+  return text;
+}
+
+}  // namespace heddle::yarn
