@@ -5,7 +5,7 @@ WERROR ?= OFF
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DHEDDLE_WERROR=$(WERROR)
 CTEST = ctest --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-programs sanitize bench lint format clean
+.PHONY: all demo spark demo-spark bench-spark test test-programs sanitize fuzz bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -16,12 +16,23 @@ all:
 demo: all
 	@scripts/demo build/heddle
 
+spark: all
+	@scripts/install-deps spark
+	@scripts/install-spark build/spark
+
+demo-spark: spark
+	@build/spark/bin/python bench/spark/pair.py build/heddle
+
+bench-spark: spark
+	@build/spark/bin/python bench/spark/pair.py build/heddle --compare
+
 test-programs:
 	@scripts/install-deps test
 	@$(CONFIGURE) -B build -DHEDDLE_TESTS=ON
 	@cmake --build build -j $(JOBS)
 
 test: test-programs
+	@scripts/install-spark build/spark
 	@$(CTEST) --test-dir build
 
 sanitize:
@@ -30,17 +41,26 @@ sanitize:
 	@cmake --build build-sanitize -j $(JOBS) --target unit_tests
 	@$(CTEST) --test-dir build-sanitize -L unit -j $(JOBS)
 
+FUZZ_SECONDS ?= 60
+fuzz: all
+	@scripts/install-deps fuzz
+	@scripts/fuzz build $(FUZZ_SECONDS)
+
 bench: test-programs
 	@build/launch_bench
 
 lint:
 	@scripts/install-deps lint
+	@scripts/install-spark build/spark
 	@$(CONFIGURE) -B build -DHEDDLE_TESTS=ON
+	@cmake --build build -j $(JOBS) --target heddle_yarn_proto
 	@scripts/lint build $(JOBS)
 
 format:
 	@scripts/install-deps lint
 	@find src tests bench -name '*.h' -o -name '*.cpp' | xargs clang-format-19 -i
+	@scripts/install-spark build/spark
+	@build/spark/bin/ruff format --quiet
 
 clean:
 	rm -rf build build-sanitize

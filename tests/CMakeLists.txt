@@ -6,6 +6,7 @@ include(GoogleTest)
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 heddle_part(support heddle_codec heddle_os)
+add_subdirectory(fuzz)
 heddle_program(workload workload/*.cpp heddle_os)
 
 heddle_program(unit_tests unit/*.cpp heddle_cli heddle_support GTest::gmock_main rapidcheck)
@@ -27,3 +28,8 @@ foreach(machine plain systemd)
   set_tests_properties(CgroupV2InQemu.${machine}
                        PROPERTIES LABELS vm TIMEOUT 1500 RUN_SERIAL TRUE SKIP_RETURN_CODE 77)
 endforeach()
+
+# scripts/install-spark makes the environment.
+add_test(NAME Spark COMMAND ${PROJECT_BINARY_DIR}/spark/bin/pytest -v ${CMAKE_CURRENT_SOURCE_DIR}/spark)
+set_tests_properties(Spark PROPERTIES LABELS spark TIMEOUT 2400 RUN_SERIAL TRUE
+                                      ENVIRONMENT HEDDLE=$<TARGET_FILE:heddle>)

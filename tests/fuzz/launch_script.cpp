@@ -1,0 +1,13 @@
+#include "yarn/launch_script.h"
+
+#include "yarn/frames.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace heddle;
+  if (const auto context = yarn::parse_message<yarn::pb::LaunchContext>({data, size})) {
+    ensure(yarn::launch_script(*context, "/logs", {}).ends_with("\"\n"),
+           "it ends with the command");
+  }
+  return 0;
+}

@@ -1,0 +1,145 @@
+"""A real `heddle up`, with the real spark-submit and yarn commands pointed at it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyspark
+
+SPARK_HOME = Path(pyspark.__file__).parent
+JOBS = Path(__file__).with_name("jobs.py")
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+YARN_CLASSES = {"node": "NodeCLI", "queue": "QueueCLI"}
+
+
+def eventually(condition, limit=300):
+    """Polls until the condition gives a true value, and returns that."""
+    deadline = time.monotonic() + limit
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.1)
+    return value
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = folder
+        self.state = folder / "state"
+        self.env = os.environ | {
+            "HEDDLE_DIR": str(self.state),
+            "HADOOP_CONF_DIR": str(folder / "conf"),
+            "SPARK_HOME": str(SPARK_HOME),
+            "SPARK_LOCAL_IP": "127.0.0.1",
+            "SPARK_LAUNCHER_OPTS": QUICK_JVM,
+            "SPARK_SUBMIT_OPTS": QUICK_JVM,
+            "PYSPARK_PYTHON": sys.executable,
+        }
+        self.submitters = []
+        (folder / "config.toml").write_text("[local]\ncores = 2\nmemory = '16GiB'\n")
+        self.start()
+        self.heddle("yarn-conf", folder / "conf")
+
+    def start(self):
+        command = [
+            os.environ["HEDDLE"],
+            "up",
+            "--any-port",
+            "--config",
+            self.folder / "config.toml",
+        ]
+        self.daemon = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True)
+        assert self.daemon.stdout.readline().startswith("ready")
+
+    def close(self):
+        for submitter in self.submitters:
+            if submitter.poll() is None:
+                os.killpg(submitter.pid, signal.SIGKILL)
+                submitter.wait()
+        if self.daemon.poll() is not None:
+            self.start()
+        self.daemon.terminate()
+        assert self.daemon.wait() == 0
+
+    def heddle(self, *arguments):
+        command = [os.environ["HEDDLE"], *arguments]
+        return subprocess.run(
+            command, env=self.env, check=True, text=True, capture_output=True
+        ).stdout
+
+    def stderr_of(self, *arguments):
+        command = [os.environ["HEDDLE"], *arguments]
+        return subprocess.run(command, env=self.env, text=True, capture_output=True).stderr
+
+    def json(self, *arguments):
+        return json.loads(self.heddle(*arguments, "--json"))
+
+    def job(self):
+        return self.json("show", "1")
+
+    def workers(self, state):
+        return [t for t in self.job()["tasks"] if t["group"] != "master" and t["state"] == state]
+
+    def yarn(self, command, *arguments, env=None, **how):
+        """Returns the status, and both outputs as one text."""
+        name = YARN_CLASSES.get(command, "ApplicationCLI")
+        java = ["java", *QUICK_JVM.split(), "-cp", f"{self.folder}/conf:{SPARK_HOME}/jars/*"]
+        java.append(f"org.apache.hadoop.yarn.client.cli.{name}")
+        java += arguments if command in YARN_CLASSES else [command, *arguments]
+        done = subprocess.run(
+            java, env=self.env | (env or {}), text=True, capture_output=True, cwd="/", **how
+        )
+        return done.returncode, done.stdout + done.stderr
+
+    def submit(self, job, *flags, conf=None):
+        """Starts spark-submit on a function of jobs.py. A setting of None is left out."""
+        settings = {
+            "spark.yarn.jars": f"local:{SPARK_HOME}/jars/*",
+            "spark.yarn.stagingDir": f"file://{self.folder}/staging",
+            "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": "127.0.0.1",
+            "spark.executorEnv.SPARK_LOCAL_IP": "127.0.0.1",
+            "spark.driver.host": "127.0.0.1",
+            "spark.executor.instances": 1,
+            "spark.executor.memory": "512m",
+            "spark.ui.enabled": "false",
+            "spark.yarn.report.interval": "200ms",
+            "spark.yarn.scheduler.heartbeat.interval-ms": "300ms",
+        }
+        for role in ("driver", "executor", "yarn.am"):
+            settings[f"spark.{role}.extraJavaOptions"] = QUICK_JVM
+        command = [SPARK_HOME / "bin/spark-submit", "--master", "yarn", *flags]
+        for key, value in (settings | (conf or {})).items():
+            if value is not None:
+                command += ["--conf", f"{key}={value}"]
+        with open(self.folder / "spark-submit.log", "w") as log:
+            submitter = subprocess.Popen(
+                [*command, JOBS, job, self.folder],
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.submitters.append(submitter)
+        return submitter
+
+    def log(self):
+        return (self.folder / "spark-submit.log").read_text()
+
+    def heard(self, name):
+        """What the job has written to the file, once it has."""
+        path = self.folder / name
+        eventually(lambda: path.exists() or self.submitters[-1].poll() is not None)
+        assert path.exists(), self.log()[-6000:]
+        return json.loads(path.read_text())
+
+    def tell(self, name):
+        (self.folder / name).touch()
+
+    def result(self):
+        """The job's result, once both Spark and heddle say that it succeeded."""
+        assert self.submitters[-1].wait(timeout=300) == 0, self.log()[-6000:]
+        self.heddle("wait", "1")
+        return self.heard("result")

@@ -1,0 +1,65 @@
+"""The Spark jobs that the tests submit. They talk to the test through files in a folder."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from pyspark import SparkContext
+from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder
+
+FOLDER = Path(sys.argv[2])
+
+
+def say(name, value):
+    draft = FOLDER / f"{name}.{os.getpid()}"
+    draft.write_text(json.dumps(value))
+    draft.rename(FOLDER / name)
+
+
+def await_word(name):
+    while not (FOLDER / name).exists():
+        time.sleep(0.05)
+
+
+def sums_by_remainder(spark, each=lambda n: n):
+    """Needs a shuffle. The right answer is [166833, 166167, 166500]."""
+    pairs = spark.parallelize(range(1000), 4).map(each).map(lambda n: (n % 3, n))
+    return [total for _, total in sorted(pairs.reduceByKey(lambda a, b: a + b).collect())]
+
+
+def plain(spark):
+    return sums_by_remainder(spark)
+
+
+def held(spark):
+    """Stays in the middle of a task until the test says "go"."""
+
+    def each(n):
+        if n == 0:
+            say("held", {"worker": os.getpid(), "container": os.environ["CONTAINER_ID"]})
+            await_word("go")
+        return n
+
+    return sums_by_remainder(spark, each)
+
+
+def reads_archive(spark):
+    return spark.parallelize([0], 1).map(lambda _: Path("data/a/é.txt").read_text()).collect()
+
+
+def elastic(spark):
+    def each(n):
+        await_word("grown")
+        return n
+
+    first = sums_by_remainder(spark, each)
+    await_word("shrunk")
+    larger = ResourceProfileBuilder().require(ExecutorResourceRequests().memory("1g")).build
+    return [first, spark.parallelize(range(10), 1).withResources(larger).map(lambda n: n).sum()]
+
+
+if __name__ == "__main__":
+    with SparkContext(appName=sys.argv[1]) as context:
+        say("result", globals()[sys.argv[1]](context))

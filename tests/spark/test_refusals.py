@@ -1,0 +1,49 @@
+"""What the real clients are told when heddle will not do something."""
+
+import os
+import socket
+
+import pytest
+from cluster import SPARK_HOME
+
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+
+
+def test_claimed_name_is_not_believed(cluster):
+    as_other = NOBODY if os.geteuid() == 0 else {}
+    if as_other and not all(folder.stat().st_mode & 0o001 for folder in SPARK_HOME.parents):
+        pytest.skip("other users cannot reach Spark's jars")
+    status, output = cluster.yarn(
+        "application", "-list", env={"HADOOP_USER_NAME": "root"}, **as_other
+    )
+    assert status != 0
+    assert "AccessControlException" in output and "claims to be 'root'" in output
+    assert cluster.yarn("application", "-list", **as_other)[0] == 0
+
+
+def test_bad_tag_fails_the_submission_with_its_reason(cluster):
+    assert (
+        cluster.submit(
+            "plain", "--deploy-mode", "cluster", conf={"spark.yarn.tags": "heddle.cpu=fast"}
+        ).wait(timeout=300)
+        != 0
+    )
+    assert "choose from reserved, shared and idle" in cluster.log()
+    assert cluster.json("jobs", "--all") == []
+
+
+def test_malformed_frames_close_their_own_connection_alone(cluster):
+    host, port = cluster.json("status")["endpoints"]["yarn"].split(":")
+    greeting = b"hrpc\x09\0\0"
+    with socket.create_connection((host, port)) as stalled:
+        stalled.sendall(greeting + b"\0\0\0\x09")
+        for sent, told in [
+            (b"GET / H", b"speaks Hadoop RPC"),
+            (greeting + b"\xff\xff\xff\xff", b"the limit is"),
+            (greeting + b"\0\0\0\x02\x7f\0", b"malformed"),
+        ]:
+            with socket.create_connection((host, port)) as connection:
+                connection.sendall(sent)
+                assert told in connection.makefile("rb").read()
+        status, output = cluster.yarn("application", "-status", "application_1_0001")
+        assert status != 0 and "doesn't exist" in output

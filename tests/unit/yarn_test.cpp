@@ -1,0 +1,193 @@
+#include <sys/stat.h>
+
+#include "control/access.h"
+#include "os/files.h"
+#include "support/child.h"
+#include "unit_test.h"
+#include "yarn/conversation.h"
+#include "yarn/credentials.h"
+#include "yarn/frames.h"
+#include "yarn/ids.h"
+#include "yarn/launch_script.h"
+#include "yarn/reports.h"
+#include "yarn/requests.h"
+#include "yarn/resource_cache.h"
+#include "yarn/tokens.h"
+
+namespace heddle::testing {
+namespace {
+
+namespace pb = yarn::pb;
+
+pb::LocalResource resource_at(const std::string& path, pb::ResourceKind kind = pb::RESOURCE_FILE) {
+  struct stat facts{};
+  ::stat(path.c_str(), &facts);
+  pb::LocalResource resource;
+  resource.mutable_url()->set_scheme("file");
+  resource.mutable_url()->set_file(path);
+  resource.set_kind(kind);
+  resource.set_modified_ms((facts.st_mtim.tv_sec * 1000) + (facts.st_mtim.tv_nsec / 1'000'000));
+  return resource;
+}
+
+}  // namespace
+
+TEST(YarnCredentials, ReadBackWithLongFieldsAndTrailingZeros) {
+  pb::Credentials credentials;
+  credentials.add_tokens()->mutable_token()->set_identifier(std::string(300, 'i'));
+  credentials.add_secrets()->set_secret(std::string(200, 's'));
+  const std::string file = yarn::write_credentials(credentials);
+  EXPECT_THAT(to_hex(file), StartsWith("484454530001008e012c69"));
+  EXPECT_EQ(yarn::write_credentials(must(yarn::parse_credentials(file + std::string(9, '\0')))),
+            file);
+  EXPECT_FALSE(yarn::parse_credentials(file.substr(0, 100)));
+}
+
+TEST(YarnTokens, ContainerTokenHoldsOnlyUnchangedAndOpensNoConnection) {
+  const yarn::Site site{.key = "key"};
+  pb::ContainerIdentity identity;
+  identity.mutable_container()->set_number(2);
+  pb::Token token = yarn::container_token(site, identity);
+  EXPECT_EQ(yarn::verify_container_token(site, token)->container().number(), 2);
+  EXPECT_NE(token.password(), yarn::password_for(site, token.identifier()));
+  EXPECT_FALSE(yarn::verify_container_token({.key = "other"}, token));
+  token.mutable_identifier()->back() = 3;
+  EXPECT_FALSE(yarn::verify_container_token(site, token));
+}
+
+TEST(YarnTokens, LoginWithAWrongPasswordIsRefused) {
+  const yarn::Site site{.key = "key"};
+  yarn::TokenLogin login = must(yarn::TokenLogin::begin(site));
+  const std::size_t start = login.challenge().find("nonce=\"") + 7;
+  const std::string nonce =
+      login.challenge().substr(start, login.challenge().find('"', start) - start);
+  const std::string response = compose(
+      R"(username="{}",realm="default",nonce="{}",nc=00000001,cnonce="c",digest-uri="/default",response={},qop=auth)",
+      yarn::to_base64("identifier"), nonce, std::string(32, '0'));
+  EXPECT_THAT(refusal(login.finish(response)), HasSubstr("not one that this daemon issued"));
+}
+
+TEST(YarnTrust, OnlyRootAndProxyUsersActForOthersAndOnlyRootForRoot) {
+  const User livy{.name = "livy", .uid = 900};
+  EXPECT_TRUE(check_may_impersonate({.uid = 0}, "ann", {}));
+  EXPECT_TRUE(check_may_impersonate(livy, "ann", {"livy"}));
+  EXPECT_FALSE(check_may_impersonate(livy, "ann", {}));
+  EXPECT_TRUE(check_may_become(livy, {.uid = 1000}));
+  EXPECT_FALSE(check_may_become(livy, {.uid = 0}));
+}
+
+TEST(YarnTrust, CallBeforeTheCallerIsKnownEndsTheConnection) {
+  const yarn::Site site;
+  const yarn::RpcHandler handler = [](const yarn::RpcCall&, const yarn::RpcReply&) -> Result<> {
+    ADD_FAILURE() << "the call got through";
+    return {};
+  };
+  yarn::Conversation::Step last;
+  yarn::Conversation(site, handler, 0)
+      .on_frame(yarn::make_frame({"", "", ""}).substr(yarn::kLengthBytes),
+                [&](yarn::Conversation::Step step) { last = std::move(step); });
+  EXPECT_TRUE(last.hang_up);
+}
+
+TEST(YarnRequests, LinksMustStayInsideAndBeLocal) {
+  const auto check = [](const std::vector<std::string>& names, const char* scheme = "file") {
+    pb::LaunchContext context;
+    context.add_command("true");
+    for (const std::string& name : names) {
+      pb::Link& link = *context.add_links();
+      link.set_name(name);
+      link.mutable_resource()->mutable_url()->set_scheme(scheme);
+    }
+    return refusal(yarn::check_launch_context(context));
+  };
+  EXPECT_EQ(check({"a/b", "a/c", "d"}), "accepted");
+  for (const char* const name : {"/etc/x", "../x", "a/../../x", "", "d/below"}) {
+    EXPECT_THAT(check({"d", name}), HasSubstr("leaves the container's folder")) << name;
+  }
+  EXPECT_THAT(check({"a"}, "hdfs"), HasSubstr("scheme 'hdfs', but heddle fetches only file://"));
+}
+
+TEST(YarnExitStatus, TellsPreemptionAndReleaseFromFailure) {
+  const auto status = [](EndReason reason) {
+    return yarn::exit_status_of(
+        {.state = State::kFailed, .reason = reason, .outcome = {.signal = 9}});
+  };
+  EXPECT_EQ(status(EndReason::kPreempted), -102);
+  EXPECT_EQ(status(EndReason::kCancelled), -100);
+  EXPECT_EQ(status(EndReason::kNodeLost), -100);
+  EXPECT_EQ(status(EndReason::kOutOfMemory), -104);
+  EXPECT_EQ(status(EndReason::kExited), 137);
+}
+
+TEST(YarnLaunchScript, ExpandsAsYarnDoesWithVariablesInDependencyOrder) {
+  pb::LaunchContext context;
+  for (const auto& [name, value] : Environment{{"A", "{{Z}}<CPS>${M}"},
+                                               {"M", "$Z/m"},
+                                               {"Z", "z"},
+                                               {"LOOP", "$LOOP."},
+                                               {"USER", "root"}}) {
+    pb::Entry& variable = *context.add_environment();
+    variable.set_key(name);
+    variable.set_value(value);
+  }
+  for (const char* const word : {"echo", "'{{A}}  $LOOP'", "<LOG_DIR>/out $USER"}) {
+    context.add_command(word);
+  }
+  const std::string script = yarn::launch_script(context, "/logs", {{"USER", "ann"}});
+  EXPECT_EQ(run({"bash", "-c", script}, {.env = {{"USER", "ann"}}}).out,
+            "z:z/m  . /logs/out ann\n");
+}
+
+TEST(YarnCache, KeepsWhatIsInUseAndTrimsTheRest) {
+  const Scratch scratch;
+  const yarn::ResourceCache cache(scratch / "cache");
+  const yarn::CachedResource held = must(cache.fetch(resource_at(scratch.write("held", "12345"))));
+  const std::string idle = must(cache.fetch(resource_at(scratch.write("idle", "12345")))).path;
+  cache.trim(10);
+  EXPECT_TRUE(exists(idle));
+  cache.trim(0);
+  EXPECT_FALSE(exists(idle));
+  EXPECT_EQ(must(read_file(held.path)), "12345");
+
+  pb::LocalResource stale = resource_at(scratch / "idle");
+  stale.set_modified_ms(1);
+  EXPECT_THAT(refusal(cache.fetch(stale)), HasSubstr("has changed since"));
+}
+
+TEST(YarnCache, RefusesArchiveMembersThatLeaveTheFolder) {
+  const Scratch scratch;
+  const char* const make =
+      "mkdir outside; echo x > file; ln -s $PWD/outside link; tar czf good.tgz file link;"
+      "tar -P -cf up.tar --transform 's|^|../|' file; tar -P -cf absolute.tar --transform "
+      "\"s|^|$PWD/outside/|\" file;"
+      "tar -cf through.tar link; tar -rf through.tar --transform 's|^|link/|' file";
+  ASSERT_EQ(run({"sh", "-ec", make}, {.folder = scratch.path()}).status, 0);
+  const yarn::ResourceCache cache(scratch / "cache");
+  EXPECT_EQ(must(read_file(
+                must(cache.fetch(resource_at(scratch / "good.tgz", pb::RESOURCE_ARCHIVE))).path +
+                "/file")),
+            "x\n");
+  for (const char* const name : {"up.tar", "absolute.tar", "through.tar"}) {
+    EXPECT_THAT(refusal(cache.fetch(resource_at(scratch / name, pb::RESOURCE_ARCHIVE))),
+                HasSubstr("cannot unpack"))
+        << name;
+  }
+  EXPECT_THAT(list_folder(scratch / "outside"), IsEmpty());
+  EXPECT_EQ(::chdir("/"), 0);
+}
+
+TEST(YarnIds, AreTheirAskersAlone) {
+  yarn::ApplicationIds ids;
+  const pb::ApplicationId anns = ids.issue({.uid = 1}, Time(5ms));
+  EXPECT_EQ(yarn::to_text(anns), "application_5_0001");
+  EXPECT_EQ(yarn::to_text(ids.issue({.uid = 2}, Time(5ms))), "application_6_0001");
+  EXPECT_TRUE(ids.may_use({.uid = 1}, anns));
+  EXPECT_FALSE(ids.may_use({.uid = 2}, anns));
+}
+
+TEST(YarnRequests, TimesCountTheirZone) {
+  EXPECT_EQ(must(yarn::parse_time("1970-01-01T01:00:07.250+0100")), Time(7s));
+  EXPECT_FALSE(yarn::parse_time("tomorrow"));
+}
+
+}  // namespace heddle::testing
