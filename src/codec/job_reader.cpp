@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxGroups = 1000;
 constexpr std::int64_t kMaxRetries = 10'000;
-constexpr std::int64_t kMaxPriority = 1'000'000;
+
 constexpr std::int64_t kMaxProcesses = 4'194'304;  // The kernel's PID_MAX_LIMIT.
 
 Result<CpuClass> as_cpu_class(const Json& value) {

@@ -21,6 +21,7 @@ void describe_record(auto visit, record::Of<GroupSpec> auto& group) {
   visit("command", group.command);
   visit("millicores", group.millicores);
   visit("memory_mib", group.memory_mib);
+  visit("resources", group.resources);
   visit("ask", group.ask);
 }
 
@@ -93,6 +94,7 @@ void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("cpu_shares", status.cpu_shares);
   visit("cancelling", status.cancelling);
   visit("expiry_ms", status.expiry);
+  visit("waiting_since_ms", status.waiting_since);
   visit("started_ms", status.started);
   visit("ended_ms", status.ended);
   visit("attempts", status.attempts);
@@ -122,6 +124,8 @@ void describe_record(auto visit, record::Of<Attempt> auto& attempt) {
   visit("failures", attempt.failures);
   visit("false_starts", attempt.false_starts);
   visit("node", attempt.node);
+  visit("gpus", attempt.gpus);
+  visit("cpu_queue", attempt.cpu_queue);
   visit("started_ms", attempt.started);
   visit("master_number", attempt.master_number);
   visit("launched", attempt.launched);

@@ -8,9 +8,13 @@ namespace heddle {
 
 // Root, and the user who runs the daemon.
 bool is_admin(const ClusterSpec& cluster, const User& caller);
+// Those too whom the admin_acl of the queue, or of one above it, names.
+bool is_admin_of(const ClusterSpec& cluster, const User& caller, QueueId queue);
+bool may_submit(const ClusterSpec& cluster, const User& caller, QueueId queue);
 // A daemon that is not root cannot become anyone else, so it serves its own user alone.
 Result<> check_served(const ClusterSpec& cluster, const User& caller);
-// Reading a job, its logs included, and changing it take the same right.
+// Reading a job, its logs included, and changing it take the same right: its owner's, and its
+// queue's admins'.
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job);
 bool may_see_environment(const User& caller, const Job& job);
 

@@ -8,13 +8,16 @@
 
 #include "model/cluster.h"
 #include "model/error.h"
-#include "model/job.h"
+#include "model/records.h"
 
 namespace heddle {
 
 using Warnings = std::vector<std::string>;
 
+// A leaf or a parent. "root." in front is allowed.
 Result<QueueId> find_queue(const ClusterSpec& cluster, std::string_view path);
+// Refuses a cluster in which the queue of one of these jobs is missing, or is no leaf.
+Result<> check_queues_kept(const ClusterSpec& cluster, const std::vector<JobRecord>& jobs);
 CpuClass choose_cpu_class(const JobSpec& spec, const QueueSpec& queue);
 Result<> check_task_count(std::int64_t tasks);
 

@@ -17,6 +17,7 @@
 #include "model/records.h"
 #include "sched/cpu_plan.h"
 #include "sched/scheduler.h"
+#include "sched/views.h"
 
 namespace heddle {
 
@@ -47,30 +48,40 @@ struct Round {
 
 struct Admitted {
   JobId id{};
+  std::int64_t priority = 0;  // As granted.
   Warnings warnings;
+};
+
+struct JobChange {
+  std::optional<std::int64_t> priority;
+  std::optional<std::int64_t> cpu_shares;
+  std::optional<std::string> queue;
 };
 
 struct NodeView {
   NodeSpec spec;
   Resources used;
+  NamedResources used_resources;
   bool accepts_tasks = false;
 };
 
 // The life of jobs and tasks. It holds only what is unfinished; history is the store's.
 class Control {
  public:
+  // check_queues_kept() must have passed.
   Control(ClusterSpec cluster, const Snapshot& snapshot);
+  // Teaches the `turnaround` policy about a job that finished before this Control was built.
+  void recall(const JobRecord& finished);
 
   // Requests. One that is refused changes nothing.
   Result<Admitted> submit(Time now, User owner, JobSpec spec);
   // The job ends only when its nodes report that its tasks are gone. A finished job is left alone.
   void cancel(JobId id, Urgency urgency);
-  Result<Warnings> set_cpu_shares(JobId id, std::int64_t cpu_shares);
-  // Tasks that have started stay, so the count falls no lower than their number.
-  Result<> set_count(GroupId group, std::int64_t count);
-
-  Result<Warnings> set_priority(JobId id, std::int64_t priority);
-
+  // The caller must have passed check_access(). Its rights in the job's queue are checked here.
+  Result<Warnings> change(const User& caller, JobId id, const JobChange& wanted);
+  // Stops nothing that runs, even where a limit is now exceeded.
+  Result<> reconfigure(ClusterSpec cluster);
+  
   // The job is cancelled if it is still unfinished then.
   Result<> set_expiry(JobId id, Time when);
 
@@ -104,7 +115,14 @@ class Control {
   // What more the job's workers could have now.
   [[nodiscard]] Resources headroom(JobId id) const;
   [[nodiscard]] CpuPlan cpu_plan(NodeId node) const;
-  [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id) const;
+  [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id, Time now) const;
+  // When the job's next task starts if every task runs to its time limit and nothing more arrives.
+  // This plays the future through, so ask it for one job and not for each of a list.
+  [[nodiscard]] std::optional<Time> estimate_start(JobId id, Time now) const;
+  // By QueueId.
+  [[nodiscard]] std::vector<QueueView> queues() const;
+  // Nothing for a job that has finished.
+  [[nodiscard]] std::optional<JobShare> share_of(JobId id) const;
   [[nodiscard]] std::vector<std::pair<NodeId, AttemptId>> running_attempts(JobId id) const;
   [[nodiscard]] std::vector<NodeView> nodes() const;
   [[nodiscard]] std::map<State, std::int64_t> count_jobs() const;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/ids.h"
 #include "model/job.h"
@@ -51,6 +52,9 @@ struct Attempt {
   std::int64_t failures = 0;      // This task's, this attempt's included once it has ended.
   std::int64_t false_starts = 0;  // This task's latest attempts in a row that were lost at once.
   std::string node;
+  std::vector<std::int64_t> gpus;  // Which of the node's it has, counted from 0.
+  // If its job has moved since it started: the queue whose CPU group it is still in.
+  std::optional<std::string> cpu_queue;
   Time started;
   std::int64_t master_number = 0;  // For a worker: the attempt of the master that it belongs to.
   bool launched = true;  // A worker has its room first, and is launched when its master says so.

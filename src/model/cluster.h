@@ -4,25 +4,31 @@
 #include <string>
 #include <vector>
 
-#include "model/job.h"
+#include "model/queue.h"
 #include "model/resources.h"
 
 namespace heddle {
 
-struct QueueSpec {
-  std::string path;
-  double weight = 1;
-  CpuClass cpu = CpuClass::kShared;
-};
-
 struct ClusterSpec {
-  std::vector<QueueSpec> queues{{.path = "default"}};  // Leaves. A QueueId is a position here.
+  // A QueueId is a position here. The root comes first, and a parent before its children.
+  std::vector<QueueSpec> queues{{.path = std::string(kRootPath), .is_leaf = false},
+                                {.path = "default"}};
   std::uint32_t daemon_uid = 0;
+
+  [[nodiscard]] const QueueSpec& at(QueueId id) const { return queues.at(raw(id)); }
+
+  // The queue, then each one above it.
+  [[nodiscard]] std::vector<QueueId> lineage(QueueId id) const {
+    std::vector<QueueId> ids{id};
+    while (ids.back() != kRootQueue) ids.push_back(at(ids.back()).parent);
+    return ids;
+  }
 };
 
 struct NodeSpec {
   std::string name;
   Resources capacity;
+  NamedResources resources;
 };
 
 }  // namespace heddle

@@ -17,6 +17,7 @@ namespace heddle {
 
 constexpr std::int64_t kMaxTasksPerJob = 1'000'000;
 constexpr std::int64_t kMaxCpuShares = 10'000;
+constexpr std::int64_t kMaxPriority = 1'000'000;  // And its negative is the least.
 
 enum class CpuClass : std::uint8_t { kReserved, kShared, kIdle };
 constexpr auto names_of(CpuClass /*tag*/) {
@@ -44,6 +45,7 @@ struct User {
   std::uint32_t uid = 0;
   std::uint32_t gid = 0;
   std::vector<std::uint32_t> groups;
+  std::vector<std::string> group_names;  // Of a caller, the primary group included. Not stored.
 };
 
 struct GroupSpec {
@@ -52,6 +54,8 @@ struct GroupSpec {
   std::vector<std::string> command;
   std::optional<std::int64_t> millicores;  // Naming cores makes the job `reserved` by default.
   std::int64_t memory_mib = 1024;
+  NamedResources resources;
+  bool master = false;  // In a scenario: it starts before the job's other groups.
   std::string ask;  // For a group that a master added: what it asked for, in its own protocol.
 
   [[nodiscard]] std::int64_t millicores_or_default() const { return millicores.value_or(1000); }
@@ -97,6 +101,10 @@ struct Job {
   JobSpec spec;
 
   [[nodiscard]] bool is_worker(std::uint32_t group) const { return spec.master && group > 0; }
+
+  [[nodiscard]] bool is_master(std::uint32_t group) const {
+    return spec.master ? group == 0 : spec.groups.at(group).master;
+  }
 
   // The room that one task of a group takes.
   [[nodiscard]] Resources shape(std::uint32_t group) const {
@@ -148,6 +156,7 @@ struct JobStatus {
   std::int64_t cpu_shares = 1;
   std::optional<Urgency> cancelling;
   std::optional<Time> expiry;
+  std::optional<Time> waiting_since;  // From when it has had waiting tasks without a break.
   std::optional<Time> started;
   std::optional<Time> ended;
   std::uint64_t attempts = 0;  // The serial of the latest attempt.

@@ -30,6 +30,7 @@ struct Launch {
   std::int64_t index = 0;
   std::int64_t count = 0;
   std::int64_t number = 0;
+  std::vector<std::int64_t> gpus;
   std::string cpu_group;  // The job's path in the node's CpuPlan.
   // The task's weight in that group, above 0 and at most 1. None where all tasks weigh the same.
   std::optional<double> cpu_weight;

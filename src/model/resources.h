@@ -1,8 +1,24 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
 
 namespace heddle {
+
+constexpr std::string_view kCores = "cores";
+constexpr std::string_view kMemory = "memory";
+// The one named resource whose units are told apart, so that each task gets its own.
+constexpr std::string_view kGpu = "gpu";
+// Different names, over all nodes and queues of a cluster.
+constexpr std::size_t kMostNamedResources = 5;
+
+using NamedResources = std::map<std::string, std::int64_t, std::less<>>;
+// By resource: kCores in cores, kMemory in MiB, and any other in its own units.
+using Amounts = std::map<std::string, double, std::less<>>;
 
 // What a node has, or what a task takes of it.
 struct Resources {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "model/resources.h"
 #include "model/text.h"
 
 namespace heddle {
@@ -131,6 +132,12 @@ std::string format_duration(Duration span) {
 
 std::string format_cores(std::int64_t millicores) {
   return compose("{} core{}", to_cores(millicores), millicores == 1000 ? "" : "s");
+}
+
+std::string format_amount(std::string_view resource, double amount) {
+  if (resource == kCores) return format_cores(std::llround(amount * 1000));
+  if (resource == kMemory) return format_mib(std::llround(amount)) + " of memory";
+  return compose("{} {}", std::round(amount * 100) / 100, printable(resource));
 }
 
 }  // namespace heddle

@@ -25,6 +25,9 @@ std::string format_duration(Duration span);
 // "1 core", "0.5 cores".
 std::string format_cores(std::int64_t millicores);
 
+// A value of Amounts: "2 cores", "4 GiB of memory", "1 gpu".
+std::string format_amount(std::string_view resource, double amount);
+
 constexpr double to_cores(std::int64_t millicores) {
   return static_cast<double>(millicores) / 1000;
 }

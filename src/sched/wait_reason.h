@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 
@@ -42,6 +43,7 @@ using WaitReason =
     std::variant<NoNodes, FitsNoNode, NoRoom, Behind, CoresAllNamed, NodesAvoided, MastersAtLimit>;
 
 // A sentence with the numbers and what would help.
-std::string explain(const WaitReason& reason);
+// `name` says how to speak of another job; without it, that is "job 7".
+std::string explain(const WaitReason& reason, const std::function<std::string(JobId)>& name = {});
 
 }  // namespace heddle
