@@ -2,12 +2,35 @@
 
 #include <algorithm>
 
+#include "control/admission.h"
 #include "model/text.h"
 
 namespace heddle {
 
+bool is_named_in(const Acl& acl, const User& caller) {
+  const auto names_user = [&](const std::string& name) {
+    return name == "*" || name == caller.name;
+  };
+  const auto names_group = [&](const std::string& name) {
+    return name == "*" || std::ranges::count(caller.group_names, name) > 0;
+  };
+  return std::ranges::any_of(acl.users, names_user) || std::ranges::any_of(acl.groups, names_group);
+}
+
 bool is_admin(const ClusterSpec& cluster, const User& caller) {
   return caller.uid == 0 || caller.uid == cluster.daemon_uid;
+}
+
+bool is_admin_of(const ClusterSpec& cluster, const User& caller, QueueId queue) {
+  return is_admin(cluster, caller) ||
+         std::ranges::any_of(cluster.lineage(queue), [&](QueueId above) {
+           return is_named_in(cluster.at(above).admin_acl, caller);
+         });
+}
+
+bool may_submit(const ClusterSpec& cluster, const User& caller, QueueId queue) {
+  const std::optional<Acl>& acl = cluster.at(queue).rules.submit_acl;
+  return !acl || is_named_in(*acl, caller) || is_admin_of(cluster, caller, queue);
 }
 
 Result<> check_served(const ClusterSpec& cluster, const User& caller) {
@@ -19,7 +42,10 @@ Result<> check_served(const ClusterSpec& cluster, const User& caller) {
 }
 
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job) {
-  if (caller.uid == job.owner.uid || is_admin(cluster, caller)) return {};
+  if (caller.uid == job.owner.uid) return {};
+  // A finished job's queue may be gone.
+  if (is_admin_of(cluster, caller, find_queue(cluster, job.spec.queue).value_or(kRootQueue)))
+    return {};
   return fail({.code = ErrorCode::kForbidden,
                .cause = compose("job {} belongs to another user", raw(job.id)),
                .remedy = "ask its owner or an administrator; `heddle jobs` lists your own"});

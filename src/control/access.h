@@ -6,6 +6,7 @@
 
 namespace heddle {
 
+bool is_named_in(const Acl& acl, const User& caller);
 // Root, and the user who runs the daemon.
 bool is_admin(const ClusterSpec& cluster, const User& caller);
 // Those too whom the admin_acl of the queue, or of one above it, names.

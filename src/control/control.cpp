@@ -3,98 +3,58 @@
 #include <algorithm>
 
 #include "control/verdict.h"
-#include "model/text.h"
 
 namespace heddle {
+namespace {
+
+std::vector<std::int64_t> pick_gpus(const GroupSpec& group, const std::set<std::int64_t>& busy) {
+  std::vector<std::int64_t> picked;
+  const auto wanted = group.resources.find(kGpu);
+  if (wanted == group.resources.end()) return picked;
+  for (std::int64_t gpu = 0; std::ssize(picked) < wanted->second; ++gpu) {
+    if (!busy.contains(gpu)) picked.push_back(gpu);
+  }
+  return picked;
+}
+
+}  // namespace
 
 Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
-    : cluster_(std::move(cluster)), last_job_(snapshot.last_job) {
+    : scheduler_(std::move(cluster)), last_job_(snapshot.last_job) {
   for (const auto& [job, status] : snapshot.jobs) {
-    const Result<QueueId> queue = find_queue(cluster_, job->spec.queue);
+    const Result<QueueId> queue = find_queue(this->cluster(), job->spec.queue);
     ensure(queue.has_value(), "a queue that holds jobs exists");
-    update_demands(jobs_[job->id] = {.job = job, .status = status, .queue = *queue});
+    JobStatus& kept = (jobs_[job->id] = {.job = job, .status = status, .queue = *queue}).status;
+    if (!kept.waiting_since && kept.total().left() > 0) kept.waiting_since = job->submitted;
     if (status.master) with_master_.insert(job->id);
     set_deadline({.job = job->id}, status.expiry);
   }
   for (const Attempt& attempt : snapshot.attempts) {
     LiveJob& live = jobs_.at(attempt.id.job);
     if (attempt.state == State::kRunning) {
-      scheduler_.occupy(node_named(attempt.node), live.queue, live.job->shape(attempt.group));
-      track(live, attempt);
+      track(live, node_named(attempt.node), attempt);
     } else {
       live.requeued[attempt.group].push_back(attempt);
     }
   }
+  for (const auto& [id, live] : jobs_) enter(live);
 }
 
-Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
-  const QueueId queue = TRY(find_queue(cluster_, spec.queue));
-  JobStatus status{.priority = spec.priority.value_or(0), .cpu_shares = spec.cpu_shares};
-  for (const GroupSpec& group : spec.groups) status.groups.push_back({.count = group.count});
-  TRY(check_task_count(status.total().count));
-  if (spec.master) status.master.emplace();
-
-  const JobId id = last_job_ = JobId{raw(last_job_) + 1};
-  spec.queue = cluster_.queues[raw(queue)].path;
-  const CpuClass cpu = choose_cpu_class(spec, cluster_.queues[raw(queue)]);
-  const auto job = std::make_shared<const Job>(Job{
-      .id = id, .owner = std::move(owner), .submitted = now, .cpu = cpu, .spec = std::move(spec)});
-  update_demands(jobs_[id] = {.job = job, .status = std::move(status), .queue = queue});
-  round_.writes.new_jobs.push_back(job);
-  if (job->spec.master) with_master_.insert(id);
-  touched_.insert(id);
-
-  Warnings warnings = warn_of(*job);
-  if (const auto reason = why_waiting(id); reason && std::holds_alternative<FitsNoNode>(*reason)) {
-    warnings.push_back("the job will wait for a larger node: " + explain(*reason));
+void Control::recall(const JobRecord& finished) {
+  if (const Result<QueueId> queue = find_queue(cluster(), finished.job->spec.queue)) {
+    learn_from(*finished.job, finished.status, *queue);
   }
-  return Admitted{.id = id, .warnings = std::move(warnings)};
 }
 
-void Control::cancel(JobId id, Urgency urgency) {
-  const auto found = jobs_.find(id);
-  if (found == jobs_.end()) return;
-  LiveJob& live = found->second;
-  live.status.cancelling = std::max(urgency, live.status.cancelling.value_or(urgency));
-  update_demands(live);
-  stop_all(live, EndReason::kCancelled);
-  touched_.insert(id);
-}
-
-Result<Warnings> Control::set_cpu_shares(JobId id, std::int64_t cpu_shares) {
-  LiveJob& live = *TRY(find_live(id));
-  live.status.cpu_shares = cpu_shares;
-  for (const auto& [node, attempt] : running_attempts(id)) round_.reweigh.insert(node);
-  touched_.insert(id);
-  return warn_of_cpu_shares(*live.job);
-}
-
-Result<Warnings> Control::set_priority(JobId id, std::int64_t priority) {
-  TRY(find_live(id))->status.priority = priority;
-  touched_.insert(id);
-  return warn_of_priority(priority);
-}
-
-Result<> Control::set_expiry(JobId id, Time when) {
-  TRY(find_live(id))->status.expiry = when;
-  set_deadline({.job = id}, when);
-  touched_.insert(id);
-  return {};
-}
-
-Result<> Control::set_count(GroupId group, std::int64_t count) {
-  LiveJob& live = *TRY(find_live(group.job));
-  GroupStatus& tasks = live.status.groups.at(group.position);
-  TRY(check_task_count(live.status.total().count - tasks.count + count));
-  tasks.count = std::max(count, tasks.started);
-  update_demand(live, group.position);
-  touched_.insert(group.job);
-  return {};
+void Control::learn_from(const Job& job, const JobStatus& status, QueueId queue) {
+  if (status.started && status.ended && status.state != State::kCancelled) {
+    scheduler_.learn(job, queue, *status.ended - *status.started);
+  }
 }
 
 NodeId Control::observe_node(Time now, const NodeReport& report) {
   const NodeId node = node_named(report.spec.name);
-  scheduler_.set_node(node, report.spec.capacity, report.accepts_tasks);
+  scheduler_.set_node(node, report.spec, report.accepts_tasks);
   round_.reweigh.insert(node);
   skip_ids_in(report);
 
@@ -102,11 +62,12 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
   // task gets a new attempt in both cases, so no attempt can start twice.
   for (const AttemptId id : std::set(nodes_[raw(node)].running)) {
     LiveJob& live = jobs_.at(id.job);
-    Attempt& attempt = live.running.at(id.serial);
+    Running& running = live.running.at(id.serial);
+    Attempt& attempt = running.attempt;
     // A store that was restored from a backup may not know of the launch.
     attempt.launched = attempt.launched || report.attempts.contains(id);
     if (!attempt.launched) {
-      if (attempt.reason || !report.accepts_tasks) stop(live, attempt, EndReason::kNodeLost);
+      if (attempt.reason || !report.accepts_tasks) stop(live, running, EndReason::kNodeLost);
       continue;
     }
     if (report.attempts.contains(id)) continue;
@@ -119,14 +80,14 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
       round_.decisions.emplace_back(Stop{.node = node, .attempt = id, .urgency = Urgency::kAtOnce});
     } else {
       LiveJob& live = jobs_.at(id.job);
-      Attempt& attempt = live.running.at(id.serial);
-      if (attempt.reason) stop(live, attempt, *attempt.reason);  // The order may not have arrived.
+      Running& running = live.running.at(id.serial);
+      // The order may not have arrived.
+      if (const std::optional<EndReason> reason = running.attempt.reason)
+        stop(live, running, *reason);
     }
   }
-  for (const JobId id : with_master_) {
-    hear_from_master(now, id);  // It cannot be blamed for a silence while nobody listened.
-    update_demands(jobs_.at(id));
-  }
+  // A master cannot be blamed for a silence while nobody listened.
+  for (const JobId id : with_master_) hear_from_master(now, id);
   return node;
 }
 
@@ -136,9 +97,10 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
 
   LiveJob& live = jobs_.at(id.job);
   const Job& job = *live.job;
-  Attempt attempt = std::move(live.running.extract(id.serial).mapped());
+  Attempt attempt = std::move(live.running.extract(id.serial).mapped().attempt);
   set_deadline(id, std::nullopt);
-  scheduler_.release(node, live.queue, job.shape(attempt.group));
+  scheduler_.release(node, attempt);
+  for (const std::int64_t gpu : attempt.gpus) nodes_[raw(node)].busy_gpus.erase(gpu);
   attempt.outcome = outcome;
   attempt.outcome.ended = outcome.ended.value_or(now);
   judge(job, live.status, attempt);
@@ -156,7 +118,7 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
     }
   } else if (attempt.state == State::kPending) {
     live.requeued[attempt.group].push_back(attempt);
-    update_demand(live, attempt.group);
+
   } else {
     ++tasks.cancelled;
   }
@@ -164,7 +126,7 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
     withdraw_asks(live);
     stop_all(live, EndReason::kCancelled);
   }
-  if (job.spec.master) update_demands(live);
+
   round_.writes.attempts[id] = std::move(attempt);
   round_.reweigh.insert(node);
   touched_.insert(id.job);
@@ -173,18 +135,27 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
 Round Control::decide(Time now) {
   enforce_time_limits(now);
   end_unlaunched(now);
-  limit_masters();
-  for (const Placement& placement : scheduler_.decide()) start(now, placement);
-  for (const JobId id : std::exchange(touched_, {})) settle(now, id);
-  if (!deadlines_.empty()) round_.wake_at = deadlines_.begin()->first;
+  // Jobs that are over go first, since others may wait for their place.
+  for (auto id = touched_.begin(); id != touched_.end();) {
+    LiveJob& live = jobs_.at(*id);
+    if (settle(now, live)) {
+      id = touched_.erase(id);
+      continue;
+    }
+    scheduler_.set_job(live.job, live.status, live.queue);
+    ++id;
+  }
+  for (const Placement& placement : scheduler_.decide(now)) start(now, placement);
+  for (const JobId id : std::exchange(touched_, {})) {
+    LiveJob& live = jobs_.at(id);
+    settle(now, live);
+    round_.writes.statuses[id] = live.status;
+  }
+  round_.wake_at = scheduler_.wake_at();
+  if (!deadlines_.empty()) {
+    round_.wake_at = std::min(round_.wake_at.value_or(kNoEnd), deadlines_.begin()->first);
+  }
   return std::exchange(round_, {});
-}
-
-Result<Control::LiveJob*> Control::find_live(JobId id) {
-  if (const auto found = jobs_.find(id); found != jobs_.end()) return &found->second;
-  return fail({.code = ErrorCode::kConflict,
-               .cause = compose("job {} has finished", raw(id)),
-               .remedy = "only a pending or running job can be changed"});
 }
 
 // A store that was restored from a backup is behind its nodes. Were their ids given out again, a
@@ -193,42 +164,26 @@ void Control::skip_ids_in(const NodeReport& report) {
   last_job_ = std::max(last_job_, report.last_logged_job);
   for (const auto& [id, outcome] : report.attempts) {
     last_job_ = std::max(last_job_, id.job);
-    if (const auto live = jobs_.find(id.job); live != jobs_.end()) {
-      live->second.status.attempts = std::max(live->second.status.attempts, id.serial);
-    }
+    const auto live = jobs_.find(id.job);
+    if (live == jobs_.end() || live->second.status.attempts >= id.serial) continue;
+    live->second.status.attempts = id.serial;
+    touched_.insert(id.job);
   }
 }
 
 NodeId Control::node_named(const std::string& name) {
   const auto [entry, is_new] = node_ids_.emplace(name, static_cast<NodeId>(nodes_.size()));
   if (is_new) {
-    nodes_.push_back({.name = name});
-    scheduler_.set_node(entry->second, {}, /*open=*/false);
+    nodes_.emplace_back();
+    scheduler_.set_node(entry->second, {.name = name}, /*open=*/false);
   }
   return entry->second;
 }
 
-void Control::update_demand(const LiveJob& live, std::uint32_t group, std::int64_t most) {
-  const std::int64_t waiting =
-      live.status.cancelling ? 0 : std::min(live.status.groups[group].left(), most);
-  scheduler_.set_demand({.job = live.job->id, .position = group},
-                        {.queue = live.queue, .shape = live.job->shape(group), .count = waiting});
-}
-
-// Workers that reserve no cores would otherwise fill the memory with more than the CPU can serve.
-void Control::update_demands(const LiveJob& live) {
-  const Job& job = *live.job;
-  const CoresAllNamed cores = job.spec.master ? named_cores(live) : CoresAllNamed{};
-  std::int64_t spare = std::max<std::int64_t>(cores.allowed_millicores - cores.named_millicores, 0);
-  for (std::uint32_t group = 0; group < live.status.groups.size(); ++group) {
-    std::int64_t most = live.master_barred ? 0 : kMaxTasksPerJob;
-    if (job.is_worker(group) && (job.cpu != CpuClass::kReserved || cores.allowed_millicores == 0)) {
-      const std::int64_t each = job.spec.groups[group].millicores_or_default();
-      most = std::min(spare / each, live.status.groups[group].left());
-      spare -= most * each;
-    }
-    update_demand(live, group, most);
-  }
+void Control::enter(const LiveJob& live) {
+  scheduler_.set_job(live.job, live.status, live.queue);
+  for (const auto& [serial, running] : live.running)
+    scheduler_.occupy(running.node, running.attempt);
 }
 
 void Control::set_deadline(AttemptId id, std::optional<Time> when) {
@@ -238,9 +193,10 @@ void Control::set_deadline(AttemptId id, std::optional<Time> when) {
   deadlines_.emplace(*when, id);
 }
 
-void Control::track(LiveJob& live, const Attempt& attempt) {
-  nodes_[raw(node_named(attempt.node))].running.insert(attempt.id);
-  live.running.emplace(attempt.id.serial, attempt);
+void Control::track(LiveJob& live, NodeId node, const Attempt& attempt) {
+  nodes_[raw(node)].running.insert(attempt.id);
+  nodes_[raw(node)].busy_gpus.insert(attempt.gpus.begin(), attempt.gpus.end());
+  live.running.emplace_hint(live.running.end(), attempt.id.serial, Running{node, attempt});
   const JobSpec& spec = live.job->spec;
   const std::optional<Duration> limit =
       attempt.launched ? spec.time_limit : spec.master->start_limit;
@@ -248,21 +204,27 @@ void Control::track(LiveJob& live, const Attempt& attempt) {
 }
 
 void Control::start(Time now, const Placement& placement) {
-  const auto [id, group] = placement.group;
+  const JobId id = placement.attempt.job;
+  const std::uint32_t group = placement.group;
   LiveJob& live = jobs_.at(id);
   GroupStatus& tasks = live.status.groups[group];
-  Attempt attempt{.id = {.job = id, .serial = ++live.status.attempts},
-                  .group = group,
-                  .node = nodes_[raw(placement.node)].name,
-                  .started = now};
-  if (std::deque<Attempt>& again = live.requeued[group]; again.empty()) {
+  live.status.attempts = placement.attempt.serial;
+  Attempt attempt{
+      .id = placement.attempt,
+      .group = group,
+      .node = scheduler_.books().nodes[placement.node].spec.name,
+      .gpus = pick_gpus(live.job->spec.groups[group], nodes_[raw(placement.node)].busy_gpus),
+      .started = now};
+  if (const auto waiting = live.requeued.find(group); waiting == live.requeued.end()) {
     attempt.index = tasks.started++;
   } else {
+    std::deque<Attempt>& again = waiting->second;
     attempt.index = again.front().index;
     attempt.number = again.front().number + 1;
     attempt.failures = again.front().failures;
     attempt.false_starts = again.front().false_starts;
     again.pop_front();
+    if (again.empty()) live.requeued.erase(waiting);
   }
   ++tasks.running;
   if (!live.status.started) live.status.started = now;
@@ -271,39 +233,41 @@ void Control::start(Time now, const Placement& placement) {
     attempt.master_number = master->number;
     attempt.launched = group == 0;
   }
-  track(live, attempt);
+  track(live, placement.node, attempt);
   round_.writes.attempts[attempt.id] = attempt;
   round_.reweigh.insert(placement.node);
   touched_.insert(id);
 
   if (!attempt.launched) return;
   const std::optional<MasterSpec>& master = live.job->spec.master;
-  send_start(live, attempt, master ? master->submission : "");
+  send_start(live, live.running.rbegin()->second, master ? master->submission : "");
   if (master) hear_from_master(now, id);
 }
 
-void Control::send_start(const LiveJob& live, const Attempt& attempt, std::string request) {
-  const NodeId node = node_named(attempt.node);
-  const CpuClaim claim = claim_of(live, attempt.group);
+void Control::send_start(const LiveJob& live, const Running& running, std::string request) {
+  const auto& [node, attempt] = running;
+  const CpuClaim claim = claim_of(live, attempt);
   Launch launch{.attempt = attempt.id,
                 .job = live.job,
                 .group = attempt.group,
                 .index = attempt.index,
                 .count = live.status.groups[attempt.group].count,
                 .number = attempt.number,
-                .cpu_group = cpu_group_of(claim),
+                .gpus = attempt.gpus,
+                .cpu_group = cpu_group_of(cluster(), claim),
                 .master_number = attempt.master_number,
                 .request = std::move(request)};
   if (claim.reserved_millicores > 0) {
     launch.cpu_weight = static_cast<double>(claim.reserved_millicores) /
-                        static_cast<double>(scheduler_.nodes().get(node).capacity.millicores);
+                        static_cast<double>(scheduler_.books().nodes[node].capacity[kCoreKind]);
   }
   round_.reweigh.insert(node);
   round_.decisions.emplace_back(Start{.node = node, .launch = std::move(launch)});
 }
 
 // The first reason stands: a task stopped at its time limit and then cancelled ran out of time.
-void Control::stop(const LiveJob& live, Attempt& attempt, EndReason reason) {
+void Control::stop(const LiveJob& live, Running& running, EndReason reason) {
+  Attempt& attempt = running.attempt;
   if (!attempt.reason) {
     attempt.reason = reason;
     round_.writes.attempts[attempt.id] = attempt;
@@ -313,13 +277,13 @@ void Control::stop(const LiveJob& live, Attempt& attempt, EndReason reason) {
     return;
   }
   round_.decisions.emplace_back(
-      Stop{.node = node_named(attempt.node),
+      Stop{.node = running.node,
            .attempt = attempt.id,
            .urgency = live.status.cancelling.value_or(Urgency::kWithGrace)});
 }
 
 void Control::stop_all(LiveJob& live, EndReason reason) {
-  for (auto& [serial, attempt] : live.running) stop(live, attempt, reason);
+  for (auto& [serial, running] : live.running) stop(live, running, reason);
 }
 
 void Control::enforce_time_limits(Time now) {
@@ -336,11 +300,14 @@ void Control::enforce_time_limits(Time now) {
 }
 
 // Derives the job's state from its tasks', and lets go of the job if it is over.
-void Control::settle(Time now, JobId id) {
-  JobStatus& status = jobs_.at(id).status;
+bool Control::settle(Time now, LiveJob& live) {
+  JobStatus& status = live.status;
+  const GroupStatus all = status.total();
+  const bool waits = all.left() > 0 && !status.cancelling;
+  status.waiting_since = waits ? std::optional(status.waiting_since.value_or(now)) : std::nullopt;
   // A master alone decides how its job ends.
-  const GroupStatus tasks = status.master ? status.groups[0] : status.total();
-  if (status.total().running > 0) {
+  const GroupStatus tasks = status.master ? status.groups[0] : all;
+  if (all.running > 0) {
     status.state = State::kRunning;
   } else if (tasks.succeeded == tasks.count) {
     status.state = State::kSucceeded;
@@ -351,11 +318,16 @@ void Control::settle(Time now, JobId id) {
   }
   // A job ends with its last task, which may have been long ago if the manager was down.
   status.ended = is_over(status.state) ? std::optional(status.ended.value_or(now)) : std::nullopt;
-  round_.writes.statuses[id] = status;
-  if (!is_over(status.state)) return;
+  if (!is_over(status.state)) return false;
+
+  const JobId id = live.job->id;
+  scheduler_.remove_job(id);
+  learn_from(*live.job, status, live.queue);
+  round_.writes.statuses[id] = std::move(status);
   set_deadline({.job = id}, std::nullopt);
   with_master_.erase(id);
   jobs_.erase(id);
+  return true;
 }
 
 }  // namespace heddle

@@ -81,7 +81,7 @@ class Control {
   Result<Warnings> change(const User& caller, JobId id, const JobChange& wanted);
   // Stops nothing that runs, even where a limit is now exceeded.
   Result<> reconfigure(ClusterSpec cluster);
-  
+
   // The job is cancelled if it is still unfinished then.
   Result<> set_expiry(JobId id, Time when);
 
@@ -106,7 +106,7 @@ class Control {
   // Call once all requests and facts of this instant are in.
   [[nodiscard]] Round decide(Time now);
 
-  [[nodiscard]] const ClusterSpec& cluster() const { return cluster_; }
+  [[nodiscard]] const ClusterSpec& cluster() const { return scheduler_.books().cluster; }
   [[nodiscard]] bool is_unfinished(JobId id) const { return jobs_.contains(id); }
   // Null unless it holds room.
   [[nodiscard]] const Attempt* find_running(AttemptId id) const;
@@ -130,41 +130,47 @@ class Control {
   void audit() const;
 
  private:
+  struct Running {
+    NodeId node{};
+    Attempt attempt;
+  };
+
   struct LiveJob {
     std::shared_ptr<const Job> job;
     JobStatus status;
     QueueId queue{};
-    std::optional<MastersAtLimit> master_barred;
-    std::map<std::uint64_t, Attempt> running;  // By serial.
+    std::map<std::uint64_t, Running> running;  // By serial.
     // By group: the last attempts of the tasks that are to run again.
     std::map<std::uint32_t, std::deque<Attempt>> requeued;
   };
 
   struct Node {
-    std::string name;
     std::set<AttemptId> running;
+    std::set<std::int64_t> busy_gpus;
   };
 
   Result<LiveJob*> find_live(JobId id);
   void skip_ids_in(const NodeReport& report);
   NodeId node_named(const std::string& name);
-  [[nodiscard]] CpuClaim claim_of(const LiveJob& live, std::uint32_t group) const;
-  void update_demand(const LiveJob& live, std::uint32_t group, std::int64_t most = kMaxTasksPerJob);
-  void update_demands(const LiveJob& live);
-  void track(LiveJob& live, const Attempt& attempt);
+  [[nodiscard]] static CpuClaim claim_of(const LiveJob& live, const Attempt& attempt);
+  // Gives the scheduler a job that it does not know, with its running tasks.
+  void enter(const LiveJob& live);
+  void move(LiveJob& live, QueueId queue);
+  void learn_from(const Job& job, const JobStatus& status, QueueId queue);
+  void track(LiveJob& live, NodeId node, const Attempt& attempt);
   void start(Time now, const Placement& placement);
-  void send_start(const LiveJob& live, const Attempt& attempt, std::string request);
-  void stop(const LiveJob& live, Attempt& attempt, EndReason reason);
+  void send_start(const LiveJob& live, const Running& running, std::string request);
+  void stop(const LiveJob& live, Running& running, EndReason reason);
   void stop_all(LiveJob& live, EndReason reason);
   void set_deadline(AttemptId id, std::optional<Time> when);
-  [[nodiscard]] CoresAllNamed named_cores(const LiveJob& live) const;
+
   void withdraw_asks(LiveJob& live);
   void end_unlaunched(Time now);
-  void limit_masters();
-  void enforce_time_limits(Time now);
-  void settle(Time now, JobId id);
 
-  ClusterSpec cluster_;
+  void enforce_time_limits(Time now);
+  // Returns whether the job is over, and gone.
+  bool settle(Time now, LiveJob& live);
+
   Scheduler scheduler_;
   JobId last_job_{};
   std::map<JobId, LiveJob> jobs_;
@@ -174,7 +180,7 @@ class Control {
   std::map<AttemptId, Time> deadline_of_;
   std::set<AttemptId> stopped_unlaunched_;  // No node will report their end.
   std::set<JobId> with_master_;
-  std::set<JobId> touched_;
+  std::set<JobId> touched_;  // Their status is to be written, and told to the scheduler.
   Round round_;
 };
 

@@ -13,13 +13,18 @@ constexpr std::size_t kMostAskedGroups = 1000;
 // A master that has reported its result is left this long to clean up.
 constexpr Duration kLingerLimit = std::chrono::minutes(1);
 
+std::optional<Resources> only_node(const NodeIndex& nodes) {
+  if (nodes.size() != 1 || !nodes.any_open()) return std::nullopt;
+  return nodes[NodeId{0}].spec.capacity;
+}
+
 Result<> check_new_group(const Job& job, std::size_t groups, const GroupSpec& wanted,
                          const std::optional<Resources>& node) {
   if (groups == kMostAskedGroups) {
     return invalid(compose("the job would have more than {} groups", kMostAskedGroups),
                    "ask for tasks of one size under one priority and request id");
   }
-  // With one node, the worker would wait for ever, and hold up every later job.
+  // On the only node, the worker would wait for ever.
   Resources both = job.shape(0);
   both += {.millicores = job.cpu == CpuClass::kReserved ? wanted.millicores_or_default() : 0,
            .memory_mib = wanted.memory_mib};
@@ -52,7 +57,7 @@ Result<> Control::ask(JobId id, const std::vector<GroupSpec>& asks) {
         groups.begin());
     if (position == groups.size()) {
       if (wanted.count == 0) continue;
-      TRY(check_new_group(*live.job, groups.size(), wanted, scheduler_.nodes().largest()));
+      TRY(check_new_group(*live.job, groups.size(), wanted, only_node(scheduler_.books().nodes)));
       groups.push_back(wanted);
       groups.back().name = position == 1 ? "worker" : compose("worker{}", position);
       status.groups.emplace_back();
@@ -64,10 +69,12 @@ Result<> Control::ask(JobId id, const std::vector<GroupSpec>& asks) {
   if (groups.size() > live.job->spec.groups.size()) {
     Job grown = *live.job;
     grown.spec.groups = std::move(groups);
-    round_.writes.changed_jobs[id] = live.job = std::make_shared<const Job>(std::move(grown));
+    const auto job = std::make_shared<const Job>(std::move(grown));
+    Warnings unheard;
+    TRY(check_could_run(scheduler_.check(job, live.queue), unheard));
+    round_.writes.changed_jobs[id] = live.job = job;
   }
   live.status = std::move(status);
-  update_demands(live);
   touched_.insert(id);
   return {};
 }
@@ -75,8 +82,8 @@ Result<> Control::ask(JobId id, const std::vector<GroupSpec>& asks) {
 void Control::start_over(JobId id) {
   LiveJob& live = jobs_.at(id);
   withdraw_asks(live);
-  for (auto& [serial, attempt] : live.running) {
-    if (!attempt.launched) stop(live, attempt, EndReason::kCancelled);
+  for (auto& [serial, running] : live.running) {
+    if (!running.attempt.launched) stop(live, running, EndReason::kCancelled);
   }
 }
 
@@ -84,7 +91,6 @@ void Control::avoid_nodes(JobId id, std::vector<std::string> names) {
   LiveJob& live = jobs_.at(id);
   if (live.status.master->avoided_nodes == names) return;
   live.status.master->avoided_nodes = std::move(names);
-  update_demands(live);
   touched_.insert(id);
 }
 
@@ -97,11 +103,11 @@ Result<> Control::launch(AttemptId id, std::string request) {
   }
   if (found->launched) return {};  // The answer to the first request was lost.
   LiveJob& live = jobs_.at(id.job);
-  Attempt& attempt = live.running.at(id.serial);
-  attempt.launched = true;
+  Running& running = live.running.at(id.serial);
+  running.attempt.launched = true;
   set_deadline(id, std::nullopt);
-  round_.writes.attempts[id] = attempt;
-  send_start(live, attempt, std::move(request));
+  round_.writes.attempts[id] = running.attempt;
+  send_start(live, running, std::move(request));
   return {};
 }
 
@@ -145,73 +151,16 @@ void Control::fail_master(JobId id) {
   stop(live, live.running.at(master->id.serial), EndReason::kTimeLimit);
 }
 
-Resources Control::headroom(JobId id) const {
-  const LiveJob& live = jobs_.at(id);
-  Resources room;
-  for (const NodeView& node : nodes()) {
-    if (node.accepts_tasks) room += node.spec.capacity - node.used;
-  }
-  if (live.job->cpu != CpuClass::kReserved) {
-    const CoresAllNamed cores = named_cores(live);
-    room.millicores = cores.allowed_millicores - cores.named_millicores;
-  }
-  return {.millicores = std::max<std::int64_t>(room.millicores, 0),
-          .memory_mib = std::max<std::int64_t>(room.memory_mib, 0)};
-}
-
-// Summed over the nodes that the job may use, which is exact while there is one node.
-CoresAllNamed Control::named_cores(const LiveJob& live) const {
-  CoresAllNamed cores;
-  for (const NodeView& node : nodes()) {
-    if (node.accepts_tasks &&
-        std::ranges::count(live.status.master->avoided_nodes, node.spec.name) == 0) {
-      cores.allowed_millicores += node.spec.capacity.millicores;
-    }
-  }
-  for (std::uint32_t group = 1; group < live.status.groups.size(); ++group) {
-    cores.named_millicores +=
-        live.status.groups[group].running * live.job->spec.groups[group].millicores_or_default();
-  }
-  return cores;
-}
-
 void Control::withdraw_asks(LiveJob& live) {
   for (std::size_t group = 1; group < live.status.groups.size(); ++group) {
     live.status.groups[group].count = live.status.groups[group].started;
   }
-  update_demands(live);
   touched_.insert(live.job->id);
-}
-
-// Masters that filled the cluster would all wait for workers for ever. The first is always let in.
-void Control::limit_masters() {
-  if (with_master_.empty()) return;
-  MastersAtLimit limit;
-  for (const NodeView& node : nodes()) limit.allowed += node.spec.capacity;
-  limit.allowed = {.millicores = limit.allowed.millicores / 2,
-                   .memory_mib = limit.allowed.memory_mib / 2,
-                   .tasks = limit.allowed.tasks / 2};
-  for (const JobId id : with_master_) {
-    const LiveJob& live = jobs_.at(id);
-    if (live.status.groups[0].running > 0) limit.held += live.job->shape(0);
-  }
-  bool full = false;
-  for (const JobId id : with_master_) {
-    LiveJob& live = jobs_.at(id);
-    const bool waits = live.status.groups[0].left() > 0 && !live.status.cancelling;
-    Resources with_it = limit.held;
-    with_it += live.job->shape(0);
-    full = full || (waits && limit.held.tasks > 0 && !with_it.fits_in(limit.allowed));
-    if (waits && !full) limit.held = with_it;
-    const bool was_barred = live.master_barred.has_value();
-    live.master_barred = waits && full ? std::optional(limit) : std::nullopt;
-    if (was_barred != live.master_barred.has_value()) update_demands(live);
-  }
 }
 
 void Control::end_unlaunched(Time now) {
   for (const AttemptId id : std::exchange(stopped_unlaunched_, {})) {
-    observe_end(now, node_ids_.at(find_running(id)->node), id, {.interrupted = true});
+    observe_end(now, jobs_.at(id.job).running.at(id.serial).node, id, {.interrupted = true});
   }
 }
 

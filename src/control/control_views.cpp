@@ -4,66 +4,71 @@
 
 namespace heddle {
 
-CpuClaim Control::claim_of(const LiveJob& live, std::uint32_t group) const {
+CpuClaim Control::claim_of(const LiveJob& live, const Attempt& attempt) {
   return {.job = live.job->id,
           .cpu = live.job->cpu,
-          .queue = &cluster_.queues[raw(live.queue)],
+          .queue = live.queue,
+          .started_in = attempt.cpu_queue,
           .cpu_shares = live.status.cpu_shares,
-          .reserved_millicores = live.job->shape(group).millicores};
+          .reserved_millicores = live.job->shape(attempt.group).millicores};
 }
 
 CpuPlan Control::cpu_plan(NodeId node) const {
   std::vector<CpuClaim> claims;
   for (const AttemptId id : nodes_.at(raw(node)).running) {
     const LiveJob& live = jobs_.at(id.job);
-    claims.push_back(claim_of(live, live.running.at(id.serial).group));
+    claims.push_back(claim_of(live, live.running.at(id.serial).attempt));
   }
-  return plan_cpu(scheduler_.nodes().get(node).capacity.millicores, claims);
+  return plan_cpu(cluster(), scheduler_.books().nodes[node].capacity[kCoreKind], claims);
 }
 
-std::optional<WaitReason> Control::why_waiting(JobId id) const {
-  const auto found = jobs_.find(id);
-  if (found == jobs_.end()) return std::nullopt;
-  for (std::uint32_t group = 0; group < found->second.status.groups.size(); ++group) {
-    const auto reason = scheduler_.why_waiting({.job = id, .position = group});
-    // A group that waits behind another of the same job has that group's reason.
-    const auto* const behind = reason ? std::get_if<Behind>(&*reason) : nullptr;
-    if (reason && (behind == nullptr || behind->earlier != id)) return reason;
-  }
-  const LiveJob& live = found->second;
-  if (live.master_barred) return *live.master_barred;
-  if (live.status.master && !live.status.cancelling && live.status.total().left() > 0) {
-    const CoresAllNamed cores = named_cores(live);
-    if (cores.allowed_millicores > 0) return cores;
-    return scheduler_.nodes().largest() ? WaitReason(NodesAvoided{}) : NoNodes{};
-  }
-  return std::nullopt;
+std::optional<WaitReason> Control::why_waiting(JobId id, Time now) const {
+  return scheduler_.why_waiting(id, now);
 }
+
+std::optional<Time> Control::estimate_start(JobId id, Time now) const {
+  return scheduler_.estimate_start(id, now);
+}
+
+std::vector<QueueView> Control::queues() const { return scheduler_.queues(); }
+
+std::optional<JobShare> Control::share_of(JobId id) const { return scheduler_.share_of(id); }
+
+Resources Control::headroom(JobId id) const { return scheduler_.headroom(id); }
 
 const Attempt* Control::find_running(AttemptId id) const {
   const auto live = jobs_.find(id.job);
   if (live == jobs_.end()) return nullptr;
   const auto attempt = live->second.running.find(id.serial);
-  return attempt == live->second.running.end() ? nullptr : &attempt->second;
+  return attempt == live->second.running.end() ? nullptr : &attempt->second.attempt;
 }
 
 std::vector<std::pair<NodeId, AttemptId>> Control::running_attempts(JobId id) const {
   std::vector<std::pair<NodeId, AttemptId>> attempts;
   if (const auto found = jobs_.find(id); found != jobs_.end()) {
-    for (const auto& [serial, attempt] : found->second.running) {
-      attempts.emplace_back(node_ids_.at(attempt.node), attempt.id);
+    for (const auto& [serial, running] : found->second.running) {
+      attempts.emplace_back(running.node, running.attempt.id);
     }
   }
   return attempts;
 }
 
 std::vector<NodeView> Control::nodes() const {
+  const Books& books = scheduler_.books();
   std::vector<NodeView> views;
   for (const auto& [name, id] : node_ids_) {
-    const NodeIndex::Node& room = scheduler_.nodes().get(id);
-    views.push_back({.spec = {.name = name, .capacity = room.capacity},
-                     .used = room.used,
-                     .accepts_tasks = room.open});
+    const NodeIndex::Node& node = books.nodes[id];
+    const Room used = node.capacity - node.free;
+    NodeView view{.spec = node.spec,
+                  .used = {.millicores = used[kCoreKind],
+                           .memory_mib = used[kMemoryKind],
+                           .tasks = used[kSlotKind]},
+                  .accepts_tasks = node.open};
+    for (const auto& [resource, amount] : node.spec.resources) {
+      const std::optional<Kind> kind = books.names.find(resource);
+      view.used_resources[resource] = kind ? used[*kind] : 0;
+    }
+    views.push_back(std::move(view));
   }
   return views;
 }
@@ -75,23 +80,26 @@ std::map<State, std::int64_t> Control::count_jobs() const {
 }
 
 void Control::audit() const {
-  std::vector<Resources> by_node(nodes_.size());
-  std::vector<Resources> by_queue(cluster_.queues.size());
+  const Books& books = scheduler_.books();
+  books.audit();
+  ensure(books.slots.size() == jobs_.size(), "the scheduler has the unfinished jobs, and no other");
+  std::vector<std::size_t> gpus(nodes_.size());
   for (const auto& [id, live] : jobs_) {
-    ensure(live.status.total().running == std::ssize(live.running), "a job counts its attempts");
-    for (const auto& [serial, attempt] : live.running) {
-      by_node[raw(node_ids_.at(attempt.node))] += live.job->shape(attempt.group);
-      by_queue[raw(live.queue)] += live.job->shape(attempt.group);
+    const JobAccount& account = books.jobs[books.slots.at(id)];
+    ensure(live.status.total().running == std::ssize(live.running) &&
+               account.used[kSlotKind] == std::ssize(live.running) && account.queue == live.queue,
+           "a job and the scheduler count its attempts alike");
+    for (const auto& [serial, running] : live.running) {
+      const Attempt& attempt = running.attempt;
+      ensure(books.tasks[raw(running.node)].contains(
+                 {account.end_of_task_started(attempt.started), attempt.id}) &&
+                 nodes_[raw(running.node)].running.contains(attempt.id),
+             "an attempt is booked on its node");
+      gpus[raw(running.node)] += attempt.gpus.size();
     }
   }
-  for (std::uint32_t node = 0; node < by_node.size(); ++node) {
-    ensure(by_node[node] == scheduler_.nodes().get(NodeId{node}).used &&
-               by_node[node].tasks == std::ssize(nodes_[node].running),
-           "a node's use is the sum over its attempts");
-  }
-  for (std::uint32_t queue = 0; queue < by_queue.size(); ++queue) {
-    ensure(by_queue[queue] == scheduler_.used_by(QueueId{queue}),
-           "a queue's use is the sum over its attempts");
+  for (std::size_t node = 0; node < nodes_.size(); ++node) {
+    ensure(gpus[node] == nodes_[node].busy_gpus.size(), "no two attempts have one GPU");
   }
 }
 

@@ -56,7 +56,7 @@ struct GroupSpec {
   std::int64_t memory_mib = 1024;
   NamedResources resources;
   bool master = false;  // In a scenario: it starts before the job's other groups.
-  std::string ask;  // For a group that a master added: what it asked for, in its own protocol.
+  std::string ask;      // For a group that a master added: what it asked for, in its own protocol.
 
   [[nodiscard]] std::int64_t millicores_or_default() const { return millicores.value_or(1000); }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,16 +15,18 @@ namespace heddle {
 struct CpuClaim {
   JobId job{};
   CpuClass cpu = CpuClass::kShared;
-  const QueueSpec* queue = nullptr;
+  QueueId queue{};
+  std::optional<std::string> started_in;  // The queue's path, if the job has moved since.
   std::int64_t cpu_shares = 1;
   std::int64_t reserved_millicores = 0;
 };
 
 // The job's path in a CpuPlan, such as "shared/queue-research/queue-ml/job-7".
-std::string cpu_group_of(const CpuClaim& claim);
+std::string cpu_group_of(const ClusterSpec& cluster, const CpuClaim& claim);
 
 // Weighs class / queue / job. A job's weight does not grow with its task count unless it reserves
 // cores, and its shares count only beside the other jobs of its queue.
-CpuPlan plan_cpu(std::int64_t node_millicores, const std::vector<CpuClaim>& claims);
+CpuPlan plan_cpu(const ClusterSpec& cluster, std::int64_t node_millicores,
+                 const std::vector<CpuClaim>& claims);
 
 }  // namespace heddle

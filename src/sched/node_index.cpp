@@ -1,73 +1,82 @@
 #include "sched/node_index.h"
 
 #include <algorithm>
-
-#include "model/error.h"
+#include <numeric>
 
 namespace heddle {
 
-template <class Change>
-void NodeIndex::update(NodeId id, Change change) {
-  if (raw(id) >= nodes_.size()) nodes_.resize(raw(id) + 1);
+void NodeIndex::set_node(NodeId id, const NodeSpec& spec, const Room& capacity, bool open) {
+  if (raw(id) >= nodes_.size()) {
+    nodes_.resize(raw(id) + 1);
+    for (Sorted* const sorted : {&packed_, &spread_}) {
+      sorted->handles.resize(nodes_.size(), Tree::kNone);
+      sorted->is_stale.resize(nodes_.size());
+    }
+  }
   Node& node = nodes_[raw(id)];
-  by_free_memory_.erase({node.free().memory_mib, id});
-  change(node);
-  if (node.open) by_free_memory_.emplace(node.free().memory_mib, id);
-}
-
-bool NodeIndex::set_node(NodeId id, const Resources& capacity, bool open) {
-  bool changed = false;
-  update(id, [&](Node& node) {
-    changed = node.capacity != capacity || node.open != open;
-    node.capacity = capacity;
-    node.open = open;
-  });
-  return changed;
-}
-
-void NodeIndex::occupy(NodeId id, const Resources& shape) {
-  update(id, [&](Node& node) { node.used += shape; });
-}
-
-void NodeIndex::release(NodeId id, const Resources& shape) {
-  ensure(shape.fits_in(get(id).used), "a node gives back only what was taken");
-  update(id, [&](Node& node) { node.used -= shape; });
-}
-
-std::optional<NodeId> NodeIndex::find_fullest(const Resources& shape) const {
-  for (auto at = by_free_memory_.lower_bound({shape.memory_mib, NodeId{}});
-       at != by_free_memory_.end(); ++at) {
-    if (shape.fits_in(get(at->second).free())) return at->second;
+  if (node.open) {
+    total_ -= node.capacity;
+    if (--sizes_[node.capacity] == 0) sizes_.erase(node.capacity);
   }
-  return std::nullopt;
-}
-
-std::optional<NodeId> NodeIndex::find_emptiest(const Resources& shape) const {
-  for (auto at = by_free_memory_.rbegin();
-       at != by_free_memory_.rend() && at->first >= shape.memory_mib; ++at) {
-    if (shape.fits_in(get(at->second).free())) return at->second;
+  node.free += capacity - node.capacity;
+  node.spec = spec;
+  node.capacity = capacity;
+  node.open = open;
+  if (open) {
+    total_ += capacity;
+    ++sizes_[capacity];
   }
-  return std::nullopt;
+  touch(id);
 }
 
-std::optional<NodeId> NodeIndex::find_large_enough(const Resources& shape) const {
-  const auto found = std::ranges::find_if(
-      by_free_memory_.rbegin(), by_free_memory_.rend(),
-      [&](const auto& entry) { return shape.fits_in(get(entry.second).capacity); });
-  if (found == by_free_memory_.rend()) return std::nullopt;
-  return found->second;
+void NodeIndex::occupy(NodeId id, const Room& shape, std::int64_t load_millicores) {
+  nodes_[raw(id)].free -= shape;
+  nodes_[raw(id)].load_millicores += load_millicores;
+  touch(id);
 }
 
-std::optional<Resources> NodeIndex::largest() const {
-  if (by_free_memory_.empty()) return std::nullopt;
-  Resources most;
-  for (const auto& [free_memory, id] : by_free_memory_) {
-    const Resources& capacity = get(id).capacity;
-    most.millicores = std::max(most.millicores, capacity.millicores);
-    most.memory_mib = std::max(most.memory_mib, capacity.memory_mib);
-    most.tasks = std::max(most.tasks, capacity.tasks);
-  }
+void NodeIndex::release(NodeId id, const Room& shape, std::int64_t load_millicores) {
+  occupy(id, shape * -1, -load_millicores);
+}
+
+bool NodeIndex::any_large_enough(const Room& shape) const {
+  return std::ranges::any_of(sizes_, [&](const auto& size) { return shape.fits_in(size.first); });
+}
+
+Room NodeIndex::largest() const {
+  Room most;
+  for (const auto& [capacity, count] : sizes_) most.raise_to(capacity);
   return most;
+}
+
+void NodeIndex::touch(NodeId id) {
+  for (Sorted* const sorted : {&packed_, &spread_}) {
+    if (sorted->is_stale[raw(id)]) continue;
+    sorted->is_stale[raw(id)] = true;
+    sorted->stale.push_back(id);
+  }
+}
+
+const NodeIndex::Tree& NodeIndex::sorted_for(const Room& shape) {
+  const bool packs = (shape.kinds() & ~(1U << kMemoryKind | 1U << kSlotKind)) != 0;
+  Sorted& sorted = packs ? packed_ : spread_;
+  for (const NodeId id : sorted.stale) {
+    sorted.is_stale[raw(id)] = false;
+    Tree::Handle& handle = sorted.handles[raw(id)];
+    sorted.tree.erase(handle);
+    const Node& node = nodes_[raw(id)];
+    const Room& free = node.free;
+    if (!node.open || free[kSlotKind] <= 0) continue;
+    // Work that needs no named resource thus takes the nodes that have none left first.
+    const std::int64_t named =
+        std::accumulate(free.of.begin() + kFirstNamedKind, free.of.end(), std::int64_t{0});
+    const std::array key =
+        packs ? std::array{named, free[kCoreKind], free[kMemoryKind]}
+              : std::array{node.load_millicores - free[kCoreKind], named, -free[kMemoryKind]};
+    handle = sorted.tree.insert({.key = key, .id = id, .free = free});
+  }
+  sorted.stale.clear();
+  return sorted.tree;
 }
 
 }  // namespace heddle

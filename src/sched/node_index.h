@@ -1,49 +1,91 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <set>
-#include <utility>
 #include <vector>
 
+#include "model/cluster.h"
 #include "model/ids.h"
-#include "model/resources.h"
+#include "sched/room.h"
+#include "sched/summary_tree.h"
 
 namespace heddle {
 
-// The room on every node, with the open nodes ordered by free memory. Ties go by id.
+// The room on every node, indexed so that finding some does not cost a look at each.
 class NodeIndex {
  public:
   struct Node {
-    Resources capacity;
-    Resources used;
+    NodeSpec spec;
+    Room capacity;
+    Room free;
+    std::int64_t load_millicores = 0;  // What its tasks that reserve nothing would like to use.
     bool open = false;
-
-    [[nodiscard]] Resources free() const { return capacity - used; }
   };
 
-  // Returns whether anything changed.
-  bool set_node(NodeId id, const Resources& capacity, bool open);
+  void set_node(NodeId id, const NodeSpec& spec, const Room& capacity, bool open);
   // May overfill the node: tasks that already run count, whatever the node now declares.
-  void occupy(NodeId id, const Resources& shape);
-  void release(NodeId id, const Resources& shape);
+  void occupy(NodeId id, const Room& shape, std::int64_t load_millicores);
+  void release(NodeId id, const Room& shape, std::int64_t load_millicores);
 
-  [[nodiscard]] const Node& get(NodeId id) const { return nodes_.at(raw(id)); }
+  [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
+  // These count only the open nodes.
+  [[nodiscard]] const Room& total() const { return total_; }
+  [[nodiscard]] bool any_open() const { return !sizes_.empty(); }
+  [[nodiscard]] bool any_large_enough(const Room& shape) const;
+  [[nodiscard]] Room largest() const;
 
-  // The fullest and the emptiest open node that has room for `shape` now.
-  [[nodiscard]] std::optional<NodeId> find_fullest(const Resources& shape) const;
-  [[nodiscard]] std::optional<NodeId> find_emptiest(const Resources& shape) const;
-  // The emptiest open node that would have room for `shape` once its tasks ended.
-  [[nodiscard]] std::optional<NodeId> find_large_enough(const Resources& shape) const;
-  // The most of each resource that any open node has. Nothing if no node is open.
-  [[nodiscard]] std::optional<Resources> largest() const;
+  // The best open node that has room for `shape` now and that `accept` takes. Reserved cores and
+  // named resources are packed, so that large shapes stay possible. Other work goes where the most
+  // CPU is spare.
+  template <class Accept>
+  [[nodiscard]] std::optional<NodeId> find(const Room& shape, const Accept& accept) {
+    std::optional<NodeId> found;
+    sorted_for(shape).walk([&](const Most& most) { return shape.fits_in(most.free); },
+                           [&](const Entry& entry) {
+                             if (shape.fits_in(entry.free) && accept(entry.id)) found = entry.id;
+                             return found.has_value();
+                           });
+    return found;
+  }
 
  private:
-  template <class Change>
-  void update(NodeId id, Change change);
+  struct Most {
+    Room free;
+    void add(const Most& other) { free.raise_to(other.free); }
+  };
+
+  struct Entry {
+    std::array<std::int64_t, 3> key{};
+    NodeId id{};
+    Room free;
+
+    bool operator<(const Entry& other) const {
+      return std::tie(key, id) < std::tie(other.key, other.id);
+    }
+    [[nodiscard]] Most summary() const { return {free}; }
+  };
+
+  using Tree = SummaryTree<Entry>;
+
+  // Brought up to date only when it is searched.
+  struct Sorted {
+    Tree tree;
+    std::vector<Tree::Handle> handles;
+    std::vector<bool> is_stale;
+    std::vector<NodeId> stale;
+  };
+
+  void touch(NodeId id);
+  const Tree& sorted_for(const Room& shape);
 
   std::vector<Node> nodes_;
-  std::set<std::pair<std::int64_t, NodeId>> by_free_memory_;
+  Room total_;
+  std::map<Room, std::int64_t> sizes_;  // How many open nodes have each capacity.
+  Sorted packed_;
+  Sorted spread_;
 };
 
 }  // namespace heddle

@@ -1,110 +1,162 @@
+// The part of Scheduler that takes in what happened.
+
 #include "sched/scheduler.h"
 
-#include <utility>
+#include <algorithm>
+
+#include "sched/quotas.h"
 
 namespace heddle {
 
-void Scheduler::set_node(NodeId id, const Resources& capacity, bool open) {
-  if (!nodes_.set_node(id, capacity, open)) return;
+Scheduler::Scheduler(ClusterSpec cluster) : books_(std::move(cluster)), order_(books_) {}
+
+Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
+  Scheduler other(std::move(cluster));
+  other.turnaround_ = turnaround_;
+  for (std::uint32_t id = 0; id < books_.nodes.size(); ++id) {
+    const NodeIndex::Node& node = books_.nodes[NodeId{id}];
+    other.set_node(NodeId{id}, node.spec, node.open);
+  }
+  return other;
+}
+
+void Scheduler::set_node(NodeId id, const NodeSpec& spec, bool open) {
+  const Kind kinds = books_.names.count();
+  for (const auto& [name, amount] : spec.resources) books_.names.add(name);
+  books_.nodes.set_node(id, spec, books_.names.to_room(spec.capacity, spec.resources), open);
+  books_.tasks.resize(books_.nodes.size());
+  nodes_changed_ = true;
+  note_change();
+  if (books_.names.count() > kinds) take_in_nodes();
+}
+
+void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& status,
+                        QueueId queue) {
+  const auto found = books_.slots.find(job->id);
+  const bool is_new = found == books_.slots.end();
+  const JobSlot slot = is_new ? books_.add_job(job, queue) : found->second;
+  JobAccount& account = books_.jobs[slot];
+  if (account.job != job) {
+    account.job = job;
+    books_.shape_requests(account);
+  }
+  for (std::size_t group = 0; group < account.groups.size(); ++group) {
+    account.groups[group].waiting = status.cancelling ? 0 : status.groups[group].left();
+  }
+  if (is_new || account.priority != status.priority ||
+      account.waiting_since != status.waiting_since) {
+    to_review_.push_back(slot);
+  }
+  account.priority = status.priority;
+  account.waiting_since = status.waiting_since;
+  account.last_serial = status.attempts;
+  if (status.master) account.avoided_nodes = status.master->avoided_nodes;
+  if (status.started) books_.count_as_running(account, true);
+  note_job(slot);
+}
+
+void Scheduler::remove_job(JobId id) {
+  const auto found = books_.slots.find(id);
+  if (found == books_.slots.end()) return;
+  const JobSlot slot = found->second;
+  const JobAccount& job = books_.jobs[slot];
+  if (job.review_at) reviews_.erase({*job.review_at, slot});
+  order_.remove(books_, slot);
+  order_.unbar(books_, job.queue);
+  books_.remove_job(slot);
+  note_change();
+}
+
+void Scheduler::occupy(NodeId node, const Attempt& attempt) {
+  const JobSlot slot = books_.slots.at(attempt.id.job);
+  // Its node may not have reported yet, and its shape must not change while it is booked.
+  const Kind kinds = books_.names.count();
+  for (const auto& [name, amount] : books_.jobs[slot].job->spec.groups[attempt.group].resources) {
+    books_.names.add(name);
+  }
+  if (books_.names.count() > kinds) take_in_nodes();
+  books_.add_task(node, {.job = slot, .group = attempt.group}, attempt.id, attempt.started);
+  note_job(slot);
+}
+
+void Scheduler::release(NodeId node, const Attempt& attempt) {
+  release(node, attempt.id, attempt.started);
+}
+
+void Scheduler::release(NodeId node, AttemptId id, Time started) {
+  const JobSlot slot = books_.slots.at(id.job);
+  books_.remove_task(node, id, started);
+  timeline_.note_end(node);
+  order_.unbar(books_, books_.jobs[slot].queue);
+  note_job(slot);
+}
+
+void Scheduler::learn(const Job& job, QueueId queue, Duration run) {
+  if (books_.cluster.at(queue).rules.policy == Policy::kTurnaround) turnaround_.learn(job, run);
+}
+
+std::optional<Time> Scheduler::wake_at() const {
+  Time first =
+      std::min(timeline_.next_lift().value_or(kNoEnd), shared_cores_.due_at().value_or(kNoEnd));
+  // A new age may let a job start. A new rank waits for the next round.
+  if (ages_ && !reviews_.empty()) first = std::min(first, reviews_.begin()->first);
+  return first == kNoEnd ? std::nullopt : std::optional(first);
+}
+
+void Scheduler::note_change() {
   changed_ = true;
-  auto all = std::exchange(misfits_, {});
-  for (Line& line : lines_) all.merge(line.waiting);
-  for (const auto& [group, demand] : all) set_demand(group, demand);
+  shares_.reset();
+  shared_cores_.note_change();
 }
 
-void Scheduler::set_demand(GroupId group, const Demand& demand) {
-  changed_ = true;
-  misfits_.erase(group);
-  for (Line& line : lines_) line.waiting.erase(group);
-  if (demand.count == 0) return;
-  if (nodes_.find_large_enough(demand.shape)) {
-    lines_.at(demand.shape.millicores > 0 ? 1 : 0).waiting.emplace(group, demand);
-  } else {
-    misfits_.emplace(group, demand);
+void Scheduler::note_job(JobSlot slot) {
+  books_.list_requests(books_.jobs[slot]);
+  order_.touch(slot);
+  note_change();
+}
+
+// Shares are parts of the cluster, so all of them change with it.
+void Scheduler::take_in_nodes() {
+  nodes_changed_ = false;
+  resolve_quotas(books_);
+  for (const auto& [id, slot] : books_.slots) {
+    books_.shape_requests(books_.jobs[slot]);
+    order_.unbar(books_, books_.jobs[slot].queue);
+    note_job(slot);
   }
 }
 
-void Scheduler::occupy(NodeId node, QueueId queue, const Resources& shape) {
-  changed_ = true;
-  nodes_.occupy(node, shape);
-  used_by_queue_[queue] += shape;
-}
-
-void Scheduler::release(NodeId node, QueueId queue, const Resources& shape) {
-  changed_ = true;
-  nodes_.release(node, shape);
-  used_by_queue_[queue] -= shape;
-}
-
-std::vector<Placement> Scheduler::decide() {
-  std::vector<Placement> placements;
-  if (!changed_) return placements;
-  for (Line& line : lines_) line.hold.reset();
-
-  while (Line* const line = next_line()) {
-    auto& [group, demand] = *line->waiting.begin();
-    const std::optional<NodeId> node = find_room(demand.shape);
-    if (!node) {
-      hold_room(*line);
-      continue;
-    }
-    occupy(*node, demand.queue, demand.shape);
-    placements.push_back({.group = group, .node = *node});
-    if (--demand.count == 0) line->waiting.erase(line->waiting.begin());
+// Works out the job's age and rank, and when they next change.
+void Scheduler::review(JobSlot slot, Time now) {
+  JobAccount& job = books_.jobs[slot];
+  if (!job.job) return;
+  if (job.review_at) reviews_.erase({*job.review_at, slot});
+  const QueueRules& rules = books_.cluster.at(job.queue).rules;
+  Time next = kNoEnd;
+  job.aged_priority = job.priority;
+  if (job.waiting_since && rules.age_step && job.priority < rules.max_priority) {
+    const std::int64_t steps =
+        std::max(now - *job.waiting_since, Duration::zero()) / *rules.age_step;
+    job.aged_priority = std::min(job.priority + steps, rules.max_priority);
+    if (job.aged_priority < rules.max_priority)
+      next = *job.waiting_since + (steps + 1) * *rules.age_step;
+    ages_ = true;
   }
-
-  // Holds are made afresh in each round, so they move when another node frees first.
-  for (const Line& line : lines_) {
-    if (line.hold) nodes_.release(line.hold->node, line.hold->shape);
+  if (job.waiting_since && rules.policy == Policy::kTurnaround) {
+    const Turnaround::Rank rank = turnaround_.rank(*job.job, *job.waiting_since, now);
+    job.rank = rank.key;
+    next = std::min(next, rank.until.value_or(kNoEnd));
   }
-  changed_ = false;
-  return placements;
+  job.review_at = next == kNoEnd ? std::nullopt : std::optional(std::max(next, now + Duration(1)));
+  if (job.review_at) reviews_.emplace(*job.review_at, slot);
+  order_.touch(slot);
+  note_change();
 }
 
-Scheduler::Line* Scheduler::next_line() {
-  Line* earliest = nullptr;
-  for (Line& line : lines_) {
-    if (line.hold || line.waiting.empty()) continue;
-    if (earliest == nullptr || line.waiting.begin()->first < earliest->waiting.begin()->first) {
-      earliest = &line;
-    }
-  }
-  return earliest;
-}
-
-// Reserved work is packed, so that large shapes stay possible. Other work is spread.
-std::optional<NodeId> Scheduler::find_room(const Resources& shape) const {
-  return shape.millicores > 0 ? nodes_.find_fullest(shape) : nodes_.find_emptiest(shape);
-}
-
-void Scheduler::hold_room(Line& line) {
-  const auto& [group, demand] = *line.waiting.begin();
-  const NodeId node = nodes_.find_large_enough(demand.shape).value();
-  WaitReason reason = NoRoom{.needed = demand.shape, .free = nodes_.get(node).free()};
-  for (const Line& other : lines_) {
-    if (other.hold && other.hold->node == node) reason = Behind{other.hold->group.job};
-  }
-  nodes_.occupy(node, demand.shape);
-  line.hold = Hold{.group = group, .node = node, .shape = demand.shape, .reason = reason};
-}
-
-std::optional<WaitReason> Scheduler::why_waiting(GroupId group) const {
-  if (const auto misfit = misfits_.find(group); misfit != misfits_.end()) {
-    const std::optional<Resources> largest = nodes_.largest();
-    if (!largest) return NoNodes{};
-    return FitsNoNode{.needed = misfit->second.shape, .largest = *largest};
-  }
-  for (const Line& line : lines_) {
-    if (!line.hold || !line.waiting.contains(group)) continue;
-    if (line.hold->group == group) return line.hold->reason;
-    return Behind{line.hold->group.job};
-  }
-  return std::nullopt;
-}
-
-Resources Scheduler::used_by(QueueId queue) const {
-  const auto found = used_by_queue_.find(queue);
-  return found == used_by_queue_.end() ? Resources{} : found->second;
+void Scheduler::review_due_jobs(Time now) {
+  for (const JobSlot slot : to_review_) review(slot, now);
+  to_review_.clear();
+  while (!reviews_.empty() && reviews_.begin()->first <= now) review(reviews_.begin()->second, now);
 }
 
 }  // namespace heddle

@@ -1,76 +1,107 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
-#include "model/ids.h"
-#include "model/resources.h"
-#include "sched/node_index.h"
+#include "model/attempt.h"
+#include "model/error.h"
+#include "sched/books.h"
+#include "sched/order.h"
+#include "sched/shared_cores.h"
+#include "sched/shares.h"
+#include "sched/timeline.h"
+#include "sched/turnaround.h"
+#include "sched/views.h"
 #include "sched/wait_reason.h"
 
 namespace heddle {
 
-// All the waiting tasks of one group.
-struct Demand {
-  QueueId queue{};
-  Resources shape;
-  std::int64_t count = 0;
-};
-
 struct Placement {
-  GroupId group;
+  AttemptId attempt;
+  std::uint32_t group = 0;
   NodeId node{};
 };
 
-// Hands out room in order of arrival.
-//
-// Groups wait in one of two lines: those that reserve cores, and those that do not. The head of a
-// line that does not fit stops its line and holds room for one task, which later arrivals in the
-// other line must leave alone. So nothing starves, yet a wait for cores does not stop work that
-// needs none. A group that fits no node stands in neither line.
+// Decides which tasks start, and where. It is a plain value, so a copy can play the future through.
 class Scheduler {
  public:
-  void set_node(NodeId id, const Resources& capacity, bool open);
-  // Replaces the group's demand. A count of 0 withdraws it.
-  void set_demand(GroupId group, const Demand& demand);
+  explicit Scheduler(ClusterSpec cluster);
+  // Another with these queues, the same nodes and what this one has learnt, but no job.
+  [[nodiscard]] Scheduler with_queues(ClusterSpec cluster) const;
+
+  void set_node(NodeId id, const NodeSpec& spec, bool open);
+  // Adds the job, or takes in its new status. To change its queue, remove it first.
+  void set_job(const std::shared_ptr<const Job>& job, const JobStatus& status, QueueId queue);
+  // Its tasks must have been released.
+  void remove_job(JobId id);
   // Books a task that already runs.
-  void occupy(NodeId node, QueueId queue, const Resources& shape);
-  void release(NodeId node, QueueId queue, const Resources& shape);
+  void occupy(NodeId node, const Attempt& attempt);
+  void release(NodeId node, const Attempt& attempt);
+  // How long a task of a finished job ran.
+  void learn(const Job& job, QueueId queue, Duration run);
 
   // Call once all events of this instant are in. The placements are already booked, and taken off
-  // their groups' demand.
-  [[nodiscard]] std::vector<Placement> decide();
+  // their groups' waiting tasks.
+  [[nodiscard]] std::vector<Placement> decide(Time now);
+  // When to call decide() even if nothing happens.
+  [[nodiscard]] std::optional<Time> wake_at() const;
 
-  // As of the last decide(). Nothing if the group does not wait.
-  [[nodiscard]] std::optional<WaitReason> why_waiting(GroupId group) const;
-  [[nodiscard]] const NodeIndex& nodes() const { return nodes_; }
-  [[nodiscard]] Resources used_by(QueueId queue) const;
+  // What would keep a task of a job that is not in the books from ever starting, as things stand.
+  [[nodiscard]] std::optional<WaitReason> check(const std::shared_ptr<const Job>& job,
+                                                QueueId queue);
+
+  // Refuses a move that would put the job's running tasks over a limit.
+  [[nodiscard]] std::optional<Error> check_move(JobId id, QueueId queue) const;
+
+  // These are as of the last decide().
+  [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id, Time now) const;
+  [[nodiscard]] std::optional<Time> estimate_start(JobId id, Time now) const;
+  [[nodiscard]] std::vector<QueueView> queues() const;
+  [[nodiscard]] std::optional<JobShare> share_of(JobId id) const;
+  // What more the job's workers could have now. Cores are those that they may still name.
+  [[nodiscard]] Resources headroom(JobId id) const;
+  [[nodiscard]] const Books& books() const { return books_; }
 
  private:
-  struct Hold {
-    GroupId group;
-    NodeId node{};
-    Resources shape;
-    WaitReason reason;
-  };
+  void note_change();
+  void note_job(JobSlot slot);
+  void release(NodeId node, AttemptId id, Time started);
+  void take_in_nodes();
+  void review(JobSlot slot, Time now);
+  void review_due_jobs(Time now);
 
-  struct Line {
-    std::map<GroupId, Demand> waiting;
-    std::optional<Hold> hold;
-  };
+  bool judge(Turn& turn, Time now);
+  [[nodiscard]] bool may_hold(const Turn& turn) const;
+  void rule_out(const Need& least, Time now);
+  Placement place(const Turn& turn, Time now);
 
-  Line* next_line();
-  [[nodiscard]] std::optional<NodeId> find_room(const Resources& shape) const;
-  void hold_room(Line& line);
+  [[nodiscard]] std::optional<WaitReason> why_request_waits(JobSlot slot, std::uint32_t group,
+                                                            Time now) const;
+  [[nodiscard]] const Shares& shares() const;
+  std::optional<Time> run_until_started(JobId id, Time now);
 
-  NodeIndex nodes_;
-  std::array<Line, 2> lines_;
-  std::map<GroupId, Demand> misfits_;  // Not tried again until a node changes.
-  std::map<QueueId, Resources> used_by_queue_;
-  bool changed_ = false;
+  Books books_;
+  Order order_;
+  Timeline timeline_;
+  SharedCores shared_cores_;
+  Turnaround turnaround_;
+  std::set<std::pair<Time, JobSlot>> reviews_;
+  std::vector<JobSlot> to_review_;
+  bool nodes_changed_ = true;
+  bool changed_ = true;
+  bool ages_ = false;  // Some job has aged, or will.
+  mutable std::optional<Shares> shares_;
+
+  // Of the present round.
+  ShapeSet ruled_out_;
+  ShapeSet fails_;  // A task of these classes finds no room if it runs until fails_from_, or later.
+  std::array<Time, kShapeClasses> fails_from_{};
+  std::vector<std::pair<QueueId, unsigned>> holders_;  // With the kinds that each needs.
+  std::set<std::pair<JobSlot, std::uint32_t>> without_hold_;
 };
 
 }  // namespace heddle

@@ -1,46 +1,103 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <variant>
 
 #include "model/ids.h"
 #include "model/resources.h"
+#include "model/time.h"
 
 namespace heddle {
+
+// Amounts here are in the units of Amounts.
 
 struct NoNodes {};
 
 struct FitsNoNode {
-  Resources needed;
-  Resources largest;
+  Amounts needed;
+  Amounts largest;  // The most that any node has of each.
 };
 
-// First in line, and room is held for it as it frees.
-struct NoRoom {
-  Resources needed;
-  Resources free;  // On the node where room is held.
+// A queue's `max`, or its `user_max`.
+struct OverLimit {
+  std::string queue;
+  std::optional<std::string> user;
+  std::string resource;
+  double limit = 0;
+  double used = 0;
+  double needed = 0;
+  std::optional<JobId> held_for;  // Set if it would fit but for that job's hold.
 };
 
+struct TooManyJobs {
+  std::string queue;
+  std::optional<std::string> user;
+  std::int64_t limit = 0;
+  std::int64_t running = 0;
+  std::optional<JobId> held_for;
+};
+
+struct MastersAtLimit {
+  std::optional<std::string> queue;  // None for the whole cluster.
+  std::string resource;
+  double share = 0;
+  double limit = 0;
+  double used = 0;
+  double needed = 0;
+};
+
+// Reserving more would take the CPU from other queues' shared tasks.
+struct CoresHeldToShare {
+  std::string queue;
+  double share = 0;
+  double used = 0;
+  double needed = 0;
+  double owed_to_others = 0;
+};
+
+// In a leaf without backfilling.
 struct Behind {
   JobId earlier{};
 };
 
-// A job's workers that reserve nothing may still name no more than a node's cores.
-struct CoresAllNamed {
-  std::int64_t named_millicores = 0;
-  std::int64_t allowed_millicores = 0;
+// A rule that keeps a task off a node.
+enum class Objection : std::uint8_t { kBlacklisted, kCoresAllNamed };
+
+// Each open node counts once, for the first thing that is wrong with it.
+struct NoRoom {
+  struct Lack {
+    std::int64_t nodes = 0;
+    double most_free = 0;
+  };
+  struct Held {
+    std::int64_t nodes = 0;
+    JobId job{};  // Whose hold starts last.
+    std::optional<Duration> starts_in;
+  };
+  struct OwnHold {
+    std::string node;
+    std::optional<Duration> starts_in;
+  };
+
+  Amounts needed;
+  std::map<Objection, std::int64_t> objections;
+  std::map<std::string, Lack> lacks;
+  std::int64_t at_max_tasks = 0;
+  Held held;
+  std::optional<OwnHold> own_hold;
+  bool hold_lifted = false;
+  std::optional<JobId> ahead;  // The first job in its leaf, if that is another.
 };
 
-struct NodesAvoided {};
+using WaitReason = std::variant<NoNodes, FitsNoNode, OverLimit, TooManyJobs, MastersAtLimit,
+                                CoresHeldToShare, Behind, NoRoom>;
 
-struct MastersAtLimit {
-  Resources held;
-  Resources allowed;
-};
-
-using WaitReason =
-    std::variant<NoNodes, FitsNoNode, NoRoom, Behind, CoresAllNamed, NodesAvoided, MastersAtLimit>;
+// For an OverLimit or a TooManyJobs: the limit, and how much of it is used.
+std::string state_limit(const WaitReason& reason);
 
 // A sentence with the numbers and what would help.
 // `name` says how to speak of another job; without it, that is "job 7".

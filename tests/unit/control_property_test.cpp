@@ -57,7 +57,7 @@ void check_state(const Scenario& cluster, const std::vector<JobId>& jobs) {
 // Returns the order in which attempts started, and where.
 std::string run_to_the_end(const std::vector<Move>& moves) {
   Scenario cluster({Scenario::node("small", 2, 4), Scenario::node("large", 4, 8)},
-                   {.queues = {{.path = "a"}, {.path = "b.c"}}});
+                   cluster_of(R"(queue = [{ path = "a" }, { path = "b.c" }])"));
   std::vector<JobId> jobs;
   for (const Move& move : moves) {
     play(cluster, jobs, move);

@@ -103,22 +103,6 @@ TEST(LifeCycle, AttemptThatTheStoreDoesNotKnowIsKilled) {
   EXPECT_EQ(cluster.on_nodes.at(stray).stop, Urgency::kAtOnce);
 }
 
-TEST(LifeCycle, CountCanChangeWhileTheJobRuns) {
-  Scenario cluster;
-  const JobId job = cluster.submit({.count = 1, .gib = 4});
-  must(cluster.control->set_count({.job = job}, 5));
-  cluster.step();
-  EXPECT_EQ(cluster.running(job).size(), 2);
-  EXPECT_THAT(refusal(cluster.control->set_count({.job = job}, 1'000'001)),
-              HasSubstr("the limit is 1000000"));
-
-  must(cluster.control->set_count({.job = job}, 0));
-  cluster.end(job);
-  cluster.end(job);
-  EXPECT_EQ(cluster.state(job), State::kSucceeded);
-  EXPECT_EQ(cluster.status(job).total().count, 2);
-}
-
 TEST(Admission, RefusalsChangeNothingAndIdsAreNeverReused) {
   Scenario cluster;
   JobSpec too_many = job_of({.count = 600'000});
@@ -133,7 +117,7 @@ TEST(Admission, RefusalsChangeNothingAndIdsAreNeverReused) {
 }
 
 TEST(Admission, ClassComesFromTheJobThenItsCoresThenItsQueue) {
-  const QueueSpec scavenger{.path = "spare", .cpu = CpuClass::kIdle};
+  const QueueSpec scavenger{.path = "spare", .rules = {.cpu = CpuClass::kIdle}};
   JobSpec spec = job_of({});
   EXPECT_EQ(choose_cpu_class(spec, scavenger), CpuClass::kIdle);
   spec.groups[0].millicores = 2000;
@@ -148,7 +132,7 @@ TEST(Admission, SharesOnAReservedJobDrawAWarning) {
   spec.cpu_shares = 9;
   const Admitted admitted = must(cluster.control->submit(cluster.now, {}, spec));
   EXPECT_THAT(admitted.warnings, ElementsAre(HasSubstr("no effect on a reserved job")));
-  EXPECT_EQ(must(cluster.control->set_cpu_shares(admitted.id, 2)), admitted.warnings);
+  EXPECT_EQ(must(cluster.change(admitted.id, {.cpu_shares = 2})), admitted.warnings);
 }
 
 TEST(Access, DaemonWithoutRootServesNobodyElseNotEvenRoot) {

@@ -58,7 +58,7 @@ TEST_F(Master, CountsAreAbsoluteAndSizesDoNotOverwriteEachOther) {
 TEST_F(Master, WorkersNameNoMoreThanTheNodesCoresYetDelayNobody) {
   ask("a", 6);
   EXPECT_EQ(holding_room(), 1 + 4);
-  EXPECT_THAT(cluster.why(job), StartsWith("its workers name 4 of the 4 cores"));
+  EXPECT_THAT(cluster.why(job), HasSubstr("no more cores than its workers there would name"));
   EXPECT_EQ(cluster.control->headroom(job), (Resources{.millicores = 0, .memory_mib = 5120}));
   EXPECT_EQ(cluster.state(cluster.submit(Ask{})), State::kRunning);
 
@@ -132,7 +132,8 @@ TEST_F(Master, MastersLeaveHalfTheRoomForWorkers) {
     return cluster.submit(spec);
   };
   const JobId large = another("large", 6);
-  EXPECT_THAT(cluster.why(large), StartsWith("masters may hold half the room, 4 GiB"));
+  EXPECT_THAT(cluster.why(large),
+              HasSubstr("may hold 4 GiB of memory (max_master_share, 50 %) and hold 1 GiB"));
   ask("a", 1, 7168);
   EXPECT_EQ(holding_room(), 2);
   EXPECT_THAT(refusal(cluster.control->ask(job, {{.memory_mib = 7169, .ask = "b"}})),

@@ -8,8 +8,11 @@ TEST(Placement, SmallJobsDoNotPassALargeOneThatCameFirst) {
   const JobId first = cluster.submit({.gib = 4});
   const JobId large = cluster.submit({.gib = 6});
   const JobId small = cluster.submit({.gib = 1});
-  EXPECT_THAT(cluster.why(large), StartsWith("a task needs 6 GiB of memory, but 4 GiB is free"));
-  EXPECT_THAT(cluster.why(small), HasSubstr("job 2 waits ahead of it"));
+  EXPECT_THAT(
+      cluster.why(large),
+      StartsWith(
+          "a task needs 6 GiB of memory, but 1 node has 4 GiB of memory free; room is held"));
+  EXPECT_THAT(cluster.why(small), HasSubstr("1 node holds its room for job 2"));
 
   cluster.end(first);
   EXPECT_EQ(cluster.state(large), State::kRunning);
@@ -25,7 +28,7 @@ TEST(Placement, OnlyReservedCoresAreCounted) {
   const JobId reserved = cluster.submit({.count = 3, .millicores = 1500});
   EXPECT_EQ(cluster.running(reserved).size(), 2);
   EXPECT_THAT(cluster.why(reserved),
-              StartsWith("a task reserves 1.5 cores, but the node has 1 core unreserved"));
+              StartsWith("a task needs 1.5 cores and 1 GiB of memory, but 1 node has 1 core free"));
 }
 
 TEST(Placement, AWaitForCoresHoldsItsMemoryButStopsNoOtherWork) {
@@ -34,7 +37,7 @@ TEST(Placement, AWaitForCoresHoldsItsMemoryButStopsNoOtherWork) {
   const JobId waiter = cluster.submit({.millicores = 1000, .gib = 4});
   const JobId shared = cluster.submit({.count = 5, .gib = 1});
   EXPECT_EQ(cluster.running(shared).size(), 3);
-  EXPECT_THAT(cluster.why(shared), HasSubstr("job 2 waits ahead of it"));
+  EXPECT_THAT(cluster.why(shared), HasSubstr("1 node holds its room for job 2"));
 
   cluster.end(holder);
   EXPECT_EQ(cluster.state(waiter), State::kRunning);
@@ -45,7 +48,7 @@ TEST(Placement, JobThatFitsNoNodeWaitsForOneAndDelaysNobody) {
   const Admitted huge =
       must(cluster.control->submit(cluster.now, {}, job_of({.millicores = 6000})));
   EXPECT_THAT(huge.warnings,
-              ElementsAre(HasSubstr("reserves 6 cores, but no node has more than 4 cores")));
+              ElementsAre(HasSubstr("needs 6 cores, but no node has more than 4 cores")));
   EXPECT_EQ(cluster.state(cluster.submit({.millicores = 4000, .gib = 8})), State::kRunning);
 
   cluster.join(Scenario::node("large", 8, 8));
@@ -76,7 +79,7 @@ TEST(Placement, NodeThatShrankKeepsItsTasksAndTakesNoMore) {
   cluster.join(Scenario::node("n", 4, 4));
   const JobId next = cluster.submit({.gib = 1});
   EXPECT_EQ(cluster.state(old), State::kRunning);
-  EXPECT_THAT(cluster.why(next), HasSubstr("but 0 B is free"));
+  EXPECT_THAT(cluster.why(next), HasSubstr("has 0 B of memory free"));
   cluster.end(old);
   EXPECT_EQ(cluster.state(next), State::kRunning);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "config/cluster_config.h"
+#include "config/toml_file.h"
 #include "store/sqlite_store.h"
 #include "support/scratch.h"
 
@@ -9,15 +11,25 @@ namespace heddle::testing {
 
 JobSpec job_of(const Ask& ask) {
   return {.name = "job",
-          .groups = {{.count = ask.count,
-                      .command = {"true"},
-                      .millicores = ask.millicores,
-                      .memory_mib = ask.gib * 1024}}};
+          .queue = ask.queue,
+          .priority = ask.priority,
+          .time_limit = ask.limit,
+          .groups = {
+              {.count = ask.count,
+               .command = {"true"},
+               .millicores = ask.millicores,
+               .memory_mib = ask.gib * 1024,
+               .resources = ask.gpus > 0 ? NamedResources{{"gpu", ask.gpus}} : NamedResources{}}}};
 }
 
-NodeSpec Scenario::node(std::string name, std::int64_t cores, std::int64_t gib) {
+ClusterSpec cluster_of(std::string_view toml) {
+  return must(read_cluster(must(parse_toml(toml, "test.toml")).document));
+}
+
+NodeSpec Scenario::node(std::string name, std::int64_t cores, std::int64_t gib, std::int64_t gpus) {
   return {.name = std::move(name),
-          .capacity = {.millicores = cores * 1000, .memory_mib = gib * 1024, .tasks = 16 * cores}};
+          .capacity = {.millicores = cores * 1000, .memory_mib = gib * 1024, .tasks = 16 * cores},
+          .resources = gpus > 0 ? NamedResources{{"gpu", gpus}} : NamedResources{}};
 }
 
 Scenario::Scenario(std::vector<NodeSpec> nodes, ClusterSpec cluster)
@@ -26,8 +38,8 @@ Scenario::Scenario(std::vector<NodeSpec> nodes, ClusterSpec cluster)
   restart();
 }
 
-JobId Scenario::submit(JobSpec spec) {
-  const JobId id = must(control->submit(now, {.name = "ann", .uid = 1000}, std::move(spec))).id;
+JobId Scenario::submit(JobSpec spec, const std::string& user) {
+  const JobId id = must(control->submit(now, {.name = user, .uid = 1000}, std::move(spec))).id;
   step();
   return id;
 }
@@ -54,6 +66,19 @@ void Scenario::advance(Duration span) {
 void Scenario::join(const NodeSpec& spec) {
   report(nodes_[spec.name] = spec);
   step();
+}
+
+Result<> Scenario::reload(const ClusterSpec& cluster) {
+  TRY(control->reconfigure(cluster));
+  cluster_ = cluster;
+  step();
+  return {};
+}
+
+Result<Warnings> Scenario::change(JobId job, const JobChange& wanted) {
+  Result<Warnings> changed = control->change({.name = "ann", .uid = 1000}, job, wanted);
+  step();
+  return changed;
 }
 
 void Scenario::report(const NodeSpec& spec) {
@@ -108,7 +133,7 @@ std::vector<Attempt> Scenario::attempts(JobId job) const {
 }
 
 std::string Scenario::why(JobId job) const {
-  const std::optional<WaitReason> reason = control->why_waiting(job);
+  const std::optional<WaitReason> reason = control->why_waiting(job, now);
   return reason ? explain(*reason) : "";
 }
 

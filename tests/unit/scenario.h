@@ -14,9 +14,15 @@ struct Ask {
   std::int64_t count = 1;
   std::optional<std::int64_t> millicores;
   std::int64_t gib = 1;
+  std::string queue = "default";
+  std::optional<std::int64_t> priority;
+  std::optional<Duration> limit;
+  std::int64_t gpus = 0;
 };
 
 JobSpec job_of(const Ask& ask);
+// From the text of a config file.
+ClusterSpec cluster_of(std::string_view toml);
 
 // Control with a real store, make-believe nodes and a virtual clock. Each step runs a round and
 // checks the books.
@@ -30,9 +36,10 @@ class Scenario {
   };
 
   explicit Scenario(std::vector<NodeSpec> nodes = {node("n", 4, 8)}, ClusterSpec cluster = {});
-  static NodeSpec node(std::string name, std::int64_t cores, std::int64_t gib);
+  static NodeSpec node(std::string name, std::int64_t cores, std::int64_t gib,
+                       std::int64_t gpus = 0);
 
-  JobId submit(JobSpec spec);
+  JobId submit(JobSpec spec, const std::string& user = "ann");
   JobId submit(const Ask& ask) { return submit(job_of(ask)); }
   void cancel(JobId job, Urgency urgency = Urgency::kWithGrace);
   // Ends the job's oldest running attempt.
@@ -40,6 +47,8 @@ class Scenario {
   void end(AttemptId id, const Outcome& outcome);
   void advance(Duration span);
   void join(const NodeSpec& spec);
+  Result<> reload(const ClusterSpec& cluster);
+  Result<Warnings> change(JobId job, const JobChange& wanted);
   // Builds a new Control from the store, and has the nodes report.
   void restart();
   void step();

@@ -1,0 +1,116 @@
+// The part of Control that serves users and administrators.
+
+#include <algorithm>
+
+#include "control/control.h"
+#include "control/priority.h"
+#include "model/text.h"
+
+namespace heddle {
+
+Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
+  const QueueId queue = TRY(choose_queue(cluster(), owner, spec.queue));
+  const QueueSpec& leaf = cluster().at(queue);
+  Admitted admitted{.id = JobId{raw(last_job_) + 1}};
+  admitted.priority = TRY(grant_priority(leaf, owner, spec.priority, admitted.warnings));
+  JobStatus status{.priority = admitted.priority, .cpu_shares = spec.cpu_shares};
+  for (const GroupSpec& group : spec.groups) status.groups.push_back({.count = group.count});
+  TRY(check_task_count(status.total().count));
+  if (spec.master) status.master.emplace();
+
+  spec.queue = leaf.path;
+  const CpuClass cpu = choose_cpu_class(spec, leaf);
+  const auto job = std::make_shared<const Job>(Job{.id = admitted.id,
+                                                   .owner = std::move(owner),
+                                                   .submitted = now,
+                                                   .cpu = cpu,
+                                                   .spec = std::move(spec)});
+  TRY(check_could_run(scheduler_.check(job, queue), admitted.warnings));
+  std::ranges::move(warn_of(*job), std::back_inserter(admitted.warnings));
+
+  last_job_ = job->id;
+  jobs_.emplace_hint(jobs_.end(), job->id,
+                     LiveJob{.job = job, .status = std::move(status), .queue = queue});
+  round_.writes.new_jobs.push_back(job);
+  if (job->spec.master) with_master_.insert(job->id);
+  touched_.insert(job->id);
+  return admitted;
+}
+
+void Control::cancel(JobId id, Urgency urgency) {
+  const auto found = jobs_.find(id);
+  if (found == jobs_.end()) return;
+  LiveJob& live = found->second;
+  live.status.cancelling = std::max(urgency, live.status.cancelling.value_or(urgency));
+  stop_all(live, EndReason::kCancelled);
+  touched_.insert(id);
+}
+
+Result<Warnings> Control::change(const User& caller, JobId id, const JobChange& wanted) {
+  LiveJob& live = *TRY(find_live(id));
+  Warnings warnings = wanted.cpu_shares ? warn_of_cpu_shares(*live.job) : Warnings{};
+  QueueId queue = live.queue;
+  if (wanted.queue && TRY(find_queue(cluster(), *wanted.queue)) != live.queue) {
+    queue = TRY(choose_queue(cluster(), caller, *wanted.queue));
+    TRY(check_could_run(scheduler_.check(live.job, queue), warnings));
+    if (const std::optional<Error> full = scheduler_.check_move(id, queue)) return fail(*full);
+  }
+  if (wanted.priority || queue != live.queue) {
+    live.status.priority = TRY(grant_priority(
+        cluster().at(queue), caller, wanted.priority.value_or(live.status.priority), warnings));
+  }
+
+  if (queue != live.queue) move(live, queue);
+  live.status.cpu_shares = wanted.cpu_shares.value_or(live.status.cpu_shares);
+  for (const auto& [serial, running] : live.running) round_.reweigh.insert(running.node);
+  touched_.insert(id);
+  return warnings;
+}
+
+void Control::move(LiveJob& live, QueueId queue) {
+  Job moved = *live.job;
+  moved.spec.queue = cluster().at(queue).path;
+  for (auto& [serial, running] : live.running) {
+    Attempt& attempt = running.attempt;
+    scheduler_.release(running.node, attempt);
+    if (!attempt.launched) continue;
+    if (!attempt.cpu_queue) attempt.cpu_queue = live.job->spec.queue;
+    if (attempt.cpu_queue == moved.spec.queue) attempt.cpu_queue.reset();
+    round_.writes.attempts[attempt.id] = attempt;
+  }
+  scheduler_.remove_job(moved.id);
+  live.job = std::make_shared<const Job>(std::move(moved));
+  live.queue = queue;
+  round_.writes.changed_jobs[live.job->id] = live.job;
+  enter(live);
+}
+
+Result<> Control::reconfigure(ClusterSpec cluster) {
+  std::vector<JobRecord> records;
+  records.reserve(jobs_.size());
+  for (const auto& [id, live] : jobs_) records.push_back({.job = live.job});
+  TRY(check_queues_kept(cluster, records));
+  scheduler_ = scheduler_.with_queues(std::move(cluster));
+  for (auto& [id, live] : jobs_) {
+    live.queue = find_queue(this->cluster(), live.job->spec.queue).value();
+    enter(live);
+    for (const auto& [serial, running] : live.running) round_.reweigh.insert(running.node);
+  }
+  return {};
+}
+
+Result<> Control::set_expiry(JobId id, Time when) {
+  TRY(find_live(id))->status.expiry = when;
+  set_deadline({.job = id}, when);
+  touched_.insert(id);
+  return {};
+}
+
+Result<Control::LiveJob*> Control::find_live(JobId id) {
+  if (const auto found = jobs_.find(id); found != jobs_.end()) return &found->second;
+  return fail({.code = ErrorCode::kConflict,
+               .cause = compose("job {} has finished", raw(id)),
+               .remedy = "only a pending or running job can be changed"});
+}
+
+}  // namespace heddle

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "sched/room.h"
+#include "sched/weights.h"
+
+namespace heddle {
+
+// Of each resource, a part of the cluster from 0 to 1.
+using Parts = std::array<double, kKinds>;
+
+// A node of the tree that the cluster is divided over.
+struct Claim {
+  std::size_t parent = 0;  // It comes earlier in the list.
+  Standing standing;
+  Parts guarantee{};
+  Parts limit{};
+  Parts demand{};  // Only a claim without children has one. It takes resources in this proportion.
+};
+
+// Hierarchical dominant-resource fairness, by progressive filling: all claims rise together, as
+// fast as their weights say, and each stops at its demand or when it runs out of something that it
+// needs. Claim 0 is the root. Returns each claim's share.
+std::vector<Parts> fill(const std::vector<Claim>& claims);
+
+}  // namespace heddle

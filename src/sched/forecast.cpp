@@ -1,0 +1,54 @@
+// Start estimates: a copy of the scheduler runs on, with every task ending at its time limit.
+
+#include <algorithm>
+
+#include "sched/scheduler.h"
+
+namespace heddle {
+namespace {
+
+// An estimate is made on the thread that schedules, so its cost is bounded. Past these, only a job
+// that has a hold gets one.
+constexpr std::int64_t kMostTasksCopied = 50'000;
+constexpr std::int64_t kMostSteps = 20'000;
+
+}  // namespace
+
+std::optional<Time> Scheduler::estimate_start(JobId id, Time now) const {
+  const auto slot = books_.slots.find(id);
+  if (slot == books_.slots.end() || books_.jobs[slot->second].pending == Room{})
+    return std::nullopt;
+  if (books_.queue(kRootQueue).used[kSlotKind] + std::ssize(books_.slots) <= kMostTasksCopied) {
+    if (const std::optional<Time> start = Scheduler(*this).run_until_started(id, now)) return start;
+  }
+  const auto hold = std::ranges::find(timeline_.holds(), id, &Hold::owner);
+  if (hold == timeline_.holds().end() || !hold->start) return std::nullopt;
+  return std::max(*hold->start, now);
+}
+
+std::optional<Time> Scheduler::run_until_started(JobId id, Time now) {
+  std::map<std::pair<Time, AttemptId>, NodeId> ends;
+  for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
+    for (const auto& [key, task] : books_.tasks[node]) ends.emplace(key, NodeId{node});
+  }
+  for (std::int64_t steps = 0; steps < kMostSteps; ++steps) {
+    now = std::max(now, std::min(ends.empty() ? kNoEnd : ends.begin()->first.first,
+                                 wake_at().value_or(kNoEnd)));
+    if (now == kNoEnd) break;
+    for (; !ends.empty() && ends.begin()->first.first <= now; ends.erase(ends.begin())) {
+      const auto [end, attempt] = ends.begin()->first;
+      const JobAccount& job = books_.jobs[books_.slots.at(attempt.job)];
+      release(ends.begin()->second, attempt, end - *job.job->spec.time_limit);
+      if (job.used == Room{} && job.pending == Room{}) remove_job(attempt.job);
+    }
+    for (const Placement& placement : decide(now)) {
+      if (placement.attempt.job == id) return now;
+      const JobAccount& job = books_.jobs[books_.slots.at(placement.attempt.job)];
+      ends.emplace(std::pair(job.end_of_task_started(now), placement.attempt), placement.node);
+      ++steps;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace heddle

@@ -1,0 +1,298 @@
+#include "sched/order.h"
+
+#include <algorithm>
+
+#include "sched/weights.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::int64_t kGuaranteedTier = -1;
+// Stepping over a job is far cheaper than taking it out of line and putting it back, but must not
+// be repeated for every placement of a large round.
+constexpr int kMostPasses = 16;
+
+constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
+
+// How much of its guarantee the queue uses, in the resource of which it uses most.
+double part_of_guarantee(const QueueAccount& queue) {
+  double most = 0;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (queue.guarantee[kind] == 0) continue;
+    most = std::max(
+        most, static_cast<double>(queue.used[kind]) / static_cast<double>(queue.guarantee[kind]));
+  }
+  return most;
+}
+
+}  // namespace
+
+Order::Summary Order::Entry::summary() const {
+  return {.shapes = shapes,
+          .oldest = oldest,
+          .tier = tier,
+          .use = level * weight,
+          .weight = weight,
+          .heaviest_weight = weight,
+          .heaviest = who};
+}
+
+void Order::Summary::add(const Summary& other) {
+  shapes |= other.shapes;
+  oldest = std::min(oldest, other.oldest);
+  if (other.tier > tier) return;
+  if (other.tier < tier) {
+    tier = other.tier;
+    use = weight = heaviest_weight = 0;
+  }
+  use += other.use;
+  weight += other.weight;
+  if (other.heaviest_weight > heaviest_weight) {
+    heaviest_weight = other.heaviest_weight;
+    heaviest = other.heaviest;
+  }
+}
+
+void Order::touch(JobSlot job) {
+  if (job >= jobs_.size()) jobs_.resize(job + 1);
+  jobs_[job].declined_in = 0;
+  if (!std::exchange(jobs_[job].is_stale, true)) stale_jobs_.push_back(job);
+}
+
+void Order::touch(QueueId queue) {
+  if (std::exchange(queues_[raw(queue)].is_stale, true)) return;
+  stale_queues_.push_back(queue);
+  std::ranges::push_heap(stale_queues_);
+}
+
+void Order::remove(const Books& books, JobSlot job) {
+  const QueueId leaf = books.jobs[job].queue;
+  queues_[raw(leaf)].lanes[0].erase(jobs_[job].handle);
+  touch(leaf);
+}
+
+void Order::bar(QueueId queue, ShapeClass member) {
+  queues_[raw(queue)].barred.set(member);
+  barring_.insert(queue);
+  touch(queue);
+}
+
+void Order::unbar(const Books& books, QueueId leaf) {
+  if (barring_.empty()) return;
+  for (const QueueId above : books.queue(leaf).lineage) {
+    if (std::exchange(queues_[raw(above)].barred, {}).none()) continue;
+    barring_.erase(above);
+    touch(above);
+  }
+}
+
+void Order::end_round(Books& books) {
+  ++round_;
+  for (const JobSlot job : jobs_aside_) touch(job);
+  jobs_aside_.clear();
+  for (const QueueId leaf : spent_leaves_) {
+    queues_[raw(leaf)].is_spent = false;
+    touch(leaf);
+  }
+  spent_leaves_.clear();
+  settle(books);
+}
+
+void Order::settle(Books& books) {
+  if (const ShapeSet changed = books.shapes.take_changed(); changed.any()) {
+    for (const QueueId id : barring_) {
+      ShapeSet& barred = queues_[raw(id)].barred;
+      if ((barred & changed).any()) touch(id);
+      barred &= ~changed;
+    }
+  }
+  for (const JobSlot job : stale_jobs_) {
+    jobs_[job].is_stale = false;
+    if (books.jobs[job].job) relist_job(books, job);
+  }
+  stale_jobs_.clear();
+  while (!stale_queues_.empty()) {
+    std::ranges::pop_heap(stale_queues_);
+    const QueueId id = stale_queues_.back();
+    stale_queues_.pop_back();
+    queues_[raw(id)].is_stale = false;
+    if (id != kRootQueue) relist_queue(books, id);
+  }
+}
+
+void Order::relist_job(const Books& books, JobSlot slot) {
+  const JobAccount& job = books.jobs[slot];
+  JobPlace& place = jobs_[slot];
+  Line& line = queues_[raw(job.queue)].lanes[0];
+  line.erase(place.handle);
+  touch(job.queue);
+  Entry entry{.level = job.rank, .oldest = job.job->id, .who = slot};
+  for (const Request& request : job.groups) {
+    if (request.shape_class) entry.shapes.set(*request.shape_class);
+  }
+  if (entry.shapes.none() || place.declined_in == round_) return;
+
+  const Standing standing = standing_of(books, job);
+  entry.tier = standing.tier;
+  if (books.cluster.at(job.queue).rules.policy == Policy::kFair) {
+    entry.weight = standing.weight;
+    entry.level = books.dominant(job.used).second / standing.weight;
+  }
+  place.handle = line.insert(entry);
+}
+
+void Order::relist_queue(const Books& books, QueueId id) {
+  const QueueSpec& spec = books.cluster.at(id);
+  Queue& queue = queues_[raw(id)];
+  touch(spec.parent);
+  for (Kind lane = 0; lane < books.names.count(); ++lane) {
+    Line& line = queues_[raw(spec.parent)].lanes[lane];
+    line.erase(queue.places[lane].plain);
+    line.erase(queue.places[lane].guaranteed);
+    if (!spec.is_leaf && !queue.lanes[lane].empty()) {
+      list_in_lane(books, id, lane, queue.lanes[lane].summary());
+    }
+  }
+  if (!spec.is_leaf || queue.is_spent || queue.lanes[0].empty()) return;
+  const QueueAccount& account = books.queue(id);
+  const Kind lane = books.dominant(account.used == Room{} ? account.pending : account.used).first;
+  list_in_lane(books, id, lane, queue.lanes[0].summary());
+}
+
+void Order::list_in_lane(const Books& books, QueueId id, Kind lane, const Summary& waiting) {
+  Queue& queue = queues_[raw(id)];
+  const ShapeSet shapes = waiting.shapes & ~queue.barred;
+  if (shapes.none()) return;
+  const QueueAccount& account = books.queue(id);
+  Line& line = queues_[raw(books.cluster.at(id).parent)].lanes[lane];
+  Entry entry{.oldest = waiting.oldest, .who = raw(id)};
+
+  if (const unsigned kinds = account.guarantee.kinds(); kinds != 0) {
+    entry.tier = kGuaranteedTier;
+    entry.level = part_of_guarantee(account);
+    entry.shapes = shapes & books.shapes.needing(kinds);
+    if (entry.level < 1 && entry.shapes.any()) {
+      queue.places[lane].guaranteed = line.insert(entry);
+      if (entry.shapes == shapes) return;
+    }
+  }
+  const Standing standing = standing_of(books, id);
+  entry.tier = standing.tier;
+  entry.weight = standing.weight;
+  entry.level = books.part_of_cluster(account.used, lane) / standing.weight;
+  entry.shapes = shapes;
+  queue.places[lane].plain = line.insert(entry);
+}
+
+const Order::Entry* Order::first_of(const Line& line) {
+  const Entry* first = nullptr;
+  line.walk(kEnterAll, [&](const Entry& entry) {
+    first = &entry;
+    return true;
+  });
+  return first;
+}
+
+std::optional<JobId> Order::first_in(QueueId leaf) const {
+  const Entry* const first = first_of(queues_[raw(leaf)].lanes[0]);
+  return first == nullptr ? std::nullopt : std::optional(first->oldest);
+}
+
+std::optional<Turn> Order::next(Books& books, const ShapeSet& ruled_out, const Judge& judge) {
+  settle(books);
+  std::optional<Turn> best;
+  std::vector<const Entry*> best_path;
+  Search search{.books = books, .ruled_out = ruled_out, .judge = judge};
+  for (; search.lane < books.names.count(); ++search.lane) {
+    search.path.clear();
+    if (!search_queue(search, kRootQueue, ~queues_[0].barred)) continue;
+    // A leaf is in one lane only, so two paths part somewhere, and are compared there.
+    const auto [mine, theirs] = std::mismatch(
+        search.path.rbegin(), search.path.rend(), best_path.rbegin(), best_path.rend(),
+        [](const Entry* one, const Entry* other) { return one->who == other->who; });
+    if (best && **theirs < **mine) continue;
+    best = search.turn;
+    best_path.swap(search.path);
+  }
+  return best;
+}
+
+// Taking the lowest level first leaves each light sibling up to a task ahead, and many of them
+// would add up to a large loss for a heavy one. So the heaviest goes first when it is owed more.
+const Order::Entry* Order::find_lagging(const Search& search, QueueId id,
+                                        const Entry& first) const {
+  const bool is_leaf = search.books.cluster.at(id).is_leaf;
+  const Line& line = queues_[raw(id)].lanes[is_leaf ? 0 : search.lane];
+  const Summary& all = line.summary();
+  if (first.tier != all.tier || all.heaviest_weight <= first.weight) return nullptr;
+  const Entry& heaviest = line.at(is_leaf ? jobs_[all.heaviest].handle
+                                          : queues_[all.heaviest].places[search.lane].plain);
+  const auto owed = [&](const Entry& entry) {
+    return (all.use / all.weight - entry.level) * entry.weight;
+  };
+  return owed(heaviest) > std::max(owed(first), 0.0) ? &heaviest : nullptr;
+}
+
+bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
+  const QueueSpec& spec = search.books.cluster.at(id);
+  Queue& queue = queues_[raw(id)];
+  const Line& line = queue.lanes[spec.is_leaf ? 0 : search.lane];
+  const auto may_have = [&](const auto& part) {
+    return (part.shapes & allowed & ~queue.barred & ~search.ruled_out).any();
+  };
+  const auto descend = [&](const Entry& entry) {
+    if (!may_have(entry)) return false;
+    if (spec.is_leaf) return search_job(search, entry.who, allowed);
+    if (!search_queue(search, QueueId{entry.who}, allowed & entry.shapes)) return false;
+    search.path.push_back(&entry);
+    return true;
+  };
+  if (spec.is_leaf && !spec.rules.backfill) return descend(*first_of(line));
+
+  bool is_first = true;
+  const bool found = line.walk(may_have, [&](const Entry& entry) {
+    if (!may_have(entry)) return false;
+    const Entry* const lagging =
+        std::exchange(is_first, false) ? find_lagging(search, id, entry) : nullptr;
+    return (lagging != nullptr && descend(*lagging)) || descend(entry);
+  });
+  const auto is_whole = [&] {
+    return (line.summary().shapes & ~allowed & ~search.ruled_out).none();
+  };
+  // With one leaf, nothing else could have a turn and make the search come here again.
+  if (!found && spec.is_leaf && queues_.size() > 2 && is_whole() &&
+      !std::exchange(queue.is_spent, true)) {
+    spent_leaves_.push_back(id);
+    touch(id);
+  }
+  return found;
+}
+
+bool Order::search_job(Search& search, JobSlot slot, const ShapeSet& allowed) {
+  JobPlace& place = jobs_[slot];
+  const JobAccount& job = search.books.jobs[slot];
+  if (place.declined_in == round_) {
+    if (++place.times_passed == kMostPasses && search.books.cluster.at(job.queue).rules.backfill) {
+      touch(slot);
+      place.declined_in = round_;
+      jobs_aside_.push_back(slot);
+    }
+    return false;
+  }
+  bool left_out = false;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    const std::optional<ShapeClass> member = job.groups[group].shape_class;
+    if (!member || search.ruled_out[*member]) continue;
+    search.turn = {.job = slot, .group = group};
+    if (!allowed[*member]) {
+      left_out = true;
+    } else if (search.judge(search.turn)) {
+      return true;
+    }
+  }
+  if (!left_out)
+    place = {.handle = place.handle, .is_stale = place.is_stale, .declined_in = round_};
+  return false;
+}
+
+}  // namespace heddle

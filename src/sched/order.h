@@ -1,0 +1,136 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "sched/books.h"
+#include "sched/summary_tree.h"
+
+namespace heddle {
+
+struct Turn {
+  JobSlot job = 0;
+  std::uint32_t group = 0;
+  std::optional<NodeId> node;  // Where there is room for a task, if anywhere.
+};
+
+// Whose turn it is.
+//
+// Each queue keeps its waiting children in order of use over weight, and a change moves only the
+// entries on its path. A leaf's use is its dominant share. A parent has one lane for each resource,
+// which holds the leaves beneath it whose dominant resource that is, and stands in each lane by its
+// use of that resource alone. So a leaf that has all the cores does not cost its sibling the GPUs:
+// the aim of hierarchical DRF (Bhattacharya et al., SoCC 2013), without rescaling any subtree.
+class Order {
+ public:
+  // Takes the request's turn, or returns false to let the search go on.
+  using Judge = std::function<bool(Turn&)>;
+
+  explicit Order(const Books& books) : queues_(books.queues.size()) {}
+
+  // Its figures have changed.
+  void touch(JobSlot job);
+  // Call before the job leaves the books.
+  void remove(const Books& books, JobSlot job);
+
+  // The queue's limit stops this class until unbar().
+  void bar(QueueId queue, ShapeClass member);
+  // For the leaf and all above it.
+  void unbar(const Books& books, QueueId leaf);
+
+  // The first request in order that is not ruled out and that `judge` takes. The judge may rule out
+  // more classes as it goes. It is not asked twice in a round about a job that it has turned down.
+  std::optional<Turn> next(Books& books, const ShapeSet& ruled_out, const Judge& judge);
+
+  void end_round(Books& books);
+
+  // The job that stands first in the leaf, between rounds.
+  [[nodiscard]] std::optional<JobId> first_in(QueueId leaf) const;
+
+ private:
+  struct Summary {
+    ShapeSet shapes;
+    JobId oldest{};
+    // These are of the lowest tier alone.
+    std::int64_t tier = 0;
+    double use = 0;
+    double weight = 0;
+    double heaviest_weight = 0;
+    std::uint32_t heaviest = 0;
+
+    void add(const Summary& other);
+  };
+
+  // A job in its leaf, or a queue in one of its parent's lanes.
+  struct Entry {
+    std::int64_t tier = 0;
+    double level = 0;
+    JobId oldest{};  // Of the jobs that wait there, which makes ties go by arrival.
+    std::uint32_t who = 0;
+    ShapeSet shapes;
+    double weight = 0;  // 0 where the level is not a use over a weight.
+
+    bool operator<(const Entry& other) const {
+      return std::tie(tier, level, oldest) < std::tie(other.tier, other.level, other.oldest);
+    }
+    [[nodiscard]] Summary summary() const;
+  };
+
+  using Line = SummaryTree<Entry>;
+
+  // A queue below its guarantee has a second entry, for the shapes that the guarantee is about.
+  struct Places {
+    Line::Handle plain = Line::kNone;
+    Line::Handle guaranteed = Line::kNone;
+  };
+
+  struct Queue {
+    std::array<Line, kKinds> lanes;  // A leaf uses only the first.
+    std::array<Places, kKinds> places;
+    ShapeSet barred;
+    bool is_stale = false;
+    bool is_spent = false;  // Nothing in this leaf can have a turn in this round.
+  };
+
+  struct JobPlace {
+    Line::Handle handle = Line::kNone;
+    bool is_stale = false;
+    std::uint64_t declined_in = 0;  // The round.
+    int times_passed = 0;
+  };
+
+  struct Search {
+    const Books& books;
+    const ShapeSet& ruled_out;
+    const Judge& judge;
+    Kind lane = 0;
+    std::vector<const Entry*> path;  // From the leaf up, once a turn is found.
+    Turn turn;
+  };
+
+  void touch(QueueId queue);
+  void settle(Books& books);
+  static const Entry* first_of(const Line& line);
+  void relist_job(const Books& books, JobSlot slot);
+  void relist_queue(const Books& books, QueueId id);
+  void list_in_lane(const Books& books, QueueId id, Kind lane, const Summary& waiting);
+  bool search_queue(Search& search, QueueId id, const ShapeSet& allowed);
+  bool search_job(Search& search, JobSlot slot, const ShapeSet& allowed);
+  [[nodiscard]] const Entry* find_lagging(const Search& search, QueueId id,
+                                          const Entry& first) const;
+
+  std::vector<Queue> queues_;
+  std::vector<JobPlace> jobs_;
+  std::vector<JobSlot> stale_jobs_;
+  std::vector<QueueId> stale_queues_;  // A heap, so that children come before their parents.
+  std::set<QueueId> barring_;
+  std::vector<JobSlot> jobs_aside_;
+  std::vector<QueueId> spent_leaves_;
+  std::uint64_t round_ = 1;
+};
+
+}  // namespace heddle

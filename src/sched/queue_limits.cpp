@@ -1,0 +1,162 @@
+#include "sched/queue_limits.h"
+
+#include <algorithm>
+
+namespace heddle {
+namespace {
+
+const UserAccount& account_of(const QueueAccount& queue, const std::string& user) {
+  static const UserAccount kIdle;
+  const auto found = queue.users.find(user);
+  return found == queue.users.end() ? kIdle : found->second;
+}
+
+Room masters_limit(const Books& books, QueueId queue) {
+  const double share = books.cluster.at(queue).rules.max_master_share;
+  Room limit = Room::each(kUnlimited);
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (kind == kSlotKind) continue;
+    const auto whole = static_cast<double>(books.queue(queue).ceiling[kind]);
+    limit[kind] = static_cast<std::int64_t>((share * whole) + 1e-6);
+  }
+  return limit;
+}
+
+// `taken` is of the whole queue, or of the one user in it.
+std::optional<Breach> check(const Books& books, QueueId queue, bool of_user, const Need& need,
+                            const UserAccount& taken) {
+  const QueueSpec& spec = books.cluster.at(queue);
+  const QueueAccount& account = books.queue(queue);
+  const std::optional<std::int64_t> jobs =
+      of_user ? spec.user_max_running_jobs : spec.max_running_jobs;
+  if (need.opens_job && jobs && taken.running_jobs >= *jobs) {
+    return Breach{.limit = of_user ? Breach::Of::kUserJobs : Breach::Of::kJobs, .queue = queue};
+  }
+  if (const auto kind =
+          need.shape.lack_in((of_user ? account.user_limit : account.limit) - taken.used)) {
+    return Breach{
+        .limit = of_user ? Breach::Of::kUserMax : Breach::Of::kMax, .queue = queue, .kind = *kind};
+  }
+  return std::nullopt;
+}
+
+std::optional<Breach> check_with_holds(const Books& books, const std::vector<Hold>& holds,
+                                       QueueId queue, bool of_user, const JobAccount& job,
+                                       const Need& need, Time until) {
+  const QueueAccount& account = books.queue(queue);
+  const std::string& user = job.job->owner.name;
+  UserAccount taken = of_user
+                          ? account_of(account, user)
+                          : UserAccount{.used = account.used, .running_jobs = account.running_jobs};
+  if (auto breach = check(books, queue, of_user, need, taken)) return breach;
+  for (const Hold& hold : holds) {
+    const JobAccount& holder = books.jobs[hold.job];
+    if (need.passes_holds || !holder.job || &holder == &job || !hold.meets(until) ||
+        (of_user && holder.job->owner.name != user) ||
+        std::ranges::count(books.queue(holder.queue).lineage, queue) == 0) {
+      continue;
+    }
+    taken.used += hold.room;
+    taken.running_jobs += holder.has_started ? 0 : 1;
+    if (auto breach = check(books, queue, of_user, need, taken)) {
+      breach->held_for = hold.owner;
+      return breach;
+    }
+  }
+  return std::nullopt;
+}
+
+// Masters that filled a queue would all wait for workers for ever. Its first is always let in.
+std::optional<Breach> check_masters(const Books& books, QueueId queue, const Need& need) {
+  const Room& masters = books.queue(queue).masters;
+  if (!need.is_master || masters[kSlotKind] == 0) return std::nullopt;
+  const std::optional<Kind> kind = need.shape.lack_in(masters_limit(books, queue) - masters);
+  if (!kind) return std::nullopt;
+  return Breach{.limit = Breach::Of::kMasters, .queue = queue, .kind = *kind};
+}
+
+}  // namespace
+
+std::optional<Breach> find_queue_breach(const Books& books, QueueId queue, const Need& need) {
+  const QueueAccount& account = books.queue(queue);
+  const auto breach = check(books, queue, /*of_user=*/false, need,
+                            {.used = account.used, .running_jobs = account.running_jobs});
+  return breach ? breach : check_masters(books, queue, need);
+}
+
+std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& holds,
+                                  const JobAccount& job, const Need& need, Time until) {
+  for (const QueueId queue : books.queue(job.queue).lineage) {
+    const QueueSpec& spec = books.cluster.at(queue);
+    std::optional<Breach> breach;
+    if (!spec.max.empty() || spec.max_running_jobs) {
+      breach = check_with_holds(books, holds, queue, /*of_user=*/false, job, need, until);
+    }
+    if (!breach) breach = check_masters(books, queue, need);
+    if (!breach && books.queue(queue).limits_users) {
+      breach = check_with_holds(books, holds, queue, /*of_user=*/true, job, need, until);
+    }
+    if (breach) return breach;
+  }
+  return std::nullopt;
+}
+
+std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, const Room& shape) {
+  for (const QueueId queue : books.queue(leaf).lineage) {
+    for (const bool of_user : {false, true}) {
+      if (auto breach = check(books, queue, of_user, {.shape = shape}, {})) return breach;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Breach> find_move_breach(const Books& books, const JobAccount& job, QueueId leaf) {
+  const Need need{.shape = job.used, .opens_job = job.has_started};
+  for (const QueueId queue : books.queue(leaf).lineage) {
+    if (std::ranges::count(books.queue(job.queue).lineage, queue) > 0) break;
+    if (auto breach = find_queue_breach(books, queue, need)) return breach;
+    const UserAccount& user = account_of(books.queue(queue), job.job->owner.name);
+    if (auto breach = check(books, queue, /*of_user=*/true, need, user)) return breach;
+  }
+  return std::nullopt;
+}
+
+WaitReason to_reason(const Books& books, const Breach& breach, const std::string& user,
+                     const Room& shape) {
+  const QueueSpec& spec = books.cluster.at(breach.queue);
+  const QueueAccount& queue = books.queue(breach.queue);
+  const std::string& resource = books.names.name(breach.kind);
+  const auto amount = [&](const Room& room) {
+    return static_cast<double>(room[breach.kind]) / units_per_amount(breach.kind);
+  };
+  const bool of_user =
+      breach.limit == Breach::Of::kUserMax || breach.limit == Breach::Of::kUserJobs;
+  const std::optional<std::string> who = of_user ? std::optional(user) : std::nullopt;
+
+  if (breach.limit == Breach::Of::kMasters) {
+    return MastersAtLimit{
+        .queue = breach.queue == kRootQueue ? std::nullopt : std::optional(spec.path),
+        .resource = resource,
+        .share = spec.rules.max_master_share,
+        .limit = amount(masters_limit(books, breach.queue)),
+        .used = amount(queue.masters),
+        .needed = amount(shape)};
+  }
+  if (breach.limit == Breach::Of::kJobs || breach.limit == Breach::Of::kUserJobs) {
+    return TooManyJobs{
+        .queue = spec.path,
+        .user = who,
+        .limit = (of_user ? spec.user_max_running_jobs : spec.max_running_jobs).value(),
+        .running = of_user ? account_of(queue, user).running_jobs : queue.running_jobs,
+        .held_for = breach.held_for};
+  }
+  return OverLimit{.queue = spec.path,
+                   .user = who,
+                   .resource = resource,
+                   .limit = amount(of_user ? queue.user_limit : queue.limit),
+                   .used = amount(of_user ? account_of(queue, user).used : queue.used),
+                   .needed = amount(shape),
+                   .held_for = breach.held_for};
+}
+
+}  // namespace heddle

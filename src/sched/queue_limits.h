@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "sched/books.h"
+#include "sched/timeline.h"
+#include "sched/wait_reason.h"
+
+namespace heddle {
+
+// A limit that one more task would break.
+struct Breach {
+  enum class Of : std::uint8_t { kMax, kUserMax, kJobs, kUserJobs, kMasters };
+
+  Of limit = Of::kMax;
+  QueueId queue{};
+  Kind kind = 0;
+  std::optional<JobId> held_for;  // Set if only that job's hold makes it one.
+};
+
+// Of the limits that the queue itself puts on everybody, which stand until a task or a job ends.
+std::optional<Breach> find_queue_breach(const Books& books, QueueId queue, const Need& need);
+// Of any limit above the job, for a task that would start now and run until `until`. What is held
+// counts as used, or a task that passes a hold could use up the limit that the hold needs.
+std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& holds,
+                                  const JobAccount& job, const Need& need, Time until);
+// Of a limit that is below the size of one task.
+std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, const Room& shape);
+
+// Of a limit that the job, with all that it runs, would newly come under in that leaf.
+std::optional<Breach> find_move_breach(const Books& books, const JobAccount& job, QueueId leaf);
+
+WaitReason to_reason(const Books& books, const Breach& breach, const std::string& user,
+                     const Room& shape);
+
+}  // namespace heddle

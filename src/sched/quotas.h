@@ -1,0 +1,13 @@
+#pragma once
+
+#include "sched/books.h"
+
+namespace heddle {
+
+// Turns every queue's quotas into amounts, for the nodes that are open now.
+//
+// In a resource that its `min` does not name, a parent is guaranteed what its children are.
+// Guarantees that add up to more than the parent has shrink in proportion.
+void resolve_quotas(Books& books);
+
+}  // namespace heddle

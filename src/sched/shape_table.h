@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "sched/room.h"
+
+namespace heddle {
+
+constexpr std::size_t kShapeClasses = 128;
+using ShapeClass = std::uint8_t;
+using ShapeSet = std::bitset<kShapeClasses>;
+
+// What decides, apart from who asks, whether there is room for a task and whether limits allow it.
+struct Need {
+  Room shape;
+  bool passes_holds = false;
+  bool opens_job = false;  // It would be its job's first, under a limit on running jobs.
+  bool is_master = false;
+
+  auto operator<=>(const Need&) const = default;
+};
+
+// Sorts the needs that wait into a few classes, so that a set of them is a few words, and one
+// failure rules out every request of a class. While there are few needs each has a class of its
+// own. Beyond that, similar ones share a class, which then stands for the least of them.
+class ShapeTable {
+ public:
+  ShapeClass join(const Need& need);
+  void leave(ShapeClass member);
+
+  [[nodiscard]] const Need& least(ShapeClass member) const { return classes_[member].least; }
+  // The classes that can have no room where `need` has none.
+  [[nodiscard]] ShapeSet at_least(const Need& need) const;
+  // The classes that need one of these kinds, as Room::kinds() gives them.
+  [[nodiscard]] ShapeSet needing(unsigned kinds) const;
+  // The classes that have got a new meaning since the last take_changed().
+  [[nodiscard]] const ShapeSet& changed() const { return changed_; }
+  ShapeSet take_changed() { return std::exchange(changed_, {}); }
+
+ private:
+  struct Class {
+    Need first;
+    Need least;
+    std::int64_t members = 0;
+  };
+
+  [[nodiscard]] ShapeClass nearest_to(const Need& need) const;
+  void set_least(ShapeClass member, const Need& least);
+
+  std::array<Class, kShapeClasses> classes_;
+  std::map<Need, ShapeClass> by_first_;
+  std::array<ShapeSet, kKinds> needing_;
+  ShapeSet changed_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,73 @@
+#include "sched/shared_cores.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/units.h"
+#include "sched/shares.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t kFewQueues = 64;
+constexpr Duration kLongestDelay = std::chrono::seconds(1);
+
+}  // namespace
+
+void SharedCores::refresh(const Books& books, Time now) {
+  const QueueAccount& root = books.queue(kRootQueue);
+  const std::int64_t total = books.nodes.total()[kCoreKind];
+  if (root.named_millicores == 0 || root.pending[kCoreKind] == 0 ||
+      root.named_millicores + root.used[kCoreKind] + root.pending[kCoreKind] <= total) {
+    leaves_.clear();
+    due_at_.reset();
+    return;
+  }
+  if (!leaves_.empty()) {
+    if (changes_ == 0) return;
+    if (!due_at_) due_at_ = now + kLongestDelay;
+    if (changes_ + kFewQueues < books.queues.size() && now < *due_at_) return;
+  }
+  changes_ = 0;
+  due_at_.reset();
+
+  std::vector<Claim> claims = claims_of_queues(books);
+  for (std::size_t id = 0; id < books.queues.size(); ++id) {
+    const QueueAccount& queue = books.queues[id];
+    if (!books.cluster.queues[id].is_leaf) continue;
+    const Room demand{{queue.used[kCoreKind] + queue.pending[kCoreKind] + queue.named_millicores}};
+    claims.push_back({.parent = id, .demand = to_parts(books, demand)});
+  }
+  const std::vector<Parts> shares = fill(claims);
+  leaves_.assign(books.queues.size(), {});
+  owed_millicores_ = 0;
+  for (std::size_t id = 0; id < books.queues.size(); ++id) {
+    const QueueAccount& queue = books.queues[id];
+    if (!books.cluster.queues[id].is_leaf) continue;
+    const std::int64_t share = std::llround(shares[id][kCoreKind] * static_cast<double>(total));
+    const std::int64_t owed = std::clamp<std::int64_t>(
+        share - queue.used[kCoreKind] - queue.pending[kCoreKind], 0, queue.named_millicores);
+    leaves_[id] = {.share_millicores = share, .owed_millicores = owed};
+    owed_millicores_ += owed;
+  }
+}
+
+std::optional<CoresHeldToShare> SharedCores::check(const Books& books, QueueId leaf,
+                                                   std::int64_t millicores) const {
+  if (leaves_.empty() || millicores == 0) return std::nullopt;
+  const auto [share, own] = leaves_[raw(leaf)];
+  const std::int64_t owed = owed_millicores_ - own;
+  const std::int64_t used = books.queue(leaf).used[kCoreKind];
+  const std::int64_t unreserved =
+      books.nodes.total()[kCoreKind] - books.queue(kRootQueue).used[kCoreKind];
+  if (owed == 0 || used + millicores <= share || millicores <= unreserved - owed) {
+    return std::nullopt;
+  }
+  return CoresHeldToShare{.queue = books.cluster.at(leaf).path,
+                          .share = to_cores(share),
+                          .used = to_cores(used),
+                          .needed = to_cores(millicores),
+                          .owed_to_others = to_cores(owed)};
+}
+
+}  // namespace heddle

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sched/books.h"
+
+namespace heddle {
+
+// How a job or a queue stands beside its siblings. Both the order and the shares follow from it.
+struct Standing {
+  std::int64_t tier = 0;  // A lower tier gets all that it wants before a higher one gets any.
+  double weight = 1;      // Splits the room within a tier. Above 0.
+};
+
+Standing standing_of(const Books& books, const JobAccount& job);
+Standing standing_of(const Books& books, QueueId queue);
+
+}  // namespace heddle
