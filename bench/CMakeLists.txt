@@ -1,2 +1,3 @@
-heddle_program(launch_bench *.cpp heddle_support)
+heddle_program(launch_bench launch_bench.cpp heddle_support)
 add_dependencies(launch_bench heddle)
+heddle_program(placement_bench placement_bench.cpp heddle_control)
