@@ -163,6 +163,25 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"nodes", "List the nodes and the room taken on each", nodes_command, add_json, "heddle nodes"},
     {"status", "Show the daemon's state and addresses", status_command, add_json, "heddle status"},
     {"doctor", "Say what this machine can enforce", doctor_command, add_json, "heddle doctor"},
+    {"sim", "Play a scenario or a trace through the scheduler, on a virtual clock", sim_command,
+     [](CLI::App& app, Options& options) {
+       add_text(app, "SCENARIO", "FILE", "A TOML file of queues, nodes, jobs and events",
+                [&options](const std::string& path) { options.scenario = path; })
+           ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+       add_optional(app, "--trace", "FILE",
+                    "Replay a log: SWF, plain or gzipped, or Slurm's sacct --parsable2",
+                    options.trace);
+       add_optional(app, "--policy", "POLICY", "For a trace: fcfs, easy or turnaround",
+                    options.policy);
+       add_optional(app, "--config", "FILE", "Take the queues from this config", options.config);
+       add_optional(app, "--compare", "FILE",
+                    "Run the same workload under this config too, and show both", options.compare);
+       add_optional(app, "--cores", "N", "For a trace: the cluster's size", options.cores);
+       app.add_flag("--events", options.events, "Print every event, as JSON Lines");
+       add_json(app, options);
+     },
+     "heddle sim scenario.toml --compare other.toml\n  heddle sim --trace log.swf.gz --policy "
+     "easy"},
     {"yarn-conf", "Write the settings that point Spark and the yarn command at this daemon",
      yarn_conf_command,
      [](CLI::App& app, Options& options) {

@@ -30,6 +30,7 @@ Result<int> nodes_command(const Options& options);
 Result<int> status_command(const Options& options);
 Result<int> doctor_command(const Options& options);
 
+Result<int> sim_command(const Options& options);
 Result<int> yarn_conf_command(const Options& options);
 
 }  // namespace heddle

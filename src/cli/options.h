@@ -13,7 +13,7 @@ struct Options {
   std::optional<std::string> dir;
   bool json = false;
 
-  // up
+  // up, sim and config check
   std::optional<std::string> config;
   bool any_port = false;
   bool keep_tasks = false;
@@ -36,6 +36,14 @@ struct Options {
 
   // yarn-conf
   std::optional<std::string> conf_folder;
+
+  // sim
+  std::optional<std::string> scenario;
+  std::optional<std::string> trace;
+  std::optional<std::string> policy;
+  std::optional<std::string> compare;
+  std::optional<std::string> cores;
+  bool events = false;
 
   // top
   bool once = false;

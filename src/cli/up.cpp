@@ -27,8 +27,6 @@
 namespace heddle {
 namespace {
 
-constexpr std::int64_t kTasksPerCore = 16;
-
 NodeSpec describe_node(const LocalConfig& local) {
   const Machine machine = inspect_machine();
   const std::int64_t millicores = local.millicores.value_or(machine.millicores);

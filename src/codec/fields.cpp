@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "model/job.h"
 #include "model/units.h"
 
 namespace heddle {
@@ -98,6 +99,22 @@ Result<std::string> as_name(const Json& value) {
   return name;
 }
 
+Result<std::vector<std::string>> as_names(const Json& value) {
+  if (!value.is_array()) return mismatch(value, "a list of names", R"(write it as ["ann", "bo"])");
+  std::vector<std::string> names;
+  for (const Json& name : value) names.push_back(TRY(as_name(name)));
+  return names;
+}
+
+Result<std::size_t> as_one_of(const Json& value, const std::vector<std::string_view>& names) {
+  const auto* const written = value.get_ptr<const std::string*>();
+  const auto found = written == nullptr ? names.end() : std::ranges::find(names, *written);
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  const auto meant = written == nullptr ? std::nullopt : nearest(*written, names);
+  return mismatch(value, "one of " + join(names, ", "),
+                  meant ? compose("did you mean '{}'?", *meant) : "write one of these, in quotes");
+}
+
 Result<bool> as_bool(const Json& value) {
   if (!value.is_boolean()) return mismatch(value, "true or false", "write one, without quotes");
   return value.get<bool>();
@@ -115,6 +132,20 @@ Result<std::int64_t> as_millicores(const Json& value) {
 
 Result<std::int64_t> as_memory_mib(const Json& value) {
   return to_mib_rounded_up(TRY(as_size(kMiB)(value)));
+}
+
+Result<std::int64_t> as_priority(const Json& value) {
+  return as_integer(-kMaxPriority, kMaxPriority)(value);
+}
+
+Parser<double> as_number(double least, double most) {
+  return [=](const Json& value) -> Result<double> {
+    std::string remedy = compose("write a number from {} to {}", least, most);
+    if (!value.is_number()) return mismatch(value, "a number", std::move(remedy));
+    const auto number = value.get<double>();
+    if (number >= least && number <= most) return number;
+    return invalid(compose("{} is out of range", number), std::move(remedy));
+  };
 }
 
 Parser<std::int64_t> as_integer(std::int64_t least, std::int64_t most) {

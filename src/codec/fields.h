@@ -10,6 +10,8 @@
 
 #include "codec/json.h"
 #include "model/error.h"
+#include "model/names.h"
+#include "model/resources.h"
 #include "model/text.h"
 #include "model/time.h"
 
@@ -56,14 +58,33 @@ using Parser = std::function<Result<T>(const Json&)>;
 
 // UTF-8, not empty, and at most 256 bytes.
 Result<std::string> as_name(const Json& value);
+Result<std::vector<std::string>> as_names(const Json& value);
 // Anything but NUL.
 Result<std::string> as_bytes(const Json& value);
 Result<bool> as_bool(const Json& value);
 Result<std::int64_t> as_millicores(const Json& value);
 Result<std::int64_t> as_memory_mib(const Json& value);
+Result<std::int64_t> as_priority(const Json& value);
+Parser<double> as_number(double least, double most);
 Parser<std::int64_t> as_integer(std::int64_t least, std::int64_t most);
 Parser<std::int64_t> as_size(std::int64_t least_bytes);
 Parser<Duration> as_duration(Duration least);
+
+// The position of the value among `names`.
+Result<std::size_t> as_one_of(const Json& value, const std::vector<std::string_view>& names);
+
+template <Named Enum>
+Result<Enum> as_choice(const Json& value) {
+  constexpr auto kNames = names_of(Enum{});
+  return static_cast<Enum>(TRY(as_one_of(value, {kNames.begin(), kNames.end()})));
+}
+
+constexpr std::int64_t kMostOfAResource = 1'000'000'000'000;
+// Any name will do for a resource, so one that looks like a slip for cores, memory or gpu is
+// refused: it would otherwise limit nothing, or wait for ever.
+Result<> check_resource_name(std::string_view name);
+// { gpu = 2 }. A count of 0 is left out.
+Result<NamedResources> as_named_resources(const Json& value);
 
 // "expected <wanted>, but this is <the value>".
 tl::unexpected<Error> mismatch(const Json& value, std::string_view wanted, std::string remedy);

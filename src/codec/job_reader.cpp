@@ -16,6 +16,8 @@ constexpr std::int64_t kMaxRetries = 10'000;
 
 constexpr std::int64_t kMaxProcesses = 4'194'304;  // The kernel's PID_MAX_LIMIT.
 
+enum class Purpose : std::uint8_t { kRun, kSimulate };
+
 Result<CpuClass> as_cpu_class(const Json& value) {
   const auto cpu = value.is_string() ? from_name<CpuClass>(value.get<std::string>()) : std::nullopt;
   if (cpu) return *cpu;
@@ -74,17 +76,22 @@ Result<Environment> as_environment(const Json& value) {
   return env;
 }
 
-Result<GroupSpec> as_group(const Json& value) {
+Result<GroupSpec> as_group(const Json& value, Purpose purpose) {
   GroupSpec group;
   Fields fields(value);
   fields.read("name", group.name, as_name);
   fields.read("count", group.count, as_integer(1, kMaxTasksPerJob));
-  fields.read("command", group.command, as_command);
+  if (purpose == Purpose::kRun) {
+    fields.read("command", group.command, as_command);
+  } else {
+    fields.read("master", group.master, as_bool);
+  }
   fields.read("cores", group.millicores, as_millicores);
   fields.read("memory", group.memory_mib, as_memory_mib);
-  fields.refuse_unsupported({"resources", "labels", "tags", "avoid", "with", "spread",
-                             "max_per_node", "prefer_nodes", "preempt_cost"});
-  if (group.command.empty() || group.command[0].empty()) {
+  fields.read("resources", group.resources, as_named_resources);
+  fields.refuse_unsupported({"labels", "tags", "avoid", "with", "spread", "max_per_node",
+                             "prefer_nodes", "preempt_cost"});
+  if (purpose == Purpose::kRun && (group.command.empty() || group.command[0].empty())) {
     fields.refuse("command", {.cause = "the group has no program to run",
                               .remedy = R"(add one, such as command = ["python", "train.py"])"});
   }
@@ -92,7 +99,7 @@ Result<GroupSpec> as_group(const Json& value) {
   return group;
 }
 
-Result<std::vector<GroupSpec>> as_groups(const Json& value) {
+Result<std::vector<GroupSpec>> as_groups(const Json& value, Purpose purpose) {
   if (!value.is_array()) {
     return mismatch(value, "a list of groups", "head each one with [[group]], in double brackets");
   }
@@ -104,7 +111,7 @@ Result<std::vector<GroupSpec>> as_groups(const Json& value) {
   std::set<std::string> names;
   for (const Json& table : value) {
     const std::string step = compose("[{}]", groups.size());
-    Result<GroupSpec> group = as_group(table);
+    Result<GroupSpec> group = as_group(table, purpose);
     if (!group) return fail(inside(step, group.error()));
     if (!names.insert(group->name).second) {
       return fail({.place = step + ".name",
@@ -126,7 +133,7 @@ Error hint_at_level(Error error) {
       error.remedy = "it is a key of the whole job, so put it above the first [[group]]";
     }
   }
-  for (const std::string_view key : {"count", "command", "cores", "memory"}) {
+  for (const std::string_view key : {"count", "command", "cores", "memory", "resources"}) {
     if (error.place == key) error.remedy = "it is a key of a group, so put it below [[group]]";
   }
   return error;
@@ -137,15 +144,13 @@ std::string name_after_program(const std::string& program) {
   return name.value_or("job");
 }
 
-}  // namespace
-
-Result<JobSpec> read_job(const Json& document) {
+Result<JobSpec> read_job_for(const Json& document, Purpose purpose) {
   JobSpec spec;
   bool gang = false;
   Fields fields(document);
   fields.read("name", spec.name, as_name);
   fields.read("queue", spec.queue, as_name);
-  fields.read("priority", spec.priority, as_integer(-kMaxPriority, kMaxPriority));
+  fields.read("priority", spec.priority, as_priority);
   fields.read("cpu", spec.cpu, as_cpu_class);
   fields.read("cpu_shares", spec.cpu_shares, as_integer(1, kMaxCpuShares));
   fields.read("cpu_cap", spec.cpu_cap_millicores, as_millicores);
@@ -159,17 +164,29 @@ Result<JobSpec> read_job(const Json& document) {
   fields.read("workdir", spec.workdir, as_absolute_path);
   fields.read("umask", spec.umask, as_integer(0, 0777));
   fields.read("env", spec.env, as_environment);
-  fields.read("group", spec.groups, as_groups);
+  fields.read("group", spec.groups, [&](const Json& value) { return as_groups(value, purpose); });
   fields.read("gang", gang, as_bool);
   if (gang) fields.refuse_unsupported({"gang"});
   fields.refuse_unsupported({"near", "prefer_near"});
   if (spec.groups.empty()) {
-    fields.refuse("group", {.cause = "the job has no tasks",
-                            .remedy = "add a [[group]] table with a command"});
+    fields.refuse("group",
+                  {.cause = "the job has no tasks",
+                   .remedy = purpose == Purpose::kRun ? "add a [[group]] table with a command"
+                                                      : "add a [[job.group]] table"});
   }
   if (Result<> read = fields.finish(); !read) return fail(hint_at_level(read.error()));
-  if (spec.name.empty()) spec.name = name_after_program(spec.groups[0].command[0]);
+  if (spec.name.empty()) {
+    spec.name = purpose == Purpose::kRun ? name_after_program(spec.groups[0].command[0]) : "job";
+  }
   return spec;
+}
+
+}  // namespace
+
+Result<JobSpec> read_job(const Json& document) { return read_job_for(document, Purpose::kRun); }
+
+Result<JobSpec> read_simulated_job(const Json& document) {
+  return read_job_for(document, Purpose::kSimulate);
 }
 
 }  // namespace heddle

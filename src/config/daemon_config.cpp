@@ -1,6 +1,7 @@
 #include "config/daemon_config.h"
 
 #include "codec/fields.h"
+#include "config/cluster_config.h"
 #include "config/toml_file.h"
 
 namespace heddle {
@@ -16,16 +17,10 @@ Result<LocalConfig> as_local(const Json& table) {
   fields.read("max_processes", local.max_processes, as_integer(1, 4'194'304));
   fields.read("max_log_size", local.max_log_bytes, as_size(4 * kKiB));
   fields.read("cgroups", local.cgroups, as_bool);
-  fields.refuse_unsupported({"labels", "rack", "zone", "resources"});
+  fields.read("resources", local.resources, as_named_resources);
+  fields.refuse_unsupported({"labels", "rack", "zone"});
   TRY(fields.finish());
   return local;
-}
-
-Result<std::vector<std::string>> as_names(const Json& value) {
-  if (!value.is_array()) return mismatch(value, "a list of names", R"(write it as ["livy"])");
-  std::vector<std::string> names;
-  for (const Json& name : value) names.push_back(TRY(as_name(name)));
-  return names;
 }
 
 Result<YarnConfig> as_yarn(const Json& table) {
@@ -57,16 +52,62 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   fields.read("local", config.local, as_local);
   fields.read("yarn", config.yarn, as_yarn);
   fields.read("http", config.http_port, as_http_port);
-  fields.refuse_unsupported({"cluster", "queue", "market"});
+  fields.take("cluster");
+  fields.take("queue");
+  fields.refuse_unsupported({"market"});
   TRY(fields.finish());
+  config.cluster = TRY(read_cluster(document));
+
+  std::set<std::string> names;
+  for (const QueueSpec& queue : config.cluster.queues) names.merge(named_resources_of(queue));
+  for (const auto& [name, count] : config.local.resources) names.insert(name);
+  const Result<> few = check_resource_count(names);
+  if (!few) return fail(inside("local.resources", few.error()));
   return config;
 }
 
 Result<DaemonConfig> load_daemon_config(const std::string& path) {
-  const TomlFile file = TRY(load_toml(path));
+  const TomlFile file = TRY(load_toml(path, kMaxConfigBytes));
   Result<DaemonConfig> config = read_daemon_config(file.document);
   if (!config) return fail(file.locate(config.error()));
   return config;
+}
+
+std::vector<std::string> warn_of_config(const DaemonConfig& config) {
+  std::vector<std::string> warnings;
+  std::set<std::string> told;
+  for (const QueueSpec& queue : config.cluster.queues) {
+    for (const std::string& name : named_resources_of(queue)) {
+      if (config.local.resources.contains(name) || !told.insert(name).second) continue;
+      warnings.push_back(compose(
+          "queue {} names the resource {}, which no node has; check the spelling, or add it to "
+          "resources under [local]",
+          quote(queue.path), quote(name)));
+    }
+  }
+  return warnings;
+}
+
+Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wanted) {
+  std::vector<std::string_view> changed;
+  const auto compare = [&](std::string_view key, const auto& was, const auto& is) {
+    if (was != is) changed.push_back(key);
+  };
+  compare("local.name", running.local.name, wanted.local.name);
+  compare("local.max_processes", running.local.max_processes, wanted.local.max_processes);
+  compare("local.max_log_size", running.local.max_log_bytes, wanted.local.max_log_bytes);
+  compare("local.cgroups", running.local.cgroups, wanted.local.cgroups);
+  compare("yarn.port", running.yarn.port, wanted.yarn.port);
+  compare("yarn.proxy_users", running.yarn.proxy_users, wanted.yarn.proxy_users);
+  compare("yarn.cache_size", running.yarn.cache_bytes, wanted.yarn.cache_bytes);
+  compare("yarn.max_attempts", running.yarn.max_attempts, wanted.yarn.max_attempts);
+  compare("yarn.master_timeout", running.yarn.master_timeout, wanted.yarn.master_timeout);
+  compare("yarn.container_timeout", running.yarn.container_timeout, wanted.yarn.container_timeout);
+  compare("http.port", running.http_port, wanted.http_port);
+  if (changed.empty()) return {};
+  return fail({.code = ErrorCode::kConflict,
+               .cause = join(changed, " and ") + " cannot change while the daemon runs",
+               .remedy = "undo that change, or restart the daemon"});
 }
 
 }  // namespace heddle

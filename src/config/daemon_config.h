@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "codec/json.h"
+#include "model/cluster.h"
 #include "model/error.h"
 #include "model/units.h"
 
 namespace heddle {
+
+constexpr std::int64_t kTasksPerCore = 16;  // What a node runs at most, unless it sets max_tasks.
 
 // This machine as a node. What is left out is what the machine really has.
 struct LocalConfig {
@@ -17,6 +20,7 @@ struct LocalConfig {
   std::optional<std::int64_t> millicores;
   std::optional<std::int64_t> memory_mib;
   std::optional<std::int64_t> max_tasks;
+  NamedResources resources;
   std::int64_t max_processes = 4096;       // Per task, threads included.
   std::int64_t max_log_bytes = 64 * kMiB;  // Per stream of each attempt.
   bool cgroups = true;
@@ -32,6 +36,7 @@ struct YarnConfig {
 };
 
 struct DaemonConfig {
+  ClusterSpec cluster;
   LocalConfig local;
   YarnConfig yarn;
   std::int64_t http_port = 8088;
@@ -39,5 +44,10 @@ struct DaemonConfig {
 
 Result<DaemonConfig> read_daemon_config(const Json& document);
 Result<DaemonConfig> load_daemon_config(const std::string& path);
+
+// What is allowed, but is unlikely to do what its writer expects.
+std::vector<std::string> warn_of_config(const DaemonConfig& config);
+// Refuses a config that differs from the running one in a setting that is read only at the start.
+Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wanted);
 
 }  // namespace heddle

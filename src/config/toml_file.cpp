@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "model/text.h"
+#include "model/units.h"
 #include "os/files.h"
 
 namespace heddle {
@@ -51,11 +52,13 @@ Error TomlFile::locate(Error error) const {
   return error;
 }
 
-Result<TomlFile> parse_toml(std::string_view content, const std::string& path) {
-  if (content.size() > kMaxTomlBytes) {
+Result<TomlFile> parse_toml(std::string_view content, const std::string& path,
+                            std::size_t most_bytes) {
+  if (content.size() > most_bytes) {
     return fail({.code = ErrorCode::kTooLarge,
                  .place = printable(path),
-                 .cause = "the file is larger than the limit of 1 MiB",
+                 .cause = "the file is larger than the limit of " +
+                          format_size(static_cast<std::int64_t>(most_bytes)),
                  .remedy = "keep data in files of its own, and use count for similar tasks"});
   }
   if (!is_utf8(content) || content.find('\0') != std::string_view::npos) {
@@ -76,8 +79,8 @@ Result<TomlFile> parse_toml(std::string_view content, const std::string& path) {
   }
 }
 
-Result<TomlFile> load_toml(const std::string& path) {
-  return parse_toml(TRY(read_file(path, kMaxTomlBytes + 1)), path);
+Result<TomlFile> load_toml(const std::string& path, std::size_t most_bytes) {
+  return parse_toml(TRY(read_file(path, most_bytes + 1)), path, most_bytes);
 }
 
 }  // namespace heddle

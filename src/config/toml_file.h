@@ -12,6 +12,7 @@
 namespace heddle {
 
 constexpr std::size_t kMaxTomlBytes = std::size_t{1024} * 1024;
+constexpr std::size_t kMaxConfigBytes = 16 * kMaxTomlBytes;  // Room for many thousand queues.
 
 // A TOML file as a JSON document, which remembers the line that each value came from.
 struct TomlFile {
@@ -23,7 +24,8 @@ struct TomlFile {
   [[nodiscard]] Error locate(Error error) const;
 };
 
-Result<TomlFile> parse_toml(std::string_view content, const std::string& path);
-Result<TomlFile> load_toml(const std::string& path);
+Result<TomlFile> parse_toml(std::string_view content, const std::string& path,
+                            std::size_t most_bytes = kMaxTomlBytes);
+Result<TomlFile> load_toml(const std::string& path, std::size_t most_bytes = kMaxTomlBytes);
 
 }  // namespace heddle

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "codec/json.h"
+#include "model/error.h"
+#include "model/queue.h"
+
+namespace heddle {
+
+// { users = ["ann"], groups = ["ops"] }, or ["ann", "@ops"], or YARN's "ann,bo ops".
+Result<Acl> as_acl(const Json& value);
+// [{ users = ["ann"], groups = ["ops"], max = 5, default = 4 }]
+Result<std::vector<PriorityGrant>> as_priority_acl(const Json& value);
+
+}  // namespace heddle

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "codec/json.h"
+#include "model/cluster.h"
+#include "model/error.h"
+
+namespace heddle {
+
+// Reads the keys `cluster` and `queue` of a document, and ignores its others. An error's place is a
+// key path, for TomlFile::locate().
+Result<ClusterSpec> read_cluster(const Json& document);
+
+// The resources other than cores and memory that the queue's min, max and user_max name.
+std::set<std::string> named_resources_of(const QueueSpec& queue);
+// For all the names of a cluster, its nodes' included.
+Result<> check_resource_count(const std::set<std::string>& names);
+
+}  // namespace heddle

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "model/cluster.h"
+#include "model/error.h"
+
+namespace heddle {
+
+struct QueueFault {
+  QueueId queue{};
+  Error error;  // Its place is a key of that queue.
+};
+
+// A guarantee that is above a maximum whatever the cluster's size, or one resource name too many.
+std::optional<QueueFault> find_quota_fault(const ClusterSpec& cluster);
+
+}  // namespace heddle
