@@ -48,7 +48,7 @@ class Bench {
     const Clock::time_point start = Clock::now();
     for (int round = 0; round < rounds; ++round) {
       const Clock::time_point round_start = Clock::now();
-      now_ += Duration(ends_per_round);
+      now_ += Duration(1 + (ends_per_round / 100));
       for (int i = 0; i < ends_per_round; ++i) {
         std::swap(running_[below(running_.size())], running_.back());
         control_.observe_end(now_, running_.back().first, running_.back().second, {.exit_code = 0});
@@ -135,9 +135,9 @@ class Bench {
 int main() {
   heddle::Bench bench;
   bench.fill();
-  bench.churn(1000, 500);
-  bench.churn(100, 3000);
-  bench.churn(1, 50'000);
+  bench.churn(1000, 100);
+  bench.churn(100, 500);
+  bench.churn(1, 10000);
   bench.audit();
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);

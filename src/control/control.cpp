@@ -27,7 +27,7 @@ Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
     JobStatus& kept = (jobs_[job->id] = {.job = job, .status = status, .queue = *queue}).status;
     if (!kept.waiting_since && kept.total().left() > 0) kept.waiting_since = job->submitted;
     if (status.master) with_master_.insert(job->id);
-    set_deadline({.job = job->id}, status.expiry);
+    if (status.expiry) add_deadline({*status.expiry, {.job = job->id}});
   }
   for (const Attempt& attempt : snapshot.attempts) {
     LiveJob& live = jobs_.at(attempt.id.job);
@@ -55,12 +55,13 @@ void Control::learn_from(const Job& job, const JobStatus& status, QueueId queue)
 NodeId Control::observe_node(Time now, const NodeReport& report) {
   const NodeId node = node_named(report.spec.name);
   scheduler_.set_node(node, report.spec, report.accepts_tasks);
-  round_.reweigh.insert(node);
+  round_.reweigh.push_back(node);
   skip_ids_in(report);
 
   // An attempt that the node does not know either never started, or died with the machine. Its
   // task gets a new attempt in both cases, so no attempt can start twice.
-  for (const AttemptId id : std::set(nodes_[raw(node)].running)) {
+  for (const Task& task : NodeTasks(scheduler_.books().tasks[raw(node)])) {
+    const AttemptId id = task.id;
     LiveJob& live = jobs_.at(id.job);
     Running& running = live.running.at(id.serial);
     Attempt& attempt = running.attempt;
@@ -76,7 +77,7 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
   for (const auto& [id, outcome] : report.attempts) {
     if (outcome) {
       observe_end(now, node, id, *outcome);
-    } else if (!nodes_[raw(node)].running.contains(id)) {
+    } else if (find_running(id) == nullptr || jobs_.at(id.job).running.at(id.serial).node != node) {
       round_.decisions.emplace_back(Stop{.node = node, .attempt = id, .urgency = Urgency::kAtOnce});
     } else {
       LiveJob& live = jobs_.at(id.job);
@@ -93,13 +94,15 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
 
 void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& outcome) {
   round_.decisions.emplace_back(Forget{.node = node, .attempt = id});
-  if (nodes_.at(raw(node)).running.erase(id) == 0) return;
+  const auto found = jobs_.find(id.job);
+  if (found == jobs_.end()) return;
+  LiveJob& live = found->second;
+  const auto running = live.running.find(id.serial);
+  if (running == live.running.end() || running->second.node != node) return;
 
-  LiveJob& live = jobs_.at(id.job);
   const Job& job = *live.job;
-  Attempt attempt = std::move(live.running.extract(id.serial).mapped().attempt);
-  set_deadline(id, std::nullopt);
-  scheduler_.release(node, attempt);
+  Attempt attempt = std::move(live.running.extract(running).mapped().attempt);
+  scheduler_.release(node, id);
   for (const std::int64_t gpu : attempt.gpus) nodes_[raw(node)].busy_gpus.erase(gpu);
   attempt.outcome = outcome;
   attempt.outcome.ended = outcome.ended.value_or(now);
@@ -128,32 +131,33 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
   }
 
   round_.writes.attempts[id] = std::move(attempt);
-  round_.reweigh.insert(node);
-  touched_.insert(id.job);
+  round_.reweigh.push_back(node);
+  touch(live);
 }
 
 Round Control::decide(Time now) {
   enforce_time_limits(now);
   end_unlaunched(now);
   // Jobs that are over go first, since others may wait for their place.
-  for (auto id = touched_.begin(); id != touched_.end();) {
-    LiveJob& live = jobs_.at(*id);
-    if (settle(now, live)) {
-      id = touched_.erase(id);
-      continue;
-    }
-    scheduler_.set_job(live.job, live.status, live.queue);
-    ++id;
+  std::ranges::sort(touched_, {}, [](const LiveJob* live) { return live->job->id; });
+  std::erase_if(touched_, [&](LiveJob* live) { return settle(now, *live); });
+  for (const LiveJob* const live : touched_)
+    scheduler_.set_job(live->job, live->status, live->queue);
+
+  const std::vector<Placement> placements = scheduler_.decide(now);
+  round_.decisions.reserve(round_.decisions.size() + placements.size());
+  for (const Placement& placement : placements) start(now, placement);
+  for (LiveJob* const live : touched_) {
+    settle(now, *live);
+    live->is_touched = false;
+    round_.writes.statuses.emplace_hint(round_.writes.statuses.end(), live->job->id, live->status);
   }
-  for (const Placement& placement : scheduler_.decide(now)) start(now, placement);
-  for (const JobId id : std::exchange(touched_, {})) {
-    LiveJob& live = jobs_.at(id);
-    settle(now, live);
-    round_.writes.statuses[id] = live.status;
-  }
+  touched_.clear();
+  std::ranges::sort(round_.reweigh);
+  round_.reweigh.erase(std::ranges::unique(round_.reweigh).begin(), round_.reweigh.end());
   round_.wake_at = scheduler_.wake_at();
-  if (!deadlines_.empty()) {
-    round_.wake_at = std::min(round_.wake_at.value_or(kNoEnd), deadlines_.begin()->first);
+  if (const auto due = first_deadline()) {
+    round_.wake_at = std::min(round_.wake_at.value_or(kNoEnd), due->first);
   }
   return std::exchange(round_, {});
 }
@@ -167,7 +171,7 @@ void Control::skip_ids_in(const NodeReport& report) {
     const auto live = jobs_.find(id.job);
     if (live == jobs_.end() || live->second.status.attempts >= id.serial) continue;
     live->second.status.attempts = id.serial;
-    touched_.insert(id.job);
+    touch(live->second);
   }
 }
 
@@ -186,21 +190,41 @@ void Control::enter(const LiveJob& live) {
     scheduler_.occupy(running.node, running.attempt);
 }
 
-void Control::set_deadline(AttemptId id, std::optional<Time> when) {
-  if (const auto old = deadline_of_.extract(id)) deadlines_.erase({old.mapped(), id});
-  if (!when) return;
-  deadline_of_.emplace(id, *when);
-  deadlines_.emplace(*when, id);
+void Control::touch(LiveJob& live) {
+  if (!std::exchange(live.is_touched, true)) touched_.push_back(&live);
 }
 
-void Control::track(LiveJob& live, NodeId node, const Attempt& attempt) {
-  nodes_[raw(node)].running.insert(attempt.id);
+void Control::set_deadline(Running& running, Time when) {
+  if (std::exchange(running.deadline, when) != when) add_deadline({when, running.attempt.id});
+}
+
+void Control::add_deadline(const Deadlines::Entry& entry) {
+  deadlines_.add(entry, std::bind_front(&Control::stands, this));
+}
+
+std::optional<Deadlines::Entry> Control::first_deadline() {
+  return deadlines_.first(std::bind_front(&Control::stands, this));
+}
+
+bool Control::stands(const Deadlines::Entry& entry) const {
+  const auto& [when, id] = entry;
+  const auto live = jobs_.find(id.job);
+  if (live == jobs_.end()) return false;
+  if (id.serial == 0) return live->second.status.expiry == when && !live->second.status.cancelling;
+  const auto running = live->second.running.find(id.serial);
+  return running != live->second.running.end() && running->second.deadline == when;
+}
+
+Control::Running& Control::track(LiveJob& live, NodeId node, Attempt attempt) {
   nodes_[raw(node)].busy_gpus.insert(attempt.gpus.begin(), attempt.gpus.end());
-  live.running.emplace_hint(live.running.end(), attempt.id.serial, Running{node, attempt});
+  Running& running = live.running.try_emplace(live.running.end(), attempt.id.serial)->second;
+  running.node = node;
   const JobSpec& spec = live.job->spec;
   const std::optional<Duration> limit =
       attempt.launched ? spec.time_limit : spec.master->start_limit;
-  if (limit && !attempt.reason) set_deadline(attempt.id, attempt.started + *limit);
+  running.attempt = std::move(attempt);
+  if (limit && !running.attempt.reason) set_deadline(running, running.attempt.started + *limit);
+  return running;
 }
 
 void Control::start(Time now, const Placement& placement) {
@@ -233,20 +257,21 @@ void Control::start(Time now, const Placement& placement) {
     attempt.master_number = master->number;
     attempt.launched = group == 0;
   }
-  track(live, placement.node, attempt);
-  round_.writes.attempts[attempt.id] = attempt;
-  round_.reweigh.insert(placement.node);
-  touched_.insert(id);
+  round_.writes.attempts.emplace(attempt.id, attempt);
+  const Running& running = track(live, placement.node, std::move(attempt));
+  round_.reweigh.push_back(placement.node);
+  touch(live);
 
-  if (!attempt.launched) return;
+  if (!running.attempt.launched) return;
   const std::optional<MasterSpec>& master = live.job->spec.master;
-  send_start(live, live.running.rbegin()->second, master ? master->submission : "");
+  send_start(live, running, master ? master->submission : "");
   if (master) hear_from_master(now, id);
 }
 
-void Control::send_start(const LiveJob& live, const Running& running, std::string request) {
-  const auto& [node, attempt] = running;
+void Control::send_start(LiveJob& live, const Running& running, std::string request) {
+  const auto& [node, deadline, attempt] = running;
   const CpuClaim claim = claim_of(live, attempt);
+  if (live.cpu_group.empty()) live.cpu_group = cpu_group_of(cluster(), claim);
   Launch launch{.attempt = attempt.id,
                 .job = live.job,
                 .group = attempt.group,
@@ -254,14 +279,14 @@ void Control::send_start(const LiveJob& live, const Running& running, std::strin
                 .count = live.status.groups[attempt.group].count,
                 .number = attempt.number,
                 .gpus = attempt.gpus,
-                .cpu_group = cpu_group_of(cluster(), claim),
+                .cpu_group = live.cpu_group,
                 .master_number = attempt.master_number,
                 .request = std::move(request)};
   if (claim.reserved_millicores > 0) {
     launch.cpu_weight = static_cast<double>(claim.reserved_millicores) /
                         static_cast<double>(scheduler_.books().nodes[node].capacity[kCoreKind]);
   }
-  round_.reweigh.insert(node);
+  round_.reweigh.push_back(node);
   round_.decisions.emplace_back(Start{.node = node, .launch = std::move(launch)});
 }
 
@@ -287,15 +312,16 @@ void Control::stop_all(LiveJob& live, EndReason reason) {
 }
 
 void Control::enforce_time_limits(Time now) {
-  while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
-    const AttemptId id = deadlines_.begin()->second;
-    set_deadline(id, std::nullopt);
-    LiveJob& live = jobs_.at(id.job);
+  for (auto due = first_deadline(); due && due->first <= now; due = first_deadline()) {
+    const AttemptId id = due->second;
     if (id.serial == 0) {
       cancel(id.job, Urgency::kWithGrace);
-    } else {
-      stop(live, live.running.at(id.serial), EndReason::kTimeLimit);
+      continue;
     }
+    LiveJob& live = jobs_.at(id.job);
+    Running& running = live.running.at(id.serial);
+    running.deadline.reset();
+    stop(live, running, EndReason::kTimeLimit);
   }
 }
 
@@ -324,7 +350,7 @@ bool Control::settle(Time now, LiveJob& live) {
   scheduler_.remove_job(id);
   learn_from(*live.job, status, live.queue);
   round_.writes.statuses[id] = std::move(status);
-  set_deadline({.job = id}, std::nullopt);
+
   with_master_.erase(id);
   jobs_.erase(id);
   return true;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "control/admission.h"
+#include "control/deadlines.h"
 #include "model/cluster.h"
 #include "model/error.h"
 #include "model/node_link.h"
@@ -41,7 +42,7 @@ using Decision = std::variant<Start, Stop, Forget>;
 // drops this Control and builds another from the store.
 struct Round {
   Batch writes;
-  std::set<NodeId> reweigh;
+  std::vector<NodeId> reweigh;  // In order, and each once.
   std::vector<Decision> decisions;
   std::optional<Time> wake_at;  // When to call decide() even if nothing happens.
 };
@@ -70,6 +71,8 @@ class Control {
  public:
   // check_queues_kept() must have passed.
   Control(ClusterSpec cluster, const Snapshot& snapshot);
+  Control(const Control&) = delete;
+  Control& operator=(const Control&) = delete;
   // Teaches the `turnaround` policy about a job that finished before this Control was built.
   void recall(const JobRecord& finished);
 
@@ -132,6 +135,7 @@ class Control {
  private:
   struct Running {
     NodeId node{};
+    std::optional<Time> deadline;
     Attempt attempt;
   };
 
@@ -139,13 +143,14 @@ class Control {
     std::shared_ptr<const Job> job;
     JobStatus status;
     QueueId queue{};
+    bool is_touched = false;
+    std::string cpu_group;                     // Of its new tasks, once one has started.
     std::map<std::uint64_t, Running> running;  // By serial.
     // By group: the last attempts of the tasks that are to run again.
     std::map<std::uint32_t, std::deque<Attempt>> requeued;
   };
 
   struct Node {
-    std::set<AttemptId> running;
     std::set<std::int64_t> busy_gpus;
   };
 
@@ -157,12 +162,17 @@ class Control {
   void enter(const LiveJob& live);
   void move(LiveJob& live, QueueId queue);
   void learn_from(const Job& job, const JobStatus& status, QueueId queue);
-  void track(LiveJob& live, NodeId node, const Attempt& attempt);
+  Running& track(LiveJob& live, NodeId node, Attempt attempt);
   void start(Time now, const Placement& placement);
-  void send_start(const LiveJob& live, const Running& running, std::string request);
+  void send_start(LiveJob& live, const Running& running, std::string request);
   void stop(const LiveJob& live, Running& running, EndReason reason);
   void stop_all(LiveJob& live, EndReason reason);
-  void set_deadline(AttemptId id, std::optional<Time> when);
+  void set_deadline(Running& running, Time when);
+  void add_deadline(const Deadlines::Entry& entry);
+  [[nodiscard]] bool stands(const Deadlines::Entry& entry) const;
+  std::optional<Deadlines::Entry> first_deadline();
+  // Its status is to be told to the scheduler, and written.
+  void touch(LiveJob& live);
 
   void withdraw_asks(LiveJob& live);
   void end_unlaunched(Time now);
@@ -176,11 +186,10 @@ class Control {
   std::map<JobId, LiveJob> jobs_;
   std::vector<Node> nodes_;
   std::map<std::string, NodeId> node_ids_;
-  std::set<std::pair<Time, AttemptId>> deadlines_;  // Serial 0 stands for the whole job.
-  std::map<AttemptId, Time> deadline_of_;
+  Deadlines deadlines_;                     // Serial 0 stands for the whole job.
   std::set<AttemptId> stopped_unlaunched_;  // No node will report their end.
   std::set<JobId> with_master_;
-  std::set<JobId> touched_;  // Their status is to be written, and told to the scheduler.
+  std::vector<LiveJob*> touched_;
   Round round_;
 };
 

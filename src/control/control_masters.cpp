@@ -75,7 +75,7 @@ Result<> Control::ask(JobId id, const std::vector<GroupSpec>& asks) {
     round_.writes.changed_jobs[id] = live.job = job;
   }
   live.status = std::move(status);
-  touched_.insert(id);
+  touch(live);
   return {};
 }
 
@@ -91,7 +91,7 @@ void Control::avoid_nodes(JobId id, std::vector<std::string> names) {
   LiveJob& live = jobs_.at(id);
   if (live.status.master->avoided_nodes == names) return;
   live.status.master->avoided_nodes = std::move(names);
-  touched_.insert(id);
+  touch(live);
 }
 
 Result<> Control::launch(AttemptId id, std::string request) {
@@ -105,7 +105,7 @@ Result<> Control::launch(AttemptId id, std::string request) {
   LiveJob& live = jobs_.at(id.job);
   Running& running = live.running.at(id.serial);
   running.attempt.launched = true;
-  set_deadline(id, std::nullopt);
+  running.deadline.reset();
   round_.writes.attempts[id] = running.attempt;
   send_start(live, running, std::move(request));
   return {};
@@ -121,11 +121,12 @@ void Control::release(AttemptId id) {
 void Control::hear_from_master(Time now, JobId id) {
   const Attempt* const master = find_master(id);
   if (master == nullptr) return;
-  const LiveJob& live = jobs_.at(id);
+  LiveJob& live = jobs_.at(id);
+  Running& running = live.running.at(master->id.serial);
   if (!live.status.master->result) {
-    set_deadline(master->id, now + live.job->spec.master->silence_limit);
-  } else if (!deadline_of_.contains(master->id)) {
-    set_deadline(master->id, now + kLingerLimit);
+    set_deadline(running, now + live.job->spec.master->silence_limit);
+  } else if (!running.deadline) {
+    set_deadline(running, now + kLingerLimit);
   }
 }
 
@@ -133,7 +134,7 @@ void Control::finish(Time now, JobId id, MasterResult result) {
   const Attempt* const master = find_master(id);
   if (master == nullptr || jobs_.at(id).status.master->result) return;
   jobs_.at(id).status.master->result = std::move(result);
-  set_deadline(master->id, now + kLingerLimit);
+  set_deadline(jobs_.at(id).running.at(master->id.serial), now + kLingerLimit);
   start_over(id);
 }
 
@@ -141,7 +142,7 @@ void Control::keep_notes(JobId id, std::string notes) {
   std::string& kept = jobs_.at(id).status.master->notes;
   if (kept == notes) return;
   kept = std::move(notes);
-  touched_.insert(id);
+  touch(jobs_.at(id));
 }
 
 void Control::fail_master(JobId id) {
@@ -155,7 +156,7 @@ void Control::withdraw_asks(LiveJob& live) {
   for (std::size_t group = 1; group < live.status.groups.size(); ++group) {
     live.status.groups[group].count = live.status.groups[group].started;
   }
-  touched_.insert(live.job->id);
+  touch(live);
 }
 
 void Control::end_unlaunched(Time now) {

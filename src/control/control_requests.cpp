@@ -29,11 +29,13 @@ Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
   std::ranges::move(warn_of(*job), std::back_inserter(admitted.warnings));
 
   last_job_ = job->id;
-  jobs_.emplace_hint(jobs_.end(), job->id,
-                     LiveJob{.job = job, .status = std::move(status), .queue = queue});
+  touch(jobs_
+            .emplace_hint(jobs_.end(), job->id,
+                          LiveJob{.job = job, .status = std::move(status), .queue = queue})
+            ->second);
   round_.writes.new_jobs.push_back(job);
   if (job->spec.master) with_master_.insert(job->id);
-  touched_.insert(job->id);
+
   return admitted;
 }
 
@@ -43,7 +45,7 @@ void Control::cancel(JobId id, Urgency urgency) {
   LiveJob& live = found->second;
   live.status.cancelling = std::max(urgency, live.status.cancelling.value_or(urgency));
   stop_all(live, EndReason::kCancelled);
-  touched_.insert(id);
+  touch(live);
 }
 
 Result<Warnings> Control::change(const User& caller, JobId id, const JobChange& wanted) {
@@ -62,8 +64,8 @@ Result<Warnings> Control::change(const User& caller, JobId id, const JobChange& 
 
   if (queue != live.queue) move(live, queue);
   live.status.cpu_shares = wanted.cpu_shares.value_or(live.status.cpu_shares);
-  for (const auto& [serial, running] : live.running) round_.reweigh.insert(running.node);
-  touched_.insert(id);
+  for (const auto& [serial, running] : live.running) round_.reweigh.push_back(running.node);
+  touch(live);
   return warnings;
 }
 
@@ -72,7 +74,7 @@ void Control::move(LiveJob& live, QueueId queue) {
   moved.spec.queue = cluster().at(queue).path;
   for (auto& [serial, running] : live.running) {
     Attempt& attempt = running.attempt;
-    scheduler_.release(running.node, attempt);
+    scheduler_.release(running.node, attempt.id);
     if (!attempt.launched) continue;
     if (!attempt.cpu_queue) attempt.cpu_queue = live.job->spec.queue;
     if (attempt.cpu_queue == moved.spec.queue) attempt.cpu_queue.reset();
@@ -81,6 +83,7 @@ void Control::move(LiveJob& live, QueueId queue) {
   scheduler_.remove_job(moved.id);
   live.job = std::make_shared<const Job>(std::move(moved));
   live.queue = queue;
+  live.cpu_group.clear();
   round_.writes.changed_jobs[live.job->id] = live.job;
   enter(live);
 }
@@ -94,15 +97,16 @@ Result<> Control::reconfigure(ClusterSpec cluster) {
   for (auto& [id, live] : jobs_) {
     live.queue = find_queue(this->cluster(), live.job->spec.queue).value();
     enter(live);
-    for (const auto& [serial, running] : live.running) round_.reweigh.insert(running.node);
+    for (const auto& [serial, running] : live.running) round_.reweigh.push_back(running.node);
   }
   return {};
 }
 
 Result<> Control::set_expiry(JobId id, Time when) {
-  TRY(find_live(id))->status.expiry = when;
-  set_deadline({.job = id}, when);
-  touched_.insert(id);
+  LiveJob& live = *TRY(find_live(id));
+  live.status.expiry = when;
+  add_deadline({when, {.job = id}});
+  touch(live);
   return {};
 }
 

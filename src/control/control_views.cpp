@@ -15,9 +15,9 @@ CpuClaim Control::claim_of(const LiveJob& live, const Attempt& attempt) {
 
 CpuPlan Control::cpu_plan(NodeId node) const {
   std::vector<CpuClaim> claims;
-  for (const AttemptId id : nodes_.at(raw(node)).running) {
-    const LiveJob& live = jobs_.at(id.job);
-    claims.push_back(claim_of(live, live.running.at(id.serial).attempt));
+  for (const Task& task : scheduler_.books().tasks.at(raw(node))) {
+    const LiveJob& live = jobs_.at(task.id.job);
+    claims.push_back(claim_of(live, live.running.at(task.id.serial).attempt));
   }
   return plan_cpu(cluster(), scheduler_.books().nodes[node].capacity[kCoreKind], claims);
 }
@@ -91,9 +91,7 @@ void Control::audit() const {
            "a job and the scheduler count its attempts alike");
     for (const auto& [serial, running] : live.running) {
       const Attempt& attempt = running.attempt;
-      ensure(books.tasks[raw(running.node)].contains(
-                 {account.end_of_task_started(attempt.started), attempt.id}) &&
-                 nodes_[raw(running.node)].running.contains(attempt.id),
+      ensure(std::ranges::count(books.tasks[raw(running.node)], attempt.id, &Task::id) == 1,
              "an attempt is booked on its node");
       gpus[raw(running.node)] += attempt.gpus.size();
     }

@@ -100,18 +100,21 @@ void Books::count_as_running(JobAccount& job, bool running) {
   }
 }
 
-void Books::add_task(NodeId node, const Task& task, AttemptId id, Time started) {
-  JobAccount& job = jobs[task.job];
-  count_as_running(job, true);
-  tasks[raw(node)].emplace(std::pair(job.end_of_task_started(started), id), task);
+void Books::add_task(NodeId node, const Task& task) {
+  count_as_running(jobs[task.job], true);
+  NodeTasks& there = tasks[raw(node)];
+  there.insert(std::ranges::upper_bound(there, task.end, {}, &Task::end), task);
   charge(node, task, 1);
 }
 
-void Books::remove_task(NodeId node, AttemptId id, Time started) {
-  const auto task =
-      tasks[raw(node)].extract({jobs[slots.at(id.job)].end_of_task_started(started), id});
-  ensure(!task.empty(), "a node gives back only what was taken");
-  charge(node, task.mapped(), -1);
+Task Books::remove_task(NodeId node, AttemptId id) {
+  NodeTasks& there = tasks[raw(node)];
+  const auto found = std::ranges::find(there, id, &Task::id);
+  ensure(found != there.end(), "a node gives back only what was taken");
+  const Task task = *found;
+  there.erase(found);
+  charge(node, task, -1);
+  return task;
 }
 
 void Books::charge(NodeId node, const Task& task, std::int64_t count) {
@@ -147,8 +150,8 @@ void Books::audit() const {
   std::vector<QueueAccount> by_queue(queues.size());
   for (std::uint32_t node = 0; node < nodes.size(); ++node) {
     Room free = nodes[NodeId{node}].capacity;
-    for (const auto& [key, task] : tasks[node]) {
-      const Request& request = jobs[task.job].groups[task.group];
+    for (const Task& task : tasks[node]) {
+      const Request& request = request_of(task);
       free -= request.need.shape;
       by_job[task.job] += request.need.shape;
       for (const QueueId above : queue(jobs[task.job].queue).lineage) {

@@ -80,12 +80,14 @@ struct QueueAccount {
 };
 
 struct Task {
+  Time end;  // By its time limit.
+  AttemptId id;
   JobSlot job = 0;
   std::uint32_t group = 0;
 };
 
 // A node's tasks, in the order in which their time limits run out.
-using NodeTasks = std::map<std::pair<Time, AttemptId>, Task>;
+using NodeTasks = std::vector<Task>;
 
 // Who has what, and who wants what. It decides nothing.
 struct Books {
@@ -100,8 +102,11 @@ struct Books {
   void list_requests(JobAccount& job);
   void count_as_running(JobAccount& job, bool running);
 
-  void add_task(NodeId node, const Task& task, AttemptId id, Time started);
-  void remove_task(NodeId node, AttemptId id, Time started);
+  void add_task(NodeId node, const Task& task);
+  Task remove_task(NodeId node, AttemptId id);
+  [[nodiscard]] const Request& request_of(const Task& task) const {
+    return jobs[task.job].groups[task.group];
+  }
 
   [[nodiscard]] QueueAccount& queue(QueueId id) { return queues[raw(id)]; }
   [[nodiscard]] const QueueAccount& queue(QueueId id) const { return queues[raw(id)]; }

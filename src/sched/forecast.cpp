@@ -29,16 +29,16 @@ std::optional<Time> Scheduler::estimate_start(JobId id, Time now) const {
 std::optional<Time> Scheduler::run_until_started(JobId id, Time now) {
   std::map<std::pair<Time, AttemptId>, NodeId> ends;
   for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
-    for (const auto& [key, task] : books_.tasks[node]) ends.emplace(key, NodeId{node});
+    for (const Task& task : books_.tasks[node]) ends[{task.end, task.id}] = NodeId{node};
   }
   for (std::int64_t steps = 0; steps < kMostSteps; ++steps) {
     now = std::max(now, std::min(ends.empty() ? kNoEnd : ends.begin()->first.first,
                                  wake_at().value_or(kNoEnd)));
     if (now == kNoEnd) break;
     for (; !ends.empty() && ends.begin()->first.first <= now; ends.erase(ends.begin())) {
-      const auto [end, attempt] = ends.begin()->first;
+      const AttemptId attempt = ends.begin()->first.second;
       const JobAccount& job = books_.jobs[books_.slots.at(attempt.job)];
-      release(ends.begin()->second, attempt, end - *job.job->spec.time_limit);
+      release(ends.begin()->second, attempt);
       if (job.used == Room{} && job.pending == Room{}) remove_job(attempt.job);
     }
     for (const Placement& placement : decide(now)) {

@@ -66,10 +66,12 @@ const NodeIndex::Tree& NodeIndex::sorted_for(const Room& shape) {
     sorted.tree.erase(handle);
     const Node& node = nodes_[raw(id)];
     const Room& free = node.free;
-    if (!node.open || free[kSlotKind] <= 0) continue;
+
     // Work that needs no named resource thus takes the nodes that have none left first.
     const std::int64_t named =
         std::accumulate(free.of.begin() + kFirstNamedKind, free.of.end(), std::int64_t{0});
+    const bool is_full = packs ? named <= 0 && free[kCoreKind] <= 0 : free[kMemoryKind] <= 0;
+    if (!node.open || free[kSlotKind] <= 0 || is_full) continue;
     const std::array key =
         packs ? std::array{named, free[kCoreKind], free[kMemoryKind]}
               : std::array{node.load_millicores - free[kCoreKind], named, -free[kMemoryKind]};

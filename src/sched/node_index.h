@@ -55,6 +55,7 @@ class NodeIndex {
   struct Most {
     Room free;
     void add(const Most& other) { free.raise_to(other.free); }
+    bool operator==(const Most&) const = default;
   };
 
   struct Entry {

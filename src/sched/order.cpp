@@ -29,6 +29,7 @@ double part_of_guarantee(const QueueAccount& queue) {
 
 Order::Summary Order::Entry::summary() const {
   return {.shapes = shapes,
+          .within_share = within_share,
           .oldest = oldest,
           .tier = tier,
           .use = level * weight,
@@ -39,6 +40,7 @@ Order::Summary Order::Entry::summary() const {
 
 void Order::Summary::add(const Summary& other) {
   shapes |= other.shapes;
+  within_share |= other.within_share;
   oldest = std::min(oldest, other.oldest);
   if (other.tier > tier) return;
   if (other.tier < tier) {
@@ -77,10 +79,23 @@ void Order::bar(QueueId queue, ShapeClass member) {
   touch(queue);
 }
 
+void Order::mark_past_share(QueueId leaf, ShapeClass member) {
+  queues_[raw(leaf)].past_share.set(member);
+  barring_.insert(leaf);
+  touch(leaf);
+}
+
+void Order::unmark_all() {
+  for (const QueueId id : barring_) {
+    if (std::exchange(queues_[raw(id)].past_share, {}).any()) touch(id);
+  }
+}
+
 void Order::unbar(const Books& books, QueueId leaf) {
   if (barring_.empty()) return;
   for (const QueueId above : books.queue(leaf).lineage) {
-    if (std::exchange(queues_[raw(above)].barred, {}).none()) continue;
+    Queue& queue = queues_[raw(above)];
+    if ((std::exchange(queue.barred, {}) | std::exchange(queue.past_share, {})).none()) continue;
     barring_.erase(above);
     touch(above);
   }
@@ -101,9 +116,10 @@ void Order::end_round(Books& books) {
 void Order::settle(Books& books) {
   if (const ShapeSet changed = books.shapes.take_changed(); changed.any()) {
     for (const QueueId id : barring_) {
-      ShapeSet& barred = queues_[raw(id)].barred;
-      if ((barred & changed).any()) touch(id);
-      barred &= ~changed;
+      Queue& queue = queues_[raw(id)];
+      if (((queue.barred | queue.past_share) & changed).any()) touch(id);
+      queue.barred &= ~changed;
+      queue.past_share &= ~changed;
     }
   }
   for (const JobSlot job : stale_jobs_) {
@@ -132,6 +148,7 @@ void Order::relist_job(const Books& books, JobSlot slot) {
   }
   if (entry.shapes.none() || place.declined_in == round_) return;
 
+  entry.within_share = entry.shapes;
   const Standing standing = standing_of(books, job);
   entry.tier = standing.tier;
   if (books.cluster.at(job.queue).rules.policy == Policy::kFair) {
@@ -165,7 +182,9 @@ void Order::list_in_lane(const Books& books, QueueId id, Kind lane, const Summar
   if (shapes.none()) return;
   const QueueAccount& account = books.queue(id);
   Line& line = queues_[raw(books.cluster.at(id).parent)].lanes[lane];
-  Entry entry{.oldest = waiting.oldest, .who = raw(id)};
+  Entry entry{.oldest = waiting.oldest,
+              .who = raw(id),
+              .within_share = waiting.within_share & ~queue.past_share};
 
   if (const unsigned kinds = account.guarantee.kinds(); kinds != 0) {
     entry.tier = kGuaranteedTier;
@@ -198,21 +217,23 @@ std::optional<JobId> Order::first_in(QueueId leaf) const {
   return first == nullptr ? std::nullopt : std::optional(first->oldest);
 }
 
-std::optional<Turn> Order::next(Books& books, const ShapeSet& ruled_out, const Judge& judge) {
+std::optional<Turn> Order::next(Books& books, const RuledOut& ruled_out, const Judge& judge) {
   settle(books);
   std::optional<Turn> best;
-  std::vector<const Entry*> best_path;
+  best_path_.clear();
   Search search{.books = books, .ruled_out = ruled_out, .judge = judge};
   for (; search.lane < books.names.count(); ++search.lane) {
-    search.path.clear();
-    if (!search_queue(search, kRootQueue, ~queues_[0].barred)) continue;
+    path_.clear();
+    if (queues_[0].lanes[search.lane].empty() ||
+        !search_queue(search, kRootQueue, ~queues_[0].barred))
+      continue;
     // A leaf is in one lane only, so two paths part somewhere, and are compared there.
-    const auto [mine, theirs] = std::mismatch(
-        search.path.rbegin(), search.path.rend(), best_path.rbegin(), best_path.rend(),
-        [](const Entry* one, const Entry* other) { return one->who == other->who; });
+    const auto [mine, theirs] =
+        std::mismatch(path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
+                      [](const Entry* one, const Entry* other) { return one->who == other->who; });
     if (best && **theirs < **mine) continue;
     best = search.turn;
-    best_path.swap(search.path);
+    best_path_.swap(path_);
   }
   return best;
 }
@@ -238,13 +259,15 @@ bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
   Queue& queue = queues_[raw(id)];
   const Line& line = queue.lanes[spec.is_leaf ? 0 : search.lane];
   const auto may_have = [&](const auto& part) {
-    return (part.shapes & allowed & ~queue.barred & ~search.ruled_out).any();
+    const ShapeSet entitled =
+        (part.within_share & ~queue.past_share) | ~search.ruled_out.past_share;
+    return (part.shapes & allowed & entitled & ~(queue.barred | search.ruled_out.for_all)).any();
   };
   const auto descend = [&](const Entry& entry) {
     if (!may_have(entry)) return false;
     if (spec.is_leaf) return search_job(search, entry.who, allowed);
     if (!search_queue(search, QueueId{entry.who}, allowed & entry.shapes)) return false;
-    search.path.push_back(&entry);
+    path_.push_back(&entry);
     return true;
   };
   if (spec.is_leaf && !spec.rules.backfill) return descend(*first_of(line));
@@ -257,7 +280,7 @@ bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
     return (lagging != nullptr && descend(*lagging)) || descend(entry);
   });
   const auto is_whole = [&] {
-    return (line.summary().shapes & ~allowed & ~search.ruled_out).none();
+    return (line.summary().shapes & ~allowed & ~search.ruled_out.for_all).none();
   };
   // With one leaf, nothing else could have a turn and make the search come here again.
   if (!found && spec.is_leaf && queues_.size() > 2 && is_whole() &&
@@ -282,7 +305,7 @@ bool Order::search_job(Search& search, JobSlot slot, const ShapeSet& allowed) {
   bool left_out = false;
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     const std::optional<ShapeClass> member = job.groups[group].shape_class;
-    if (!member || search.ruled_out[*member]) continue;
+    if (!member || search.ruled_out.for_all[*member]) continue;
     search.turn = {.job = slot, .group = group};
     if (!allowed[*member]) {
       left_out = true;

@@ -18,6 +18,12 @@ struct Turn {
   std::optional<NodeId> node;  // Where there is room for a task, if anywhere.
 };
 
+// The classes for which the present round has no more room.
+struct RuledOut {
+  ShapeSet for_all;
+  ShapeSet past_share;  // For a leaf that they would take past its share of cores.
+};
+
 // Whose turn it is.
 //
 // Each queue keeps its waiting children in order of use over weight, and a change moves only the
@@ -39,12 +45,15 @@ class Order {
 
   // The queue's limit stops this class until unbar().
   void bar(QueueId queue, ShapeClass member);
+  // The class would take the leaf past its share of cores, until unbar().
+  void mark_past_share(QueueId leaf, ShapeClass member);
+  void unmark_all();
   // For the leaf and all above it.
   void unbar(const Books& books, QueueId leaf);
 
   // The first request in order that is not ruled out and that `judge` takes. The judge may rule out
   // more classes as it goes. It is not asked twice in a round about a job that it has turned down.
-  std::optional<Turn> next(Books& books, const ShapeSet& ruled_out, const Judge& judge);
+  std::optional<Turn> next(Books& books, const RuledOut& ruled_out, const Judge& judge);
 
   void end_round(Books& books);
 
@@ -54,6 +63,7 @@ class Order {
  private:
   struct Summary {
     ShapeSet shapes;
+    ShapeSet within_share;  // Those of leaves that are not known to be past their share of cores.
     JobId oldest{};
     // These are of the lowest tier alone.
     std::int64_t tier = 0;
@@ -63,6 +73,7 @@ class Order {
     std::uint32_t heaviest = 0;
 
     void add(const Summary& other);
+    bool operator==(const Summary&) const = default;
   };
 
   // A job in its leaf, or a queue in one of its parent's lanes.
@@ -72,6 +83,7 @@ class Order {
     JobId oldest{};  // Of the jobs that wait there, which makes ties go by arrival.
     std::uint32_t who = 0;
     ShapeSet shapes;
+    ShapeSet within_share;
     double weight = 0;  // 0 where the level is not a use over a weight.
 
     bool operator<(const Entry& other) const {
@@ -92,6 +104,7 @@ class Order {
     std::array<Line, kKinds> lanes;  // A leaf uses only the first.
     std::array<Places, kKinds> places;
     ShapeSet barred;
+    ShapeSet past_share;
     bool is_stale = false;
     bool is_spent = false;  // Nothing in this leaf can have a turn in this round.
   };
@@ -105,10 +118,10 @@ class Order {
 
   struct Search {
     const Books& books;
-    const ShapeSet& ruled_out;
+    const RuledOut& ruled_out;
     const Judge& judge;
     Kind lane = 0;
-    std::vector<const Entry*> path;  // From the leaf up, once a turn is found.
+
     Turn turn;
   };
 
@@ -127,10 +140,12 @@ class Order {
   std::vector<JobPlace> jobs_;
   std::vector<JobSlot> stale_jobs_;
   std::vector<QueueId> stale_queues_;  // A heap, so that children come before their parents.
-  std::set<QueueId> barring_;
+  std::set<QueueId> barring_;          // Those with a class that is barred, or past their share.
   std::vector<JobSlot> jobs_aside_;
   std::vector<QueueId> spent_leaves_;
   std::uint64_t round_ = 1;
+  std::vector<const Entry*> path_;  // From the leaf up, once a search has found a turn.
+  std::vector<const Entry*> best_path_;
 };
 
 }  // namespace heddle

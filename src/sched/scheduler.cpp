@@ -36,12 +36,14 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
   const bool is_new = found == books_.slots.end();
   const JobSlot slot = is_new ? books_.add_job(job, queue) : found->second;
   JobAccount& account = books_.jobs[slot];
+  bool differs = is_new || account.job != job;
   if (account.job != job) {
     account.job = job;
     books_.shape_requests(account);
   }
   for (std::size_t group = 0; group < account.groups.size(); ++group) {
-    account.groups[group].waiting = status.cancelling ? 0 : status.groups[group].left();
+    const std::int64_t waiting = status.cancelling ? 0 : status.groups[group].left();
+    differs = std::exchange(account.groups[group].waiting, waiting) != waiting || differs;
   }
   if (is_new || account.priority != status.priority ||
       account.waiting_since != status.waiting_since) {
@@ -50,9 +52,12 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
   account.priority = status.priority;
   account.waiting_since = status.waiting_since;
   account.last_serial = status.attempts;
-  if (status.master) account.avoided_nodes = status.master->avoided_nodes;
+  if (status.master && account.avoided_nodes != status.master->avoided_nodes) {
+    account.avoided_nodes = status.master->avoided_nodes;
+    differs = true;
+  }
   if (status.started) books_.count_as_running(account, true);
-  note_job(slot);
+  if (differs) note_job(slot);
 }
 
 void Scheduler::remove_job(JobId id) {
@@ -75,17 +80,15 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
     books_.names.add(name);
   }
   if (books_.names.count() > kinds) take_in_nodes();
-  books_.add_task(node, {.job = slot, .group = attempt.group}, attempt.id, attempt.started);
+  books_.add_task(node, {.end = books_.jobs[slot].end_of_task_started(attempt.started),
+                         .id = attempt.id,
+                         .job = slot,
+                         .group = attempt.group});
   note_job(slot);
 }
 
-void Scheduler::release(NodeId node, const Attempt& attempt) {
-  release(node, attempt.id, attempt.started);
-}
-
-void Scheduler::release(NodeId node, AttemptId id, Time started) {
-  const JobSlot slot = books_.slots.at(id.job);
-  books_.remove_task(node, id, started);
+void Scheduler::release(NodeId node, AttemptId id) {
+  const JobSlot slot = books_.remove_task(node, id).job;
   timeline_.note_end(node);
   order_.unbar(books_, books_.jobs[slot].queue);
   note_job(slot);

@@ -40,7 +40,7 @@ class Scheduler {
   void remove_job(JobId id);
   // Books a task that already runs.
   void occupy(NodeId node, const Attempt& attempt);
-  void release(NodeId node, const Attempt& attempt);
+  void release(NodeId node, AttemptId id);
   // How long a task of a finished job ran.
   void learn(const Job& job, QueueId queue, Duration run);
 
@@ -69,7 +69,7 @@ class Scheduler {
  private:
   void note_change();
   void note_job(JobSlot slot);
-  void release(NodeId node, AttemptId id, Time started);
+
   void take_in_nodes();
   void review(JobSlot slot, Time now);
   void review_due_jobs(Time now);
@@ -97,7 +97,7 @@ class Scheduler {
   mutable std::optional<Shares> shares_;
 
   // Of the present round.
-  ShapeSet ruled_out_;
+  RuledOut ruled_out_;
   ShapeSet fails_;  // A task of these classes finds no room if it runs until fails_from_, or later.
   std::array<Time, kShapeClasses> fails_from_{};
   std::vector<std::pair<QueueId, unsigned>> holders_;  // With the kinds that each needs.

@@ -21,8 +21,8 @@ std::vector<Placement> Scheduler::decide(Time now) {
   if (!changed_ && wake_at().value_or(kNoEnd) > now) return placements;
 
   timeline_.begin_round(now);
-  shared_cores_.refresh(books_, now);
-  ruled_out_.reset();
+  if (shared_cores_.refresh(books_, now)) order_.unmark_all();
+  ruled_out_ = {};
   fails_.reset();
   holders_.clear();
   const Order::Judge judge_now = [&](Turn& turn) { return judge(turn, now); };
@@ -62,7 +62,13 @@ bool Scheduler::judge(Turn& turn, Time now) {
     if (find_queue_breach(books_, breach->queue, least)) order_.bar(breach->queue, member);
     return false;
   }
-  if (shared_cores_.check(books_, job.queue, need.shape[kCoreKind])) return false;
+  if (shared_cores_.check(books_, job.queue, need.shape[kCoreKind])) {
+    if (shared_cores_.check(books_, job.queue, least.shape[kCoreKind])) {
+      order_.mark_past_share(job.queue, member);
+      ruled_out_.past_share.set(member);
+    }
+    return false;
+  }
 
   const bool has_rules = has_node_rules(job, turn.group);
   turn.node = books_.nodes.find(need.shape, [&](NodeId node) {
@@ -95,7 +101,8 @@ void Scheduler::rule_out(const Need& least, Time now) {
     return least.passes_holds ||
            timeline_.find_delayed(node, least.shape, now + Duration(1)) == nullptr;
   };
-  if (!books_.nodes.find(least.shape, leaves_holds)) ruled_out_ |= books_.shapes.at_least(least);
+  if (!books_.nodes.find(least.shape, leaves_holds))
+    ruled_out_.for_all |= books_.shapes.at_least(least);
 }
 
 Placement Scheduler::place(const Turn& turn, Time now) {
@@ -103,18 +110,21 @@ Placement Scheduler::place(const Turn& turn, Time now) {
   Request& request = job.groups[turn.group];
   const AttemptId id{.job = job.job->id, .serial = ++job.last_serial};
   --request.waiting;
-  books_.add_task(*turn.node, {.job = turn.job, .group = turn.group}, id, now);
-  timeline_.note_start(*turn.node, request.need.shape, job.end_of_task_started(now));
+  const Time end = job.end_of_task_started(now);
+  books_.add_task(*turn.node, {.end = end, .id = id, .job = turn.job, .group = turn.group});
+  timeline_.note_start(*turn.node, request.need.shape, end);
   note_job(turn.job);
   if (std::ranges::all_of(job.groups, [](const Request& each) { return each.waiting == 0; })) {
     job.waiting_since.reset();
     review(turn.job, now);
   }
-  if (request.named_millicores > 0) shared_cores_.refresh(books_, now);
+  // This can only leave less for others, so what is ruled out stays so.
+  if (request.named_millicores > 0 && shared_cores_.refresh(books_, now)) order_.unmark_all();
 
   // A class may have passed to another need.
   const ShapeSet same = ~books_.shapes.changed();
-  ruled_out_ &= same;
+  ruled_out_.for_all &= same;
+  ruled_out_.past_share &= same;
   fails_ &= same;
   return {.attempt = id, .group = turn.group, .node = *turn.node};
 }

@@ -10,23 +10,26 @@ namespace heddle {
 namespace {
 
 constexpr std::size_t kFewQueues = 64;
+constexpr std::size_t kChangesPerQueue = 16;
 constexpr Duration kLongestDelay = std::chrono::seconds(1);
 
 }  // namespace
 
-void SharedCores::refresh(const Books& books, Time now) {
+bool SharedCores::refresh(const Books& books, Time now) {
   const QueueAccount& root = books.queue(kRootQueue);
   const std::int64_t total = books.nodes.total()[kCoreKind];
   if (root.named_millicores == 0 || root.pending[kCoreKind] == 0 ||
       root.named_millicores + root.used[kCoreKind] + root.pending[kCoreKind] <= total) {
     leaves_.clear();
     due_at_.reset();
-    return;
+    return false;
   }
   if (!leaves_.empty()) {
-    if (changes_ == 0) return;
+    if (changes_ == 0) return false;
     if (!due_at_) due_at_ = now + kLongestDelay;
-    if (changes_ + kFewQueues < books.queues.size() && now < *due_at_) return;
+    if (books.queues.size() > kFewQueues && changes_ < kChangesPerQueue * books.queues.size() &&
+        now < *due_at_)
+      return false;
   }
   changes_ = 0;
   due_at_.reset();
@@ -50,6 +53,7 @@ void SharedCores::refresh(const Books& books, Time now) {
     leaves_[id] = {.share_millicores = share, .owed_millicores = owed};
     owed_millicores_ += owed;
   }
+  return true;
 }
 
 std::optional<CoresHeldToShare> SharedCores::check(const Books& books, QueueId leaf,

@@ -14,9 +14,10 @@ namespace heddle {
 class SharedCores {
  public:
   void note_change() { ++changes_; }
-  // Dividing the cores takes a look at every queue. So where there are many, it waits until about
-  // as many tasks have started or ended, or else until due_at().
-  void refresh(const Books& books, Time now);
+  // Dividing the cores takes a look at every queue. So where there are many, it waits until enough
+  // tasks have started or ended to be worth it, or else until due_at().
+  // Returns whether the shares may have changed.
+  bool refresh(const Books& books, Time now);
   [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
 
   [[nodiscard]] std::optional<CoresHeldToShare> check(const Books& books, QueueId leaf,

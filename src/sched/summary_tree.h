@@ -8,7 +8,8 @@ namespace heddle {
 // An ordered set in which each subtree knows a summary of its items, so that a search can leave out
 // whole subtrees. It is a treap whose shape depends only on the order of the calls.
 //
-// An Item has `operator<`, under which no two are equal, and `summary()`. A summary has `add()`.
+// An Item has `operator<`, under which no two are equal, and `summary()`. A summary has `==`, and
+// `add()`, whose order does not matter.
 template <class Item>
 class SummaryTree {
  public:
@@ -32,7 +33,8 @@ class SummaryTree {
   // Leaves `handle` as kNone, and does nothing if it is that already.
   void erase(Handle& handle) {
     if (handle == kNone) return;
-    root_ = erase_below(root_, handle);
+    bool changed = true;
+    root_ = erase_below(root_, handle, changed);
     unused_.push_back(handle);
     handle = kNone;
   }
@@ -106,15 +108,22 @@ class SummaryTree {
     }
     Handle& side = node.item < nodes_[at].item ? nodes_[at].left : nodes_[at].right;
     side = insert_below(side, added);
-    return sum_up(at);
+    nodes_[at].summary.add(node.item.summary());
+    return at;
   }
 
-  Handle erase_below(Handle at, Handle gone) {
+  // `changed` is cleared where the summaries above can no longer differ.
+  Handle erase_below(Handle at, Handle gone, bool& changed) {
     Node& node = nodes_[at];
     if (at == gone) return join(node.left, node.right);
     Handle& side = nodes_[gone].item < node.item ? node.left : node.right;
-    side = erase_below(side, gone);
-    return sum_up(at);
+    side = erase_below(side, gone, changed);
+    if (changed) {
+      const Summary before = node.summary;
+      sum_up(at);
+      changed = node.summary != before;
+    }
+    return at;
   }
 
   template <class Enter, class Visit>

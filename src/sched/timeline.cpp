@@ -8,7 +8,7 @@ namespace heddle {
 namespace {
 
 // Up to this many nodes, all are compared. A larger cluster would make every round slow, so there a
-// hold chooses among the nodes that were held before, those just freed, and a few more in rotation.
+// hold chooses among the node that it had, one that was just freed, and a few more in rotation.
 constexpr std::uint32_t kMostNodesCompared = 256;
 constexpr std::size_t kSampleSize = 4;
 
@@ -32,14 +32,14 @@ bool is_sooner(const Hold& one, const Hold& other) {
 
 void Timeline::begin_round(Time now) {
   now_ = now;
-  held_before_.clear();
-  for (const Hold& hold : holds_) held_before_.push_back(hold.node);
+  holds_before_.swap(holds_);
   holds_.clear();
 }
 
 void Timeline::end_round() {
   freed_.clear();
-  for (const NodeId node : held_before_) {
+  for (const Hold& before : holds_before_) {
+    const NodeId node = before.node;
     const auto stall = stalls_.find(node);
     const bool goes_on = std::ranges::any_of(
         holds_, [&](const Hold& hold) { return hold.node == node && !hold.start; });
@@ -121,12 +121,14 @@ std::vector<NodeId> Timeline::candidates(const Books& books, JobSlot slot, std::
     for (std::uint32_t id = 0; id < nodes; ++id) consider(NodeId{id});
     return found;
   }
-  for (std::uint32_t seen = 0; seen < nodes && found.size() < kSampleSize; ++seen) {
+  for (const Hold& before : holds_before_) {
+    if (before.room == job.groups[group].need.shape) consider(before.node);
+  }
+  const std::size_t wanted = found.empty() ? kSampleSize : found.size() + 1;
+  if (!freed_.empty()) consider(freed_[holds_.size() % freed_.size()]);
+  for (std::uint32_t seen = 0; seen < nodes && found.size() < wanted; ++seen) {
     consider(NodeId{cursor_ = (cursor_ + 1) % nodes});
   }
-  std::ranges::for_each(freed_, consider);
-  std::ranges::for_each(held_before_, consider);
-  std::ranges::reverse(found);  // A tie leaves the hold where it was.
   return found;
 }
 
@@ -146,11 +148,11 @@ Hold Timeline::plan(const Books& books, Hold wanted) const {
   Room free = books.nodes[wanted.node].free;
   auto next = tasks.begin();
   for (Time when = now_; when != kNoEnd;) {
-    for (; next != tasks.end() && next->first.first <= when; ++next) {
-      free += books.jobs[next->second.job].groups[next->second.group].need.shape;
+    for (; next != tasks.end() && next->end <= when; ++next) {
+      free += books.request_of(*next).need.shape;
     }
     const Time end = books.jobs[wanted.job].end_of_task_started(when);
-    Time later = next == tasks.end() ? kNoEnd : next->first.first;
+    Time later = next == tasks.end() ? kNoEnd : next->end;
     bool delays = false;
     for (const Hold& hold : holds_) {
       if (hold.node != wanted.node) continue;

@@ -53,7 +53,7 @@ class Timeline {
 
   Time now_;
   std::vector<Hold> holds_;
-  std::vector<NodeId> held_before_;
+  std::vector<Hold> holds_before_;
   std::vector<NodeId> freed_;  // The latest, since the last round.
   std::uint32_t cursor_ = 0;
   // For each node with a hold of no known start: when that is lifted, unless a task ends there.

@@ -199,7 +199,7 @@ TEST(Limits, UserAtTheirLimitDelaysNobodyElse) {
       cluster.why(ann),
       StartsWith(
           "user 'ann' in queue 'default' may use 10 GiB of memory (user_max) and uses 10 GiB"));
-  EXPECT_EQ(cluster.running(cluster.submit(job_of({.count = 50}), "bo")).size(), 10);
+  EXPECT_EQ(cluster.running(cluster.submit_as("bo", job_of({.count = 50}))).size(), 10);
   EXPECT_THAT(refusal(cluster.control->submit(cluster.now, {}, job_of({.gib = 11}))),
               HasSubstr("could never start"));
 }

@@ -38,7 +38,7 @@ Scenario::Scenario(std::vector<NodeSpec> nodes, ClusterSpec cluster)
   restart();
 }
 
-JobId Scenario::submit(JobSpec spec, const std::string& user) {
+JobId Scenario::submit_as(const std::string& user, JobSpec spec) {
   const JobId id = must(control->submit(now, {.name = user, .uid = 1000}, std::move(spec))).id;
   step();
   return id;
@@ -103,7 +103,7 @@ void Scenario::step() {
   for (const Decision& decision : round.decisions) {
     if (const auto* const start = std::get_if<Start>(&decision)) {
       ensure(ever_started_.insert(start->launch.attempt).second, "no attempt starts twice");
-      ensure(round.reweigh.contains(start->node) &&
+      ensure(std::ranges::count(round.reweigh, start->node) == 1 &&
                  control->cpu_plan(start->node).contains(start->launch.cpu_group),
              "a task's CPU group is planned");
       const auto named = std::ranges::find_if(

@@ -35,11 +35,13 @@ class Scenario {
     std::optional<Outcome> outcome;  // Until it is forgotten.
   };
 
-  explicit Scenario(std::vector<NodeSpec> nodes = {node("n", 4, 8)}, ClusterSpec cluster = {});
+  explicit Scenario(std::vector<NodeSpec> nodes = {node("n", 4, 8, 0)}, ClusterSpec cluster = {});
   static NodeSpec node(std::string name, std::int64_t cores, std::int64_t gib,
                        std::int64_t gpus = 0);
 
-  JobId submit(JobSpec spec, const std::string& user = "ann");
+  // A template, so that braces mean an Ask.
+  JobId submit(const std::same_as<JobSpec> auto& spec) { return submit_as("ann", spec); }
+  JobId submit_as(const std::string& user, JobSpec spec);
   JobId submit(const Ask& ask) { return submit(job_of(ask)); }
   void cancel(JobId job, Urgency urgency = Urgency::kWithGrace);
   // Ends the job's oldest running attempt.
