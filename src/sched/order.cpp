@@ -30,6 +30,7 @@ double part_of_guarantee(const QueueAccount& queue) {
 Order::Summary Order::Entry::summary() const {
   return {.shapes = shapes,
           .within_share = within_share,
+          .shortest = shortest,
           .oldest = oldest,
           .tier = tier,
           .use = level * weight,
@@ -41,6 +42,7 @@ Order::Summary Order::Entry::summary() const {
 void Order::Summary::add(const Summary& other) {
   shapes |= other.shapes;
   within_share |= other.within_share;
+  shortest = std::min(shortest, other.shortest);
   oldest = std::min(oldest, other.oldest);
   if (other.tier > tier) return;
   if (other.tier < tier) {
@@ -149,6 +151,7 @@ void Order::relist_job(const Books& books, JobSlot slot) {
   if (entry.shapes.none() || place.declined_in == round_) return;
 
   entry.within_share = entry.shapes;
+  entry.shortest = job.job->spec.time_limit.value_or(Duration::max());
   const Standing standing = standing_of(books, job);
   entry.tier = standing.tier;
   if (books.cluster.at(job.queue).rules.policy == Policy::kFair) {
@@ -184,7 +187,8 @@ void Order::list_in_lane(const Books& books, QueueId id, Kind lane, const Summar
   Line& line = queues_[raw(books.cluster.at(id).parent)].lanes[lane];
   Entry entry{.oldest = waiting.oldest,
               .who = raw(id),
-              .within_share = waiting.within_share & ~queue.past_share};
+              .within_share = waiting.within_share & ~queue.past_share,
+              .shortest = waiting.shortest};
 
   if (const unsigned kinds = account.guarantee.kinds(); kinds != 0) {
     entry.tier = kGuaranteedTier;
@@ -259,9 +263,10 @@ bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
   Queue& queue = queues_[raw(id)];
   const Line& line = queue.lanes[spec.is_leaf ? 0 : search.lane];
   const auto may_have = [&](const auto& part) {
-    const ShapeSet entitled =
-        (part.within_share & ~queue.past_share) | ~search.ruled_out.past_share;
-    return (part.shapes & allowed & entitled & ~(queue.barred | search.ruled_out.for_all)).any();
+    const RuledOut& out = search.ruled_out;
+    ShapeSet left = part.shapes & allowed & ~(queue.barred | out.for_all);
+    left &= (part.within_share & ~queue.past_share) | ~out.past_share;
+    return (part.shortest > out.longest ? left & ~out.if_long : left).any();
   };
   const auto descend = [&](const Entry& entry) {
     if (!may_have(entry)) return false;
@@ -273,11 +278,16 @@ bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
   if (spec.is_leaf && !spec.rules.backfill) return descend(*first_of(line));
 
   bool is_first = true;
-  const bool found = line.walk(may_have, [&](const Entry& entry) {
+  bool found = false;
+  // An earlier lane has found a turn that is better than any behind this entry.
+  const Entry* const bound = id == kRootQueue && !best_path_.empty() ? best_path_.back() : nullptr;
+  line.walk(may_have, [&](const Entry& entry) {
+    if (bound != nullptr && bound->who != entry.who && *bound < entry) return true;
     if (!may_have(entry)) return false;
     const Entry* const lagging =
         std::exchange(is_first, false) ? find_lagging(search, id, entry) : nullptr;
-    return (lagging != nullptr && descend(*lagging)) || descend(entry);
+    found = (lagging != nullptr && descend(*lagging)) || descend(entry);
+    return found;
   });
   const auto is_whole = [&] {
     return (line.summary().shapes & ~allowed & ~search.ruled_out.for_all).none();

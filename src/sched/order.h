@@ -22,6 +22,12 @@ struct Turn {
 struct RuledOut {
   ShapeSet for_all;
   ShapeSet past_share;  // For a leaf that they would take past its share of cores.
+  ShapeSet if_long;     // For a task whose time limit is above `longest`.
+  Duration longest{};
+
+  void forget(const ShapeSet& classes) {
+    for (ShapeSet* const set : {&for_all, &past_share, &if_long}) *set &= ~classes;
+  }
 };
 
 // Whose turn it is.
@@ -64,6 +70,7 @@ class Order {
   struct Summary {
     ShapeSet shapes;
     ShapeSet within_share;  // Those of leaves that are not known to be past their share of cores.
+    Duration shortest{};    // Of the time limits.
     JobId oldest{};
     // These are of the lowest tier alone.
     std::int64_t tier = 0;
@@ -84,6 +91,7 @@ class Order {
     std::uint32_t who = 0;
     ShapeSet shapes;
     ShapeSet within_share;
+    Duration shortest{};
     double weight = 0;  // 0 where the level is not a use over a weight.
 
     bool operator<(const Entry& other) const {

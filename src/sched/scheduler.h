@@ -98,8 +98,6 @@ class Scheduler {
 
   // Of the present round.
   RuledOut ruled_out_;
-  ShapeSet fails_;  // A task of these classes finds no room if it runs until fails_from_, or later.
-  std::array<Time, kShapeClasses> fails_from_{};
   std::vector<std::pair<QueueId, unsigned>> holders_;  // With the kinds that each needs.
   std::set<std::pair<JobSlot, std::uint32_t>> without_hold_;
 };

@@ -23,7 +23,7 @@ std::vector<Placement> Scheduler::decide(Time now) {
   timeline_.begin_round(now);
   if (shared_cores_.refresh(books_, now)) order_.unmark_all();
   ruled_out_ = {};
-  fails_.reset();
+
   holders_.clear();
   const Order::Judge judge_now = [&](Turn& turn) { return judge(turn, now); };
   while (const std::optional<Turn> turn = order_.next(books_, ruled_out_, judge_now)) {
@@ -53,10 +53,6 @@ bool Scheduler::judge(Turn& turn, Time now) {
   const Need& need = request.need;
   const ShapeClass member = *request.shape_class;
   const Time until = job.end_of_task_started(now);
-  const bool known_to_fail = fails_[member] && until >= fails_from_[member];
-  const bool could_hold = may_hold(turn);
-  if (known_to_fail && !could_hold) return false;
-
   const Need& least = books_.shapes.least(member);
   if (const auto breach = find_breach(books_, timeline_.holds(), job, need, until)) {
     if (find_queue_breach(books_, breach->queue, least)) order_.bar(breach->queue, member);
@@ -65,7 +61,8 @@ bool Scheduler::judge(Turn& turn, Time now) {
   if (shared_cores_.check(books_, job.queue, need.shape[kCoreKind])) {
     if (shared_cores_.check(books_, job.queue, least.shape[kCoreKind])) {
       order_.mark_past_share(job.queue, member);
-      ruled_out_.past_share.set(member);
+      ruled_out_.past_share |=
+          books_.shapes.at_least({.shape = {{least.shape[kCoreKind]}}, .passes_holds = true});
     }
     return false;
   }
@@ -75,12 +72,7 @@ bool Scheduler::judge(Turn& turn, Time now) {
     return (need.passes_holds || timeline_.find_delayed(node, need.shape, until) == nullptr) &&
            !(has_rules && find_objection(books_, job, turn.group, node));
   });
-  if (turn.node || could_hold) return true;
-
-  if (!has_rules && need == least) {
-    fails_.set(member);
-    fails_from_[member] = until;
-  }
+  if (turn.node || may_hold(turn)) return true;
   // Until the first hold is made, another request of the class may yet get it.
   if (!has_rules || !timeline_.holds().empty()) rule_out(least, now);
   return false;
@@ -95,14 +87,18 @@ bool Scheduler::may_hold(const Turn& turn) const {
          !without_hold_.contains({turn.job, turn.group});
 }
 
-// Room only shrinks during a round, so what cannot start even for an instant is not tried again.
+// Room only shrinks during a round, so what cannot start now is not tried again.
 void Scheduler::rule_out(const Need& least, Time now) {
-  const auto leaves_holds = [&](NodeId node) {
-    return least.passes_holds ||
-           timeline_.find_delayed(node, least.shape, now + Duration(1)) == nullptr;
+  Time latest_end = now;
+  const auto has_room_for_good = [&](NodeId node) {
+    const Hold* const hold =
+        least.passes_holds ? nullptr : timeline_.find_delayed(node, least.shape, kNoEnd);
+    if (hold != nullptr) latest_end = std::max(latest_end, hold->start.value_or(now));
+    return hold == nullptr;
   };
-  if (!books_.nodes.find(least.shape, leaves_holds))
-    ruled_out_.for_all |= books_.shapes.at_least(least);
+  if (books_.nodes.find(least.shape, has_room_for_good)) return;
+  (latest_end == now ? ruled_out_.for_all : ruled_out_.if_long) |= books_.shapes.at_least(least);
+  ruled_out_.longest = std::max(ruled_out_.longest, latest_end - now);
 }
 
 Placement Scheduler::place(const Turn& turn, Time now) {
@@ -121,11 +117,7 @@ Placement Scheduler::place(const Turn& turn, Time now) {
   // This can only leave less for others, so what is ruled out stays so.
   if (request.named_millicores > 0 && shared_cores_.refresh(books_, now)) order_.unmark_all();
 
-  // A class may have passed to another need.
-  const ShapeSet same = ~books_.shapes.changed();
-  ruled_out_.for_all &= same;
-  ruled_out_.past_share &= same;
-  fails_ &= same;
+  ruled_out_.forget(books_.shapes.changed());  // They have passed to other needs.
   return {.attempt = id, .group = turn.group, .node = *turn.node};
 }
 

@@ -27,6 +27,7 @@ ShapeClass ShapeTable::join(const Need& need) {
   } else if (by_first_.size() < kShapeClasses) {
     while (classes_[member].members > 0) ++member;
     by_first_.emplace(need, member);
+    ever_used_ = std::max(ever_used_, by_first_.size());
     classes_[member].first = need;
     set_least(member, need);
   } else {
@@ -48,7 +49,7 @@ void ShapeTable::leave(ShapeClass member) {
 
 ShapeSet ShapeTable::at_least(const Need& need) const {
   ShapeSet found;
-  for (const auto& [first, member] : by_first_) {
+  for (std::size_t member = 0; member < ever_used_; ++member) {
     const Need& other = classes_[member].least;
     if (need.shape.fits_in(other.shape) && (need.passes_holds || !other.passes_holds)) {
       found.set(member);

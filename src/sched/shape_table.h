@@ -53,6 +53,7 @@ class ShapeTable {
 
   std::array<Class, kShapeClasses> classes_;
   std::map<Need, ShapeClass> by_first_;
+  std::size_t ever_used_ = 0;  // No class from here on has had a member.
   std::array<ShapeSet, kKinds> needing_;
   ShapeSet changed_;
 };

@@ -60,10 +60,12 @@ void Timeline::note_end(NodeId node) {
 }
 
 const Hold* Timeline::find_delayed(NodeId node, const Room& shape, Time until) const {
+  const Hold* first = nullptr;
   for (const Hold& hold : holds_) {
-    if (hold.node == node && hold.meets(until) && !shape.fits_in(hold.spare)) return &hold;
+    if (hold.node != node || !hold.meets(until) || shape.fits_in(hold.spare)) continue;
+    if (first == nullptr || hold.start < first->start) first = &hold;
   }
-  return nullptr;
+  return first;
 }
 
 bool Timeline::hold(const Books& books, JobSlot slot, std::uint32_t group) {

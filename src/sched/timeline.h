@@ -34,7 +34,7 @@ class Timeline {
   void note_start(NodeId node, const Room& shape, Time until);
   void note_end(NodeId node);
 
-  // The hold that a task would delay if it started on the node now.
+  // The earliest hold that a task would delay if it started on the node now.
   [[nodiscard]] const Hold* find_delayed(NodeId node, const Room& shape, Time until) const;
   // Holds room on the node where the task can start first, among those that its rules allow.
   // Returns false if there is none.
