@@ -7,6 +7,7 @@ find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
+find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 
 # GNU SASL, libarchive and OpenSSL are loaded on first use, so the build needs only their headers.
 find_path(GSASL_INCLUDE_DIR gsasl.h REQUIRED)
@@ -21,12 +22,13 @@ heddle_part(control heddle_sched)
 heddle_part(codec heddle_model nlohmann_json::nlohmann_json)
 heddle_part(os heddle_model Threads::Threads)
 heddle_part(config heddle_codec heddle_os)
+heddle_part(sim heddle_control heddle_config ${ZLIB_LIBRARY})
 heddle_part(store heddle_codec ${SQLITE_LIBRARY})
 heddle_part(agent heddle_codec heddle_os)
 heddle_part(manager heddle_control heddle_store heddle_os)
 heddle_part(api heddle_manager heddle_agent)
 heddle_part(yarn heddle_api heddle_config heddle_yarn_proto)
-heddle_part(cli heddle_yarn heddle_api heddle_config CLI11::CLI11)
+heddle_part(cli heddle_sim heddle_yarn heddle_api heddle_config CLI11::CLI11)
 heddle_program(heddle cli/main.cpp heddle_cli)
 
 # Debian has fmt, spdlog and toml++ only as shared libraries. Each is compiled from its headers

@@ -1,0 +1,178 @@
+#include "cli/sim_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "cli/output.h"
+#include "model/text.h"
+#include "model/units.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t kMostSnapshotJobs = 20;
+
+std::string as_count(double value) { return compose("{:.0f}", value); }
+std::string as_span(double seconds) { return seconds == 0 ? "0s" : brief_duration(seconds); }
+std::string as_factor(double value) { return value == 0 ? "-" : compose("{:.2f}", value); }
+std::string as_percent(double value) { return compose("{:.1f}%", value * 100); }
+
+struct Figure {
+  const char* label;
+  const char* key;
+  std::string (*format)(double);
+  bool even_if_zero = true;
+};
+
+constexpr auto kFigures = std::to_array<Figure>({
+    {"jobs", "jobs", as_count},
+    {"  succeeded", "succeeded", as_count},
+    {"  failed", "failed", as_count, false},
+    {"  cancelled", "cancelled", as_count, false},
+    {"  unfinished", "unfinished", as_count, false},
+    {"never started", "never_started", as_count, false},
+    {"rejected", "rejected", as_count, false},
+    {"tasks started", "tasks_started", as_count},
+    {"core-seconds lost", "lost_work_core_s", as_count, false},
+    {"simulated time", "span_s", as_span},
+    {"mean wait", "mean_wait_s", as_span},
+    {"median wait", "median_wait_s", as_span},
+    {"95% wait", "p95_wait_s", as_span},
+    {"longest wait", "max_wait_s", as_span},
+    {"mean slowdown", "mean_bounded_slowdown", as_factor},
+    {"cores reserved", "utilization", as_percent},
+    {"memory taken", "memory_utilization", as_percent, false},
+});
+
+std::string render_totals(const std::vector<SimResult>& results) {
+  const bool compares = results.size() > 1;
+  Table table = compares ? Table({"", ">", ">", ">"}) : Table({"", ">"});
+  if (compares) table.add({"", results[0].label, results[1].label, "change"});
+  for (const Figure& figure : kFigures) {
+    const double first = results.front().summary.value(figure.key, 0.0);
+    const double last = results.back().summary.value(figure.key, 0.0);
+    if (first == 0 && last == 0 && !figure.even_if_zero) continue;
+    std::vector<std::string> row{figure.label, figure.format(first)};
+    if (compares) row.push_back(figure.format(last));
+    if (first != last && first != 0)
+      row.push_back(compose("{:+.1f}%", 100 * (last - first) / first));
+    table.add(row);
+  }
+  return table.render().substr(1);  // The headings only align, and leave an empty line.
+}
+
+// Queues that no job was sent to are left out.
+std::string render_queues(const std::vector<SimResult>& results) {
+  std::set<std::string> paths;
+  for (const SimResult& result : results) {
+    for (const auto& [path, queue] : result.summary.at("queues").items()) {
+      if (queue.at("jobs") != 0 || queue.at("rejected") != 0) paths.insert(path);
+    }
+  }
+  if (paths.empty()) return "";
+  Table table({"QUEUE", "JOBS>", "NEVER STARTED>", "MEAN WAIT>", "95% WAIT>", "LONGEST WAIT>",
+               "SLOWDOWN>", "CORES>"});
+  for (const std::string& path : paths) {
+    std::vector<std::string> row{path};
+    for (const std::string_view key : {"jobs", "never_started", "mean_wait_s", "p95_wait_s",
+                                       "max_wait_s", "mean_bounded_slowdown", "utilization"}) {
+      const Figure& figure = *std::ranges::find(kFigures, key, &Figure::key);
+      std::vector<std::string> values;
+      for (const SimResult& result : results) {
+        const Json& queues = result.summary.at("queues");
+        values.push_back(queues.contains(path) ? figure.format(queues[path].at(key)) : "-");
+      }
+      if (values.front() == values.back()) values.resize(1);
+      row.push_back(join(values, " -> "));
+    }
+    table.add(row);
+  }
+  return "\n" + table.render();
+}
+
+std::string render_remarks(const std::string& heading, const std::vector<sim::Remark>& remarks) {
+  if (remarks.empty()) return "";
+  const std::size_t shown = std::min(remarks.size(), sim::History::kMostRemarks);
+  std::string text =
+      compose("\n{}{}:\n", printable(heading),
+              shown < sim::History::kMostRemarks ? "" : compose(" (the first {})", shown));
+  for (std::size_t position = 0; position < shown; ++position) {
+    text +=
+        compose("  {}: {}\n", printable(remarks[position].job), printable(remarks[position].text));
+  }
+  return text;
+}
+
+std::string amounts_text(const Json& amounts) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : amounts.items()) {
+    const double amount = value;
+    if (amount == 0) continue;
+    parts.push_back(name == "memory_mib" ? format_mib(std::llround(amount))
+                                         : format_amount(name, std::round(amount * 100) / 100));
+  }
+  return parts.empty() ? "-" : join(parts, ", ");
+}
+
+}  // namespace
+
+std::string render_trace(const std::string& path, const Json& trace) {
+  std::string text = compose("{}: {} on {}\n", printable(path), counted(trace.at("kept"), "job"),
+                             counted(trace.at("cores"), "core"));
+  if (trace.at("cores_are_recorded_peak") == true) {
+    text += "  that is the recorded peak; give the machine's true size with --cores\n";
+  }
+  std::vector<std::string> rules;
+  for (const auto& [rule, count] : trace.at("dropped_by_rule").items()) {
+    std::string words = rule;
+    std::ranges::replace(words, '_', ' ');
+    rules.push_back(compose("{}: {}", words, cell(count)));
+  }
+  if (!rules.empty()) {
+    text += compose("  {} dropped ({})\n", counted(trace.at("dropped"), "row"), join(rules, ", "));
+  }
+  if (const std::int64_t cut = trace.at("cut_at_limit"); cut > 0) {
+    text += compose("  {} cut short at the time limit\n", counted(cut, "job"));
+  }
+  if (const std::int64_t without = trace.at("without_limit"); without > 0) {
+    text += compose("  {} with no time limit, for which the run time stands in\n",
+                    counted(without, "job"));
+  }
+  return text;
+}
+
+std::string render_snapshot(Time at, const Json& snapshot) {
+  Table queues({"QUEUE", "SHARE", "USED", "DEMAND"});
+  for (const auto& [path, queue] : snapshot.at("queues").items()) {
+    if (path == kRootPath) continue;
+    queues.add({path, amounts_text(queue.at("share")), amounts_text(queue.at("used")),
+                amounts_text(queue.at("demand"))});
+  }
+  Table jobs({"JOB", "QUEUE", "STATE", "PRIORITY>", "SHARE", "USED", "WHY IT WAITS"});
+  std::size_t unfinished = 0;
+  for (const auto& [name, job] : snapshot.at("jobs").items()) {
+    if (is_over(from_name<State>(cell(job.at("state"))).value())) continue;
+    if (++unfinished > kMostSnapshotJobs) continue;
+    jobs.add({name, cell(job.at("queue")), cell(job.at("state")), cell(job.at("priority")),
+              amounts_text(job.at("share")), amounts_text(job.at("used")), cell(job.at("why"))});
+  }
+  std::string text = compose("At {}\n{}", format_duration(at.time_since_epoch()), queues.render());
+  if (unfinished > 0) text += "\n" + jobs.render();
+  if (unfinished > kMostSnapshotJobs) {
+    text += compose("and {} more, which --events shows\n", unfinished - kMostSnapshotJobs);
+  }
+  return text;
+}
+
+std::string render_results(const std::vector<SimResult>& results) {
+  std::string text = render_totals(results) + render_queues(results);
+  for (const SimResult& result : results) {
+    const std::string under = results.size() > 1 ? " under " + result.label : "";
+    text += render_remarks("Rejected" + under, result.rejections);
+    text += render_remarks("Still waiting at the end" + under, result.left_waiting);
+  }
+  return text;
+}
+
+}  // namespace heddle

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "model/error.h"
+
+namespace heddle::sim {
+
+// Calls `take` with each line of a plain or gzipped file that is not blank, without the blanks
+// around it. Its error ends the reading; the cause is to follow the words "line 7".
+Result<> read_lines(const std::string& path, const std::function<Result<>(std::string_view)>& take);
+
+std::string_view trim(std::string_view text);
+
+}  // namespace heddle::sim

@@ -1,0 +1,59 @@
+#include "sim/snapshot.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "model/text.h"
+
+namespace heddle::sim {
+namespace {
+
+Json amounts_json(const Amounts& amounts) {
+  Json object{{"cores", 0}, {"memory_mib", 0}};
+  for (const auto& [name, amount] : amounts) {
+    object[name == kMemory ? "memory_mib" : name] = json_number(std::round(amount * 1000) / 1000);
+  }
+  return object;
+}
+
+}  // namespace
+
+std::optional<std::string> why_waiting(const Control& control, const History& history, JobId id,
+                                       Time now) {
+  if (!control.is_unfinished(id)) return std::nullopt;
+  const std::optional<WaitReason> reason = control.why_waiting(id, now);
+  if (!reason) return std::nullopt;
+  return explain(*reason, [&](JobId other) { return "job " + quote(history.of(other).name); });
+}
+
+Json take_snapshot(const Control& control, const History& history, Time now) {
+  Json queues = Json::object();
+  const std::vector<QueueView> views = control.queues();
+  for (std::size_t position = 0; position < views.size(); ++position) {
+    const QueueView& view = views[position];
+    queues[control.cluster().queues[position].path] = {{"share", amounts_json(view.share)},
+                                                       {"used", amounts_json(view.used)},
+                                                       {"demand", amounts_json(view.demand)},
+                                                       {"budget", nullptr}};
+  }
+  Json jobs = Json::object();
+  for (std::uint64_t number = 1; number <= history.jobs.size(); ++number) {
+    const JobId id{number};
+    const JobHistory& job = history.of(id);
+    const JobShare share = control.share_of(id).value_or(JobShare{.aged_priority = job.priority});
+    const std::optional<std::string> why = why_waiting(control, history, id, now);
+    jobs[job.name] = {{"state", name_of(job.state)},        {"queue", job.queue},
+                      {"priority", job.priority},           {"aged_priority", share.aged_priority},
+                      {"share", amounts_json(share.share)}, {"used", amounts_json(share.used)},
+                      {"why", why ? Json(*why) : Json()}};
+  }
+  return {{"queues", std::move(queues)}, {"jobs", std::move(jobs)}, {"shares", nullptr}};
+}
+
+Json json_number(double value) {
+  constexpr double kLargestExact = 0x1p53;
+  const bool is_whole = value == std::floor(value) && std::abs(value) < kLargestExact;
+  return is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+}  // namespace heddle::sim

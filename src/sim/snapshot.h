@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "codec/json.h"
+#include "control/control.h"
+#include "sim/history.h"
+
+namespace heddle::sim {
+
+// The sentence of `heddle why`, with other jobs called by their names.
+std::optional<std::string> why_waiting(const Control& control, const History& history, JobId id,
+                                       Time now);
+
+// The fields of a `snapshot` event.
+Json take_snapshot(const Control& control, const History& history, Time now);
+
+// An integer where it is whole, so that readers with strict types can compare it.
+Json json_number(double value);
+
+}  // namespace heddle::sim

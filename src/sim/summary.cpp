@@ -1,0 +1,102 @@
+#include "sim/summary.h"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "sim/snapshot.h"
+
+namespace heddle::sim {
+namespace {
+
+// Without a bound, the jobs that fail at once would make up most of the mean slowdown.
+constexpr Duration kSlowdownBound = std::chrono::seconds(10);
+
+double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+class Tally {
+ public:
+  void add(const JobHistory& job) {
+    ++jobs_;
+    ++by_state_[job.state];
+    work_.core_s += job.work.core_s;
+    work_.mib_s += job.work.mib_s;
+    if (!job.started) return;
+    waits_.push_back(*job.started - job.submitted);
+    if (!job.ended || job.state == State::kCancelled) return;
+    const Duration run = std::max(*job.ended - *job.started, kSlowdownBound);
+    slowdown_sum_ += std::max(to_seconds(*job.ended - job.submitted) / to_seconds(run), 1.0);
+    ++slowdowns_;
+  }
+
+  void add_rejection() { ++rejected_; }
+
+  Json figures(const Work& offered) {
+    std::ranges::sort(waits_);
+    double total_ms = 0;
+    for (const Duration wait : waits_) total_ms += static_cast<double>(wait.count());
+    const auto started = static_cast<double>(waits_.size());
+    return {{"jobs", jobs_},
+            {"succeeded", by_state_[State::kSucceeded]},
+            {"failed", by_state_[State::kFailed]},
+            {"cancelled", by_state_[State::kCancelled]},
+            {"unfinished", by_state_[State::kPending] + by_state_[State::kRunning]},
+            {"never_started", jobs_ - std::ssize(waits_)},
+            {"rejected", rejected_},
+            {"total_wait_s", json_number(total_ms / 1000)},
+            {"mean_wait_s", json_number(ratio(total_ms / 1000, started))},
+            {"median_wait_s", percentile(50)},
+            {"p95_wait_s", percentile(95)},
+            {"max_wait_s", percentile(100)},
+            {"mean_bounded_slowdown", ratio(slowdown_sum_, slowdowns_)},
+            {"utilization", ratio(work_.core_s, offered.core_s)},
+            {"memory_utilization", ratio(work_.mib_s, offered.mib_s)}};
+  }
+
+ private:
+  // By nearest rank.
+  [[nodiscard]] Json percentile(std::size_t percent) const {
+    if (waits_.empty()) return 0;
+    return json_number(to_seconds(waits_[(((waits_.size() * percent) + 99) / 100) - 1]));
+  }
+
+  std::int64_t jobs_ = 0;
+  std::int64_t rejected_ = 0;
+  std::map<State, std::int64_t> by_state_;
+  std::vector<Duration> waits_;
+  double slowdown_sum_ = 0;
+  double slowdowns_ = 0;
+  Work work_;
+};
+
+}  // namespace
+
+Json summarize(const History& history) {
+  const ClusterSpec& cluster = history.cluster;
+  std::map<std::string_view, std::vector<QueueId>> lineages;
+  for (std::uint32_t position = 0; position < cluster.queues.size(); ++position) {
+    lineages[cluster.queues[position].path] = cluster.lineage(QueueId{position});
+  }
+  const auto lineage_of = [&](std::string_view path) -> const std::vector<QueueId>& {
+    return lineages.at(lineages.contains(path) ? path : kRootPath);
+  };
+  std::vector<Tally> tallies(cluster.queues.size());
+  for (const JobHistory& job : history.jobs) {
+    for (const QueueId id : lineage_of(job.queue)) tallies[raw(id)].add(job);
+  }
+  for (const Remark& rejection : history.rejections) {
+    for (const QueueId id : lineage_of(rejection.queue)) tallies[raw(id)].add_rejection();
+  }
+
+  Json summary = tallies[raw(kRootQueue)].figures(history.offered);
+  for (std::size_t position = 1; position < tallies.size(); ++position) {
+    summary["queues"][cluster.queues[position].path] = tallies[position].figures(history.offered);
+  }
+  summary["tasks_started"] = history.tasks_started;
+  summary["preemptions"] = 0;
+  summary["lost_work_core_s"] = json_number(history.lost_core_s);
+  summary["span_s"] = json_number(to_seconds(history.end - history.begin));
+  return summary;
+}
+
+}  // namespace heddle::sim
