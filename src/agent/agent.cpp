@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/cgroup_home.h"
+#include "agent/gpus.h"
 #include "agent/supervisor.h"
 #include "model/text.h"
 #include "os/files.h"
@@ -171,8 +172,11 @@ void Agent::launch_queued() {
 
 Result<> Agent::launch(AttemptId id, Task& task) {
   if (!launcher_) TRY(start_launcher());
-  const TaskOrder order = make_order(task.launch, settings_.defaults,
-                                     cgroups_.task_cgroup(task.launch), logs_.stem(id));
+  TaskOrder order = make_order(task.launch, settings_.defaults, cgroups_.task_cgroup(task.launch),
+                               logs_.stem(id));
+  if (auto devices = visible_gpus(settings_.node, task.launch.gpus)) {
+    order.env[kGpuVariable] = *std::move(devices);
+  }
   if (Result<> sent = launcher_->send(TRY(AttemptFile::create(path_of(id), order))); !sent) {
     ::unlink(path_of(id).c_str());
     return sent;

@@ -44,6 +44,9 @@ class Agent final : public NodeLink {
   void forget(AttemptId id) override;
   [[nodiscard]] Usage usage(AttemptId id) const override;
 
+  // For the tasks that start from now on. The name must stay.
+  void set_node(NodeSpec node) { settings_.node = std::move(node); }
+
   // Stops every task, and accepts no more.
   void drain(Urgency urgency);
   [[nodiscard]] std::int64_t count_running() const;

@@ -18,11 +18,14 @@ struct Route {
 constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/status", get_status},
     {"GET", "/api/v1/nodes", get_nodes},
+    {"GET", "/api/v1/queues", get_queues},
+    {"POST", "/api/v1/reload", reload_config},
     {"GET", "/api/v1/jobs", list_jobs},
     {"POST", "/api/v1/jobs", submit_job},
     {"GET", "/api/v1/jobs/{id}", get_job},
     {"PATCH", "/api/v1/jobs/{id}", change_job},
     {"POST", "/api/v1/jobs/{id}/cancel", cancel_job},
+    {"GET", "/api/v1/jobs/{id}/why", get_why},
     {"GET", "/api/v1/jobs/{id}/tasks", get_tasks},
     {"GET", "/api/v1/jobs/{id}/logs", get_logs},
 });

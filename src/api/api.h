@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "agent/agent.h"
@@ -8,6 +9,11 @@
 #include "manager/manager.h"
 
 namespace heddle {
+
+struct Reloaded {
+  std::string path;
+  Warnings warnings;
+};
 
 // What the routes of /api/v1 work on.
 struct Api {
@@ -21,6 +27,7 @@ struct Api {
   std::string yarn_address;
   std::int64_t yarn_max_attempts = 0;
   Time started;
+  std::function<Result<Reloaded>()> reload;
 };
 
 Subscription handle_request(const Api& api, const HttpRequest& request, const Respond& respond);

@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "api/queue_views.h"
 #include "api/routes.h"
 #include "api/views.h"
+#include "control/access.h"
 #include "model/version.h"
 
 namespace heddle {
@@ -38,6 +40,24 @@ Handled get_nodes(Call& call) {
   Json nodes = Json::array();
   for (const NodeView& node : call.api.manager.control().nodes()) nodes.push_back(node_view(node));
   call.respond(json_response({{"nodes", std::move(nodes)}}));
+  return nullptr;
+}
+
+Handled get_queues(Call& call) {
+  TRY(call.query.finish());
+  call.respond(json_response({{"queues", queues_view(call.api.manager.control())}}));
+  return nullptr;
+}
+
+Handled reload_config(Call& call) {
+  TRY(call.query.finish());
+  if (!is_admin(call.api.manager.control().cluster(), call.caller)) {
+    return fail({.code = ErrorCode::kForbidden,
+                 .cause = "only root and the daemon's own user may reload the config",
+                 .remedy = "ask an administrator"});
+  }
+  const Reloaded done = TRY(call.api.reload());
+  call.respond(json_response({{"config", bytes_to_json(done.path)}, {"warnings", done.warnings}}));
   return nullptr;
 }
 

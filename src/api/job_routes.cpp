@@ -20,6 +20,7 @@ Result<Json> read_body(const Call& call) {
 
 Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& record) {
   Json job = job_view(api.manager, record);
+  job.update(share_view(api.manager, record.job->id));
   if (may_see_environment(caller, *record.job)) {
     job["env"] = environment_view(TRY(api.manager.store().environment_of(record.job->id)));
   }
@@ -34,13 +35,14 @@ HttpResponse to_response(const Result<Json>& body) {
 
 Handled submit_job(Call& call) {
   JobSpec spec = TRY(read_job(TRY(read_body(call))));
-  call.api.manager.submit(
-      call.caller, std::move(spec), [respond = call.respond](const Result<Admitted>& admitted) {
-        respond(admitted
-                    ? json_response(
-                          {{"id", to_string(admitted->id)}, {"warnings", admitted->warnings}}, 201)
-                    : error_response(admitted.error()));
-      });
+  call.api.manager.submit(call.caller, std::move(spec),
+                          [respond = call.respond](const Result<Admitted>& admitted) {
+                            respond(admitted ? json_response({{"id", to_string(admitted->id)},
+                                                              {"priority", admitted->priority},
+                                                              {"warnings", admitted->warnings}},
+                                                             201)
+                                             : error_response(admitted.error()));
+                          });
   return nullptr;
 }
 
@@ -75,17 +77,30 @@ Handled get_job(Call& call) {
 
 Handled change_job(Call& call) {
   const Json body = TRY(read_body(call));
-  std::optional<std::int64_t> cpu_shares;
+  JobChange wanted;
   Fields fields(body);
-  fields.read("cpu_shares", cpu_shares, as_integer(1, kMaxCpuShares));
-  fields.refuse_unsupported({"priority", "queue"});
+  fields.read("priority", wanted.priority, as_priority);
+  fields.read("queue", wanted.queue, as_name);
+  fields.read("cpu_shares", wanted.cpu_shares, as_integer(1, kMaxCpuShares));
   TRY(fields.finish());
-  if (!cpu_shares) return invalid("there is nothing to change", "give cpu_shares");
-  call.api.manager.set_cpu_shares(call.caller, call.job, *cpu_shares,
-                                  [respond = call.respond](const Result<Warnings>& warnings) {
-                                    respond(warnings ? json_response({{"warnings", *warnings}})
-                                                     : error_response(warnings.error()));
-                                  });
+  if (!wanted.priority && !wanted.queue && !wanted.cpu_shares) {
+    return invalid("there is nothing to change", "give priority, queue or cpu_shares");
+  }
+  call.api.manager.change_job(
+      call.caller, call.job, wanted, [respond = call.respond](const Result<Changed>& changed) {
+        respond(changed ? json_response({{"priority", changed->record.status.priority},
+                                         {"queue", changed->record.job->spec.queue},
+                                         {"cpu_shares", changed->record.status.cpu_shares},
+                                         {"warnings", changed->warnings}})
+                        : error_response(changed.error()));
+      });
+  return nullptr;
+}
+
+Handled get_why(Call& call) {
+  TRY(call.query.finish());
+  Manager& manager = call.api.manager;
+  call.respond(json_response(wait_view(manager, TRY(manager.get_job(call.caller, call.job)))));
   return nullptr;
 }
 

@@ -19,12 +19,15 @@ using Handled = Result<Subscription>;
 
 Handled get_status(Call& call);
 Handled get_nodes(Call& call);
+Handled get_queues(Call& call);
+Handled reload_config(Call& call);
 
 Handled submit_job(Call& call);
 Handled list_jobs(Call& call);
 Handled get_job(Call& call);
 Handled change_job(Call& call);
 Handled cancel_job(Call& call);
+Handled get_why(Call& call);
 Handled get_tasks(Call& call);
 Handled get_logs(Call& call);
 

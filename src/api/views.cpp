@@ -1,28 +1,16 @@
 #include "api/views.h"
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 #include <span>
 
+#include "api/json_values.h"
+#include "api/queue_views.h"
 #include "model/units.h"
 
 namespace heddle {
 namespace {
 
-template <class T, class Convert = std::identity>
-Json or_null(const std::optional<T>& value, Convert convert = {}) {
-  return value ? Json(std::invoke(convert, *value)) : Json();
-}
-
-double unix_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
-
-// 2 rather than 2.0.
-Json plain(double number) {
-  return number == std::floor(number) ? Json(static_cast<std::int64_t>(number)) : Json(number);
-}
-Json cores(std::int64_t millicores) { return plain(to_cores(millicores)); }
-Json seconds(Duration span) { return plain(to_seconds(span)); }
+Json cores(std::int64_t millicores) { return plain_number(to_cores(millicores)); }
 
 Json counts_view(const GroupStatus& tasks, bool cancelled) {
   return {
@@ -42,6 +30,7 @@ Json groups_view(const JobRecord& record) {
                       {"command", std::move(command)},
                       {"cores", cores(group.millicores_or_default())},
                       {"memory_mib", group.memory_mib},
+                      {"resources", group.resources},
                       {"task_counts", counts_view(tasks, record.status.cancelling.has_value())}});
   }
   return groups;
@@ -50,7 +39,8 @@ Json groups_view(const JobRecord& record) {
 Json why_view(const Manager& manager, const JobRecord& record) {
   if (record.status.cancelling || record.status.total().left() == 0) return nullptr;
   if (const auto& failure = manager.store_failure()) return describe(*failure);
-  return or_null(manager.control().why_waiting(record.job->id), explain);
+  return or_null(manager.control().why_waiting(record.job->id, wall_time()),
+                 [](const WaitReason& reason) { return explain(reason); });
 }
 
 Json attempt_view(const Manager& manager, const Attempt& attempt) {
@@ -115,9 +105,9 @@ Json job_view(const Manager& manager, const JobRecord& record) {
       {"cpu", name_of(job.cpu)},
       {"cpu_shares", status.cpu_shares},
       {"cpu_cap", or_null(spec.cpu_cap_millicores, cores)},
-      {"time_limit_seconds", or_null(spec.time_limit, seconds)},
+      {"time_limit_seconds", or_null(spec.time_limit, plain_seconds)},
       {"retries", spec.retries},
-      {"grace_seconds", seconds(spec.grace)},
+      {"grace_seconds", plain_seconds(spec.grace)},
       {"notice_signal", spec.notice_signal},
       {"io_read_bytes_per_second", or_null(spec.io_read_bytes_per_s)},
       {"io_write_bytes_per_second", or_null(spec.io_write_bytes_per_s)},
@@ -131,6 +121,26 @@ Json job_view(const Manager& manager, const JobRecord& record) {
       {"task_counts", counts_view(status.total(), status.cancelling.has_value())},
       {"groups", groups_view(record)},
   };
+}
+
+Json share_view(const Manager& manager, JobId id) {
+  const std::optional<JobShare> now = manager.control().share_of(id);
+  return {{"share", now ? amounts_view(now->share) : Json()},
+          {"used", now ? amounts_view(now->used) : Json()},
+          {"aged_priority", or_null(now, &JobShare::aged_priority)}};
+}
+
+Json wait_view(const Manager& manager, const JobRecord& record) {
+  const JobId id = record.job->id;
+  const Json why = why_view(manager, record);
+  const bool can_start = !why.is_null() && !manager.store_failure();
+  return {{"id", to_string(id)},
+          {"state", name_of(record.status.state)},
+          {"why", why},
+          {"pending_tasks", record.status.cancelling ? 0 : record.status.total().left()},
+          {"estimated_start_at",
+           can_start ? or_null(manager.control().estimate_start(id, wall_time()), unix_seconds)
+                     : Json()}};
 }
 
 Json environment_view(const Environment& env) {
@@ -162,15 +172,19 @@ Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::in
 }
 
 Json node_view(const NodeView& node) {
+  NamedResources used = node.used_resources;
+  for (const auto& [name, count] : node.spec.resources) used.emplace(name, 0);
   return {{"name", node.spec.name},
           {"state", node.accepts_tasks ? "ready" : "draining"},
           {"cores", cores(node.spec.capacity.millicores)},
           {"memory_mib", node.spec.capacity.memory_mib},
           {"max_tasks", node.spec.capacity.tasks},
+          {"resources", node.spec.resources},
           {"used",
            {{"cores", cores(node.used.millicores)},
             {"memory_mib", node.used.memory_mib},
-            {"tasks", node.used.tasks}}}};
+            {"tasks", node.used.tasks},
+            {"resources", used}}}};
 }
 
 Json enforcement_view(const Enforcement& enforcement) {

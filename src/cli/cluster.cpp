@@ -21,6 +21,15 @@ std::string cgroups_text(const Json& enforcement) {
   return version.is_null() ? "none" : "v" + cell(version);
 }
 
+std::string named_use_text(const Json& node) {
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : node.at("resources").get_ref<const Json::object_t&>()) {
+    parts.push_back(
+        compose("{} of {} {}", cell(node.at("used").at("resources").at(name)), cell(count), name));
+  }
+  return parts.empty() ? "-" : join(parts, ", ");
+}
+
 // Does what `heddle up` would do, and undoes it.
 Json try_enforcement(const Options& options) {
   move_to_delegated_scope(options.arguments);
@@ -36,13 +45,13 @@ Json try_enforcement(const Options& options) {
 Result<int> nodes_command(const Options& options) {
   const Json nodes = TRY(TRY(Client::connect(options)).get("/nodes")).at("nodes");
   if (options.json) return print_json(nodes);
-  Table table{"NAME", "STATE", "RESERVED CORES>", "MEMORY>", "TASKS>"};
+  Table table{"NAME", "STATE", "RESERVED CORES>", "MEMORY>", "TASKS>", "RESOURCES"};
   for (const Json& node : nodes) {
     const Json& used = node.at("used");
     table.add({cell(node.at("name")), cell(node.at("state")),
                cell(used.at("cores")) + " of " + cell(node.at("cores")),
                format_mib(used.at("memory_mib")) + " of " + format_mib(node.at("memory_mib")),
-               cell(used.at("tasks")) + " of " + cell(node.at("max_tasks"))});
+               cell(used.at("tasks")) + " of " + cell(node.at("max_tasks")), named_use_text(node)});
   }
   return print(table.render());
 }

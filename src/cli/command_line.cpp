@@ -24,10 +24,12 @@ void add_optional(CLI::App& app, const std::string& name, std::string_view place
 }
 
 CLI::Option* add_job_flag(CLI::App& app, const JobFlag& flag, Options& options) {
-  return add_text(app, flag.flag(), flag.placeholder, flag.help,
-                  [&options, key = std::string(flag.key)](const std::string& value) {
-                    options.job_flags[key] = value;
-                  });
+  CLI::Option* const option =
+      add_text(app, flag.flag(), flag.placeholder, flag.help,
+               [&options, key = std::string(flag.key)](const std::string& value) {
+                 options.job_flags[key] = value;
+               });
+  return flag.is_table() ? option->join(',') : option;
 }
 
 void add_json(CLI::App& app, Options& options) {
@@ -98,7 +100,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle submit --count 100 --retries 2 -- ./step.sh\n  heddle submit job.toml"},
-    {"jobs", "List your unfinished jobs", jobs_command,
+    {"jobs", "List the unfinished jobs that you may see", jobs_command,
      [](CLI::App& app, Options& options) {
        app.add_flag("-a,--all", options.all, "List finished jobs too");
        add_json(app, options);
@@ -111,7 +113,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle show 7"},
-    {"why", "Say why a job waits", why_command,
+    {"why", "Say why a job waits, and when it may start", why_command,
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
        add_json(app, options);
@@ -145,13 +147,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_one_job(app, options);
        add_job_flag(app, find_job_flag("cpu_shares"), options)
            ->description("The job's new CPU weight, 1 to 10000");
-       // Hidden, and known only so that the daemon can say that it does not support them.
-       for (const char* const key : {"priority", "queue"}) {
-         add_job_flag(app, find_job_flag(key), options)->group("");
-       }
+       add_job_flag(app, find_job_flag("priority"), options)
+           ->description("The job's new priority in its queue; larger is more urgent");
+       add_job_flag(app, find_job_flag("queue"), options)->description("The queue to move it to");
        add_json(app, options);
      },
-     "heddle set 7 --cpu-shares 9"},
+     "heddle set 7 --cpu-shares 9\n  heddle set 7 --queue research.ml --priority 5"},
     {"top", "Show the CPU and memory that running jobs use", top_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "--interval", "TIME", "How long each measurement takes (default 1s)",
@@ -160,9 +161,25 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle top --once --interval 5s"},
+    {"queues", "List the queues, with their shares and their use", queues_command, add_json,
+     "heddle queues"},
     {"nodes", "List the nodes and the room taken on each", nodes_command, add_json, "heddle nodes"},
     {"status", "Show the daemon's state and addresses", status_command, add_json, "heddle status"},
     {"doctor", "Say what this machine can enforce", doctor_command, add_json, "heddle doctor"},
+    {"config", "Check a config file, and print its queues: config check FILE", config_command,
+     [](CLI::App& app, Options& options) {
+       add_text(app, "ACTION", "check", "What to do with the file",
+                [&options](const std::string& action) { options.action = action; })
+           ->required();
+       add_text(app, "FILE", "FILE", "The TOML file. No daemon is needed",
+                [&options](const std::string& path) { options.config = path; })
+           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+           ->required();
+       add_json(app, options);
+     },
+     "heddle config check heddle.toml"},
+    {"reload", "Have the daemon read its config file again, and apply all of it or none",
+     reload_command, add_json, "heddle config check heddle.toml && heddle reload"},
     {"sim", "Play a scenario or a trace through the scheduler, on a virtual clock", sim_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "SCENARIO", "FILE", "A TOML file of queues, nodes, jobs and events",

@@ -25,6 +25,10 @@ Result<int> wait_command(const Options& options);
 Result<int> cancel_command(const Options& options);
 Result<int> set_command(const Options& options);
 
+Result<int> queues_command(const Options& options);
+Result<int> config_command(const Options& options);
+Result<int> reload_command(const Options& options);
+
 Result<int> top_command(const Options& options);
 Result<int> nodes_command(const Options& options);
 Result<int> status_command(const Options& options);

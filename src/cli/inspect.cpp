@@ -8,6 +8,7 @@
 #include "cli/log_printer.h"
 #include "cli/output.h"
 #include "model/text.h"
+#include "os/event_loop.h"
 
 namespace heddle {
 namespace {
@@ -16,6 +17,13 @@ std::string progress_text(const Json& counts) {
   const auto done =
       counts.at("succeeded").get<std::int64_t>() + counts.at("failed").get<std::int64_t>();
   return compose("{}/{}", done, cell(counts.at("total")));
+}
+
+std::string estimate_text(const Json& at) {
+  if (at.is_null()) return "unknown";
+  const double wait = at.get<double>() - to_seconds(wall_time().time_since_epoch());
+  return compose("{}, in {}, if tasks run to their time limits", local_time(at),
+                 brief_duration(wait));
 }
 
 struct TaskFilter {
@@ -48,13 +56,14 @@ Result<TaskFilter> find_tasks(const Json& groups, const std::string& written) {
 Result<int> jobs_command(const Options& options) {
   const Json jobs = TRY(TRY(Client::connect(options)).list_jobs(options.all));
   if (options.json) return print_json(jobs);
-  Table table{"ID>",   "NAME",    "USER",     "QUEUE", "STATE",
+  Table table{"ID>",   "NAME",    "USER",     "QUEUE", "PRIORITY>", "STATE",
               "CLASS", "SHARES>", "RUNNING>", "DONE>", "TIME>"};
   for (const Json& job : jobs) {
     table.add({cell(job.at("id")), cell(job.at("name")), cell(job.at("user")),
-               cell(job.at("queue")), state_text(job), cell(job.at("cpu")),
-               cell(job.at("cpu_shares")), cell(job.at("task_counts").at("running")),
-               progress_text(job.at("task_counts")), run_time_text(job)});
+               cell(job.at("queue")), cell(job.at("priority")), state_text(job),
+               cell(job.at("cpu")), cell(job.at("cpu_shares")),
+               cell(job.at("task_counts").at("running")), progress_text(job.at("task_counts")),
+               run_time_text(job)});
   }
   TRY(print(table.render()));
   if (jobs.empty() && !options.all && ::isatty(STDOUT_FILENO) == 1) {
@@ -65,14 +74,13 @@ Result<int> jobs_command(const Options& options) {
 
 Result<int> why_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
-  const Json job = TRY(TRY(Client::connect(options)).get(path));
-  const Json& why = job.at("why");
-  if (options.json) {
-    return print_json({{"id", job.at("id")}, {"state", job.at("state")}, {"why", why}});
-  }
-  if (why.is_null()) return print(printable(outcome_text(job)) + "\n");
-  return print(compose("job {} has {} waiting: {}\n", cell(job.at("id")),
-                       counted(job.at("task_counts").at("pending"), "task"), printable(cell(why))));
+  Client client = TRY(Client::connect(options));
+  const Json wait = TRY(client.get(path + "/why"));
+  if (options.json) return print_json(wait);
+  if (wait.at("why").is_null()) return print(printable(outcome_text(TRY(client.get(path)))) + "\n");
+  return print(compose("job {} has {} waiting: {}\nestimated start: {}\n", cell(wait.at("id")),
+                       counted(wait.at("pending_tasks"), "task"), printable(cell(wait.at("why"))),
+                       estimate_text(wait.at("estimated_start_at"))));
 }
 
 Result<int> logs_command(const Options& options) {

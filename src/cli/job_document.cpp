@@ -5,17 +5,38 @@
 #include <cmath>
 #include <filesystem>
 
-#include "cli/job_flags.h"
 #include "codec/job_reader.h"
 #include "model/text.h"
 #include "os/files.h"
 #include "os/process.h"
 
 namespace heddle {
+namespace {
 
-Json number_or_text(const std::string& written) {
+Json number_or_text(std::string_view written) {
   const std::optional<double> number = parse_number<double>(written);
   return number && std::isfinite(*number) ? Json(*number) : bytes_to_json(written);
+}
+
+}  // namespace
+
+Result<Json> flag_value(const JobFlag& flag, const std::string& written) {
+  if (flag.placeholder == "N") return number_or_text(written);
+  if (!flag.is_table()) return bytes_to_json(written);
+  Json table = Json::object();
+  for (std::string_view entry : split(written, ',')) {
+    entry.remove_prefix(std::min(entry.find_first_not_of(' '), entry.size()));
+    const std::size_t equals = entry.find('=');
+    const std::string name(entry.substr(0, equals));
+    if (equals == std::string_view::npos || table.contains(name)) {
+      return fail(
+          {.place = flag.flag(),
+           .cause = quote(name) + (table.contains(name) ? " is given twice" : " has no count"),
+           .remedy = "write gpu=1, or gpu=1,fpga=2"});
+    }
+    table[name] = number_or_text(entry.substr(equals + 1));
+  }
+  return table;
 }
 
 Result<JobDocument> JobDocument::build(const Options& options) {
@@ -68,8 +89,7 @@ Result<> JobDocument::apply_flags(const Options& options) {
       }
       table = &groups[0];
     }
-    (*table)[key] =
-        flag.placeholder == "N" ? number_or_text(given->second) : bytes_to_json(given->second);
+    (*table)[key] = TRY(flag_value(flag, given->second));
     flags_by_key_path_[flag.of_group ? "group[0]." + key : key] = flag.flag();
   }
 
@@ -132,7 +152,10 @@ Result<> JobDocument::check_paths() const {
 }
 
 Error JobDocument::locate(Error error) const {
-  if (const auto flag = flags_by_key_path_.find(error.place); flag != flags_by_key_path_.end()) {
+  const auto flag = std::ranges::find_if(flags_by_key_path_, [&](const auto& entry) {
+    return error.place == entry.first || error.place.starts_with(entry.first + ".");
+  });
+  if (flag != flags_by_key_path_.end()) {
     error.place = flag->second;
   } else if (file_) {
     return file_->locate(std::move(error));

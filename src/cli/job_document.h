@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/job_flags.h"
 #include "cli/options.h"
 #include "config/toml_file.h"
 #include "model/error.h"
@@ -37,6 +38,6 @@ class JobDocument {
 };
 
 // A flag's text as the value that its key takes. What is not a number stays text, to be refused.
-Json number_or_text(const std::string& written);
+Result<Json> flag_value(const JobFlag& flag, const std::string& written);
 
 }  // namespace heddle

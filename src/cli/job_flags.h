@@ -10,9 +10,11 @@ namespace heddle {
 // A job file's key, as a flag.
 struct JobFlag {
   std::string_view key;
-  std::string_view placeholder;  // "N" marks a number.
+  std::string_view placeholder;  // "N" marks a number, and "NAME=N" a table of them.
   std::string_view help;
   bool of_group = false;
+
+  [[nodiscard]] bool is_table() const { return placeholder.find('=') != std::string_view::npos; }
 
   [[nodiscard]] std::string flag() const {
     std::string name = "--" + std::string(key);
@@ -27,7 +29,8 @@ constexpr auto kJobFlags = std::to_array<JobFlag>({
     {"memory", "SIZE", "Memory for each task, such as 512MiB (default 1GiB)", true},
     {"cores", "N", "Cores for each task; makes the job reserved, unless --cpu says otherwise",
      true},
-    {"cpu", "CLASS", "reserved, shared (the default) or idle"},
+    {"resources", "NAME=N,...", "Named resources for each task, such as gpu=1", true},
+    {"cpu", "CLASS", "reserved, shared or idle (default: the queue's, usually shared)"},
     {"cpu_shares", "N", "The job's CPU weight beside others, 1 to 10000 (default 1)"},
     {"cpu_cap", "N", "The most cores that a task may use, even on an idle machine"},
     {"time_limit", "TIME", "Stop a task after this long, such as 1h30m"},
@@ -38,8 +41,8 @@ constexpr auto kJobFlags = std::to_array<JobFlag>({
     {"io_write_limit", "SIZE", "Bytes a second that a task may write to each disk"},
     {"max_processes", "N", "The most processes and threads in a task"},
     {"workdir", "DIR", "Where tasks start (default: here)"},
-    {"queue", "NAME", "The queue (default: default)"},
-    {"priority", "N", "Recorded with the job; jobs start in order of arrival"},
+    {"queue", "NAME", "The queue, such as research.ml (default: default)"},
+    {"priority", "N", "Its rank in its queue; larger is more urgent (default: the queue's)"},
 });
 
 inline const JobFlag& find_job_flag(std::string_view key) {

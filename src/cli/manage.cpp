@@ -65,10 +65,13 @@ Result<int> cancel_command(const Options& options) {
 Result<int> set_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
   if (options.job_flags.empty()) {
-    return invalid("there is nothing to change", "give --cpu-shares N");
+    return invalid("there is nothing to change",
+                   "give --priority N, --queue NAME or --cpu-shares N");
   }
   Json changes;
-  for (const auto& [key, value] : options.job_flags) changes[key] = number_or_text(value);
+  for (const auto& [key, value] : options.job_flags) {
+    changes[key] = TRY(flag_value(find_job_flag(key), value));
+  }
   Result<Json> changed = TRY(Client::connect(options)).send("PATCH", path, changes);
   if (!changed) {
     std::string& place = changed.error().place;
@@ -77,8 +80,15 @@ Result<int> set_command(const Options& options) {
   }
   print_warnings(*changed);
   if (options.json) return print_json(*changed);
-  return print(compose("job {} now has {}\n", options.jobs[0],
-                       counted(changes.at("cpu_shares").get<std::int64_t>(), "CPU share")));
+  std::vector<std::string> facts;
+  if (changes.contains("queue")) facts.push_back("is now in queue " + cell(changed->at("queue")));
+  if (changes.contains("priority")) {
+    facts.push_back("now has priority " + cell(changed->at("priority")));
+  }
+  if (changes.contains("cpu_shares")) {
+    facts.push_back("now has " + counted(changed->at("cpu_shares"), "CPU share"));
+  }
+  return print(compose("job {} {}\n", options.jobs[0], join(facts, " and ")));
 }
 
 }  // namespace heddle

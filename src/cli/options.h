@@ -34,6 +34,9 @@ struct Options {
   bool now = false;
   bool no_wait = false;
 
+  // config
+  std::string action;
+
   // yarn-conf
   std::optional<std::string> conf_folder;
 

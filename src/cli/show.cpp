@@ -4,6 +4,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "cli/amount_text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/job_text.h"
@@ -56,6 +57,13 @@ std::string limits_text(const Json& job) {
   return join(limits, ", ");
 }
 
+std::string priority_text(const Json& job) {
+  const Json& given = job.at("priority");
+  const Json& aged = job.at("aged_priority");
+  if (aged.is_null() || aged == given) return cell(given);
+  return compose("{}, raised to {} by its wait", cell(given), cell(aged));
+}
+
 std::string summary_text(const Json& job) {
   Table table;
   table.add({"job", compose("{} ({})", cell(job.at("id")), cell(job.at("name")))});
@@ -66,7 +74,12 @@ std::string summary_text(const Json& job) {
   if (!job.at("why").is_null()) table.add({"waiting", cell(job.at("why"))});
   if (!job.at("failure").is_null()) table.add({"failure", cell(job.at("failure").at("message"))});
   table.add({"tasks", counts_text(job.at("task_counts"))});
-  for (const char* const key : {"user", "queue", "workdir"}) table.add({key, cell(job.at(key))});
+  for (const char* const key : {"user", "queue"}) table.add({key, cell(job.at(key))});
+  table.add({"priority", priority_text(job)});
+  for (const char* const key : {"share", "used"}) {
+    if (!job.at(key).is_null()) table.add({key, amounts_text(job.at(key))});
+  }
+  table.add({"workdir", cell(job.at("workdir"))});
   const std::string shares =
       job.at("cpu") == "reserved" ? "" : ", " + counted(job.at("cpu_shares"), "share");
   table.add({"cpu", compose("{}{}; {} used", cell(job.at("cpu")), shares,
@@ -74,9 +87,7 @@ std::string summary_text(const Json& job) {
   if (const std::string limits = limits_text(job); !limits.empty()) {
     table.add({"task limits", limits});
   }
-  for (const char* const key : {"priority", "retries"}) {
-    if (job.at(key) != 0) table.add({key, cell(job.at(key))});
-  }
+  if (job.at("retries") != 0) table.add({"retries", cell(job.at("retries"))});
   for (const std::string event : {"submitted", "started", "ended"}) {
     if (const Json& at = job.at(event + "_at"); !at.is_null()) table.add({event, local_time(at)});
   }
@@ -84,11 +95,12 @@ std::string summary_text(const Json& job) {
 }
 
 std::string groups_text(const Json& job) {
-  Table table{"GROUP", "COUNT>", "CORES>", "MEMORY>", "COMMAND"};
+  Table table{"GROUP", "COUNT>", "CORES>", "MEMORY>", "RESOURCES", "COMMAND"};
   for (const Json& group : job.at("groups")) {
     table.add({cell(group.at("name")), cell(group.at("count")),
                job.at("cpu") == "reserved" ? cell(group.at("cores")) : "-",
-               format_mib(group.at("memory_mib")), command_text(group.at("command"))});
+               format_mib(group.at("memory_mib")), amounts_text(group.at("resources")),
+               command_text(group.at("command"))});
   }
   return table.render();
 }

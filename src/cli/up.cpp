@@ -10,9 +10,9 @@
 #include "api/api.h"
 #include "api/http_server.h"
 #include "cli/commands.h"
+#include "cli/live_config.h"
 #include "cli/output.h"
 #include "cli/state_folder.h"
-#include "config/daemon_config.h"
 #include "manager/manager.h"
 #include "model/text.h"
 #include "os/identity.h"
@@ -26,16 +26,6 @@
 
 namespace heddle {
 namespace {
-
-NodeSpec describe_node(const LocalConfig& local) {
-  const Machine machine = inspect_machine();
-  const std::int64_t millicores = local.millicores.value_or(machine.millicores);
-  const std::int64_t whole_cores = (millicores + 999) / 1000;
-  return {.name = local.name.value_or(machine.name),
-          .capacity = {.millicores = millicores,
-                       .memory_mib = local.memory_mib.value_or(machine.memory_mib),
-                       .tasks = local.max_tasks.value_or(whole_cores * kTasksPerCore)}};
-}
 
 // Each task and each client takes a descriptor. Returns the old limit, which tasks get back.
 std::int64_t raise_open_file_limit() {
@@ -103,8 +93,8 @@ void run_until_stopped(EventLoop& loop, const Fd& signals, bool keep_tasks, Agen
 }  // namespace
 
 Result<int> up_command(const Options& options) {
-  const DaemonConfig config =
-      options.config ? TRY(load_daemon_config(*options.config)) : DaemonConfig{};
+  LiveConfig live = TRY(LiveConfig::load(options.config));
+  const DaemonConfig& config = live.settings();
   if (config.local.cgroups) move_to_delegated_scope(options.arguments);
 
   const Fd signals = catch_signals({SIGINT, SIGTERM});
@@ -128,7 +118,7 @@ Result<int> up_command(const Options& options) {
   Fd local = TRY(listen_local(folder.path(), kSocketName));
 
   EventLoop loop;
-  const NodeSpec node = describe_node(config.local);
+  const NodeSpec& node = live.node();
   const AgentSettings settings{.folder = folder.agent(),
                                .log_folder = folder.logs(),
                                .node = node,
@@ -142,12 +132,13 @@ Result<int> up_command(const Options& options) {
     ::unlink(folder.socket().c_str());
   };
   yarn::Containers containers(loop, site, *store);
-  const auto manager = Manager::open(loop, {.daemon_uid = ::geteuid()}, *store, *agent, containers);
+  const auto manager = Manager::open(loop, config.cluster, *store, *agent, containers);
   if (!manager) {
     clean_up();
     return fail(manager.error());
   }
   report_gaps(agent->enforcement());
+  for (const std::string& warning : warn_of_config(config)) log_warning(warning);
 
   const Api api{.loop = loop,
                 .manager = **manager,
@@ -158,7 +149,8 @@ Result<int> up_command(const Options& options) {
                 .http_url = url,
                 .yarn_address = site.rpc_address(),
                 .yarn_max_attempts = config.yarn.max_attempts,
-                .started = wall_time()};
+                .started = wall_time(),
+                .reload = [&] { return live.reload(**manager, *agent); }};
   const HttpHandler handler = [&](const HttpRequest& request, const Respond& respond) {
     return request.path.starts_with(yarn::kProxyPrefix)
                ? yarn::handle_proxy(loop, site, **manager, request, respond)

@@ -11,6 +11,13 @@ namespace {
 constexpr std::size_t kLongestResourceName = 64;
 constexpr std::int64_t kMostGpus = 1024;  // Each is numbered.
 
+bool is_word(std::string_view text, std::string_view marks) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           marks.find(letter) != std::string_view::npos;
+  });
+}
+
 // Equal but for one letter, or for the order of letters.
 bool is_slip_for(std::string_view word, std::string_view right) {
   while (!word.empty() && right.starts_with(word.front())) {
@@ -58,14 +65,15 @@ Result<std::int64_t> read_resource(std::string_view name, const Json& count) {
 }  // namespace
 
 Result<> check_resource_name(std::string_view name) {
-  const bool is_plain = std::ranges::all_of(name, [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view("_-./").find(letter) != std::string_view::npos;
-  });
-  if (!is_plain || name.empty() || name.size() > kLongestResourceName) {
-    return invalid(
-        quote(name) + " cannot be the name of a resource",
-        compose("use 1 to {} ASCII letters, digits, '_', '-', '.' and '/'", kLongestResourceName));
+  // These are the names that Hadoop's clients can load.
+  const std::size_t slash = name.find('/');
+  const bool has_domain = slash != std::string_view::npos;
+  const std::string_view own = name.substr(has_domain ? slash + 1 : 0);
+  if (!is_word(own, "_-.") || std::isalpha(static_cast<unsigned char>(own[0])) == 0 ||
+      (has_domain && !is_word(name.substr(0, slash), "-.")) || name.size() > kLongestResourceName) {
+    return invalid(quote(name) + " cannot be the name of a resource",
+                   compose("use up to {} ASCII letters, digits, '_', '-' and '.', a letter first",
+                           kLongestResourceName));
   }
   const auto meant = resource_meant_by(name);
   if (!meant) return {};

@@ -1,5 +1,7 @@
 #include "manager/manager.h"
 
+#include <algorithm>
+
 #include "control/access.h"
 #include "model/text.h"
 #include "os/log.h"
@@ -8,6 +10,9 @@ namespace heddle {
 namespace {
 
 constexpr Duration kStoreRetry = std::chrono::seconds(1);
+constexpr std::int64_t kJobsRecalled = 1000;
+
+bool learns_run_times(const QueueSpec& queue) { return queue.rules.policy == Policy::kTurnaround; }
 
 }  // namespace
 
@@ -25,10 +30,16 @@ Result<std::unique_ptr<Manager>> Manager::open(EventLoop& loop, ClusterSpec clus
 
 Result<> Manager::restore() {
   Snapshot snapshot = TRY(store_.load());
+  TRY(check_queues_kept(cluster_, snapshot.jobs));
   const NodeReport report = node_.report();
   // The one node is this machine, even if its name has changed since the attempts began.
   for (Attempt& attempt : snapshot.attempts) attempt.node = report.spec.name;
   control_ = std::make_unique<Control>(cluster_, snapshot);
+  if (std::ranges::any_of(cluster_.queues, learns_run_times)) {
+    for (const JobRecord& finished : TRY(store_.latest_finished(kJobsRecalled))) {
+      control_->recall(finished);
+    }
+  }
   node_id_ = control_->observe_node(wall_time(), report);
   return {};
 }
@@ -46,13 +57,30 @@ void Manager::cancel(const User& caller, JobId id, Urgency urgency, const Reply<
   reply_when_durable(make(), reply);
 }
 
-void Manager::set_cpu_shares(const User& caller, JobId id, std::int64_t cpu_shares,
-                             const Reply<Warnings>& reply) {
+void Manager::change_job(const User& caller, JobId id, const JobChange& wanted,
+                         const Reply<Changed>& reply) {
+  flush();  // The right to change a job goes with its queue, and a move may still be unstored.
   const auto make = [&]() -> Result<Warnings> {
     TRY(get_job(caller, id));
-    return control_->set_cpu_shares(id, cpu_shares);
+    return control_->change(caller, id, wanted);
   };
-  reply_when_durable(make(), reply);
+  reply_when_durable<Warnings>(make(), [this, id, reply](const Result<Warnings>& warnings) {
+    const auto outcome = [&]() -> Result<Changed> {
+      TRY(warnings);
+      return Changed{.record = TRY(store_.find_job(id)).value(), .warnings = *warnings};
+    };
+    reply(outcome());
+  });
+}
+
+Result<> Manager::reconfigure(ClusterSpec cluster) {
+  // A failed commit brings back the stored jobs, so the new queues must hold those too.
+  flush();
+  if (store_failure_) TRY(check_queues_kept(cluster, TRY(store_.load()).jobs));
+  TRY(control_->reconfigure(cluster));
+  cluster_ = std::move(cluster);
+  request_round();
+  return {};
 }
 
 void Manager::change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply) {
@@ -86,7 +114,13 @@ Result<JobRecord> Manager::get_job(const User& caller, JobId id) {
 }
 
 Result<std::vector<JobRecord>> Manager::list_jobs(const User& caller, JobQuery query) {
-  if (!is_admin(cluster_, caller)) query.owner_uid = caller.uid;
+  if (is_admin_of(cluster_, caller, kRootQueue)) return store_.list_jobs(query);
+  query.owner_uid = caller.uid;
+  for (std::uint32_t position = 0; position < cluster_.queues.size(); ++position) {
+    if (is_admin_of(cluster_, caller, QueueId{position})) {
+      query.or_in_queues.push_back(cluster_.queues[position].path);
+    }
+  }
   return store_.list_jobs(query);
 }
 

@@ -18,6 +18,11 @@ namespace heddle {
 template <class T = void>
 using Reply = std::function<void(Result<T>)>;
 
+struct Changed {
+  JobRecord record;  // As it now is.
+  Warnings warnings;
+};
+
 // The protocol that jobs' masters speak.
 class MasterProtocol {
  public:
@@ -37,8 +42,10 @@ class Manager {
 
   void submit(const User& caller, JobSpec spec, const Reply<Admitted>& reply);
   void cancel(const User& caller, JobId id, Urgency urgency, const Reply<>& reply);
-  void set_cpu_shares(const User& caller, JobId id, std::int64_t cpu_shares,
-                      const Reply<Warnings>& reply);
+  void change_job(const User& caller, JobId id, const JobChange& wanted,
+                  const Reply<Changed>& reply);
+  // Queues are not stored: they come from the config at each start.
+  Result<> reconfigure(ClusterSpec cluster);
 
   // For any other request, once the caller has checked the right to make it.
   void change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply);

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "model/text.h"
 #include "os/files.h"
 
@@ -15,6 +17,17 @@ namespace {
 std::string user_name(uid_t uid) {
   const passwd* const entry = ::getpwuid(uid);
   return entry == nullptr ? std::to_string(uid) : printable(entry->pw_name);
+}
+
+// A group with no entry in the database goes by its number, as a user does.
+User with_group_names(User user) {
+  std::set<gid_t> ids(user.groups.begin(), user.groups.end());
+  ids.insert(user.gid);
+  for (const gid_t id : ids) {
+    const group* const entry = ::getgrgid(id);
+    user.group_names.push_back(entry == nullptr ? std::to_string(id) : printable(entry->gr_name));
+  }
+  return user;
 }
 
 Result<User> user_from(const passwd* entry, const std::string& asked_for) {
@@ -32,7 +45,7 @@ Result<User> user_from(const passwd* entry, const std::string& asked_for) {
     user.groups.resize(static_cast<std::size_t>(count));
   }
   user.groups.resize(static_cast<std::size_t>(count));
-  return user;
+  return with_group_names(std::move(user));
 }
 
 Result<ucred> credentials_of_peer(int socket) {
@@ -51,7 +64,7 @@ User this_user() {
   user.groups.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
   ensure(::getgroups(static_cast<int>(user.groups.size()), user.groups.data()) >= 0,
          "a process can list its groups");
-  return user;
+  return with_group_names(std::move(user));
 }
 
 Result<std::uint32_t> uid_of_peer(int socket) { return TRY(credentials_of_peer(socket)).uid; }
@@ -66,7 +79,7 @@ Result<User> peer_of(int socket) {
   if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, user.groups.data(), &length) != 0) {
     return fail(system_error("", "read the caller's groups"));
   }
-  return user;
+  return with_group_names(std::move(user));
 }
 
 Result<User> look_up_user(std::uint32_t uid) {

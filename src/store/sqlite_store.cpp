@@ -66,14 +66,26 @@ class SqliteStore final : public Store {
     const char* const statement =
         query.unfinished_only
             ? "SELECT j.record, s.record, '{}' FROM statuses s CROSS JOIN jobs j ON j.id = s.job "
-              "WHERE s.unfinished AND s.job > ? AND ? IN (-1, j.uid) "
+              "WHERE s.unfinished AND s.job > ? AND (? IN (-1, j.uid) OR (? AND j.record ->> "
+              "'$.spec.queue' IN "
+              "(SELECT value FROM json_each(?)))) "
               "AND (j.external_id IS NOT NULL OR NOT ?) ORDER BY s.job LIMIT ?"
             : "SELECT j.record, s.record, '{}' FROM jobs j CROSS JOIN statuses s ON j.id = s.job "
-              "WHERE j.id > ? AND ? IN (-1, j.uid) "
+              "WHERE j.id > ? AND (? IN (-1, j.uid) OR (? AND j.record ->> '$.spec.queue' IN "
+              "(SELECT value FROM json_each(?)))) "
               "AND (j.external_id IS NOT NULL OR NOT ?) ORDER BY j.id LIMIT ?";
     const std::int64_t uid = query.owner_uid ? std::int64_t{*query.owner_uid} : -1;
-    return select_jobs(statement,
-                       {sql(query.after), uid, sql(query.with_master_only), query.limit});
+    return select_jobs(
+        statement, {sql(query.after), uid, sql(!query.or_in_queues.empty()),
+                    record::write(query.or_in_queues), sql(query.with_master_only), query.limit});
+  }
+
+  Result<std::vector<JobRecord>> latest_finished(std::int64_t count) override {
+    return select_jobs(
+        "SELECT j.record, s.record, '{}' FROM ("
+        "  SELECT job, record FROM statuses WHERE NOT unfinished ORDER BY job DESC LIMIT ?"
+        ") s CROSS JOIN jobs j ON j.id = s.job ORDER BY s.record ->> '$.ended_ms', s.job",
+        {count});
   }
 
   Result<Environment> environment_of(JobId id) override {

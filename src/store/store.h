@@ -13,6 +13,7 @@ namespace heddle {
 struct JobQuery {
   bool unfinished_only = true;
   std::optional<std::uint32_t> owner_uid;
+  std::vector<std::string> or_in_queues;  // With `owner_uid`: others' jobs in these leaves too.
   bool with_master_only = false;
   JobId after{};
   std::int64_t limit = 0;
@@ -38,6 +39,8 @@ class Store {
   virtual Result<std::optional<JobRecord>> find_job(JobId id) = 0;
   virtual Result<std::optional<JobId>> find_external(std::string_view external_id) = 0;
   virtual Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) = 0;
+  // The `count` finished jobs with the highest ids, in the order in which they ended.
+  virtual Result<std::vector<JobRecord>> latest_finished(std::int64_t count) = 0;
   virtual Result<Environment> environment_of(JobId id) = 0;
 
   // The job's attempts from `first` on, in order of serial.

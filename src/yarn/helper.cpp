@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "agent/gpus.h"
 #include "model/text.h"
 #include "os/files.h"
 #include "os/identity.h"
@@ -49,6 +50,7 @@ Result<> become_container(const pb::ContainerOrder& order) {
                     {"LOCAL_USER_DIRS", application},
                     {"LOG_DIRS", logs}};
   for (const pb::Entry& variable : order.variables()) fixed[variable.key()] = variable.value();
+  if (const char* const gpus = std::getenv(kGpuVariable)) fixed[kGpuVariable] = gpus;
   if (!order.context().credentials().empty()) {
     TRY(write_new_file(work / "container_tokens", order.context().credentials()));
     fixed["HADOOP_TOKEN_FILE_LOCATION"] = work / "container_tokens";

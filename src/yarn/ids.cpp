@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "yarn/resource_names.h"
 
 namespace heddle::yarn {
 namespace {
@@ -64,15 +65,30 @@ pb::NodeId node_id(const Site& site) {
   return id;
 }
 
-pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores) {
+pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
+                         const NamedResources& named) {
   pb::Resource resource;
   resource.set_memory_mib(memory_mib);
   resource.set_vcores(static_cast<std::int32_t>(millicores / 1000));
+  for (const auto& [name, count] : named) {
+    pb::NamedAmount& amount = *resource.add_named();
+    amount.set_name(to_yarn_name(name));
+    amount.set_amount(count);
+  }
   return resource;
 }
 
+NamedResources named_resources_in(const pb::Resource& size) {
+  NamedResources resources;
+  for (const pb::NamedAmount& named : size.named()) {
+    if (named.name() == "memory-mb" || named.name() == "vcores" || named.amount() == 0) continue;
+    resources[from_yarn_name(named.name())] = named.amount();
+  }
+  return resources;
+}
+
 pb::Resource size_of(const GroupSpec& group) {
-  return to_resource(group.memory_mib, group.millicores_or_default());
+  return to_resource(group.memory_mib, group.millicores_or_default(), group.resources);
 }
 
 pb::Ask ask_of(const GroupSpec& group) { return parse_stored<pb::Ask>(group.ask); }

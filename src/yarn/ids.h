@@ -23,7 +23,10 @@ pb::AttemptId attempt_id(const Job& job, std::int64_t master_number);
 pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial);
 pb::NodeId node_id(const Site& site);
 
-pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores);
+pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
+                         const NamedResources& named = {});
+// Without memory and vcores, which a size repeats among its named amounts, and without zeros.
+NamedResources named_resources_in(const pb::Resource& size);
 pb::Resource size_of(const GroupSpec& group);
 // What the master asked for, to get this group. Empty for the master's own.
 pb::Ask ask_of(const GroupSpec& group);

@@ -54,7 +54,8 @@ Result<std::vector<GroupSpec>> take_asks(const pb::AllocateRequest& request,
       return kept.place() == place.place() && kept.request_id() == place.request_id() &&
              kept.priority().value() == place.priority().value() &&
              kept.size().memory_mib() == place.size().memory_mib() &&
-             kept.size().vcores() == place.size().vcores();
+             kept.size().vcores() == place.size().vcores() &&
+             named_resources_in(kept.size()) == group.resources;
     });
     if (old != places.end()) places.erase(old);
     place.set_count(ask.count());
@@ -144,6 +145,7 @@ Result<> MasterSessions::register_master(const JobRecord& record,
       std::max(session->notes.next_serial(), record.status.master->serial + 1));
   pb::RegisterAnswer answer;
   *answer.mutable_largest() = largest_container(cluster_);
+  *answer.mutable_types() = resource_types(cluster_);
   answer.set_queue(record.job->spec.queue);
   answer.add_scheduled_by(0);
   answer.add_scheduled_by(1);

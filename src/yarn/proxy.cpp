@@ -1,6 +1,7 @@
 #include "yarn/proxy.h"
 
 #include "api/authentication.h"
+#include "os/identity.h"
 #include "os/socket_owner.h"
 #include "yarn/forward.h"
 #include "yarn/reports.h"
@@ -52,7 +53,8 @@ Result<Subscription> proxy(EventLoop& loop, const Site& site, Manager& manager,
                  .cause = "there is no such application",
                  .remedy = "`heddle show` gives a job's"});
   }
-  const JobRecord record = TRY(manager.get_job({.uid = *uid}, *id));
+  const User caller = request.peer ? *request.peer : look_up_user(*uid).value_or(User{.uid = *uid});
+  const JobRecord record = TRY(manager.get_job(caller, *id));
   if (base == request.path) {
     respond({.status = 302, .location = base + "/"});
     return nullptr;

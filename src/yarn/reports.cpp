@@ -41,7 +41,8 @@ std::string diagnostics_of(const Cluster& cluster, const JobRecord& record) {
     return with_stderr(cluster, status.first_failure->message,
                        {.job = record.job->id, .serial = status.master->serial});
   }
-  const std::optional<WaitReason> reason = cluster.manager.control().why_waiting(record.job->id);
+  const std::optional<WaitReason> reason =
+      cluster.manager.control().why_waiting(record.job->id, wall_time());
   return reason ? "Waiting: " + explain(*reason) : "";
 }
 
@@ -116,11 +117,29 @@ pb::Notes notes_of(const JobStatus& status) {
 
 pb::Resource largest_container(const Cluster& cluster) {
   Resources largest;
+  NamedResources named;
   for (const NodeView& node : cluster.manager.control().nodes()) {
     largest.memory_mib = std::max(largest.memory_mib, node.spec.capacity.memory_mib);
     largest.millicores = std::max(largest.millicores, node.spec.capacity.millicores);
+    for (const auto& [name, count] : node.spec.resources) {
+      named[name] = std::max(named[name], count);
+    }
   }
-  return to_resource(largest.memory_mib, largest.millicores);
+  return to_resource(largest.memory_mib, largest.millicores, named);
+}
+
+google::protobuf::RepeatedPtrField<pb::ResourceType> resource_types(const Cluster& cluster) {
+  google::protobuf::RepeatedPtrField<pb::ResourceType> types;
+  const auto add = [&](const std::string& name, const char* unit) {
+    pb::ResourceType& type = *types.Add();
+    type.set_name(name);
+    type.set_unit(unit);
+  };
+  add("memory-mb", "Mi");
+  add("vcores", "");
+  const pb::Resource largest = largest_container(cluster);
+  for (const pb::NamedAmount& named : largest.named()) add(named.name(), "");
+  return types;
 }
 
 std::int32_t exit_status_of(const Attempt& attempt) {
@@ -229,9 +248,10 @@ pb::NodeReport node_report(const Cluster& cluster, const NodeView& node) {
   *report.mutable_id() = node_id(cluster.site);
   report.set_http_address(cluster.site.http_address());
   report.set_rack(std::string(kRack));
-  *report.mutable_capacity() =
-      to_resource(node.spec.capacity.memory_mib, node.spec.capacity.millicores);
-  *report.mutable_used() = to_resource(node.used.memory_mib, node.used.millicores);
+  *report.mutable_capacity() = to_resource(node.spec.capacity.memory_mib,
+                                           node.spec.capacity.millicores, node.spec.resources);
+  *report.mutable_used() =
+      to_resource(node.used.memory_mib, node.used.millicores, node.used_resources);
   report.set_containers(static_cast<std::int32_t>(node.used.tasks));
   report.set_state(node.accepts_tasks ? pb::NODE_RUNNING : pb::NODE_DECOMMISSIONING);
   report.set_health("");

@@ -25,6 +25,7 @@ Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
 pb::Notes notes_of(const JobStatus& status);
 // The most that one container can have.
 pb::Resource largest_container(const Cluster& cluster);
+google::protobuf::RepeatedPtrField<pb::ResourceType> resource_types(const Cluster& cluster);
 
 // YARN's code for why a container ended, which tells a framework whether to blame its tasks.
 std::int32_t exit_status_of(const Attempt& attempt);

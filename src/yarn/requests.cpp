@@ -9,6 +9,7 @@
 #include "codec/job_reader.h"
 #include "yarn/credentials.h"
 #include "yarn/ids.h"
+#include "yarn/resource_names.h"
 
 namespace heddle::yarn {
 namespace {
@@ -18,6 +19,27 @@ constexpr std::size_t kLongestName = 256;
 constexpr int kMostLinks = 10'000;
 constexpr std::size_t kLongestLinkName = 1024;
 constexpr std::ptrdiff_t kDeepestLinkName = 16;
+
+Result<> check_named_amounts(const pb::Resource& size, const pb::Resource& largest) {
+  const NamedResources most = named_resources_in(largest);
+  const NamedResources wanted = named_resources_in(size);
+  for (const pb::NamedAmount& named : size.named()) {
+    const std::string name = from_yarn_name(named.name());
+    if (!wanted.contains(name)) continue;
+    const auto offered = most.find(name);
+    if (offered == most.end()) {
+      return invalid("no node has the resource " + quote(named.name()),
+                     "`heddle nodes` lists those that there are");
+    }
+    if (!named.unit().empty() || named.amount() < 0 || named.amount() > offered->second) {
+      return invalid(
+          compose("a container with {}{} of {} was asked for, but a node has {}", named.amount(),
+                  printable(named.unit()), quote(named.name()), offered->second),
+          "ask for a count within that, with no unit");
+    }
+  }
+  return {};
+}
 
 Result<> check_size(const pb::Resource& size, const std::string& label,
                     const pb::Resource& largest) {
@@ -29,11 +51,7 @@ Result<> check_size(const pb::Resource& size, const std::string& label,
                 size.memory_mib(), size.vcores(), largest.memory_mib(), largest.vcores()),
         "ask for a size within that");
   }
-  for (const pb::NamedAmount& named : size.named()) {
-    if (named.name() == "memory-mb" || named.name() == "vcores" || named.amount() == 0) continue;
-    return invalid("no node has the resource " + quote(named.name()),
-                   "ask only for memory and vcores");
-  }
+  TRY(check_named_amounts(size, largest));
   if (!label.empty()) {
     return invalid("no node has the label " + quote(label), "leave the label out");
   }
@@ -139,7 +157,6 @@ Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
   Json document{
       {"name", to_name(submission.name())},
       {"queue", bytes_to_json(submission.queue().empty() ? "default" : submission.queue())},
-      {"priority", submission.priority().value()},
       {"retries", attempts - 1},
       {"grace", "3s"}};
   document["group"][0] = {
@@ -151,6 +168,9 @@ Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
     if (tag.starts_with(kTagPrefix)) TRY(apply_tag(tag, document));
   }
   JobSpec spec = TRY(read_job(document));
+  // A client that was given no priority sends none, and the queue's default then applies.
+  if (submission.has_priority()) spec.priority = to_priority(submission.priority());
+  spec.groups[0].resources = named_resources_in(size);
   spec.master = {.external_id = to_text(submission.application()),
                  .submission = submission.SerializeAsString(),
                  .silence_limit = site.config.master_timeout,
@@ -165,13 +185,18 @@ Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest) {
   }
   GroupSpec group{.count = ask.count(),
                   .millicores = millicores_of(ask.size()),
-                  .memory_mib = ask.size().memory_mib()};
+                  .memory_mib = ask.size().memory_mib(),
+                  .resources = named_resources_in(ask.size())};
   pb::Ask key;
   key.mutable_priority()->set_value(ask.priority().value());
   key.set_request_id(ask.request_id());
   *key.mutable_size() = size_of(group);
   group.ask = key.SerializeAsString();
   return group;
+}
+
+std::int64_t to_priority(const pb::Priority& priority) {
+  return std::clamp<std::int64_t>(priority.value(), -kMaxPriority, kMaxPriority);
 }
 
 Result<Time> parse_time(const std::string& written) {

@@ -14,6 +14,8 @@ Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
                        const pb::Resource& largest);
 // The group that an ask's priority, request id and size stand for, with its count.
 Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest);
+// YARN takes any 32-bit number, and lowers one that is too high.
+std::int64_t to_priority(const pb::Priority& priority);
 
 // "2026-01-31T12:00:00.250+0100", to the second.
 Result<Time> parse_time(const std::string& written);

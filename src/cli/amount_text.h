@@ -1,0 +1,16 @@
+#pragma once
+
+// The API's amounts of resources, in words.
+
+#include <string>
+
+#include "codec/json.h"
+
+namespace heddle {
+
+// "2 cores, 4 GiB, 1 gpu" with zeros left out, or "-".
+std::string amounts_text(const Json& amounts);
+// The same for a guarantee or a limit, in which a zero counts and a percentage may stand.
+std::string quota_text(const Json& quota);
+
+}  // namespace heddle

@@ -1,0 +1,71 @@
+// `heddle queues`, `config check` and `reload`.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/queue_views.h"
+#include "cli/amount_text.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "config/daemon_config.h"
+#include "model/text.h"
+
+namespace heddle {
+namespace {
+
+// The whole path, so that it can be pasted after --queue.
+std::string indented_path(const Json& queue) {
+  const std::string path = cell(queue.at("path"));
+  const auto depth = queue.at("parent").is_null() ? 0 : 1 + std::ranges::count(path, '.');
+  return std::string(2 * static_cast<std::size_t>(depth), ' ') + path;
+}
+
+}  // namespace
+
+Result<int> queues_command(const Options& options) {
+  const Json queues = TRY(TRY(Client::connect(options)).get("/queues")).at("queues");
+  if (options.json) return print_json(queues);
+  Table table{"QUEUE", "WEIGHT>", "MIN",      "MAX",      "SHARE",
+              "USED",  "DEMAND",  "RUNNING>", "PENDING>", "STATE"};
+  for (const Json& queue : queues) {
+    table.add({indented_path(queue), cell(queue.at("weight")), quota_text(queue.at("min")),
+               quota_text(queue.at("max")), amounts_text(queue.at("share")),
+               amounts_text(queue.at("used")), amounts_text(queue.at("demand")),
+               cell(queue.at("running_jobs")), cell(queue.at("pending_jobs")),
+               cell(queue.at("state"))});
+  }
+  return print(table.render());
+}
+
+Result<int> config_command(const Options& options) {
+  if (options.action != "check") {
+    return invalid("unknown action " + quote(options.action), "write `heddle config check FILE`");
+  }
+  const DaemonConfig config = TRY(load_daemon_config(options.config.value()));
+  const Json report{{"queues", queue_settings_view(config.cluster)},
+                    {"warnings", warn_of_config(config)}};
+  print_warnings(report);
+  if (options.json) return print_json(report);
+  Table table{"QUEUE",  "WEIGHT>", "MIN",       "MAX",           "USER MAX",
+              "POLICY", "CPU",     "PRIORITY>", "MAX PRIORITY>", "STATE"};
+  for (const Json& queue : report.at("queues")) {
+    const auto of_leaf = [&](const char* key) {
+      return queue.at("leaf") == true ? cell(queue.at(key)) : "-";
+    };
+    table.add({indented_path(queue), cell(queue.at("weight")), quota_text(queue.at("min")),
+               quota_text(queue.at("max")), quota_text(queue.at("user_max")), of_leaf("policy"),
+               of_leaf("cpu"), of_leaf("default_priority"), cell(queue.at("max_priority")),
+               cell(queue.at("state"))});
+  }
+  return print(compose("{} is valid\n\n{}", printable(*options.config), table.render()));
+}
+
+Result<int> reload_command(const Options& options) {
+  const Json done = TRY(TRY(Client::connect(options)).send("POST", "/reload", Json::object()));
+  print_warnings(done);
+  if (options.json) return print_json(done);
+  return print(compose("reloaded {}\n", printable(cell(done.at("config")))));
+}
+
+}  // namespace heddle

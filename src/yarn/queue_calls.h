@@ -1,0 +1,14 @@
+#pragma once
+
+// The calls of ApplicationClientProtocol about queues, and an application's place in them.
+
+#include "yarn/client_call.h"
+
+namespace heddle::yarn {
+
+Result<> get_queue(const ClientCall& call);
+Result<> get_queue_rights(const ClientCall& call);
+Result<> update_priority(const ClientCall& call);
+Result<> move_application(const ClientCall& call);
+
+}  // namespace heddle::yarn
