@@ -49,6 +49,10 @@ def reads_archive(spark):
     return spark.parallelize([0], 1).map(lambda _: Path("data/a/é.txt").read_text()).collect()
 
 
+def sees_gpus(spark):
+    return spark.parallelize([0], 1).map(lambda _: os.environ["CUDA_VISIBLE_DEVICES"]).collect()
+
+
 def elastic(spark):
     def each(n):
         await_word("grown")

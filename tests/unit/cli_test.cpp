@@ -29,6 +29,14 @@ TEST(CommandLine, MistakesSuggestWhatWasMeant) {
   EXPECT_THAT(refused({}), HasSubstr("heddle --help"));
 }
 
+TEST(JobDocument, ResourcesAddUpOverRepeatedFlags) {
+  const Options options = must(parse_command_line({"submit", "--resources", "gpu=1, tpu=2",
+                                                   "--resources", "fpga=3", "--", "true"}))
+                              .options;
+  EXPECT_THAT(must(JobDocument::build(options)).spec().groups[0].resources,
+              ElementsAre(Pair("fpga", 3), Pair("gpu", 1), Pair("tpu", 2)));
+}
+
 TEST(JobDocument, FlagsOverrideTheFileAndTakeTheBlameForTheirOwnValues) {
   const Scratch scratch;
   const std::string file = scratch.write(

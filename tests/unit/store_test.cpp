@@ -47,6 +47,20 @@ TEST_F(StoreTest, ListsByOwnerAndStateInPages) {
   EXPECT_THAT(must(store->environment_of(JobId{1})), ElementsAre(Pair("LATIN", "caf\xe9")));
 }
 
+TEST_F(StoreTest, GivesTheLatestFinishedJobsInTheOrderOfTheirEnds) {
+  const auto store = must(open_sqlite_store(path));
+  for (const std::uint64_t number : {1U, 2U, 3U}) {
+    Batch batch = new_job(number, 0, State::kSucceeded);
+    batch.statuses[JobId{number}].ended = Time(Duration(100 - number));
+    must(store->commit(batch));
+  }
+  must(store->commit(new_job(4)));
+  const std::vector<JobRecord> found = must(store->latest_finished(2));
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].job->id, JobId{3});
+  EXPECT_EQ(found[1].job->id, JobId{2});
+}
+
 TEST_F(StoreTest, BatchThatFailsLeavesNoPart) {
   const auto store = must(open_sqlite_store(path));
   must(store->commit(new_job(1)));

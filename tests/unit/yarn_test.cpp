@@ -107,6 +107,22 @@ TEST(YarnRequests, LinksMustStayInsideAndBeLocal) {
   EXPECT_THAT(check({"a"}, "hdfs"), HasSubstr("scheme 'hdfs', but heddle fetches only file://"));
 }
 
+TEST(YarnRequests, NamedResourcesAreCheckedAndTellGroupsApart) {
+  const pb::Resource largest = yarn::to_resource(4096, 4000, {{"gpu", 2}});
+  EXPECT_EQ(largest.named(0).name(), "yarn.io/gpu");
+  const auto group_for = [&](const NamedResources& named) {
+    pb::Ask ask;
+    *ask.mutable_size() = yarn::to_resource(1024, 1000, named);
+    return yarn::to_group(ask, largest);
+  };
+  EXPECT_THAT(must(group_for({{"gpu", 2}})).resources, ElementsAre(Pair("gpu", 2)));
+  EXPECT_NE(must(group_for({{"gpu", 2}})).ask, must(group_for({})).ask);
+  EXPECT_EQ(must(group_for({{"gpu", 0}})).ask, must(group_for({})).ask);
+  EXPECT_THAT(refusal(group_for({{"gpu", 3}})),
+              HasSubstr("3 of 'yarn.io/gpu' was asked for, but a node has 2"));
+  EXPECT_THAT(refusal(group_for({{"tpu", 1}})), HasSubstr("no node has the resource 'tpu'"));
+}
+
 TEST(YarnExitStatus, TellsPreemptionAndReleaseFromFailure) {
   const auto status = [](EndReason reason) {
     return yarn::exit_status_of(
