@@ -172,19 +172,18 @@ Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::in
 }
 
 Json node_view(const NodeView& node) {
-  NamedResources used = node.used_resources;
-  for (const auto& [name, count] : node.spec.resources) used.emplace(name, 0);
+  Json used{{"cores", cores(node.used.millicores)},
+            {"memory_mib", node.used.memory_mib},
+            {"tasks", node.used.tasks}};
+  for (const auto& [name, count] : node.spec.resources) used[name] = 0;
+  for (const auto& [name, count] : node.used_resources) used[name] = count;
   return {{"name", node.spec.name},
           {"state", node.accepts_tasks ? "ready" : "draining"},
           {"cores", cores(node.spec.capacity.millicores)},
           {"memory_mib", node.spec.capacity.memory_mib},
           {"max_tasks", node.spec.capacity.tasks},
           {"resources", node.spec.resources},
-          {"used",
-           {{"cores", cores(node.used.millicores)},
-            {"memory_mib", node.used.memory_mib},
-            {"tasks", node.used.tasks},
-            {"resources", used}}}};
+          {"used", std::move(used)}};
 }
 
 Json enforcement_view(const Enforcement& enforcement) {

@@ -24,8 +24,7 @@ std::string cgroups_text(const Json& enforcement) {
 std::string named_use_text(const Json& node) {
   std::vector<std::string> parts;
   for (const auto& [name, count] : node.at("resources").get_ref<const Json::object_t&>()) {
-    parts.push_back(
-        compose("{} of {} {}", cell(node.at("used").at("resources").at(name)), cell(count), name));
+    parts.push_back(compose("{} of {} {}", cell(node.at("used").at(name)), cell(count), name));
   }
   return parts.empty() ? "-" : join(parts, ", ");
 }

@@ -171,7 +171,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_text(app, "ACTION", "check", "What to do with the file",
                 [&options](const std::string& action) { options.action = action; })
            ->required();
-       add_text(app, "FILE", "FILE", "The TOML file. No daemon is needed",
+       add_text(app, "FILE", "PATH", "The TOML file. No daemon is needed",
                 [&options](const std::string& path) { options.config = path; })
            ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
            ->required();

@@ -75,6 +75,10 @@ Result<> check_resource_name(std::string_view name) {
                    compose("use up to {} ASCII letters, digits, '_', '-' and '.', a letter first",
                            kLongestResourceName));
   }
+  if (name == "tasks") {
+    return invalid("'tasks' is not a resource",
+                   "limit cores or memory, or set max_running_jobs or max_tasks");
+  }
   const auto meant = resource_meant_by(name);
   if (!meant) return {};
   return invalid("unknown resource " + quote(name), compose("did you mean '{}'?", *meant));

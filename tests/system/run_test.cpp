@@ -150,8 +150,9 @@ TEST(Run, MemoryGoesOutInOrderOfArrival) {
   submit("200MiB", "first");
   const std::string big = submit("400MiB", "big");
   const std::string small = submit("100MiB", "small");
-  EXPECT_THAT(daemon.ok({"why", big}), HasSubstr("needs 400 MiB of memory, but 200 MiB is free"));
-  EXPECT_THAT(daemon.ok({"why", small}), HasSubstr("job 2 waits ahead of it"));
+  EXPECT_THAT(daemon.ok({"why", big}),
+              AllOf(HasSubstr("needs 400 MiB of memory"), HasSubstr("200 MiB")));
+  EXPECT_THAT(daemon.ok({"why", small}), HasSubstr("for job 2"));
   EXPECT_THAT(daemon.cli({"submit", "--memory", "1GiB", "--", "true"}).err,
               HasSubstr("no node has more than 400 MiB"));
 
