@@ -142,6 +142,12 @@ class SimCommand {
     if (shown < history.warnings.size()) {
       print_note(compose("and {} more warnings", history.warnings.size() - shown));
     }
+    if (options_.json && !history.rejections.empty()) {
+      const sim::Remark& first = history.rejections[0];
+      print_note(compose("warning: {}{} rejected, first {}: {}", under,
+                         counted(std::ssize(history.rejections), "job"), quote(first.job),
+                         first.text));
+    }
     SimResult result{.label = config.label, .summary = sim::summarize(history)};
     result.rejections = std::move(history.rejections);
     result.left_waiting = std::move(history.left_waiting);

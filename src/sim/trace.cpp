@@ -21,13 +21,26 @@ std::optional<Dropped> rule_against(const TraceRow& row) {
   return std::nullopt;
 }
 
+Result<std::unique_ptr<TraceFormat>> format_starting_with(std::string_view line) {
+  if (line.starts_with(';')) return swf_format();
+  if (line.find('|') != std::string_view::npos && !line.starts_with('"')) return sacct_format();
+  if (parse_number<double>(line.substr(0, line.find_first_of(" \t"))) &&
+      line.find(':') == std::string_view::npos) {
+    return swf_format();
+  }
+  return invalid(
+      "is neither SWF, which has blanks between numbers, nor from sacct --parsable2, "
+      "which has '|' between unquoted fields",
+      "give the log as it was published or exported");
+}
+
 class TraceReader {
  public:
   Result<> take(std::string_view line) {
-    if (!format_) {
-      const bool is_sacct = !line.starts_with(';') && line.find('|') != std::string_view::npos;
-      format_ = is_sacct ? sacct_format() : swf_format();
+    if (line.find('\r') != std::string_view::npos) {
+      return invalid("has a carriage return in it", "save the file with Unix or Windows line ends");
     }
+    if (!format_) format_ = TRY(format_starting_with(line));
     const std::optional<TraceRow> row = TRY(format_->read(line));
     if (!row) return {};
     if (const std::optional<Dropped> rule = rule_against(*row)) {
