@@ -14,6 +14,7 @@ target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_D
 
 heddle_program(system_tests system/*.cpp heddle_support GTest::gmock_main)
 add_dependencies(system_tests heddle workload)
+target_compile_definitions(system_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 set_target_properties(unit_tests system_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 
