@@ -20,6 +20,9 @@ default_priority = 3
 path = "lab.large"
 weight = 3
 """
+DISCOVERY = r"""#!/bin/bash
+echo "{\"name\": \"gpu\", \"addresses\": [\"${CUDA_VISIBLE_DEVICES//,/\",\"}\"]}"
+"""
 
 
 def test_waiting_application_is_told_why_then_raised_moved_and_given_a_gpu(cluster):
@@ -27,12 +30,20 @@ def test_waiting_application_is_told_why_then_raised_moved_and_given_a_gpu(clust
     cluster.heddle("reload")
     cluster.heddle("yarn-conf", cluster.folder / "conf")
     cluster.heddle("submit", "--queue", "lab.small", "--resources", "gpu=1", "--", "sleep", "1000")
+    discovery = cluster.folder / "gpus.sh"
+    discovery.write_text(DISCOVERY)
+    discovery.chmod(0o755)
     submitter = cluster.submit(
         "sees_gpus",
         *("--deploy-mode", "cluster", "--queue", "root.lab.small"),
-        conf={"spark.yarn.executor.resource.yarn.io/gpu.amount": 1},
+        conf={
+            "spark.executor.resource.gpu.amount": 1,
+            "spark.executor.resource.gpu.discoveryScript": discovery,
+            "spark.task.resource.gpu.amount": 1,
+        },
     )
     eventually(lambda: "diagnostics:" in cluster.log() or submitter.poll() is not None)
+    assert submitter.poll() is None, cluster.log()[-6000:]
     job = cluster.json("show", "2")
     assert job["priority"] == 3
     assert "lab.small" in job["why"] and job["why"] in cluster.log()
