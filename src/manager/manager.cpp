@@ -180,7 +180,7 @@ void Manager::run_round() {
 }
 
 void Manager::carry_out(const Round& round) {
-  if (round.reweigh.contains(node_id_)) node_.weigh(control_->cpu_plan(node_id_));
+  for (const NodeId node : round.reweigh) node_.weigh(control_->cpu_plan(node));
   for (const Decision& decision : round.decisions) {
     if (const auto* const start = std::get_if<Start>(&decision)) {
       Launch launch = start->launch;
