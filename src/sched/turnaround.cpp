@@ -20,6 +20,9 @@ constexpr double kHeadStartS = 3600;
 constexpr double kLongWaitS = 24 * 3600;
 // The wait counts in steps of this ratio, so that a job is ranked a dozen times in three days.
 constexpr double kWaitStep = std::numbers::sqrt2;
+// By then a job is ahead of any newcomer. The steps must end, or a stuck job would be ranked for
+// ever.
+constexpr double kLastStepS = 365 * kLongWaitS;
 
 void blend_into(std::optional<double>& mean, double latest) {
   mean = std::sqrt(mean.value_or(latest) * latest);
@@ -48,8 +51,10 @@ Turnaround::Rank Turnaround::rank(const Job& job, Time waiting_since, Time now) 
   double step_s = kHeadStartS;
   while (step_s * kWaitStep <= waited_s) step_s *= kWaitStep;
   const double guard = 1 + (step_s / kLongWaitS);
+  const double key = predict_run_s(job) / (step_s * guard * guard * guard);
+  if (step_s > kLastStepS) return {.key = key};
   const std::chrono::duration<double> next_step((step_s * kWaitStep) - kHeadStartS);
-  return {.key = predict_run_s(job) / (step_s * guard * guard * guard),
+  return {.key = key,
           .until = std::max(waiting_since + ceil<Duration>(next_step), now + Duration(1))};
 }
 
