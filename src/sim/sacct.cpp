@@ -1,5 +1,3 @@
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -37,7 +35,9 @@ Cells cells_of(std::string_view line) {
 }
 
 bool is_same_word(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && ::strncasecmp(left.data(), right.data(), left.size()) == 0;
+  return std::ranges::equal(left, right, [](unsigned char one, unsigned char other) {
+    return std::tolower(one) == std::tolower(other);
+  });
 }
 
 // The column of the first of `names` that is there.

@@ -102,8 +102,9 @@ class ScenarioReader {
           "nothing happens in this scenario",
           "add a [[node]] and a [[job]]; to try a config on a log, use --trace and --config");
     }
-    std::ranges::stable_sort(
-        steps_, {}, [](const Written& each) { return std::pair(each.step.at, each.line); });
+    std::ranges::sort(steps_, {}, [](const Written& each) {
+      return std::tuple(each.step.at, each.line, each.position);
+    });
     TRY(check_queue_changes());
     warn();
     scenario_.workload.steps = steps_.size();
@@ -118,6 +119,7 @@ class ScenarioReader {
     Step step;
     std::string place;
     std::uint32_t line = 0;
+    std::size_t position = 0;  // Orders the steps of one line.
   };
 
   Result<> read_each(const std::string& key, Result<> (ScenarioReader::*read_one)(const Json&)) {
@@ -138,7 +140,8 @@ class ScenarioReader {
   void add(Time at, Step::Action action) {
     steps_.push_back({.step = {.at = at, .action = std::move(action)},
                       .place = place_,
-                      .line = file_.lines.at(place_)});
+                      .line = file_.lines.at(place_),
+                      .position = steps_.size()});
   }
 
   Result<> count_resources_of(const Settings& settings) {

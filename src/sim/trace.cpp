@@ -68,12 +68,12 @@ class TraceReader {
     }
     const std::size_t too_wide =
         std::erase_if(trace_.jobs, [&](const TraceJob& job) { return job.cores > trace_.cores; });
-    if (too_wide > 0)
+    if (too_wide > 0) {
       trace_.dropped[Dropped::kWiderThanMachine] = static_cast<std::int64_t>(too_wide);
-    if (trace_.jobs.empty()) return no_jobs();
-    if (!std::ranges::is_sorted(trace_.jobs, {}, &TraceJob::submitted)) {
-      std::ranges::stable_sort(trace_.jobs, {}, &TraceJob::submitted);
     }
+    if (trace_.jobs.empty()) return no_jobs();
+    std::ranges::sort(trace_.jobs, {},
+                      [](const TraceJob& job) { return std::pair(job.submitted, job.row); });
     if (format_->has_dates()) {
       const Duration first = trace_.jobs[0].submitted.time_since_epoch();
       for (TraceJob& job : trace_.jobs) job.submitted -= first;
@@ -90,6 +90,7 @@ class TraceReader {
                            .run = std::min(row.run, limit),
                            .limit = limit,
                            .cores = row.cores,
+                           .row = static_cast<std::uint32_t>(trace_.jobs.size()),
                            .user = position_of(row.user),
                            .queue = position_of(row.queue),
                            .other_queue = position_of(row.other_queue),
@@ -119,6 +120,7 @@ class TraceReader {
 
   [[nodiscard]] tl::unexpected<Error> no_jobs() const {
     std::vector<std::string> counts;
+    counts.reserve(trace_.dropped.size());
     for (const auto& [rule, count] : trace_.dropped) {
       counts.push_back(compose("{} as {}", count, name_of(rule)));
     }

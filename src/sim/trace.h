@@ -33,6 +33,7 @@ struct TraceJob {
   Duration run{};  // Never above the limit.
   Duration limit{};
   std::int64_t cores = 0;
+  std::uint32_t row = 0;  // Rises through the file.
   // Positions in Trace::names.
   std::uint32_t user = 0;
   std::uint32_t queue = 0;
