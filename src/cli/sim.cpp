@@ -112,8 +112,9 @@ class SimCommand {
       configs_.push_back(TRY(load_config(*options_.compare)));
       if (configs_[0].label == configs_[1].label) configs_[1].label = *options_.compare;
     }
-    if (options_.trace)
+    if (options_.trace) {
       trace_ = TRY(sim::read_trace(*options_.trace, TRY(read_cores_flag(options_))));
+    }
     return {};
   }
 
@@ -127,8 +128,9 @@ class SimCommand {
     for (const NodeSpec& node : scenario_->workload.nodes) {
       for (const auto& [name, count] : node.resources) names.insert(name);
     }
-    if (const Result<> few = check_resource_count(names); !few)
+    if (const Result<> few = check_resource_count(names); !few) {
       return fail(inside(path, few.error()));
+    }
     return config;
   }
 

@@ -55,8 +55,9 @@ std::string render_totals(const std::vector<SimResult>& results) {
     if (first == 0 && last == 0 && !figure.even_if_zero) continue;
     std::vector<std::string> row{figure.label, figure.format(first)};
     if (compares) row.push_back(figure.format(last));
-    if (first != last && first != 0)
+    if (first != last && first != 0) {
       row.push_back(compose("{:+.1f}%", 100 * (last - first) / first));
+    }
     table.add(row);
   }
   return table.render().substr(1);  // The headings only align, and leave an empty line.
