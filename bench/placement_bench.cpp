@@ -32,13 +32,17 @@ class Bench {
       if (i % 10 == 0) node.resources["gpu"] = 8;
       control_.observe_node(now_, {.spec = node});
     }
-    for (int i = 0; i < kJobs; ++i) submit();
   }
 
+  // Each round brings a hundredth of the jobs.
   void fill() {
     const Clock::time_point start = Clock::now();
-    const std::int64_t placed = decide();
-    report("filling the empty cluster in one round", placed, Clock::now() - start);
+    std::int64_t placed = 0;
+    for (int job = 1; job <= kJobs; ++job) {
+      submit();
+      if (job % (kJobs / 100) == 0) placed += decide();
+    }
+    report("filling the empty cluster", placed, Clock::now() - start);
   }
 
   // The cluster stays full: each job that ends is replaced by a new one.
@@ -135,9 +139,9 @@ class Bench {
 int main() {
   heddle::Bench bench;
   bench.fill();
-  bench.churn(1000, 100);
-  bench.churn(100, 500);
-  bench.churn(1, 10000);
+  bench.churn(1000, 200);
+  bench.churn(100, 1000);
+  bench.churn(1, 20'000);
   bench.audit();
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);

@@ -24,7 +24,7 @@ Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
   for (const auto& [job, status] : snapshot.jobs) {
     const Result<QueueId> queue = find_queue(this->cluster(), job->spec.queue);
     ensure(queue.has_value(), "a queue that holds jobs exists");
-    JobStatus& kept = (jobs_[job->id] = {.job = job, .status = status, .queue = *queue}).status;
+    JobStatus& kept = jobs_.add(job->id, {.job = job, .status = status, .queue = *queue}).status;
     if (!kept.waiting_since && kept.total().left() > 0) kept.waiting_since = job->submitted;
     if (status.master) with_master_.insert(job->id);
     if (status.expiry) add_deadline({*status.expiry, {.job = job->id}});
@@ -77,7 +77,8 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
   for (const auto& [id, outcome] : report.attempts) {
     if (outcome) {
       observe_end(now, node, id, *outcome);
-    } else if (find_running(id) == nullptr || jobs_.at(id.job).running.at(id.serial).node != node) {
+    } else if (const Running* const known = find_on_node(id);
+               known == nullptr || known->node != node) {
       round_.decisions.emplace_back(Stop{.node = node, .attempt = id, .urgency = Urgency::kAtOnce});
     } else {
       LiveJob& live = jobs_.at(id.job);
@@ -94,14 +95,13 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
 
 void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& outcome) {
   round_.decisions.emplace_back(Forget{.node = node, .attempt = id});
-  const auto found = jobs_.find(id.job);
-  if (found == jobs_.end()) return;
-  LiveJob& live = found->second;
-  const auto running = live.running.find(id.serial);
-  if (running == live.running.end() || running->second.node != node) return;
+  const Running* const running = find_on_node(id);
+  if (running == nullptr || running->node != node) return;
 
+  LiveJob& live = jobs_.at(id.job);
   const Job& job = *live.job;
-  Attempt attempt = std::move(live.running.extract(running).mapped().attempt);
+  Attempt attempt = std::move(live.running.at(id.serial).attempt);
+  live.running.erase(id.serial);
   scheduler_.release(node, id);
   for (const std::int64_t gpu : attempt.gpus) nodes_[raw(node)].busy_gpus.erase(gpu);
   attempt.outcome = outcome;
@@ -121,7 +121,6 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
     }
   } else if (attempt.state == State::kPending) {
     live.requeued[attempt.group].push_back(attempt);
-
   } else {
     ++tasks.cancelled;
   }
@@ -130,7 +129,7 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
     stop_all(live, EndReason::kCancelled);
   }
 
-  round_.writes.attempts[id] = std::move(attempt);
+  round_.writes.attempts.push_back(std::move(attempt));
   round_.reweigh.push_back(node);
   touch(live);
 }
@@ -145,12 +144,13 @@ Round Control::decide(Time now) {
     scheduler_.set_job(live->job, live->status, live->queue);
 
   const std::vector<Placement> placements = scheduler_.decide(now);
+  round_.writes.attempts.reserve(round_.writes.attempts.size() + placements.size());
   round_.decisions.reserve(round_.decisions.size() + placements.size());
   for (const Placement& placement : placements) start(now, placement);
   for (LiveJob* const live : touched_) {
     settle(now, *live);
     live->is_touched = false;
-    round_.writes.statuses.emplace_hint(round_.writes.statuses.end(), live->job->id, live->status);
+    round_.writes.statuses.emplace_back(live->job->id, live->status);
   }
   touched_.clear();
   std::ranges::sort(round_.reweigh);
@@ -168,10 +168,10 @@ void Control::skip_ids_in(const NodeReport& report) {
   last_job_ = std::max(last_job_, report.last_logged_job);
   for (const auto& [id, outcome] : report.attempts) {
     last_job_ = std::max(last_job_, id.job);
-    const auto live = jobs_.find(id.job);
-    if (live == jobs_.end() || live->second.status.attempts >= id.serial) continue;
-    live->second.status.attempts = id.serial;
-    touch(live->second);
+    LiveJob* const live = jobs_.find(id.job);
+    if (live == nullptr || live->status.attempts >= id.serial) continue;
+    live->status.attempts = id.serial;
+    touch(*live);
   }
 }
 
@@ -208,17 +208,17 @@ std::optional<Deadlines::Entry> Control::first_deadline() {
 
 bool Control::stands(const Deadlines::Entry& entry) const {
   const auto& [when, id] = entry;
-  const auto live = jobs_.find(id.job);
-  if (live == jobs_.end()) return false;
-  if (id.serial == 0) return live->second.status.expiry == when && !live->second.status.cancelling;
-  const auto running = live->second.running.find(id.serial);
-  return running != live->second.running.end() && running->second.deadline == when;
+  if (id.serial == 0) {
+    const LiveJob* const live = jobs_.find(id.job);
+    return live != nullptr && live->status.expiry == when && !live->status.cancelling;
+  }
+  const Running* const running = find_on_node(id);
+  return running != nullptr && running->deadline == when;
 }
 
 Control::Running& Control::track(LiveJob& live, NodeId node, Attempt attempt) {
   nodes_[raw(node)].busy_gpus.insert(attempt.gpus.begin(), attempt.gpus.end());
-  Running& running = live.running.try_emplace(live.running.end(), attempt.id.serial)->second;
-  running.node = node;
+  Running& running = live.running.add(attempt.id.serial, {.node = node});
   const JobSpec& spec = live.job->spec;
   const std::optional<Duration> limit =
       attempt.launched ? spec.time_limit : spec.master->start_limit;
@@ -257,7 +257,7 @@ void Control::start(Time now, const Placement& placement) {
     attempt.master_number = master->number;
     attempt.launched = group == 0;
   }
-  round_.writes.attempts.emplace(attempt.id, attempt);
+  round_.writes.attempts.push_back(attempt);
   const Running& running = track(live, placement.node, std::move(attempt));
   round_.reweigh.push_back(placement.node);
   touch(live);
@@ -295,7 +295,7 @@ void Control::stop(const LiveJob& live, Running& running, EndReason reason) {
   Attempt& attempt = running.attempt;
   if (!attempt.reason) {
     attempt.reason = reason;
-    round_.writes.attempts[attempt.id] = attempt;
+    round_.writes.attempts.push_back(attempt);
   }
   if (!attempt.launched) {
     stopped_unlaunched_.insert(attempt.id);
@@ -349,7 +349,7 @@ bool Control::settle(Time now, LiveJob& live) {
   const JobId id = live.job->id;
   scheduler_.remove_job(id);
   learn_from(*live.job, status, live.queue);
-  round_.writes.statuses[id] = std::move(status);
+  round_.writes.statuses.emplace_back(id, std::move(status));
 
   with_master_.erase(id);
   jobs_.erase(id);

@@ -14,6 +14,7 @@
 #include "control/deadlines.h"
 #include "model/cluster.h"
 #include "model/error.h"
+#include "model/id_map.h"
 #include "model/node_link.h"
 #include "model/records.h"
 #include "sched/cpu_plan.h"
@@ -110,7 +111,7 @@ class Control {
   [[nodiscard]] Round decide(Time now);
 
   [[nodiscard]] const ClusterSpec& cluster() const { return scheduler_.books().cluster; }
-  [[nodiscard]] bool is_unfinished(JobId id) const { return jobs_.contains(id); }
+  [[nodiscard]] bool is_unfinished(JobId id) const { return jobs_.find(id) != nullptr; }
   // Null unless it holds room.
   [[nodiscard]] const Attempt* find_running(AttemptId id) const;
   // Null unless the job has a master that runs and is not being stopped.
@@ -144,8 +145,8 @@ class Control {
     JobStatus status;
     QueueId queue{};
     bool is_touched = false;
-    std::string cpu_group;                     // Of its new tasks, once one has started.
-    std::map<std::uint64_t, Running> running;  // By serial.
+    std::string cpu_group;                  // Of its new tasks, once one has started.
+    IdMap<std::uint64_t, Running> running;  // By serial.
     // By group: the last attempts of the tasks that are to run again.
     std::map<std::uint32_t, std::deque<Attempt>> requeued;
   };
@@ -155,6 +156,7 @@ class Control {
   };
 
   Result<LiveJob*> find_live(JobId id);
+  [[nodiscard]] const Running* find_on_node(AttemptId id) const;
   void skip_ids_in(const NodeReport& report);
   NodeId node_named(const std::string& name);
   [[nodiscard]] static CpuClaim claim_of(const LiveJob& live, const Attempt& attempt);
@@ -183,7 +185,7 @@ class Control {
 
   Scheduler scheduler_;
   JobId last_job_{};
-  std::map<JobId, LiveJob> jobs_;
+  IdMap<JobId, LiveJob> jobs_;
   std::vector<Node> nodes_;
   std::map<std::string, NodeId> node_ids_;
   Deadlines deadlines_;                     // Serial 0 stands for the whole job.

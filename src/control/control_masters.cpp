@@ -39,10 +39,9 @@ Result<> check_new_group(const Job& job, std::size_t groups, const GroupSpec& wa
 }  // namespace
 
 const Attempt* Control::find_master(JobId id) const {
-  const auto live = jobs_.find(id);
-  if (live == jobs_.end() || !live->second.status.master) return nullptr;
-  const Attempt* const master =
-      find_running({.job = id, .serial = live->second.status.master->serial});
+  const LiveJob* const live = jobs_.find(id);
+  if (live == nullptr || !live->status.master) return nullptr;
+  const Attempt* const master = find_running({.job = id, .serial = live->status.master->serial});
   return master != nullptr && !master->reason ? master : nullptr;
 }
 
@@ -106,7 +105,7 @@ Result<> Control::launch(AttemptId id, std::string request) {
   Running& running = live.running.at(id.serial);
   running.attempt.launched = true;
   running.deadline.reset();
-  round_.writes.attempts[id] = running.attempt;
+  round_.writes.attempts.push_back(running.attempt);
   send_start(live, running, std::move(request));
   return {};
 }

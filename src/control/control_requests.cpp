@@ -29,10 +29,7 @@ Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
   std::ranges::move(warn_of(*job), std::back_inserter(admitted.warnings));
 
   last_job_ = job->id;
-  touch(jobs_
-            .emplace_hint(jobs_.end(), job->id,
-                          LiveJob{.job = job, .status = std::move(status), .queue = queue})
-            ->second);
+  touch(jobs_.add(job->id, {.job = job, .status = std::move(status), .queue = queue}));
   round_.writes.new_jobs.push_back(job);
   if (job->spec.master) with_master_.insert(job->id);
 
@@ -40,9 +37,8 @@ Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
 }
 
 void Control::cancel(JobId id, Urgency urgency) {
-  const auto found = jobs_.find(id);
-  if (found == jobs_.end()) return;
-  LiveJob& live = found->second;
+  if (!is_unfinished(id)) return;
+  LiveJob& live = jobs_.at(id);
   live.status.cancelling = std::max(urgency, live.status.cancelling.value_or(urgency));
   stop_all(live, EndReason::kCancelled);
   touch(live);
@@ -78,7 +74,7 @@ void Control::move(LiveJob& live, QueueId queue) {
     if (!attempt.launched) continue;
     if (!attempt.cpu_queue) attempt.cpu_queue = live.job->spec.queue;
     if (attempt.cpu_queue == moved.spec.queue) attempt.cpu_queue.reset();
-    round_.writes.attempts[attempt.id] = attempt;
+    round_.writes.attempts.push_back(attempt);
   }
   scheduler_.remove_job(moved.id);
   live.job = std::make_shared<const Job>(std::move(moved));
@@ -111,7 +107,7 @@ Result<> Control::set_expiry(JobId id, Time when) {
 }
 
 Result<Control::LiveJob*> Control::find_live(JobId id) {
-  if (const auto found = jobs_.find(id); found != jobs_.end()) return &found->second;
+  if (LiveJob* const live = jobs_.find(id)) return live;
   return fail({.code = ErrorCode::kConflict,
                .cause = compose("job {} has finished", raw(id)),
                .remedy = "only a pending or running job can be changed"});

@@ -36,17 +36,20 @@ std::optional<JobShare> Control::share_of(JobId id) const { return scheduler_.sh
 
 Resources Control::headroom(JobId id) const { return scheduler_.headroom(id); }
 
+const Control::Running* Control::find_on_node(AttemptId id) const {
+  const LiveJob* const live = jobs_.find(id.job);
+  return live == nullptr ? nullptr : live->running.find(id.serial);
+}
+
 const Attempt* Control::find_running(AttemptId id) const {
-  const auto live = jobs_.find(id.job);
-  if (live == jobs_.end()) return nullptr;
-  const auto attempt = live->second.running.find(id.serial);
-  return attempt == live->second.running.end() ? nullptr : &attempt->second.attempt;
+  const Running* const running = find_on_node(id);
+  return running == nullptr ? nullptr : &running->attempt;
 }
 
 std::vector<std::pair<NodeId, AttemptId>> Control::running_attempts(JobId id) const {
   std::vector<std::pair<NodeId, AttemptId>> attempts;
-  if (const auto found = jobs_.find(id); found != jobs_.end()) {
-    for (const auto& [serial, running] : found->second.running) {
+  if (const LiveJob* const live = jobs_.find(id)) {
+    for (const auto& [serial, running] : live->running) {
       attempts.emplace_back(running.node, running.attempt.id);
     }
   }
@@ -86,8 +89,9 @@ void Control::audit() const {
   std::vector<std::size_t> gpus(nodes_.size());
   for (const auto& [id, live] : jobs_) {
     const JobAccount& account = books.jobs[books.slots.at(id)];
-    ensure(live.status.total().running == std::ssize(live.running) &&
-               account.used[kSlotKind] == std::ssize(live.running) && account.queue == live.queue,
+    ensure(live.status.total().running == static_cast<std::int64_t>(live.running.size()) &&
+               account.used[kSlotKind] == static_cast<std::int64_t>(live.running.size()) &&
+               account.queue == live.queue,
            "a job and the scheduler count its attempts alike");
     for (const auto& [serial, running] : live.running) {
       const Attempt& attempt = running.attempt;

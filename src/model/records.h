@@ -18,8 +18,8 @@ struct JobRecord {
 struct Batch {
   std::vector<std::shared_ptr<const Job>> new_jobs;
   std::map<JobId, std::shared_ptr<const Job>> changed_jobs;
-  std::map<JobId, JobStatus> statuses;
-  std::map<AttemptId, Attempt> attempts;
+  std::vector<std::pair<JobId, JobStatus>> statuses;
+  std::vector<Attempt> attempts;  // Of two with one id, the later stands.
 
   [[nodiscard]] bool empty() const {
     return new_jobs.empty() && changed_jobs.empty() && statuses.empty() && attempts.empty();

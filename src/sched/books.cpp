@@ -25,7 +25,7 @@ JobSlot Books::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
     slot = unused_slots_.back();
     unused_slots_.pop_back();
   }
-  slots.emplace(job->id, slot);
+  slots.add(job->id, slot);
   jobs[slot] = {.job = std::move(job), .queue = queue_id};
   for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
   shape_requests(jobs[slot]);

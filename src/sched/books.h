@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/cluster.h"
+#include "model/id_map.h"
 #include "sched/node_index.h"
 #include "sched/room.h"
 #include "sched/shape_table.h"
@@ -38,7 +39,8 @@ struct JobAccount {
   std::int64_t aged_priority = 0;
   double rank = 0;  // In a `turnaround` leaf.
   std::optional<Time> waiting_since;
-  std::optional<Time> review_at;  // When its age or its rank changes.
+  Time ages_at = kNoEnd;
+  Time ranked_until = kNoEnd;
   bool has_started = false;
   std::uint64_t last_serial = 0;
   std::vector<Request> groups;
@@ -126,7 +128,7 @@ struct Books {
   std::array<double, kKinds> part_per_unit{};
   std::vector<QueueAccount> queues;
   std::vector<JobAccount> jobs;
-  std::map<JobId, JobSlot> slots;
+  IdMap<JobId, JobSlot> slots;
   ShapeTable shapes;
 
  private:

@@ -15,10 +15,10 @@ constexpr std::int64_t kMostSteps = 20'000;
 }  // namespace
 
 std::optional<Time> Scheduler::estimate_start(JobId id, Time now) const {
-  const auto slot = books_.slots.find(id);
-  if (slot == books_.slots.end() || books_.jobs[slot->second].pending == Room{})
-    return std::nullopt;
-  if (books_.queue(kRootQueue).used[kSlotKind] + std::ssize(books_.slots) <= kMostTasksCopied) {
+  const JobSlot* const slot = books_.slots.find(id);
+  if (slot == nullptr || books_.jobs[*slot].pending == Room{}) return std::nullopt;
+  if (books_.queue(kRootQueue).used[kSlotKind] + books_.queue(kRootQueue).jobs <=
+      kMostTasksCopied) {
     if (const std::optional<Time> start = Scheduler(*this).run_until_started(id, now)) return start;
   }
   const auto hold = std::ranges::find(timeline_.holds(), id, &Hold::owner);

@@ -32,9 +32,9 @@ void Scheduler::set_node(NodeId id, const NodeSpec& spec, bool open) {
 
 void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& status,
                         QueueId queue) {
-  const auto found = books_.slots.find(job->id);
-  const bool is_new = found == books_.slots.end();
-  const JobSlot slot = is_new ? books_.add_job(job, queue) : found->second;
+  const JobSlot* const found = books_.slots.find(job->id);
+  const bool is_new = found == nullptr;
+  const JobSlot slot = is_new ? books_.add_job(job, queue) : *found;
   JobAccount& account = books_.jobs[slot];
   bool differs = is_new || account.job != job;
   if (account.job != job) {
@@ -61,11 +61,12 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
 }
 
 void Scheduler::remove_job(JobId id) {
-  const auto found = books_.slots.find(id);
-  if (found == books_.slots.end()) return;
-  const JobSlot slot = found->second;
+  const JobSlot* const found = books_.slots.find(id);
+  if (found == nullptr) return;
+  const JobSlot slot = *found;
   const JobAccount& job = books_.jobs[slot];
-  if (job.review_at) reviews_.erase({*job.review_at, slot});
+  age_steps_.erase({job.ages_at, slot});
+  rank_steps_.erase({job.ranked_until, slot});
   order_.remove(books_, slot);
   order_.unbar(books_, job.queue);
   books_.remove_job(slot);
@@ -102,7 +103,7 @@ std::optional<Time> Scheduler::wake_at() const {
   Time first =
       std::min(timeline_.next_lift().value_or(kNoEnd), shared_cores_.due_at().value_or(kNoEnd));
   // A new age may let a job start. A new rank waits for the next round.
-  if (ages_ && !reviews_.empty()) first = std::min(first, reviews_.begin()->first);
+  if (!age_steps_.empty()) first = std::min(first, age_steps_.begin()->first);
   return first == kNoEnd ? std::nullopt : std::optional(first);
 }
 
@@ -133,25 +134,25 @@ void Scheduler::take_in_nodes() {
 void Scheduler::review(JobSlot slot, Time now) {
   JobAccount& job = books_.jobs[slot];
   if (!job.job) return;
-  if (job.review_at) reviews_.erase({*job.review_at, slot});
+  age_steps_.erase({std::exchange(job.ages_at, kNoEnd), slot});
+  rank_steps_.erase({std::exchange(job.ranked_until, kNoEnd), slot});
   const QueueRules& rules = books_.cluster.at(job.queue).rules;
-  Time next = kNoEnd;
   job.aged_priority = job.priority;
   if (job.waiting_since && rules.age_step && job.priority < rules.max_priority) {
     const std::int64_t steps =
         std::max(now - *job.waiting_since, Duration::zero()) / *rules.age_step;
     job.aged_priority = std::min(job.priority + steps, rules.max_priority);
-    if (job.aged_priority < rules.max_priority)
-      next = *job.waiting_since + (steps + 1) * *rules.age_step;
-    ages_ = true;
+    if (job.aged_priority < rules.max_priority) {
+      job.ages_at = *job.waiting_since + (steps + 1) * *rules.age_step;
+      age_steps_.emplace(job.ages_at, slot);
+    }
   }
   if (job.waiting_since && rules.policy == Policy::kTurnaround) {
     const Turnaround::Rank rank = turnaround_.rank(*job.job, *job.waiting_since, now);
     job.rank = rank.key;
-    next = std::min(next, rank.until.value_or(kNoEnd));
+    job.ranked_until = rank.until.value_or(kNoEnd);
+    if (rank.until) rank_steps_.emplace(job.ranked_until, slot);
   }
-  job.review_at = next == kNoEnd ? std::nullopt : std::optional(std::max(next, now + Duration(1)));
-  if (job.review_at) reviews_.emplace(*job.review_at, slot);
   order_.touch(slot);
   note_change();
 }
@@ -159,7 +160,9 @@ void Scheduler::review(JobSlot slot, Time now) {
 void Scheduler::review_due_jobs(Time now) {
   for (const JobSlot slot : to_review_) review(slot, now);
   to_review_.clear();
-  while (!reviews_.empty() && reviews_.begin()->first <= now) review(reviews_.begin()->second, now);
+  for (const auto* const steps : {&age_steps_, &rank_steps_}) {
+    while (!steps->empty() && steps->begin()->first <= now) review(steps->begin()->second, now);
+  }
 }
 
 }  // namespace heddle

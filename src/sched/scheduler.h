@@ -76,7 +76,7 @@ class Scheduler {
 
   bool judge(Turn& turn, Time now);
   [[nodiscard]] bool may_hold(const Turn& turn) const;
-  void rule_out(const Need& least, Time now);
+  void rule_out(ShapeClass member, Time now);
   Placement place(const Turn& turn, Time now);
 
   [[nodiscard]] std::optional<WaitReason> why_request_waits(JobSlot slot, std::uint32_t group,
@@ -89,11 +89,11 @@ class Scheduler {
   Timeline timeline_;
   SharedCores shared_cores_;
   Turnaround turnaround_;
-  std::set<std::pair<Time, JobSlot>> reviews_;
+  std::set<std::pair<Time, JobSlot>> age_steps_;
+  std::set<std::pair<Time, JobSlot>> rank_steps_;
   std::vector<JobSlot> to_review_;
   bool nodes_changed_ = true;
   bool changed_ = true;
-  bool ages_ = false;  // Some job has aged, or will.
   mutable std::optional<Shares> shares_;
 
   // Of the present round.

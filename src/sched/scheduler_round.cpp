@@ -61,8 +61,7 @@ bool Scheduler::judge(Turn& turn, Time now) {
   if (shared_cores_.check(books_, job.queue, need.shape[kCoreKind])) {
     if (shared_cores_.check(books_, job.queue, least.shape[kCoreKind])) {
       order_.mark_past_share(job.queue, member);
-      ruled_out_.past_share |=
-          books_.shapes.at_least({.shape = {{least.shape[kCoreKind]}}, .passes_holds = true});
+      ruled_out_.past_share |= books_.shapes.with_as_many_cores(member);
     }
     return false;
   }
@@ -74,7 +73,7 @@ bool Scheduler::judge(Turn& turn, Time now) {
   });
   if (turn.node || may_hold(turn)) return true;
   // Until the first hold is made, another request of the class may yet get it.
-  if (!has_rules || !timeline_.holds().empty()) rule_out(least, now);
+  if (!has_rules || !timeline_.holds().empty()) rule_out(member, now);
   return false;
 }
 
@@ -88,7 +87,8 @@ bool Scheduler::may_hold(const Turn& turn) const {
 }
 
 // Room only shrinks during a round, so what cannot start now is not tried again.
-void Scheduler::rule_out(const Need& least, Time now) {
+void Scheduler::rule_out(ShapeClass member, Time now) {
+  const Need& least = books_.shapes.least(member);
   Time latest_end = now;
   const auto has_room_for_good = [&](NodeId node) {
     const Hold* const hold =
@@ -97,7 +97,7 @@ void Scheduler::rule_out(const Need& least, Time now) {
     return hold == nullptr;
   };
   if (books_.nodes.find(least.shape, has_room_for_good)) return;
-  (latest_end == now ? ruled_out_.for_all : ruled_out_.if_long) |= books_.shapes.at_least(least);
+  (latest_end == now ? ruled_out_.for_all : ruled_out_.if_long) |= books_.shapes.at_least(member);
   ruled_out_.longest = std::max(ruled_out_.longest, latest_end - now);
 }
 

@@ -56,6 +56,15 @@ void count_lack(const Books& books, const Room& free, Kind kind, NoRoom& reason)
       std::max(lack.most_free, static_cast<double>(free[kind]) / units_per_amount(kind));
 }
 
+void count_objection(const Books& books, const JobAccount& job, NodeId node, Objection objection,
+                     NoRoom& reason) {
+  ++reason.objections[objection];
+  if (objection != Objection::kCoresAllNamed) return;
+  const auto named = job.worker_millicores.find(node);
+  if (named != job.worker_millicores.end()) reason.named_cores += to_cores(named->second);
+  reason.nameable_cores += to_cores(books.nodes[node].capacity[kCoreKind]);
+}
+
 std::optional<Duration> time_until(std::optional<Time> when, Time now) {
   return when ? std::optional(std::max(*when - now, Duration::zero())) : std::nullopt;
 }
@@ -69,7 +78,7 @@ std::optional<NoRoom> survey_nodes(const Books& books, const Timeline& timeline,
     const NodeId node{id};
     if (!books.nodes[node].open) continue;
     if (const auto objection = find_objection(books, job, group, node)) {
-      ++reason.objections[*objection];
+      count_objection(books, job, node, *objection, reason);
       continue;
     }
     reason.hold_lifted = reason.hold_lifted || timeline.is_lifted(node);
@@ -111,9 +120,9 @@ std::optional<WaitReason> Scheduler::check(const std::shared_ptr<const Job>& job
 }
 
 std::optional<Error> Scheduler::check_move(JobId id, QueueId queue) const {
-  const auto slot = books_.slots.find(id);
-  if (slot == books_.slots.end()) return std::nullopt;
-  const JobAccount& job = books_.jobs[slot->second];
+  const JobSlot* const slot = books_.slots.find(id);
+  if (slot == nullptr) return std::nullopt;
+  const JobAccount& job = books_.jobs[*slot];
   const std::optional<Breach> breach = find_move_breach(books_, job, queue);
   if (!breach) return std::nullopt;
   const WaitReason reason = to_reason(books_, *breach, job.job->owner.name, job.used);
@@ -128,15 +137,15 @@ std::optional<Error> Scheduler::check_move(JobId id, QueueId queue) const {
 }
 
 std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
-  const auto slot = books_.slots.find(id);
-  if (slot == books_.slots.end()) return std::nullopt;
-  const JobAccount& job = books_.jobs[slot->second];
+  const JobSlot* const slot = books_.slots.find(id);
+  if (slot == nullptr) return std::nullopt;
+  const JobAccount& job = books_.jobs[*slot];
   std::optional<WaitReason> found;
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     const Request& request = job.groups[group];
     if (request.waiting > 0 && !request.fits_a_node) return why_no_node_fits(books_, job, group);
     if (!request.shape_class) continue;
-    std::optional<WaitReason> reason = why_request_waits(slot->second, group, now);
+    std::optional<WaitReason> reason = why_request_waits(*slot, group, now);
     // A group that waits behind another of the same job has that group's reason.
     const auto* const room = reason ? std::get_if<NoRoom>(&*reason) : nullptr;
     if (!found || (room != nullptr && room->own_hold && room->held.job != id))
@@ -191,10 +200,10 @@ std::vector<QueueView> Scheduler::queues() const {
 }
 
 std::optional<JobShare> Scheduler::share_of(JobId id) const {
-  const auto slot = books_.slots.find(id);
-  if (slot == books_.slots.end()) return std::nullopt;
-  const JobAccount& job = books_.jobs[slot->second];
-  return JobShare{.share = share_amounts(books_, shares().jobs[slot->second]),
+  const JobSlot* const slot = books_.slots.find(id);
+  if (slot == nullptr) return std::nullopt;
+  const JobAccount& job = books_.jobs[*slot];
+  return JobShare{.share = share_amounts(books_, shares().jobs[*slot]),
                   .used = to_amounts(books_, job.used, is_any),
                   .aged_priority = job.aged_priority};
 }

@@ -47,17 +47,6 @@ void ShapeTable::leave(ShapeClass member) {
   if (--classes_[member].members == 0) by_first_.erase(classes_[member].first);
 }
 
-ShapeSet ShapeTable::at_least(const Need& need) const {
-  ShapeSet found;
-  for (std::size_t member = 0; member < ever_used_; ++member) {
-    const Need& other = classes_[member].least;
-    if (need.shape.fits_in(other.shape) && (need.passes_holds || !other.passes_holds)) {
-      found.set(member);
-    }
-  }
-  return found;
-}
-
 ShapeSet ShapeTable::needing(unsigned kinds) const {
   ShapeSet found;
   for (Kind kind = 0; kind < kKinds; ++kind) {
@@ -77,6 +66,17 @@ void ShapeTable::set_least(ShapeClass member, const Need& least) {
   classes_[member].least = least;
   for (Kind kind = 0; kind < kKinds; ++kind) needing_[kind][member] = least.shape[kind] > 0;
   changed_.set(member);
+  const auto relate = [&](std::size_t one, std::size_t other) {
+    const Need& less = classes_[one].least;
+    const Need& more = classes_[other].least;
+    classes_[one].at_least[other] =
+        less.shape.fits_in(more.shape) && (less.passes_holds || !more.passes_holds);
+    classes_[one].as_many_cores[other] = more.shape[kCoreKind] >= less.shape[kCoreKind];
+  };
+  for (std::size_t other = 0; other < ever_used_; ++other) {
+    relate(member, other);
+    relate(other, member);
+  }
 }
 
 }  // namespace heddle

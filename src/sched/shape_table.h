@@ -33,8 +33,13 @@ class ShapeTable {
   void leave(ShapeClass member);
 
   [[nodiscard]] const Need& least(ShapeClass member) const { return classes_[member].least; }
-  // The classes that can have no room where `need` has none.
-  [[nodiscard]] ShapeSet at_least(const Need& need) const;
+  // The classes that can have no room where this one has none.
+  [[nodiscard]] const ShapeSet& at_least(ShapeClass member) const {
+    return classes_[member].at_least;
+  }
+  [[nodiscard]] const ShapeSet& with_as_many_cores(ShapeClass member) const {
+    return classes_[member].as_many_cores;
+  }
   // The classes that need one of these kinds, as Room::kinds() gives them.
   [[nodiscard]] ShapeSet needing(unsigned kinds) const;
   // The classes that have got a new meaning since the last take_changed().
@@ -46,6 +51,8 @@ class ShapeTable {
     Need first;
     Need least;
     std::int64_t members = 0;
+    ShapeSet at_least;
+    ShapeSet as_many_cores;
   };
 
   [[nodiscard]] ShapeClass nearest_to(const Need& need) const;

@@ -1,9 +1,73 @@
 #include "sched/shares.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 namespace heddle {
+namespace {
+
+// Limits on users and on running jobs are no part of the tree that is filled. So the demand that
+// they keep waiting is left out beforehand, taking the jobs in order.
+class Admissible {
+ public:
+  explicit Admissible(const Books& books) : books_(books), admitted_(books.queues.size()) {}
+
+  Room pending_of(const JobAccount& job) {
+    if (job.pending == Room{}) return {};
+    const std::vector<QueueId>& lineage = books_.queue(job.queue).lineage;
+    double part = 1;
+    for (const QueueId queue : lineage) part = std::min(part, part_allowed(job, queue));
+    Room pending = job.pending;
+    if (part < 1) {
+      for (std::int64_t& amount : pending.of)
+        amount = std::llround(static_cast<double>(amount) * part);
+    }
+    const std::int64_t opened = job.has_started || part == 0 ? 0 : 1;
+    for (const QueueId queue : lineage) {
+      admitted_[raw(queue)] += opened;
+      if (!books_.queue(queue).limits_users) continue;
+      user(job, queue).used += pending;
+      user(job, queue).running_jobs += opened;
+    }
+    return pending;
+  }
+
+ private:
+  UserAccount& user(const JobAccount& job, QueueId queue) {
+    const auto& real = books_.queue(queue).users;
+    const auto found = real.find(job.job->owner.name);
+    return users_
+        .try_emplace({queue, job.job->owner.name},
+                     found == real.end() ? UserAccount{} : found->second)
+        .first->second;
+  }
+
+  double part_allowed(const JobAccount& job, QueueId id) {
+    const QueueSpec& spec = books_.cluster.at(id);
+    const QueueAccount& queue = books_.queue(id);
+    const auto is_shut = [&](std::int64_t running, std::optional<std::int64_t> most) {
+      return !job.has_started && running >= most.value_or(kUnlimited);
+    };
+    if (is_shut(queue.running_jobs + admitted_[raw(id)], spec.max_running_jobs)) return 0;
+    if (!queue.limits_users) return 1;
+    if (is_shut(user(job, id).running_jobs, spec.user_max_running_jobs)) return 0;
+    const Room left = queue.user_limit - user(job, id).used;
+    double part = 1;
+    for (Kind kind = 0; kind < kKinds; ++kind) {
+      if (job.pending[kind] == 0) continue;
+      part =
+          std::min(part, static_cast<double>(left[kind]) / static_cast<double>(job.pending[kind]));
+    }
+    return std::max(part, 0.0);
+  }
+
+  const Books& books_;
+  std::vector<std::int64_t> admitted_;
+  std::map<std::pair<QueueId, std::string>, UserAccount> users_;
+};
+
+}  // namespace
 
 Parts to_parts(const Books& books, const Room& room) {
   Parts parts{};
@@ -30,13 +94,14 @@ Shares compute_shares(const Books& books) {
   });
 
   std::vector<Claim> claims = claims_of_queues(books);
+  Admissible admissible(books);
   for (const JobSlot slot : order) {
     const JobAccount& job = books.jobs[slot];
     const bool is_fair = books.cluster.at(job.queue).rules.policy == Policy::kFair;
     claims.push_back(
         {.parent = raw(job.queue),
          .standing = is_fair ? standing_of(books, job) : Standing{.tier = std::ssize(claims)},
-         .demand = to_parts(books, job.used + job.pending)});
+         .demand = to_parts(books, job.used + admissible.pending_of(job))});
   }
   Shares shares{.queues = fill(claims), .jobs = std::vector<Parts>(books.jobs.size())};
   for (std::size_t i = 0; i < order.size(); ++i) {

@@ -101,13 +101,14 @@ std::string sentence(const Behind& reason, const Namer& name) {
       name(reason.earlier));
 }
 
-std::string tell(Objection objection, std::int64_t nodes) {
+std::string tell(const NoRoom& reason, Objection objection, std::int64_t nodes) {
   switch (objection) {
     case Objection::kBlacklisted:
       return nodes_that(nodes, "is", "are") + " blacklisted by its master";
     case Objection::kCoresAllNamed: break;
   }
-  return nodes_that(nodes, "has", "have") + " no more cores than its workers there would name";
+  return compose("on {} its workers name {} of the {}", counted(nodes, "node"), reason.named_cores,
+                 figure(kCores, reason.nameable_cores));
 }
 
 std::string outlook(const NoRoom& reason, const Namer& name) {
@@ -149,7 +150,8 @@ std::string sentence(const NoRoom& reason, const Namer& name) {
   if (reason.at_max_tasks > 0) {
     causes.push_back(nodes_that(reason.at_max_tasks, "is", "are") + " at max_tasks");
   }
-  for (const auto& [objection, nodes] : reason.objections) causes.push_back(tell(objection, nodes));
+  for (const auto& [objection, nodes] : reason.objections)
+    causes.push_back(tell(reason, objection, nodes));
   if (const NoRoom::Held& held = reason.held; held.nodes > 0) {
     causes.push_back(compose("{} room for {}", nodes_that(held.nodes, "holds its", "hold their"),
                              name(held.job)));

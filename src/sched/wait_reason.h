@@ -85,6 +85,8 @@ struct NoRoom {
 
   Amounts needed;
   std::map<Objection, std::int64_t> objections;
+  double named_cores = 0;  // On the nodes with kCoresAllNamed, and what those nodes have.
+  double nameable_cores = 0;
   std::map<std::string, Lack> lacks;
   std::int64_t at_max_tasks = 0;
   Held held;

@@ -129,7 +129,8 @@ class SqliteStore final : public Store {
                         "ON CONFLICT DO UPDATE SET unfinished = ?2, record = ?3",
                         {sql(id), sql(!is_over(status.state)), record::write(status)}));
     }
-    for (const auto& [id, attempt] : batch.attempts) {
+    for (const Attempt& attempt : batch.attempts) {
+      const AttemptId id = attempt.id;
       TRY(
           database_.run("INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
                         "ON CONFLICT DO UPDATE SET unfinished = ?5, record = ?6",

@@ -43,7 +43,7 @@ def test_client_mode_is_an_ordinary_job_with_a_ui(cluster):
     job = cluster.job()
     assert (job["name"], job["cpu"], job["cpu_shares"]) == ("held", "shared", 9)
     assert len(cluster.workers("running")) == 2
-    assert "its workers" in cluster.heddle("why", "1")
+    assert "its workers name 2 of the 2 cores" in cluster.heddle("why", "1")
     assert "ApplicationMaster" in cluster.stderr_of("logs", "1", "--task", "master")
 
     proxy = f"{cluster.json('status')['endpoints']['http']}/proxy/{job['application_id']}"

@@ -58,7 +58,7 @@ TEST_F(Master, CountsAreAbsoluteAndSizesDoNotOverwriteEachOther) {
 TEST_F(Master, WorkersNameNoMoreThanTheNodesCoresYetDelayNobody) {
   ask("a", 6);
   EXPECT_EQ(holding_room(), 1 + 4);
-  EXPECT_THAT(cluster.why(job), HasSubstr("no more cores than its workers there would name"));
+  EXPECT_THAT(cluster.why(job), HasSubstr("its workers name 4 of the 4 cores"));
   EXPECT_EQ(cluster.control->headroom(job), (Resources{.millicores = 0, .memory_mib = 5120}));
   EXPECT_EQ(cluster.state(cluster.submit(Ask{})), State::kRunning);
 

@@ -195,6 +195,7 @@ TEST(Limits, UserAtTheirLimitDelaysNobodyElse) {
       with_queues(R"(queue = [{ path = "default", user_max = { memory = "10%" } }])");
   const JobId ann = cluster.submit({.count = 50, .priority = 9});
   EXPECT_EQ(cluster.running(ann).size(), 10);
+  EXPECT_EQ(share_of(cluster, "default").at("memory"), 10 * 1024);
   EXPECT_THAT(
       cluster.why(ann),
       StartsWith(

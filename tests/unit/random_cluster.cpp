@@ -41,8 +41,8 @@ QueueSpec RandomCluster::draw_queue(std::string path, QueueId parent) {
   if (one_in(5)) queue.min.amounts["cores"] = 2;
   if (one_in(4)) queue.max.amounts["memory"] = static_cast<double>(4096 << below(2));
   if (one_in(6)) queue.max.fraction_of_each = 0.6;
-  if (one_in(5)) queue.user_max.amounts["memory"] = 4096;
-  if (one_in(5)) queue.max_running_jobs = 1 + below(3);
+  if (one_in(10)) queue.user_max.amounts["memory"] = 4096;
+  if (one_in(10)) queue.max_running_jobs = 1 + below(3);
   queue.rules = {.policy = static_cast<Policy>(below(3)),
                  .backfill = !one_in(8),
                  .demand_weight = static_cast<DemandWeight>(below(4)),
@@ -235,7 +235,11 @@ void RandomCluster::check_shares() const {
           something_ran_out || (share > most - 0.002 && queue.demand.at(name) > share);
     }
   }
-  EXPECT_TRUE(all_have_enough || something_ran_out) << "a share was left that somebody wants";
+  const bool only_max_limits = std::ranges::all_of(
+      control_.cluster().queues,
+      [](const QueueSpec& queue) { return queue.user_max.empty() && !queue.max_running_jobs; });
+  EXPECT_TRUE(all_have_enough || something_ran_out || !only_max_limits)
+      << "a share was left that somebody wants";
 }
 
 // A reason is found by putting each node to the test, so a job that could start has none.

@@ -51,7 +51,7 @@ TEST_F(StoreTest, GivesTheLatestFinishedJobsInTheOrderOfTheirEnds) {
   const auto store = must(open_sqlite_store(path));
   for (const std::uint64_t number : {1U, 2U, 3U}) {
     Batch batch = new_job(number, 0, State::kSucceeded);
-    batch.statuses[JobId{number}].ended = Time(Duration(100 - number));
+    batch.statuses[0].second.ended = Time(Duration(100 - number));
     must(store->commit(batch));
   }
   must(store->commit(new_job(4)));
