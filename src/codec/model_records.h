@@ -22,6 +22,14 @@ void describe_record(auto visit, record::Of<GroupSpec> auto& group) {
   visit("millicores", group.millicores);
   visit("memory_mib", group.memory_mib);
   visit("resources", group.resources);
+  visit("labels", group.labels);
+  visit("tags", group.tags);
+  visit("avoid", group.avoid);
+  visit("with", group.with);
+  visit("spread", group.spread);
+  visit("max_per_node", group.max_per_node);
+  visit("prefer_nodes", group.prefer_nodes);
+  visit("preempt_cost", group.preempt_cost);
   visit("ask", group.ask);
 }
 
@@ -55,6 +63,9 @@ void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
   visit("cpu_cap_millicores", spec.cpu_cap_millicores);
   visit("time_limit_ms", spec.time_limit);
   visit("retries", spec.retries);
+  visit("gang", spec.gang);
+  visit("near", spec.near);
+  visit("prefer_near", spec.prefer_near);
   visit("grace_ms", spec.grace);
   visit("notice_signal", spec.notice_signal);
   visit("io_read_bytes_per_s", spec.io_read_bytes_per_s);
@@ -88,6 +99,27 @@ void describe_record(auto visit, record::Of<Failure> auto& failure) {
   visit("message", failure.message);
 }
 
+void describe_record(auto visit, record::Of<GangStatus> auto& gang) {
+  visit("number", gang.number);
+  visit("failures", gang.failures);
+  visit("false_starts", gang.false_starts);
+  visit("fate", gang.fate);
+}
+
+void describe_record(auto visit, record::Of<Losses> auto& losses) {
+  visit("preemptions", losses.preemptions);
+  visit("work_core_s", losses.work_core_s);
+}
+
+void describe_record(auto visit, record::Of<Notice> auto& notice) {
+  visit("taker", notice.taker);
+  visit("taker_queue", notice.taker_queue);
+  visit("ground", notice.ground);
+  visit("given_ms", notice.given);
+  visit("kill_at_ms", notice.kill_at);
+  visit("called_off", notice.called_off);
+}
+
 void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("state", status.state);
   visit("priority", status.priority);
@@ -102,6 +134,8 @@ void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("first_failure", status.first_failure);
   visit("groups", status.groups);
   visit("master", status.master);
+  visit("gang", status.gang);
+  visit("losses", status.losses);
 }
 
 void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
@@ -131,6 +165,9 @@ void describe_record(auto visit, record::Of<Attempt> auto& attempt) {
   visit("launched", attempt.launched);
   visit("state", attempt.state);
   visit("reason", attempt.reason);
+  visit("notice", attempt.notice);
+  visit("checkpointed_ms", attempt.checkpointed);
+  visit("preempt_cost", attempt.preempt_cost);
   visit("outcome", attempt.outcome);
   visit("message", attempt.message);
 }

@@ -32,11 +32,17 @@ struct Stop {
   AttemptId attempt;
   Urgency urgency = Urgency::kWithGrace;
 };
+// Send the attempt its job's notice_signal, and nothing more: the kill is a later Stop, if any.
+// A job with a master gets none, since its protocol tells the master.
+struct Warn {
+  NodeId node{};
+  AttemptId attempt;
+};
 struct Forget {
   NodeId node{};
   AttemptId attempt;
 };
-using Decision = std::variant<Start, Stop, Forget>;
+using Decision = std::variant<Start, Warn, Stop, Forget>;
 
 // The driver's duties, in this order: make `writes` durable, send each node in `reweigh` its
 // cpu_plan(), carry out the decisions, and only then acknowledge requests. If the writes fail, it
@@ -89,6 +95,11 @@ class Control {
   // The job is cancelled if it is still unfinished then.
   Result<> set_expiry(JobId id, Time when);
 
+  // A running task's requests.
+  Result<> note_checkpoint(Time now, AttemptId id);
+  // One above the queue's max_preempt_cost is lowered, with a warning.
+  Result<Warnings> set_preempt_cost(AttemptId id, double cost);
+
   // A master's requests, for a job that `find_master` gives its attempt for.
   // Each ask is a group's spec, with the count of further tasks wanted; `ask` tells groups apart.
   Result<> ask(JobId id, const std::vector<GroupSpec>& asks);
@@ -125,6 +136,10 @@ class Control {
   [[nodiscard]] std::optional<Time> estimate_start(JobId id, Time now) const;
   // By QueueId.
   [[nodiscard]] std::vector<QueueView> queues() const;
+  // Of the queue and all beneath it.
+  [[nodiscard]] Losses losses_of(QueueId queue) const;
+  // For a job that has a task under notice, or waits again after a preemption: who took its room.
+  [[nodiscard]] std::optional<Notice> last_notice(JobId id) const;
   // Nothing for a job that has finished.
   [[nodiscard]] std::optional<JobShare> share_of(JobId id) const;
   [[nodiscard]] std::vector<std::pair<NodeId, AttemptId>> running_attempts(JobId id) const;

@@ -26,6 +26,22 @@ constexpr auto names_of(EndReason /*tag*/) {
       {"exited", "out_of_memory", "time_limit", "preempted", "cancelled", "node_lost"});
 }
 
+// Why one job may take another's room.
+enum class Ground : std::uint8_t { kGuarantee, kShare, kPriority, kIdle };
+constexpr auto names_of(Ground /*tag*/) {
+  return std::to_array<std::string_view>({"guarantee", "share", "priority", "idle"});
+}
+
+// That an attempt is to be preempted.
+struct Notice {
+  JobId taker{};
+  std::string taker_queue;
+  Ground ground = Ground::kShare;
+  Time given;
+  Time kill_at;
+  bool called_off = false;
+};
+
 struct Usage {
   CpuTime cpu_time{};
   std::int64_t memory_bytes = 0;
@@ -62,6 +78,9 @@ struct Attempt {
   State state = State::kRunning;
   // While it runs: why it is being stopped, if it is. Afterwards: why it ended.
   std::optional<EndReason> reason;
+  std::optional<Notice> notice;  // The latest.
+  std::optional<Time> checkpointed;
+  std::optional<double> preempt_cost;  // If the task has set its own.
   Outcome outcome;
   std::string message;
 };

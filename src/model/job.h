@@ -37,6 +37,12 @@ constexpr auto names_of(Urgency /*tag*/) {
   return std::to_array<std::string_view>({"with_grace", "at_once"});
 }
 
+// A place that nodes share. Each lies within one of the next kind.
+enum class Scope : std::uint8_t { kNode, kRack, kZone };
+constexpr auto names_of(Scope /*tag*/) {
+  return std::to_array<std::string_view>({"node", "rack", "zone"});
+}
+
 // Arguments, paths and environment values are bytes: they need not be UTF-8.
 using Environment = std::map<std::string, std::string>;
 
@@ -55,6 +61,14 @@ struct GroupSpec {
   std::optional<std::int64_t> millicores;  // Naming cores makes the job `reserved` by default.
   std::int64_t memory_mib = 1024;
   NamedResources resources;
+  std::vector<std::string> labels;  // All must be on the node.
+  std::vector<std::string> tags;
+  std::vector<std::string> avoid;  // Tags that no other task on the node may have, now or later.
+  std::vector<std::string> with;   // Tags that other tasks on the node must have.
+  std::optional<Scope> spread;     // One task of the group in each such place.
+  std::optional<std::int64_t> max_per_node;
+  std::vector<std::string> prefer_nodes;
+  double preempt_cost = 1;
   bool master = false;  // In a scenario: it starts before the job's other groups.
   std::string ask;      // For a group that a master added: what it asked for, in its own protocol.
 
@@ -80,6 +94,9 @@ struct JobSpec {
   std::optional<std::int64_t> cpu_cap_millicores;
   std::optional<Duration> time_limit;
   std::int64_t retries = 0;
+  bool gang = false;
+  std::optional<Scope> near;
+  std::optional<Scope> prefer_near;
   Duration grace = std::chrono::seconds(15);
   std::string notice_signal = "SIGTERM";
   std::optional<std::int64_t> io_read_bytes_per_s;
@@ -149,6 +166,22 @@ struct MasterStatus {
   std::string notes;  // Kept for the master's protocol, which alone reads them.
 };
 
+// A gang's tasks start together, and all run again if one must.
+struct GangStatus {
+  std::int64_t number = 0;  // Of its latest start.
+  std::int64_t failures = 0;
+  std::int64_t false_starts = 0;
+  // Set while its tasks are being stopped: what becomes of it then, `pending` or `failed`.
+  std::optional<State> fate;
+};
+
+// What preemption has cost. Work is cores, named or reserved, times the time since the task's start
+// or its last checkpoint.
+struct Losses {
+  std::int64_t preemptions = 0;
+  double work_core_s = 0;
+};
+
 // What changes while a job lives.
 struct JobStatus {
   State state = State::kPending;
@@ -164,6 +197,8 @@ struct JobStatus {
   std::optional<Failure> first_failure;
   std::vector<GroupStatus> groups;
   std::optional<MasterStatus> master;
+  std::optional<GangStatus> gang;
+  Losses losses;
 
   [[nodiscard]] GroupStatus total() const {
     GroupStatus sum;

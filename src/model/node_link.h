@@ -23,6 +23,12 @@ struct Program {
   std::string input;
 };
 
+// A task's place in its gang. Ranks count through the groups in order.
+struct GangPlace {
+  std::int64_t rank = 0;
+  std::shared_ptr<const std::vector<std::string>> nodes;  // By rank.
+};
+
 struct Launch {
   AttemptId attempt;
   std::shared_ptr<const Job> job;
@@ -31,6 +37,7 @@ struct Launch {
   std::int64_t count = 0;
   std::int64_t number = 0;
   std::vector<std::int64_t> gpus;
+  std::optional<GangPlace> gang;
   std::string cpu_group;  // The job's path in the node's CpuPlan.
   // The task's weight in that group, above 0 and at most 1. None where all tasks weigh the same.
   std::optional<double> cpu_weight;
@@ -60,6 +67,8 @@ class NodeLink {
   virtual void weigh(const CpuPlan& plan) = 0;
   virtual void start(const Launch& launch) = 0;
   virtual void stop(AttemptId attempt, Urgency urgency) = 0;
+  // Sends the task its notice signal, with no kill to follow. Not safe to repeat.
+  virtual void warn(AttemptId attempt) = 0;
   // SIGQUIT to the task's process group, on which a JVM prints its threads.
   virtual void dump_threads(AttemptId attempt) = 0;
   // The outcome is in the store, so the node may drop it.

@@ -77,6 +77,10 @@ struct QueueRules {
   std::optional<Acl> submit_acl;  // None: everybody.
   Duration max_hold = std::chrono::minutes(10);
   double max_master_share = 0.5;
+  std::optional<Duration> preempt_after;  // Without it, the queue's jobs preempt only idle tasks.
+  bool preemptible = true;
+  Duration max_grace = std::chrono::minutes(5);
+  double max_preempt_cost = 100;
 };
 
 // The state, the admins and the limits cover the queue with all that is beneath it.

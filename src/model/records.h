@@ -19,7 +19,8 @@ struct Batch {
   std::vector<std::shared_ptr<const Job>> new_jobs;
   std::map<JobId, std::shared_ptr<const Job>> changed_jobs;
   std::vector<std::pair<JobId, JobStatus>> statuses;
-  std::vector<Attempt> attempts;  // Of two with one id, the later stands.
+  std::vector<Attempt> attempts;         // Of two with one id, the later stands.
+  std::map<std::string, Losses> losses;  // The new totals of the leaves, by path, that changed.
 
   [[nodiscard]] bool empty() const {
     return new_jobs.empty() && changed_jobs.empty() && statuses.empty() && attempts.empty();
@@ -32,6 +33,7 @@ struct Snapshot {
   std::vector<JobRecord> jobs;  // The unfinished ones.
   // Of those jobs, the latest attempt of each task that runs or is to run again, in order of id.
   std::vector<Attempt> attempts;
+  std::map<std::string, Losses> losses;  // By leaf.
 };
 
 }  // namespace heddle

@@ -7,7 +7,7 @@
 #include <string>
 #include <variant>
 
-#include "model/ids.h"
+#include "model/attempt.h"
 #include "model/resources.h"
 #include "model/time.h"
 
@@ -97,6 +97,10 @@ struct NoRoom {
 
 using WaitReason = std::variant<NoNodes, FitsNoNode, OverLimit, TooManyJobs, MastersAtLimit,
                                 CoresHeldToShare, Behind, NoRoom>;
+
+// "job 7 of queue 'prod', which was below its guarantee".
+std::string describe_taker(const Notice& notice,
+                           const std::function<std::string(JobId)>& name = {});
 
 // For an OverLimit or a TooManyJobs: the limit, and how much of it is used.
 std::string state_limit(const WaitReason& reason);
