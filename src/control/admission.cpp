@@ -117,10 +117,18 @@ Warnings warn_of_cpu_shares(const Job& job) {
       "submit with cpu = \"shared\" to use shares"};
 }
 
-Warnings warn_of(const Job& job) {
+Warnings warn_of_cost(const QueueSpec& queue, double cost) {
+  if (cost <= queue.rules.max_preempt_cost) return {};
+  return {compose("preempt_cost {} is lowered to {}, the max_preempt_cost of queue {}", cost,
+                  queue.rules.max_preempt_cost, quote(queue.path))};
+}
+
+Warnings warn_of(const Job& job, const QueueSpec& queue) {
   const JobSpec& spec = job.spec;
   Warnings warnings = spec.cpu_shares == 1 ? Warnings{} : warn_of_cpu_shares(job);
   for (std::uint32_t group = 0; group < spec.groups.size(); ++group) {
+    std::ranges::move(warn_of_cost(queue, spec.groups[group].preempt_cost),
+                      std::back_inserter(warnings));
     const std::int64_t reserved = job.shape(group).millicores;
     if (spec.cpu_cap_millicores && *spec.cpu_cap_millicores < reserved) {
       warnings.push_back(compose("group {} reserves {} a task, but cpu_cap lets a task use only {}",

@@ -27,7 +27,8 @@ CpuClass choose_cpu_class(const JobSpec& spec, const QueueSpec& queue);
 Result<> check_task_count(std::int64_t tasks);
 
 // What a job asks for that will not do what its submitter may expect.
-Warnings warn_of(const Job& job);
+Warnings warn_of(const Job& job, const QueueSpec& queue);
+Warnings warn_of_cost(const QueueSpec& queue, double cost);
 
 Warnings warn_of_cpu_shares(const Job& job);
 

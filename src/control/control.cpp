@@ -20,7 +20,7 @@ std::vector<std::int64_t> pick_gpus(const GroupSpec& group, const std::set<std::
 }  // namespace
 
 Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
-    : scheduler_(std::move(cluster)), last_job_(snapshot.last_job) {
+    : scheduler_(std::move(cluster)), last_job_(snapshot.last_job), losses_(snapshot.losses) {
   for (const auto& [job, status] : snapshot.jobs) {
     const Result<QueueId> queue = find_queue(this->cluster(), job->spec.queue);
     ensure(queue.has_value(), "a queue that holds jobs exists");
@@ -33,9 +33,11 @@ Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
     LiveJob& live = jobs_.at(attempt.id.job);
     if (attempt.state == State::kRunning) {
       track(live, node_named(attempt.node), attempt);
-    } else {
-      live.requeued[attempt.group].push_back(attempt);
+      if (attempt.notice) plan_kill(attempt);
+      continue;
     }
+    if (!live.status.gang) live.requeued[attempt.group].push_back(attempt);
+    if (attempt.reason == EndReason::kPreempted) live.last_notice = attempt.notice;
   }
   for (const auto& [id, live] : jobs_) enter(live);
 }
@@ -72,6 +74,9 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
       continue;
     }
     if (report.attempts.contains(id)) continue;
+    // Lost with a member of its gang, not stopped for that one's loss.
+    if (attempt.reason == EndReason::kCancelled && live.status.gang && !live.status.cancelling)
+      attempt.reason.reset();
     observe_end(now, node, id, {.interrupted = true, .note = "the node has no record of it"});
   }
   for (const auto& [id, outcome] : report.attempts) {
@@ -108,45 +113,49 @@ void Control::observe_end(Time now, NodeId node, AttemptId id, const Outcome& ou
   attempt.outcome.ended = outcome.ended.value_or(now);
   judge(job, live.status, attempt);
 
-  GroupStatus& tasks = live.status.groups[attempt.group];
-  --tasks.running;
-  live.status.cpu_time += outcome.cpu_time;
-  live.status.ended = std::max(live.status.ended, attempt.outcome.ended);
-  if (attempt.state == State::kSucceeded) {
-    ++tasks.succeeded;
-  } else if (attempt.state == State::kFailed) {
-    ++tasks.failed;
-    if (!live.status.first_failure && !job.is_worker(attempt.group)) {
-      live.status.first_failure = failure_of(job, attempt);
-    }
-  } else if (attempt.state == State::kPending) {
-    live.requeued[attempt.group].push_back(attempt);
-  } else {
-    ++tasks.cancelled;
-  }
+  if (job.spec.gang) judge_in_gang(live, attempt);
+  count_end(live, attempt);
+  if (job.spec.gang) regroup(live.status);
   if (job.spec.master && attempt.group == 0) {  // Workers do not outlive their master.
     withdraw_asks(live);
     stop_all(live, EndReason::kCancelled);
   }
-
   round_.writes.attempts.push_back(std::move(attempt));
   round_.reweigh.push_back(node);
   touch(live);
 }
 
+void Control::count_end(LiveJob& live, const Attempt& attempt) {
+  JobStatus& status = live.status;
+  GroupStatus& tasks = status.groups[attempt.group];
+  --tasks.running;
+  status.cpu_time += attempt.outcome.cpu_time;
+  status.ended = std::max(status.ended, attempt.outcome.ended);
+  if (attempt.reason == EndReason::kPreempted) count_loss(live, attempt);
+  if (attempt.state == State::kSucceeded) {
+    ++tasks.succeeded;
+  } else if (attempt.state == State::kFailed) {
+    ++tasks.failed;
+    if (!status.first_failure && !live.job->is_worker(attempt.group)) {
+      status.first_failure = failure_of(*live.job, attempt);
+    }
+  } else if (attempt.state != State::kPending) {
+    ++tasks.cancelled;
+  } else if (!status.gang) {
+    live.requeued[attempt.group].push_back(attempt);
+  }
+}
+
 Round Control::decide(Time now) {
   enforce_time_limits(now);
-  end_unlaunched(now);
-  // Jobs that are over go first, since others may wait for their place.
-  std::ranges::sort(touched_, {}, [](const LiveJob* live) { return live->job->id; });
-  std::erase_if(touched_, [&](LiveJob* live) { return settle(now, *live); });
-  for (const LiveJob* const live : touched_)
-    scheduler_.set_job(live->job, live->status, live->queue);
+  // Kills come after the scheduler, which may call them off. Those of tasks that were never
+  // launched free their room at once.
+  do {
+    end_unlaunched(now);
+    schedule(now);
+    round_.wake_at = kill_overdue(now);
+  } while (!stopped_unlaunched_.empty());
 
-  const std::vector<Placement> placements = scheduler_.decide(now);
-  round_.writes.attempts.reserve(round_.writes.attempts.size() + placements.size());
-  round_.decisions.reserve(round_.decisions.size() + placements.size());
-  for (const Placement& placement : placements) start(now, placement);
   for (LiveJob* const live : touched_) {
     settle(now, *live);
     live->is_touched = false;
@@ -155,11 +164,34 @@ Round Control::decide(Time now) {
   touched_.clear();
   std::ranges::sort(round_.reweigh);
   round_.reweigh.erase(std::ranges::unique(round_.reweigh).begin(), round_.reweigh.end());
-  round_.wake_at = scheduler_.wake_at();
-  if (const auto due = first_deadline()) {
-    round_.wake_at = std::min(round_.wake_at.value_or(kNoEnd), due->first);
-  }
+  const std::optional<Deadlines::Entry> deadline = first_deadline();
+  const Time wake_at =
+      std::min({round_.wake_at.value_or(kNoEnd), scheduler_.wake_at().value_or(kNoEnd),
+                deadline ? deadline->first : kNoEnd});
+  if (wake_at != kNoEnd) round_.wake_at = wake_at;
   return std::exchange(round_, {});
+}
+
+void Control::schedule(Time now) {
+  // Jobs that are over go first, since others may wait for their place.
+  std::ranges::sort(touched_, {}, [](const LiveJob* live) { return live->job->id; });
+  std::erase_if(touched_, [&](LiveJob* live) { return settle(now, *live); });
+  for (const LiveJob* const live : touched_)
+    scheduler_.set_job(live->job, live->status, live->queue);
+
+  const Rulings rulings = scheduler_.decide(now);
+  const std::span<const Placement> placements = rulings.placements;
+  round_.writes.attempts.reserve(round_.writes.attempts.size() + placements.size());
+  round_.decisions.reserve(round_.decisions.size() + placements.size());
+  for (std::size_t next = 0; next < placements.size();) {
+    if (jobs_.at(placements[next].attempt.job).status.gang) {
+      next += start_gang(now, placements.subspan(next));
+    } else {
+      start(now, placements[next++]);
+    }
+  }
+  for (const AttemptId id : rulings.spared) call_off(id);
+  for (const Doom& doom : rulings.doomed) give_notice(now, doom);
 }
 
 // A store that was restored from a backup is behind its nodes. Were their ids given out again, a
@@ -186,8 +218,12 @@ NodeId Control::node_named(const std::string& name) {
 
 void Control::enter(const LiveJob& live) {
   scheduler_.set_job(live.job, live.status, live.queue);
-  for (const auto& [serial, running] : live.running)
+  for (const auto& [serial, running] : live.running) {
     scheduler_.occupy(running.node, running.attempt);
+    if (running.attempt.reason || (live.status.gang && live.status.gang->fate)) {
+      scheduler_.note_leaving(running.node, running.attempt.id);
+    }
+  }
 }
 
 void Control::touch(LiveJob& live) {
@@ -250,6 +286,11 @@ void Control::start(Time now, const Placement& placement) {
     again.pop_front();
     if (again.empty()) live.requeued.erase(waiting);
   }
+  if (const std::optional<GangStatus>& gang = live.status.gang) {
+    attempt.number = gang->number;
+    attempt.failures = gang->failures;
+    attempt.false_starts = gang->false_starts;
+  }
   ++tasks.running;
   if (!live.status.started) live.status.started = now;
   if (std::optional<MasterStatus>& master = live.status.master) {
@@ -269,7 +310,8 @@ void Control::start(Time now, const Placement& placement) {
 }
 
 void Control::send_start(LiveJob& live, const Running& running, std::string request) {
-  const auto& [node, deadline, attempt] = running;
+  const NodeId node = running.node;
+  const Attempt& attempt = running.attempt;
   const CpuClaim claim = claim_of(live, attempt);
   if (live.cpu_group.empty()) live.cpu_group = cpu_group_of(cluster(), claim);
   Launch launch{.attempt = attempt.id,
@@ -297,6 +339,7 @@ void Control::stop(const LiveJob& live, Running& running, EndReason reason) {
     attempt.reason = reason;
     round_.writes.attempts.push_back(attempt);
   }
+  scheduler_.note_leaving(running.node, attempt.id);
   if (!attempt.launched) {
     stopped_unlaunched_.insert(attempt.id);
     return;
@@ -304,7 +347,9 @@ void Control::stop(const LiveJob& live, Running& running, EndReason reason) {
   round_.decisions.emplace_back(
       Stop{.node = running.node,
            .attempt = attempt.id,
-           .urgency = live.status.cancelling.value_or(Urgency::kWithGrace)});
+           .urgency = running.is_killed || attempt.reason == EndReason::kPreempted
+                          ? Urgency::kAtOnce
+                          : live.status.cancelling.value_or(Urgency::kWithGrace)});
 }
 
 void Control::stop_all(LiveJob& live, EndReason reason) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -152,6 +153,7 @@ class Control {
   struct Running {
     NodeId node{};
     std::optional<Time> deadline;
+    bool is_killed = false;  // Its grace is over.
     Attempt attempt;
   };
 
@@ -164,6 +166,7 @@ class Control {
     IdMap<std::uint64_t, Running> running;  // By serial.
     // By group: the last attempts of the tasks that are to run again.
     std::map<std::uint32_t, std::deque<Attempt>> requeued;
+    std::optional<Notice> last_notice;  // Of an attempt that was preempted.
   };
 
   struct Node {
@@ -195,6 +198,21 @@ class Control {
   void end_unlaunched(Time now);
 
   void enforce_time_limits(Time now);
+  void count_end(LiveJob& live, const Attempt& attempt);
+
+  std::size_t start_gang(Time now, std::span<const Placement> placements);
+  void judge_in_gang(LiveJob& live, Attempt& attempt);
+  static void regroup(JobStatus& status);
+
+  Result<Running*> find_task(AttemptId id);
+  void give_notice(Time now, const Doom& doom);
+  void call_off(AttemptId id);
+  void plan_kill(const Attempt& attempt);
+  [[nodiscard]] bool kill_stands(const Deadlines::Entry& entry) const;
+  std::optional<Time> kill_overdue(Time now);
+  void count_loss(LiveJob& live, const Attempt& attempt);
+
+  void schedule(Time now);
   // Returns whether the job is over, and gone.
   bool settle(Time now, LiveJob& live);
 
@@ -203,7 +221,9 @@ class Control {
   IdMap<JobId, LiveJob> jobs_;
   std::vector<Node> nodes_;
   std::map<std::string, NodeId> node_ids_;
-  Deadlines deadlines_;                     // Serial 0 stands for the whole job.
+  Deadlines deadlines_;  // Serial 0 stands for the whole job.
+  Deadlines kills_;
+  std::map<std::string, Losses> losses_;
   std::set<AttemptId> stopped_unlaunched_;  // No node will report their end.
   std::set<JobId> with_master_;
   std::vector<LiveJob*> touched_;

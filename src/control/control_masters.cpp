@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/control.h"
+#include "control/job_rules.h"
 #include "model/text.h"
 #include "model/units.h"
 
@@ -50,6 +51,7 @@ Result<> Control::ask(JobId id, const std::vector<GroupSpec>& asks) {
   if (asks.empty() || live.status.master->result) return {};
   std::vector<GroupSpec> groups = live.job->spec.groups;
   JobStatus status = live.status;
+  bool respecified = false;
   for (const GroupSpec& wanted : asks) {
     const auto position = static_cast<std::size_t>(
         std::ranges::find(groups.begin() + 1, groups.end(), wanted.ask, &GroupSpec::ask) -
@@ -61,13 +63,19 @@ Result<> Control::ask(JobId id, const std::vector<GroupSpec>& asks) {
       groups.back().name = position == 1 ? "worker" : compose("worker{}", position);
       status.groups.emplace_back();
     }
+    GroupSpec& group = groups[position];
+    respecified = respecified || group.prefer_nodes != wanted.prefer_nodes ||
+                  group.preempt_cost != wanted.preempt_cost;
+    group.prefer_nodes = wanted.prefer_nodes;
+    group.preempt_cost = wanted.preempt_cost;
     status.groups[position].count = status.groups[position].started + wanted.count;
   }
   TRY(check_task_count(status.total().count));
 
-  if (groups.size() > live.job->spec.groups.size()) {
+  if (respecified || groups.size() > live.job->spec.groups.size()) {
     Job grown = *live.job;
     grown.spec.groups = std::move(groups);
+    TRY(check_rules(grown.spec));
     const auto job = std::make_shared<const Job>(std::move(grown));
     Warnings unheard;
     TRY(check_could_run(scheduler_.check(job, live.queue), unheard));

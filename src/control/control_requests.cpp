@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/control.h"
+#include "control/job_rules.h"
 #include "control/priority.h"
 #include "model/text.h"
 
@@ -16,7 +17,9 @@ Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
   JobStatus status{.priority = admitted.priority, .cpu_shares = spec.cpu_shares};
   for (const GroupSpec& group : spec.groups) status.groups.push_back({.count = group.count});
   TRY(check_task_count(status.total().count));
+  TRY(check_rules(spec));
   if (spec.master) status.master.emplace();
+  if (spec.gang) status.gang.emplace();
 
   spec.queue = leaf.path;
   const CpuClass cpu = choose_cpu_class(spec, leaf);
@@ -26,7 +29,7 @@ Result<Admitted> Control::submit(Time now, User owner, JobSpec spec) {
                                                    .cpu = cpu,
                                                    .spec = std::move(spec)});
   TRY(check_could_run(scheduler_.check(job, queue), admitted.warnings));
-  std::ranges::move(warn_of(*job), std::back_inserter(admitted.warnings));
+  std::ranges::move(warn_of(*job, leaf), std::back_inserter(admitted.warnings));
 
   last_job_ = job->id;
   touch(jobs_.add(job->id, {.job = job, .status = std::move(status), .queue = queue}));
@@ -76,6 +79,7 @@ void Control::move(LiveJob& live, QueueId queue) {
     if (attempt.cpu_queue == moved.spec.queue) attempt.cpu_queue.reset();
     round_.writes.attempts.push_back(attempt);
   }
+  scheduler_.reconsider(moved.id);
   scheduler_.remove_job(moved.id);
   live.job = std::make_shared<const Job>(std::move(moved));
   live.queue = queue;

@@ -3,6 +3,7 @@
 #include "model/signals.h"
 #include "model/text.h"
 #include "model/units.h"
+#include "sched/wait_reason.h"
 
 namespace heddle {
 namespace {
@@ -16,14 +17,26 @@ constexpr int kTimeLimitStatus = 124;  // As timeout(1).
 constexpr int kSignalStatusBase = 128;
 constexpr int kOutOfMemoryStatus = 137;
 
+// How a task ends after the notice signal says nothing about its work.
+bool ended_on_notice(const Job& job, const Attempt& attempt) {
+  const std::optional<Notice>& notice = attempt.notice;
+  if (!notice || job.spec.master || attempt.outcome.interrupted ||
+      attempt.reason.value_or(EndReason::kPreempted) != EndReason::kPreempted) {
+    return false;
+  }
+  return attempt.outcome.ended >= notice->given &&
+         (!notice->called_off || attempt.outcome.ended <= notice->kill_at);
+}
+
 // A task that ended by itself keeps its true result, even with an order to stop on its way.
-EndReason find_reason(const Attempt& attempt) {
+EndReason find_reason(const Job& job, const Attempt& attempt) {
+  if (ended_on_notice(job, attempt)) return EndReason::kPreempted;
   if (attempt.outcome.out_of_memory) return EndReason::kOutOfMemory;
   if (attempt.outcome.interrupted) return attempt.reason.value_or(EndReason::kNodeLost);
   return EndReason::kExited;
 }
 
-std::string tell(const Job& job, EndReason reason, const Attempt& attempt) {
+std::string tell(const Job& job, bool job_cancelled, EndReason reason, const Attempt& attempt) {
   const Outcome& outcome = attempt.outcome;
   switch (reason) {
     case EndReason::kOutOfMemory:
@@ -39,8 +52,10 @@ std::string tell(const Job& job, EndReason reason, const Attempt& attempt) {
       }
       return compose("was stopped at its time limit of {}; raise time_limit to give it longer",
                      format_duration(job.spec.time_limit.value_or(Duration::zero())));
-    case EndReason::kPreempted: return "was preempted";
+    case EndReason::kPreempted:
+      return "was preempted for " + describe_taker(attempt.notice.value());
     case EndReason::kCancelled:
+      if (job.spec.gang && !job_cancelled) return "was stopped with the rest of its gang";
       return job.is_worker(attempt.group) ? "was released" : "was cancelled";
     case EndReason::kNodeLost: return "was interrupted on its node, which uses no retry";
     case EndReason::kExited: break;
@@ -63,9 +78,9 @@ void take_masters_word(const MasterResult& result, Attempt& attempt) {
 void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
   const bool job_cancelled = status.cancelling.has_value();
   const Outcome& outcome = attempt.outcome;
-  const EndReason reason = find_reason(attempt);
+  const EndReason reason = find_reason(job, attempt);
   attempt.reason = reason;
-  attempt.message = tell(job, reason, attempt);
+  attempt.message = tell(job, job_cancelled, reason, attempt);
   if (!outcome.note.empty()) attempt.message += ": " + outcome.note;
 
   const bool false_start =

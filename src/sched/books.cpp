@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "sched/node_rules.h"
 
 namespace heddle {
 
@@ -11,10 +12,34 @@ Books::Books(ClusterSpec spec) : cluster(std::move(spec)), queues(cluster.queues
     const QueueSpec& declared = cluster.queues[id];
     QueueAccount& account = queues[id];
     account.lineage = cluster.lineage(QueueId{id});
+    any_queue_preempts = any_queue_preempts || declared.rules.preempt_after;
     account.limits_users = !declared.user_max.empty() || declared.user_max_running_jobs;
     account.limits_jobs = declared.max_running_jobs || declared.user_max_running_jobs ||
                           queue(declared.parent).limits_jobs;
   }
+}
+
+Books Books::bare() const {
+  Books empty({.exclusive_labels = cluster.exclusive_labels});
+  empty.is_bare = true;
+  empty.names = names;
+  empty.part_per_unit = part_per_unit;
+  for (std::uint32_t id = 0; id < nodes.size(); ++id) {
+    empty.set_node(NodeId{id}, nodes[NodeId{id}].spec, nodes[NodeId{id}].open);
+  }
+  return empty;
+}
+
+void Books::set_node(NodeId id, const NodeSpec& spec, bool open) {
+  for (const auto& [name, amount] : spec.resources) names.add(name);
+  nodes.set_node(id, spec, names.to_room(spec.capacity, spec.resources), open);
+  tasks.resize(nodes.size());
+  sites.resize(nodes.size());
+  sites[raw(id)].is_exclusive = share_a_name(spec.labels, cluster.exclusive_labels);
+  // Its tasks change their rack and zone with it.
+  for (const Task& task : tasks[raw(id)]) count_for_rules(id, task.job, task.group, -1);
+  places.set_node(id, spec);
+  for (const Task& task : tasks[raw(id)]) count_for_rules(id, task.job, task.group, 1);
 }
 
 JobSlot Books::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
@@ -45,20 +70,31 @@ void Books::remove_job(JobSlot slot) {
 }
 
 void Books::shape_requests(JobAccount& job) const {
-  job.groups.resize(job.job->spec.groups.size());
+  const JobSpec& spec = job.job->spec;
+  job.groups.resize(spec.groups.size());
+  job.gang_size = 0;
+  job.gang_room = {};
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    const GroupSpec& wanted = job.job->spec.groups[group];
+    const GroupSpec& wanted = spec.groups[group];
     Request& request = job.groups[group];
     request.need.shape = names.to_room(job.job->shape(group), wanted.resources);
     request.need.is_master = job.job->is_master(group);
     const CpuClass cpu = job.job->cpu;
+    request.is_idle = cpu == CpuClass::kIdle;
     request.load_millicores = cpu == CpuClass::kReserved ? 0 : wanted.millicores_or_default();
     request.named_millicores = cpu == CpuClass::kShared ? wanted.millicores.value_or(0) : 0;
-    request.fits_a_node = nodes.any_large_enough(request.need.shape) &&
-                          std::ranges::all_of(wanted.resources, [&](const auto& named) {
-                            return named.second == 0 || names.find(named.first);
-                          });
+    request.need.enters_exclusive =
+        !cluster.exclusive_labels.empty() &&
+        (cpu == CpuClass::kIdle || share_a_name(wanted.labels, cluster.exclusive_labels));
+    request.has_rules = job.job->is_worker(group) || spec.near || spec.prefer_near ||
+                        wanted.spread || wanted.max_per_node || !wanted.labels.empty() ||
+                        !wanted.tags.empty() || !wanted.avoid.empty() || !wanted.with.empty() ||
+                        !wanted.prefer_nodes.empty();
+    if (!spec.gang) continue;
+    job.gang_size += wanted.count;
+    job.gang_room += request.need.shape * wanted.count;
   }
+  find_possible_nodes(*this, job);
 }
 
 void Books::list_requests(JobAccount& job) {
@@ -68,20 +104,24 @@ void Books::list_requests(JobAccount& job) {
   // A hold may be waiting for this job's master to end, which waits for a worker.
   const bool passes = job.running_masters > 0 && job.used[kSlotKind] == job.running_masters;
   const bool opens = !job.has_started && queue(job.queue).limits_jobs;
+  const bool is_gang = job.gang_size > 0;
+  const bool gang_can_start = job.used[kSlotKind] == 0 && !job.gang_misfit &&
+                              std::ranges::all_of(job.groups, &Request::fits_a_node);
   Room pending;
   for (Request& request : job.groups) {
     Need& need = request.need;
-    const bool listed =
-        request.waiting > 0 && request.fits_a_node && (need.is_master || !master_waits);
+    request.is_listed =
+        request.waiting > 0 &&
+        (is_gang ? gang_can_start : request.fits_a_node && (need.is_master || !master_waits));
+    const bool has_turn = request.is_listed && (!is_gang || &request == job.groups.data());
     if (request.shape_class &&
-        (!listed || need.passes_holds != passes || need.opens_job != opens)) {
+        (!has_turn || need.passes_holds != passes || need.opens_job != opens)) {
       shapes.leave(*std::exchange(request.shape_class, std::nullopt));
     }
     need.passes_holds = passes;
     need.opens_job = opens;
-    if (!listed) continue;
-    if (!request.shape_class) request.shape_class = shapes.join(need);
-    pending += need.shape * request.waiting;
+    if (has_turn && !request.shape_class) request.shape_class = shapes.join(need);
+    if (request.is_listed) pending += need.shape * request.waiting;
   }
   const Room more = pending - std::exchange(job.pending, pending);
   for (const QueueId above : queue(job.queue).lineage) queue(above).pending += more;
@@ -101,33 +141,65 @@ void Books::count_as_running(JobAccount& job, bool running) {
 }
 
 void Books::add_task(NodeId node, const Task& task) {
-  count_as_running(jobs[task.job], true);
+  JobAccount& job = jobs[task.job];
+  count_as_running(job, true);
   NodeTasks& there = tasks[raw(node)];
   there.insert(std::ranges::upper_bound(there, task.end, {}, &Task::end), task);
-  charge(node, task, 1);
+  if (job.gang_size > 0 ||
+      std::ranges::any_of(job.groups, [](const Request& each) { return each.need.is_master; })) {
+    job.members.emplace(task.id, node);
+  }
+  charge(node, task.job, task.group, 1);
 }
 
 Task Books::remove_task(NodeId node, AttemptId id) {
-  NodeTasks& there = tasks[raw(node)];
-  const auto found = std::ranges::find(there, id, &Task::id);
-  ensure(found != there.end(), "a node gives back only what was taken");
+  const Task* const found = find_task(node, id);
+  ensure(found != nullptr, "a node gives back only what was taken");
   const Task task = *found;
-  there.erase(found);
-  charge(node, task, -1);
+  NodeTasks& there = tasks[raw(node)];
+  there.erase(there.begin() + (found - there.data()));
+  jobs[task.job].members.erase(id);
+  charge(node, task.job, task.group, -1);
   return task;
 }
 
-void Books::charge(NodeId node, const Task& task, std::int64_t count) {
-  JobAccount& job = jobs[task.job];
-  const Request& request = job.groups[task.group];
+Task* Books::find_task(NodeId node, AttemptId id) {
+  const auto found = std::ranges::find(tasks[raw(node)], id, &Task::id);
+  return found == tasks[raw(node)].end() ? nullptr : &*found;
+}
+
+void Books::count_for_rules(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
+  JobAccount& job = jobs[slot];
+  Request& request = job.groups[group];
+  if (!request.has_rules) return;
+  const JobSpec& spec = job.job->spec;
+  const GroupSpec& wanted = spec.groups[group];
+  for (const std::string& tag : wanted.tags) {
+    sites[raw(node)].tags.add(tag, count);
+    tags.add(tag, count);
+  }
+  for (const std::string& tag : wanted.avoid) sites[raw(node)].avoided.add(tag, count);
+  if (wanted.max_per_node) request.on_nodes.add(node, count);
+  if (wanted.spread) request.spread_places.add(places.of(node, *wanted.spread), count);
+  if (spec.near) job.near_places.add(places.of(node, *spec.near), count);
+  if (spec.prefer_near) job.preferred_places.add(places.of(node, *spec.prefer_near), count);
+  if (job.job->is_worker(group)) job.worker_millicores.add(node, request.load_millicores * count);
+}
+
+void Books::take_room(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
+  const Request& request = jobs[slot].groups[group];
+  nodes.occupy(node, request.need.shape * count, request.load_millicores * count);
+  count_for_rules(node, slot, group, count);
+}
+
+void Books::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
+  take_room(node, slot, group, count);
+  JobAccount& job = jobs[slot];
+  const Request& request = job.groups[group];
   const Room room = request.need.shape * count;
-  nodes.occupy(node, room, request.load_millicores * count);
   job.used += room;
   if (request.need.is_master) job.running_masters += count;
-  if (job.job->is_worker(task.group) &&
-      (job.worker_millicores[node] += request.load_millicores * count) == 0) {
-    job.worker_millicores.erase(node);
-  }
+  if (request.is_idle) idle_tasks += count;
   for (const QueueId above : queue(job.queue).lineage) {
     QueueAccount& account = queue(above);
     account.used += room;

@@ -12,8 +12,11 @@
 #include "model/cluster.h"
 #include "model/id_map.h"
 #include "sched/node_index.h"
+#include "sched/places.h"
 #include "sched/room.h"
 #include "sched/shape_table.h"
+#include "sched/tally.h"
+#include "sched/wait_reason.h"
 
 namespace heddle {
 
@@ -22,14 +25,26 @@ constexpr Time kNoEnd = Time::max();
 // A job's position in the books. It passes to another job once this one has left.
 using JobSlot = std::uint32_t;
 
+struct Spot {
+  std::uint32_t group = 0;
+  NodeId node{};
+};
+
 // All the tasks of one group.
 struct Request {
   Need need;
   std::int64_t load_millicores = 0;   // What a task that reserves nothing would like to use.
   std::int64_t named_millicores = 0;  // The same, if it is a shared task and says so.
   std::int64_t waiting = 0;
-  bool fits_a_node = false;               // Were the node empty.
-  std::optional<ShapeClass> shape_class;  // Set while its tasks may be placed.
+  bool fits_a_node = false;  // Were the node empty.
+  bool is_idle = false;
+  bool is_listed = false;  // Its tasks may be placed.
+  bool has_rules = false;  // Or preferences, or tags.
+  // Set while it is listed. A gang has its turn by its first group.
+  std::optional<ShapeClass> shape_class;
+  // Its tasks, counted only where a rule asks.
+  Tally<NodeId> on_nodes;
+  Tally<Place> spread_places;
 };
 
 struct JobAccount {
@@ -39,17 +54,35 @@ struct JobAccount {
   std::int64_t aged_priority = 0;
   double rank = 0;  // In a `turnaround` leaf.
   std::optional<Time> waiting_since;
-  Time ages_at = kNoEnd;
+  Time review_at = kNoEnd;  // When it ages, or has waited long enough for something.
   Time ranked_until = kNoEnd;
   bool has_started = false;
   std::uint64_t last_serial = 0;
   std::vector<Request> groups;
   std::vector<std::string> avoided_nodes;  // By its workers.
   // For a job with a master: the cores that its workers name on each node, without reserving them.
-  std::map<NodeId, std::int64_t> worker_millicores;
+  Tally<NodeId> worker_millicores;
   Room used;
   Room pending;  // Of the tasks that may be placed.
   std::int64_t running_masters = 0;
+  std::map<AttemptId, NodeId> members;  // Its tasks, if one of them can cost it the others.
+
+  Tally<Place> near_places;
+  Tally<Place> preferred_places;
+  std::vector<bool> possible_places;  // For `near`. Empty where any will do.
+  std::optional<Place> pinned;        // While a gang is tried in one place.
+
+  std::int64_t gang_size = 0;  // 0 for a job that is no gang.
+  Room gang_room;
+  std::vector<Spot> spots_if_empty;
+  std::shared_ptr<const NoRoom> gang_misfit;  // Set if even empty nodes could not take it.
+
+  // Of a task of the group, or of the whole gang.
+  [[nodiscard]] Need need_at_once(std::uint32_t group) const {
+    Need need = groups[group].need;
+    if (gang_size > 0) need.shape = gang_room;
+    return need;
+  }
 
   [[nodiscard]] Time end_of_task_started(Time start) const {
     return job->spec.time_limit ? start + *job->spec.time_limit : kNoEnd;
@@ -86,6 +119,19 @@ struct Task {
   AttemptId id;
   JobSlot job = 0;
   std::uint32_t group = 0;
+  Time saved;  // Its start, or its last checkpoint.
+  std::optional<double> cost;
+  bool is_noticed = false;
+  bool is_gone = false;  // In a Future.
+};
+
+// What placement rules need to know of a node.
+struct Site {
+  bool is_exclusive = false;
+  Tally<std::string> tags;
+  Tally<std::string> avoided;
+  // The groups that preemption is freeing room for here.
+  std::vector<std::pair<std::shared_ptr<const Job>, std::uint32_t>> promised;
 };
 
 // A node's tasks, in the order in which their time limits run out.
@@ -94,6 +140,10 @@ using NodeTasks = std::vector<Task>;
 // Who has what, and who wants what. It decides nothing.
 struct Books {
   explicit Books(ClusterSpec spec);
+
+  // The same nodes with nothing on them, and no queues.
+  [[nodiscard]] Books bare() const;
+  void set_node(NodeId id, const NodeSpec& spec, bool open);
 
   JobSlot add_job(std::shared_ptr<const Job> job, QueueId queue);
   // It must have no task.
@@ -106,6 +156,13 @@ struct Books {
 
   void add_task(NodeId node, const Task& task);
   Task remove_task(NodeId node, AttemptId id);
+  // Null if it is not there.
+  [[nodiscard]] Task* find_task(NodeId node, AttemptId id);
+  // For trials. Each books `count` tasks, which may be negative, in more figures than the one
+  // before.
+  void count_for_rules(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count);
+  void take_room(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count);
+  void charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count);
   [[nodiscard]] const Request& request_of(const Task& task) const {
     return jobs[task.job].groups[task.group];
   }
@@ -124,7 +181,13 @@ struct Books {
   ClusterSpec cluster;
   ResourceNames names;
   NodeIndex nodes;
+  Places places;
   std::vector<NodeTasks> tasks;  // By node.
+  std::vector<Site> sites;       // By node.
+  Tally<std::string> tags;
+  std::int64_t idle_tasks = 0;
+  bool any_queue_preempts = false;
+  bool is_bare = false;
   std::array<double, kKinds> part_per_unit{};
   std::vector<QueueAccount> queues;
   std::vector<JobAccount> jobs;
@@ -132,8 +195,6 @@ struct Books {
   ShapeTable shapes;
 
  private:
-  void charge(NodeId node, const Task& task, std::int64_t count);
-
   std::vector<JobSlot> unused_slots_;
 };
 

@@ -21,17 +21,30 @@ std::optional<Time> Scheduler::estimate_start(JobId id, Time now) const {
       kMostTasksCopied) {
     if (const std::optional<Time> start = Scheduler(*this).run_until_started(id, now)) return start;
   }
-  const auto hold = std::ranges::find(timeline_.holds(), id, &Hold::owner);
-  if (hold == timeline_.holds().end() || !hold->start) return std::nullopt;
+  const auto hold = std::ranges::find(timeline_.reservations(), id, &Hold::owner);
+  if (hold == timeline_.reservations().end() || !hold->start) return std::nullopt;
   return std::max(*hold->start, now);
 }
 
 std::optional<Time> Scheduler::run_until_started(JobId id, Time now) {
   std::map<std::pair<Time, AttemptId>, NodeId> ends;
+  std::set<AttemptId> doomed;
   for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
     for (const Task& task : books_.tasks[node]) ends[{task.end, task.id}] = NodeId{node};
   }
   for (std::int64_t steps = 0; steps < kMostSteps; ++steps) {
+    // A victim is taken to use all its grace, from when the forecast first sees it.
+    for (const Seizure& seizure : preemption_.seizures()) {
+      for (const Victim& victim : seizure.victims) {
+        if (!doomed.insert(victim.id).second) continue;
+        const Task& task = *books_.find_task(victim.node, victim.id);
+        const JobAccount& job = books_.jobs[task.job];
+        const Time kill =
+            now + std::min(job.job->spec.grace, books_.cluster.at(job.queue).rules.max_grace);
+        ends.erase({task.end, task.id});
+        ends[{std::min(kill, task.end), task.id}] = victim.node;
+      }
+    }
     now = std::max(now, std::min(ends.empty() ? kNoEnd : ends.begin()->first.first,
                                  wake_at().value_or(kNoEnd)));
     if (now == kNoEnd) break;
@@ -41,7 +54,7 @@ std::optional<Time> Scheduler::run_until_started(JobId id, Time now) {
       release(ends.begin()->second, attempt);
       if (job.used == Room{} && job.pending == Room{}) remove_job(attempt.job);
     }
-    for (const Placement& placement : decide(now)) {
+    for (const Placement& placement : decide(now).placements) {
       if (placement.attempt.job == id) return now;
       const JobAccount& job = books_.jobs[books_.slots.at(placement.attempt.job)];
       ends.emplace(std::pair(job.end_of_task_started(now), placement.attempt), placement.node);

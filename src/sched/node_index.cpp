@@ -14,6 +14,7 @@ void NodeIndex::set_node(NodeId id, const NodeSpec& spec, const Room& capacity, 
     }
   }
   Node& node = nodes_[raw(id)];
+  count_free(node, -1);
   if (node.open) {
     total_ -= node.capacity;
     if (--sizes_[node.capacity] == 0) sizes_.erase(node.capacity);
@@ -26,17 +27,32 @@ void NodeIndex::set_node(NodeId id, const NodeSpec& spec, const Room& capacity, 
     total_ += capacity;
     ++sizes_[capacity];
   }
+  count_free(node, 1);
   touch(id);
 }
 
 void NodeIndex::occupy(NodeId id, const Room& shape, std::int64_t load_millicores) {
-  nodes_[raw(id)].free -= shape;
-  nodes_[raw(id)].load_millicores += load_millicores;
+  Node& node = nodes_[raw(id)];
+  count_free(node, -1);
+  node.free -= shape;
+  node.load_millicores += load_millicores;
+  count_free(node, 1);
   touch(id);
 }
 
-void NodeIndex::release(NodeId id, const Room& shape, std::int64_t load_millicores) {
-  occupy(id, shape * -1, -load_millicores);
+void NodeIndex::count_free(const Node& node, std::int64_t sign) {
+  if (!node.open) return;
+  for (Kind kind = 0; kind < kKinds; ++kind)
+    total_free_[kind] += sign * std::max<std::int64_t>(node.free[kind], 0);
+}
+
+// Work that needs no named resource takes the nodes that have none left first.
+NodeIndex::Key NodeIndex::key_of(const Node& node, bool packing) {
+  const Room& free = node.free;
+  const std::int64_t named =
+      std::accumulate(free.of.begin() + kFirstNamedKind, free.of.end(), std::int64_t{0});
+  return packing ? Key{named, free[kCoreKind], free[kMemoryKind]}
+                 : Key{node.load_millicores - free[kCoreKind], named, -free[kMemoryKind]};
 }
 
 bool NodeIndex::any_large_enough(const Room& shape) const {
@@ -58,8 +74,8 @@ void NodeIndex::touch(NodeId id) {
 }
 
 const NodeIndex::Tree& NodeIndex::sorted_for(const Room& shape) {
-  const bool packs = (shape.kinds() & ~(1U << kMemoryKind | 1U << kSlotKind)) != 0;
-  Sorted& sorted = packs ? packed_ : spread_;
+  const bool packing = packs(shape);
+  Sorted& sorted = packing ? packed_ : spread_;
   for (const NodeId id : sorted.stale) {
     sorted.is_stale[raw(id)] = false;
     Tree::Handle& handle = sorted.handles[raw(id)];
@@ -67,14 +83,10 @@ const NodeIndex::Tree& NodeIndex::sorted_for(const Room& shape) {
     const Node& node = nodes_[raw(id)];
     const Room& free = node.free;
 
-    // Work that needs no named resource thus takes the nodes that have none left first.
-    const std::int64_t named =
-        std::accumulate(free.of.begin() + kFirstNamedKind, free.of.end(), std::int64_t{0});
-    const bool is_full = packs ? named <= 0 && free[kCoreKind] <= 0 : free[kMemoryKind] <= 0;
-    if (!node.open || free[kSlotKind] <= 0 || is_full) continue;
-    const std::array key =
-        packs ? std::array{named, free[kCoreKind], free[kMemoryKind]}
-              : std::array{node.load_millicores - free[kCoreKind], named, -free[kMemoryKind]};
+    // Of the kinds that a shape which is looked for here must have.
+    const bool has_any = packing ? packs(free) : free[kMemoryKind] > 0;
+    if (!node.open || free[kSlotKind] <= 0 || !has_any) continue;
+    const Key key = key_of(node, packing);
     handle = sorted.tree.insert({.key = key, .id = id, .free = free});
   }
   sorted.stale.clear();

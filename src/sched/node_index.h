@@ -17,22 +17,30 @@ namespace heddle {
 class NodeIndex {
  public:
   struct Node {
-    NodeSpec spec;
-    Room capacity;
     Room free;
     std::int64_t load_millicores = 0;  // What its tasks that reserve nothing would like to use.
     bool open = false;
+    Room capacity;
+    NodeSpec spec;
   };
 
+  // Of the nodes that have room, the one with the lowest is chosen.
+  using Key = std::array<std::int64_t, 3>;
+  static bool packs(const Room& shape) {
+    return (shape.kinds() & ~(1U << kMemoryKind | 1U << kSlotKind)) != 0;
+  }
+  static Key key_of(const Node& node, bool packing);
+
   void set_node(NodeId id, const NodeSpec& spec, const Room& capacity, bool open);
-  // May overfill the node: tasks that already run count, whatever the node now declares.
+  // Negative amounts give room back. It may overfill the node: tasks that already run count,
+  // whatever the node now declares.
   void occupy(NodeId id, const Room& shape, std::int64_t load_millicores);
-  void release(NodeId id, const Room& shape, std::int64_t load_millicores);
 
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
   // These count only the open nodes.
   [[nodiscard]] const Room& total() const { return total_; }
+  [[nodiscard]] const Room& total_free() const { return total_free_; }
   [[nodiscard]] bool any_open() const { return !sizes_.empty(); }
   [[nodiscard]] bool any_large_enough(const Room& shape) const;
   [[nodiscard]] Room largest() const;
@@ -59,7 +67,7 @@ class NodeIndex {
   };
 
   struct Entry {
-    std::array<std::int64_t, 3> key{};
+    Key key{};
     NodeId id{};
     Room free;
 
@@ -80,10 +88,12 @@ class NodeIndex {
   };
 
   void touch(NodeId id);
+  void count_free(const Node& node, std::int64_t sign);
   const Tree& sorted_for(const Room& shape);
 
   std::vector<Node> nodes_;
   Room total_;
+  Room total_free_;
   std::map<Room, std::int64_t> sizes_;  // How many open nodes have each capacity.
   Sorted packed_;
   Sorted spread_;

@@ -3,22 +3,136 @@
 #include <algorithm>
 
 namespace heddle {
+namespace {
 
-bool has_node_rules(const JobAccount& job, std::uint32_t group) {
-  return job.job->is_worker(group);
+bool has_any(const Tally<std::string>& counts, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& name) { return counts.of(name) > 0; });
+}
+
+bool has_company(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node) {
+  return std::ranges::all_of(wanted.with, [&](const std::string& tag) {
+    if (books.sites[raw(node)].tags.of(tag) > 0) return true;
+    const auto has_tag = [&](const GroupSpec& group) {
+      return std::ranges::count(group.tags, tag) > 0;
+    };
+    // A group that is to be with its own tag has to begin somewhere.
+    if (has_tag(wanted)) return books.tags.of(tag) == 0;
+    return books.is_bare && std::ranges::none_of(job.job->spec.groups, has_tag);
+  });
+}
+
+bool is_avoided(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node) {
+  if (wanted.avoid.empty() && wanted.tags.empty()) return false;
+  const Site& site = books.sites[raw(node)];
+  return has_any(site.tags, wanted.avoid) || has_any(site.avoided, wanted.tags) ||
+         std::ranges::any_of(site.promised, [&](const auto& promise) {
+           return promise.first->id != job.job->id &&
+                  clash(wanted, promise.first->spec.groups[promise.second]);
+         });
+}
+
+bool is_too_far(const Books& books, const JobAccount& job, NodeId node) {
+  const std::optional<Scope> near = job.job->spec.near;
+  if (!near) return false;
+  const Place place = books.places.of(node, *near);
+  if (job.pinned) return place != *job.pinned;
+  if (!job.near_places.empty()) return job.near_places.of(place) == 0;
+  return !job.possible_places.empty() && !job.possible_places[place];
+}
+
+std::optional<Objection> find_workers_objection(const Books& books, const JobAccount& job,
+                                                std::uint32_t group, NodeId node) {
+  const NodeIndex::Node& place = books.nodes[node];
+  if (std::ranges::count(job.avoided_nodes, place.spec.name) > 0) return Objection::kBlacklisted;
+  // Workers that reserve no cores would otherwise fill the memory with more than the CPU can serve.
+  if (job.worker_millicores.of(node) + job.groups[group].load_millicores >
+      place.capacity[kCoreKind]) {
+    return Objection::kCoresAllNamed;
+  }
+  return std::nullopt;
+}
+
+bool could_take(const Books& books, const JobAccount& job, std::uint32_t group, NodeId id) {
+  const NodeIndex::Node& node = books.nodes[id];
+  return node.open && job.groups[group].need.shape.fits_in(node.capacity) &&
+         !find_lasting_objection(books, *job.job, group, id);
+}
+
+}  // namespace
+
+bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others) {
+  return std::ranges::find_first_of(some, others) != some.end();
+}
+
+bool clash(const GroupSpec& one, const GroupSpec& other) {
+  return share_a_name(one.avoid, other.tags) || share_a_name(other.avoid, one.tags);
+}
+
+bool has_node_rules(const Books& books, const JobAccount& job, std::uint32_t group) {
+  return job.groups[group].has_rules || !books.cluster.exclusive_labels.empty();
+}
+
+std::optional<Objection> find_lasting_objection(const Books& books, const Job& job,
+                                                std::uint32_t group, NodeId node) {
+  const std::vector<std::string>& wanted = job.spec.groups[group].labels;
+  const std::vector<std::string>& labels = books.nodes[node].spec.labels;
+  const auto is_there = [&](const std::string& label) {
+    return std::ranges::count(labels, label) > 0;
+  };
+  if (!std::ranges::all_of(wanted, is_there)) return Objection::kLacksLabel;
+  if (books.sites[raw(node)].is_exclusive && job.cpu != CpuClass::kIdle &&
+      !share_a_name(wanted, books.cluster.exclusive_labels)) {
+    return Objection::kExclusive;
+  }
+  return std::nullopt;
 }
 
 std::optional<Objection> find_objection(const Books& books, const JobAccount& job,
                                         std::uint32_t group, NodeId node) {
-  if (!job.job->is_worker(group)) return std::nullopt;
-  const NodeIndex::Node& place = books.nodes[node];
-  if (std::ranges::count(job.avoided_nodes, place.spec.name) > 0) return Objection::kBlacklisted;
-  // Workers that reserve no cores would otherwise fill the memory with more than the CPU can serve.
-  const auto named = job.worker_millicores.find(node);
-  const std::int64_t with_it = (named == job.worker_millicores.end() ? 0 : named->second) +
-                               job.groups[group].load_millicores;
-  if (with_it > place.capacity[kCoreKind]) return Objection::kCoresAllNamed;
-  return std::nullopt;
+  if (!has_node_rules(books, job, group)) return std::nullopt;
+  if (const auto lasting = find_lasting_objection(books, *job.job, group, node)) return lasting;
+  const GroupSpec& wanted = job.job->spec.groups[group];
+  const Request& request = job.groups[group];
+  if (is_too_far(books, job, node)) return Objection::kTooFar;
+  if (wanted.spread && request.spread_places.of(books.places.of(node, *wanted.spread)) > 0) {
+    return Objection::kSpread;
+  }
+  if (wanted.max_per_node && request.on_nodes.of(node) >= *wanted.max_per_node) {
+    return Objection::kMaxPerNode;
+  }
+  if (is_avoided(books, job, wanted, node)) return Objection::kAvoided;
+  if (!has_company(books, job, wanted, node)) return Objection::kLacksCompany;
+  return job.job->is_worker(group) ? find_workers_objection(books, job, group, node) : std::nullopt;
+}
+
+void find_possible_nodes(const Books& books, JobAccount& job) {
+  const JobSpec& spec = job.job->spec;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    bool& fits = job.groups[group].fits_a_node;
+    fits = books.nodes.any_large_enough(job.groups[group].need.shape) &&
+           std::ranges::all_of(spec.groups[group].resources, [&](const auto& named) {
+             return named.second == 0 || books.names.find(named.first);
+           });
+    if (!fits || (spec.groups[group].labels.empty() && books.cluster.exclusive_labels.empty()))
+      continue;
+    fits = false;
+    for (std::uint32_t id = 0; id < books.nodes.size() && !fits; ++id) {
+      fits = could_take(books, job, group, NodeId{id});
+    }
+  }
+
+  job.possible_places.clear();
+  if (!spec.near || spec.gang || job.groups.size() == 1) return;
+  for (const std::vector<NodeId>& nodes : books.places.members(*spec.near)) {
+    bool takes_all = true;
+    for (std::uint32_t group = 0; group < job.groups.size() && takes_all; ++group) {
+      takes_all =
+          std::ranges::any_of(nodes, [&](NodeId id) { return could_take(books, job, group, id); });
+    }
+    job.possible_places.push_back(takes_all);
+  }
+  if (std::ranges::count(job.possible_places, true) > 0) return;
+  for (Request& request : job.groups) request.fits_a_node = false;
 }
 
 }  // namespace heddle

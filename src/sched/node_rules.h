@@ -8,10 +8,20 @@
 
 namespace heddle {
 
-// Whether the group has any rule about nodes, beyond needing room.
-bool has_node_rules(const JobAccount& job, std::uint32_t group);
-// The first of its rules that keeps the group's next task off the node.
+// Whether anything but room may keep the group's tasks off a node, as the cluster stands.
+bool has_node_rules(const Books& books, const JobAccount& job, std::uint32_t group);
+// Of the rules that no task's start or end changes.
+std::optional<Objection> find_lasting_objection(const Books& books, const Job& job,
+                                                std::uint32_t group, NodeId node);
+// The first rule that keeps the group's next task off the node.
 std::optional<Objection> find_objection(const Books& books, const JobAccount& job,
                                         std::uint32_t group, NodeId node);
+// Whether either avoids a tag of the other.
+bool clash(const GroupSpec& one, const GroupSpec& other);
+bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others);
+
+// Works out which of the job's groups some node could take if it were empty, and for a job with
+// `near`, which places could take them all.
+void find_possible_nodes(const Books& books, JobAccount& job);
 
 }  // namespace heddle

@@ -152,7 +152,7 @@ void Order::relist_job(const Books& books, JobSlot slot) {
 
   entry.within_share = entry.shapes;
   entry.shortest = job.job->spec.time_limit.value_or(Duration::max());
-  const Standing standing = standing_of(books, job);
+  const Standing standing = standing_of(books, job, job.aged_priority);
   entry.tier = standing.tier;
   if (books.cluster.at(job.queue).rules.policy == Policy::kFair) {
     entry.weight = standing.weight;
@@ -214,6 +214,18 @@ const Order::Entry* Order::first_of(const Line& line) {
     return true;
   });
   return first;
+}
+
+std::vector<JobSlot> Order::jobs_above(Books& books, QueueId leaf, std::int64_t priority) {
+  constexpr std::size_t kFew = 16;
+  settle(books);
+  const bool is_by_priority = books.cluster.at(leaf).rules.priority_mode == PriorityMode::kOrder;
+  std::vector<JobSlot> found;
+  queues_[raw(leaf)].lanes[0].walk(kEnterAll, [&](const Entry& entry) {
+    if (books.jobs[entry.who].priority > priority) found.push_back(entry.who);
+    return (is_by_priority && entry.tier >= -priority) || found.size() == kFew;
+  });
+  return found;
 }
 
 std::optional<JobId> Order::first_in(QueueId leaf) const {

@@ -63,6 +63,8 @@ class Order {
 
   void end_round(Books& books);
 
+  // The first few of the leaf's waiting jobs whose own priority is above this one.
+  [[nodiscard]] std::vector<JobSlot> jobs_above(Books& books, QueueId leaf, std::int64_t priority);
   // The job that stands first in the leaf, between rounds.
   [[nodiscard]] std::optional<JobId> first_in(QueueId leaf) const;
 

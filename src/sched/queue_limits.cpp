@@ -51,8 +51,8 @@ std::optional<Breach> check_with_holds(const Books& books, const std::vector<Hol
   if (auto breach = check(books, queue, of_user, need, taken)) return breach;
   for (const Hold& hold : holds) {
     const JobAccount& holder = books.jobs[hold.job];
-    if (need.passes_holds || !holder.job || &holder == &job || !hold.meets(until) ||
-        (of_user && holder.job->owner.name != user) ||
+    if ((need.passes_holds && !hold.is_firm) || !holder.job || &holder == &job ||
+        !hold.meets(until) || (of_user && holder.job->owner.name != user) ||
         std::ranges::count(books.queue(holder.queue).lineage, queue) == 0) {
       continue;
     }
@@ -101,10 +101,17 @@ std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& h
   return std::nullopt;
 }
 
-std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, const Room& shape) {
+std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, const Room& shape,
+                                          bool fixed_only) {
   for (const QueueId queue : books.queue(leaf).lineage) {
+    const QueueSpec& spec = books.cluster.at(queue);
     for (const bool of_user : {false, true}) {
-      if (auto breach = check(books, queue, of_user, {.shape = shape}, {})) return breach;
+      Need need{.shape = shape};
+      for (Kind kind = 0; fixed_only && kind < books.names.count(); ++kind) {
+        if (!(of_user ? spec.user_max : spec.max).amounts.contains(books.names.name(kind)))
+          need.shape[kind] = 0;
+      }
+      if (auto breach = check(books, queue, of_user, need, {})) return breach;
     }
   }
   return std::nullopt;

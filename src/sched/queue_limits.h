@@ -25,8 +25,9 @@ std::optional<Breach> find_queue_breach(const Books& books, QueueId queue, const
 // counts as used, or a task that passes a hold could use up the limit that the hold needs.
 std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& holds,
                                   const JobAccount& job, const Need& need, Time until);
-// Of a limit that is below the size of one task.
-std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, const Room& shape);
+// Of a limit that is below what must run at once. A fixed one is no part of the cluster.
+std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, const Room& shape,
+                                          bool fixed_only);
 
 // Of a limit that the job, with all that it runs, would newly come under in that leaf.
 std::optional<Breach> find_move_breach(const Books& books, const JobAccount& job, QueueId leaf);

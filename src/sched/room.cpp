@@ -22,4 +22,13 @@ Room ResourceNames::to_room(const Resources& basic, const NamedResources& named)
   return room;
 }
 
+Amounts ResourceNames::to_amounts(const Room& room) const {
+  Amounts amounts;
+  for (Kind kind = 0; kind < count(); ++kind) {
+    if (kind == kSlotKind || room[kind] == kUnlimited) continue;
+    amounts[name(kind)] = static_cast<double>(room[kind]) / units_per_amount(kind);
+  }
+  return amounts;
+}
+
 }  // namespace heddle

@@ -88,6 +88,8 @@ class ResourceNames {
 
   // Leaves out the names that it does not know.
   [[nodiscard]] Room to_room(const Resources& basic, const NamedResources& named) const;
+  // Leaves out what is unlimited.
+  [[nodiscard]] Amounts to_amounts(const Room& room) const;
 
  private:
   std::vector<std::string> names_{std::string(kCores), std::string(kMemory), ""};

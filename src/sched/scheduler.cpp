@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sched/fitter.h"
 #include "sched/quotas.h"
 
 namespace heddle {
@@ -22,9 +23,7 @@ Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
 
 void Scheduler::set_node(NodeId id, const NodeSpec& spec, bool open) {
   const Kind kinds = books_.names.count();
-  for (const auto& [name, amount] : spec.resources) books_.names.add(name);
-  books_.nodes.set_node(id, spec, books_.names.to_room(spec.capacity, spec.resources), open);
-  books_.tasks.resize(books_.nodes.size());
+  books_.set_node(id, spec, open);
   nodes_changed_ = true;
   note_change();
   if (books_.names.count() > kinds) take_in_nodes();
@@ -36,8 +35,9 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
   const bool is_new = found == nullptr;
   const JobSlot slot = is_new ? books_.add_job(job, queue) : *found;
   JobAccount& account = books_.jobs[slot];
-  bool differs = is_new || account.job != job;
-  if (account.job != job) {
+  const bool is_respecified = account.job != job;
+  bool differs = is_new || is_respecified;
+  if (is_respecified) {
     account.job = job;
     books_.shape_requests(account);
   }
@@ -45,7 +45,9 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     const std::int64_t waiting = status.cancelling ? 0 : status.groups[group].left();
     differs = std::exchange(account.groups[group].waiting, waiting) != waiting || differs;
   }
-  if (is_new || account.priority != status.priority ||
+  if (is_new) try_gang_on_empty_nodes(account);
+  if (!is_new && account.priority != status.priority) preemption_.reconsider(job->id);
+  if (is_new || is_respecified || account.priority != status.priority ||
       account.waiting_since != status.waiting_since) {
     to_review_.push_back(slot);
   }
@@ -65,8 +67,9 @@ void Scheduler::remove_job(JobId id) {
   if (found == nullptr) return;
   const JobSlot slot = *found;
   const JobAccount& job = books_.jobs[slot];
-  age_steps_.erase({job.ages_at, slot});
+  reviews_.erase({job.review_at, slot});
   rank_steps_.erase({job.ranked_until, slot});
+
   order_.remove(books_, slot);
   order_.unbar(books_, job.queue);
   books_.remove_job(slot);
@@ -84,13 +87,28 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
   books_.add_task(node, {.end = books_.jobs[slot].end_of_task_started(attempt.started),
                          .id = attempt.id,
                          .job = slot,
-                         .group = attempt.group});
+                         .group = attempt.group,
+                         .is_noticed = attempt.notice && !attempt.notice->called_off});
+  update_task(node, attempt);
+  if (attempt.notice && !attempt.notice->called_off) preemption_.note_noticed(node, attempt.id);
   note_job(slot);
+}
+
+void Scheduler::update_task(NodeId node, const Attempt& attempt) {
+  Task& task = *books_.find_task(node, attempt.id);
+  task.saved = attempt.checkpointed.value_or(attempt.started);
+  task.cost = attempt.preempt_cost;
+}
+
+void Scheduler::note_leaving(NodeId node, AttemptId id) {
+  preemption_.note_leaving(node, id);
+  changed_ = true;
 }
 
 void Scheduler::release(NodeId node, AttemptId id) {
   const JobSlot slot = books_.remove_task(node, id).job;
   timeline_.note_end(node);
+  preemption_.note_end(id);
   order_.unbar(books_, books_.jobs[slot].queue);
   note_job(slot);
 }
@@ -100,10 +118,13 @@ void Scheduler::learn(const Job& job, QueueId queue, Duration run) {
 }
 
 std::optional<Time> Scheduler::wake_at() const {
-  Time first =
-      std::min(timeline_.next_lift().value_or(kNoEnd), shared_cores_.due_at().value_or(kNoEnd));
-  // A new age may let a job start. A new rank waits for the next round.
-  if (!age_steps_.empty()) first = std::min(first, age_steps_.begin()->first);
+  Time first = kNoEnd;
+  for (const std::optional<Time> due :
+       {timeline_.next_lift(), shared_cores_.due_at(), preemption_.due_at()}) {
+    first = std::min(first, due.value_or(kNoEnd));
+  }
+  // A review may let a job start. A new rank waits for the next round.
+  if (!reviews_.empty()) first = std::min(first, reviews_.begin()->first);
   return first == kNoEnd ? std::nullopt : std::optional(first);
 }
 
@@ -122,31 +143,46 @@ void Scheduler::note_job(JobSlot slot) {
 // Shares are parts of the cluster, so all of them change with it.
 void Scheduler::take_in_nodes() {
   nodes_changed_ = false;
+  bare_.reset();
   resolve_quotas(books_);
   for (const auto& [id, slot] : books_.slots) {
     books_.shape_requests(books_.jobs[slot]);
+    try_gang_on_empty_nodes(books_.jobs[slot]);
     order_.unbar(books_, books_.jobs[slot].queue);
     note_job(slot);
   }
 }
 
-// Works out the job's age and rank, and when they next change.
+void Scheduler::try_gang_on_empty_nodes(JobAccount& job) {
+  if (job.gang_size == 0) return;
+  const std::optional<NoRoom> misfit = try_on_empty_nodes(job);
+  job.gang_misfit = misfit ? std::make_shared<const NoRoom>(*misfit) : nullptr;
+}
+
+// Works out the job's age and rank, and when it is to be looked at again.
 void Scheduler::review(JobSlot slot, Time now) {
   JobAccount& job = books_.jobs[slot];
   if (!job.job) return;
-  age_steps_.erase({std::exchange(job.ages_at, kNoEnd), slot});
+  reviews_.erase({std::exchange(job.review_at, kNoEnd), slot});
   rank_steps_.erase({std::exchange(job.ranked_until, kNoEnd), slot});
   const QueueRules& rules = books_.cluster.at(job.queue).rules;
   job.aged_priority = job.priority;
+  const auto review_after = [&](Duration wait) {
+    const Time when = job.waiting_since.value_or(now - wait) + wait;
+    if (when > now) job.review_at = std::min(job.review_at, when);
+  };
   if (job.waiting_since && rules.age_step && job.priority < rules.max_priority) {
     const std::int64_t steps =
         std::max(now - *job.waiting_since, Duration::zero()) / *rules.age_step;
     job.aged_priority = std::min(job.priority + steps, rules.max_priority);
-    if (job.aged_priority < rules.max_priority) {
-      job.ages_at = *job.waiting_since + (steps + 1) * *rules.age_step;
-      age_steps_.emplace(job.ages_at, slot);
-    }
+    if (job.aged_priority < rules.max_priority) review_after((steps + 1) * *rules.age_step);
   }
+  if (rules.preempt_after) review_after(*rules.preempt_after);
+  if (std::ranges::any_of(job.job->spec.groups,
+                          [](const GroupSpec& group) { return !group.prefer_nodes.empty(); })) {
+    review_after(kLocalityWait);
+  }
+  if (job.review_at != kNoEnd) reviews_.emplace(job.review_at, slot);
   if (job.waiting_since && rules.policy == Policy::kTurnaround) {
     const Turnaround::Rank rank = turnaround_.rank(*job.job, *job.waiting_since, now);
     job.rank = rank.key;
@@ -160,7 +196,7 @@ void Scheduler::review(JobSlot slot, Time now) {
 void Scheduler::review_due_jobs(Time now) {
   for (const JobSlot slot : to_review_) review(slot, now);
   to_review_.clear();
-  for (const auto* const steps : {&age_steps_, &rank_steps_}) {
+  for (const auto* const steps : {&reviews_, &rank_steps_}) {
     while (!steps->empty() && steps->begin()->first <= now) review(steps->begin()->second, now);
   }
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "model/error.h"
 #include "sched/books.h"
 #include "sched/order.h"
+#include "sched/preemption.h"
 #include "sched/shared_cores.h"
 #include "sched/shares.h"
 #include "sched/timeline.h"
@@ -26,7 +28,14 @@ struct Placement {
   NodeId node{};
 };
 
-// Decides which tasks start, and where. It is a plain value, so a copy can play the future through.
+struct Rulings {
+  std::vector<Placement> placements;  // A gang's are together, in order of group.
+  std::vector<Doom> doomed;
+  std::vector<AttemptId> spared;  // Their kills are called off.
+};
+
+// Decides which tasks start and where, and which give way. It is a plain value, so a copy can play
+// the future through.
 class Scheduler {
  public:
   explicit Scheduler(ClusterSpec cluster);
@@ -36,17 +45,23 @@ class Scheduler {
   void set_node(NodeId id, const NodeSpec& spec, bool open);
   // Adds the job, or takes in its new status. To change its queue, remove it first.
   void set_job(const std::shared_ptr<const Job>& job, const JobStatus& status, QueueId queue);
+  // Whom it preempts, and who preempts it, is to be decided again.
+  void reconsider(JobId id) { preemption_.reconsider(id); }
   // Its tasks must have been released.
   void remove_job(JobId id);
   // Books a task that already runs.
   void occupy(NodeId node, const Attempt& attempt);
+  // Takes in its checkpoint and its cost.
+  void update_task(NodeId node, const Attempt& attempt);
+  // It is being stopped.
+  void note_leaving(NodeId node, AttemptId id);
   void release(NodeId node, AttemptId id);
   // How long a task of a finished job ran.
   void learn(const Job& job, QueueId queue, Duration run);
 
   // Call once all events of this instant are in. The placements are already booked, and taken off
   // their groups' waiting tasks.
-  [[nodiscard]] std::vector<Placement> decide(Time now);
+  [[nodiscard]] Rulings decide(Time now);
   // When to call decide() even if nothing happens.
   [[nodiscard]] std::optional<Time> wake_at() const;
 
@@ -71,25 +86,36 @@ class Scheduler {
   void note_job(JobSlot slot);
 
   void take_in_nodes();
+  void try_gang_on_empty_nodes(JobAccount& job);
+  std::optional<NoRoom> try_on_empty_nodes(JobAccount& gang);
   void review(JobSlot slot, Time now);
   void review_due_jobs(Time now);
 
+  void make_pass(Time now);
+  void serve_takers(Time now);
+  bool overtake(const Seizure& seizure, Time now);
+  [[nodiscard]] std::optional<Breach> find_limit(const JobAccount& job, std::uint32_t group,
+                                                 Time now) const;
   bool judge(Turn& turn, Time now);
+  [[nodiscard]] bool is_seized(const JobAccount& job, std::uint32_t group) const;
   [[nodiscard]] bool may_hold(const Turn& turn) const;
   void rule_out(ShapeClass member, Time now);
-  Placement place(const Turn& turn, Time now);
+  void place(JobSlot slot, std::span<const Spot> spots, Time now);
 
   [[nodiscard]] std::optional<WaitReason> why_request_waits(JobSlot slot, std::uint32_t group,
                                                             Time now) const;
+  [[nodiscard]] std::optional<Preempting> find_seizures(JobId id) const;
   [[nodiscard]] const Shares& shares() const;
   std::optional<Time> run_until_started(JobId id, Time now);
 
   Books books_;
+  std::optional<Books> bare_;  // Made when a gang needs it.
   Order order_;
   Timeline timeline_;
+  Preemption preemption_;
   SharedCores shared_cores_;
   Turnaround turnaround_;
-  std::set<std::pair<Time, JobSlot>> age_steps_;
+  std::set<std::pair<Time, JobSlot>> reviews_;
   std::set<std::pair<Time, JobSlot>> rank_steps_;
   std::vector<JobSlot> to_review_;
   bool nodes_changed_ = true;
@@ -97,6 +123,8 @@ class Scheduler {
   mutable std::optional<Shares> shares_;
 
   // Of the present round.
+  Rulings rulings_;
+  bool pass_again_ = false;
   RuledOut ruled_out_;
   std::vector<std::pair<QueueId, unsigned>> holders_;  // With the kinds that each needs.
   std::set<std::pair<JobSlot, std::uint32_t>> without_hold_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/fitter.h"
 #include "sched/node_rules.h"
 #include "sched/queue_limits.h"
 #include "sched/scheduler.h"
@@ -11,29 +12,47 @@ namespace {
 
 // Each hold keeps room idle, and costs every round some time.
 constexpr std::size_t kMostHolds = 8;
+// A round searches again only if its starts have undone what the last search found.
+constexpr int kMostSearches = 4;
 
 }  // namespace
 
-std::vector<Placement> Scheduler::decide(Time now) {
-  std::vector<Placement> placements;
+Rulings Scheduler::decide(Time now) {
   if (nodes_changed_) take_in_nodes();
   review_due_jobs(now);
-  if (!changed_ && wake_at().value_or(kNoEnd) > now) return placements;
+  if (!changed_ && wake_at().value_or(kNoEnd) > now) return {};
 
-  timeline_.begin_round(now);
   if (shared_cores_.refresh(books_, now)) order_.unmark_all();
-  ruled_out_ = {};
+  // Room that was freed for someone must not go to others before they have claimed it again.
+  if (preemption_.has_unexplained_notices()) {
+    preemption_.review(books_, shared_cores_);
+    preemption_.plan(books_, shared_cores_, now);
+  }
+  for (int searches = 0;; ++searches) {
+    do {
+      make_pass(now);
+    } while (std::exchange(pass_again_, false));
+    if (searches == kMostSearches || !preemption_.plan(books_, shared_cores_, now)) break;
+  }
+  preemption_.settle(books_, rulings_.doomed, rulings_.spared);
+  changed_ = false;
+  return std::exchange(rulings_, {});
+}
 
+void Scheduler::make_pass(Time now) {
+  timeline_.begin_round(now);
+  if (!preemption_.is_quiet()) serve_takers(now);
+  pass_again_ = false;
+  ruled_out_ = {};
   holders_.clear();
   const Order::Judge judge_now = [&](Turn& turn) { return judge(turn, now); };
   while (const std::optional<Turn> turn = order_.next(books_, ruled_out_, judge_now)) {
-    if (turn->node) {
-      placements.push_back(place(*turn, now));
-      continue;
-    }
     const JobAccount& job = books_.jobs[turn->job];
-    // A request that can have no hold must not keep one from the next in its leaf.
-    if (timeline_.hold(books_, turn->job, turn->group)) {
+    if (turn->node && job.gang_size > 0) {
+      place(turn->job, Fitter(books_, timeline_, turn->job, now).fit_gang(), now);
+    } else if (turn->node) {
+      place(turn->job, {{Spot{.group = turn->group, .node = *turn->node}}}, now);
+    } else if (timeline_.hold(books_, turn->job, turn->group)) {
       holders_.emplace_back(job.queue, job.groups[turn->group].need.shape.kinds());
     } else {
       without_hold_.emplace(turn->job, turn->group);
@@ -42,23 +61,67 @@ std::vector<Placement> Scheduler::decide(Time now) {
   without_hold_.clear();
   order_.end_round(books_);
   timeline_.end_round();
-  changed_ = false;
-  return placements;
 }
 
-// Takes the turn if a task can start, or if room is to be held for one.
+// Starts the tasks whose victims are gone, and holds the room for the others.
+void Scheduler::serve_takers(Time now) {
+  preemption_.review(books_, shared_cores_);
+  bool any = false;
+  while (const std::optional<Seizure> ripe = preemption_.take_ripe(books_, shared_cores_)) {
+    any = true;
+    if (overtake(*ripe, now)) continue;
+    std::vector<Spot> spots = ripe->spots;
+    std::ranges::stable_sort(spots, {}, &Spot::group);
+    place(books_.slots.at(ripe->taker), spots, now);
+  }
+  if (any) preemption_.review(books_, shared_cores_);
+  preemption_.hold_room(books_, timeline_);
+}
+
+// Gives the freed room to a job of the taker's leaf with a higher priority, if one can use it.
+bool Scheduler::overtake(const Seizure& seizure, Time now) {
+  const JobAccount& taker = books_.jobs[books_.slots.at(seizure.taker)];
+  std::vector<JobSlot> rivals = order_.jobs_above(books_, taker.queue, taker.priority);
+  std::ranges::stable_sort(rivals, {}, [&](JobSlot slot) { return -books_.jobs[slot].priority; });
+  const auto is_freed = [&](const Spot& spot) {
+    return std::ranges::count(seizure.spots, spot.node, &Spot::node) > 0;
+  };
+  for (const JobSlot slot : rivals) {
+    const JobAccount& rival = books_.jobs[slot];
+    for (std::uint32_t group = 0; group < rival.groups.size(); ++group) {
+      if (!rival.groups[group].shape_class) continue;
+      std::vector<Spot> spots{{.group = group, .node = seizure.spots[0].node}};
+      if (rival.gang_size > 0) spots = Fitter(books_, timeline_, slot, now).fit_gang();
+      const auto can_start = [&] {
+        return rival.gang_size > 0
+                   ? std::ssize(spots) == rival.gang_size && std::ranges::any_of(spots, is_freed) &&
+                         !find_limit(rival, group, now)
+                   : Future(books_, shared_cores_).start_all(slot, spots);
+      };
+      if (!can_start()) continue;
+      place(slot, spots, now);
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Breach> Scheduler::find_limit(const JobAccount& job, std::uint32_t group,
+                                            Time now) const {
+  return find_breach(books_, timeline_.reservations(), job, job.need_at_once(group),
+                     job.end_of_task_started(now));
+}
+
+// Takes the turn if a task or a gang can start, or if room is to be held for it.
 bool Scheduler::judge(Turn& turn, Time now) {
   const JobAccount& job = books_.jobs[turn.job];
-  const Request& request = job.groups[turn.group];
-  const Need& need = request.need;
-  const ShapeClass member = *request.shape_class;
-  const Time until = job.end_of_task_started(now);
+  const ShapeClass member = *job.groups[turn.group].shape_class;
   const Need& least = books_.shapes.least(member);
-  if (const auto breach = find_breach(books_, timeline_.holds(), job, need, until)) {
+  if (const std::optional<Breach> breach = find_limit(job, turn.group, now)) {
     if (find_queue_breach(books_, breach->queue, least)) order_.bar(breach->queue, member);
     return false;
   }
-  if (shared_cores_.check(books_, job.queue, need.shape[kCoreKind])) {
+  if (shared_cores_.check(books_, job.queue, job.need_at_once(turn.group).shape[kCoreKind])) {
     if (shared_cores_.check(books_, job.queue, least.shape[kCoreKind])) {
       order_.mark_past_share(job.queue, member);
       ruled_out_.past_share |= books_.shapes.with_as_many_cores(member);
@@ -66,15 +129,24 @@ bool Scheduler::judge(Turn& turn, Time now) {
     return false;
   }
 
-  const bool has_rules = has_node_rules(job, turn.group);
-  turn.node = books_.nodes.find(need.shape, [&](NodeId node) {
-    return (need.passes_holds || timeline_.find_delayed(node, need.shape, until) == nullptr) &&
-           !(has_rules && find_objection(books_, job, turn.group, node));
-  });
-  if (turn.node || may_hold(turn)) return true;
+  Fitter fitter(books_, timeline_, turn.job, now);
+  if (job.gang_size == 0) {
+    turn.node = fitter.find(turn.group);
+  } else if (job.pending.fits_in(books_.nodes.total_free())) {
+    const std::vector<Spot> spots = fitter.fit_gang();
+    if (std::ssize(spots) == job.gang_size) turn.node = spots[0].node;
+  }
+  if (turn.node || (!fitter.is_waiting_for_preferred() && may_hold(turn))) return true;
   // Until the first hold is made, another request of the class may yet get it.
-  if (!has_rules || !timeline_.holds().empty()) rule_out(member, now);
+  if (!holders_.empty() ||
+      (job.gang_size == 0 && !job.groups[turn.group].has_rules && !is_seized(job, turn.group))) {
+    rule_out(member, now);
+  }
   return false;
+}
+
+bool Scheduler::is_seized(const JobAccount& job, std::uint32_t group) const {
+  return preemption_.count_seized(job.job->id, group) >= job.groups[group].waiting;
 }
 
 // A leaf gets one hold for each set of resources that its jobs need, so that a wait for a GPU does
@@ -83,16 +155,16 @@ bool Scheduler::may_hold(const Turn& turn) const {
   const JobAccount& job = books_.jobs[turn.job];
   const std::pair wanted(job.queue, job.groups[turn.group].need.shape.kinds());
   return holders_.size() < kMostHolds && std::ranges::count(holders_, wanted) == 0 &&
-         !without_hold_.contains({turn.job, turn.group});
+         !without_hold_.contains({turn.job, turn.group}) && !is_seized(job, turn.group);
 }
 
-// Room only shrinks during a round, so what cannot start now is not tried again.
+// Room only shrinks during a pass, so what cannot start now is not tried again.
 void Scheduler::rule_out(ShapeClass member, Time now) {
   const Need& least = books_.shapes.least(member);
   Time latest_end = now;
   const auto has_room_for_good = [&](NodeId node) {
-    const Hold* const hold =
-        least.passes_holds ? nullptr : timeline_.find_delayed(node, least.shape, kNoEnd);
+    if (!least.enters_exclusive && books_.sites[raw(node)].is_exclusive) return false;
+    const Hold* const hold = timeline_.find_delayed(node, least.shape, kNoEnd, least.passes_holds);
     if (hold != nullptr) latest_end = std::max(latest_end, hold->start.value_or(now));
     return hold == nullptr;
   };
@@ -101,24 +173,30 @@ void Scheduler::rule_out(ShapeClass member, Time now) {
   ruled_out_.longest = std::max(ruled_out_.longest, latest_end - now);
 }
 
-Placement Scheduler::place(const Turn& turn, Time now) {
-  JobAccount& job = books_.jobs[turn.job];
-  Request& request = job.groups[turn.group];
-  const AttemptId id{.job = job.job->id, .serial = ++job.last_serial};
-  --request.waiting;
+void Scheduler::place(JobSlot slot, std::span<const Spot> spots, Time now) {
+  JobAccount& job = books_.jobs[slot];
   const Time end = job.end_of_task_started(now);
-  books_.add_task(*turn.node, {.end = end, .id = id, .job = turn.job, .group = turn.group});
-  timeline_.note_start(*turn.node, request.need.shape, end);
-  note_job(turn.job);
+  bool names_cores = false;
+  for (const auto& [group, node] : spots) {
+    Request& request = job.groups[group];
+    const AttemptId id{.job = job.job->id, .serial = ++job.last_serial};
+    --request.waiting;
+    books_.add_task(node, {.end = end, .id = id, .job = slot, .group = group, .saved = now});
+    timeline_.note_start(node, request.need.shape, end);
+    rulings_.placements.push_back({.attempt = id, .group = group, .node = node});
+    names_cores = names_cores || request.named_millicores > 0;
+    // Another task may have waited to be with this one, or this one's seizure may be needless now.
+    pass_again_ = pass_again_ || preemption_.count_seized(id.job, group) > 0 ||
+                  (request.has_rules && !job.job->spec.groups[group].tags.empty());
+  }
+  note_job(slot);
   if (std::ranges::all_of(job.groups, [](const Request& each) { return each.waiting == 0; })) {
     job.waiting_since.reset();
-    review(turn.job, now);
+    review(slot, now);
   }
   // This can only leave less for others, so what is ruled out stays so.
-  if (request.named_millicores > 0 && shared_cores_.refresh(books_, now)) order_.unmark_all();
-
+  if (names_cores && shared_cores_.refresh(books_, now)) order_.unmark_all();
   ruled_out_.forget(books_.shapes.changed());  // They have passed to other needs.
-  return {.attempt = id, .group = turn.group, .node = *turn.node};
 }
 
 }  // namespace heddle

@@ -8,6 +8,7 @@ namespace {
 double distance(const Need& one, const Need& other) {
   constexpr double kAnotherSort = 10;
   const bool same_sort = one.passes_holds == other.passes_holds &&
+                         one.enters_exclusive == other.enters_exclusive &&
                          one.opens_job == other.opens_job && one.is_master == other.is_master &&
                          one.shape.kinds() == other.shape.kinds();
   double sum = same_sort ? 0 : kAnotherSort;
@@ -35,6 +36,7 @@ ShapeClass ShapeTable::join(const Need& need) {
     Need least = classes_[member].least;
     least.shape.lower_to(need.shape);
     least.passes_holds = least.passes_holds || need.passes_holds;
+    least.enters_exclusive = least.enters_exclusive || need.enters_exclusive;
     least.opens_job = least.opens_job && need.opens_job;
     least.is_master = least.is_master && need.is_master;
     if (least != classes_[member].least) set_least(member, least);
@@ -69,8 +71,9 @@ void ShapeTable::set_least(ShapeClass member, const Need& least) {
   const auto relate = [&](std::size_t one, std::size_t other) {
     const Need& less = classes_[one].least;
     const Need& more = classes_[other].least;
-    classes_[one].at_least[other] =
-        less.shape.fits_in(more.shape) && (less.passes_holds || !more.passes_holds);
+    classes_[one].at_least[other] = less.shape.fits_in(more.shape) &&
+                                    (less.passes_holds || !more.passes_holds) &&
+                                    (less.enters_exclusive || !more.enters_exclusive);
     classes_[one].as_many_cores[other] = more.shape[kCoreKind] >= less.shape[kCoreKind];
   };
   for (std::size_t other = 0; other < ever_used_; ++other) {

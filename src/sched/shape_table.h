@@ -18,7 +18,8 @@ using ShapeSet = std::bitset<kShapeClasses>;
 struct Need {
   Room shape;
   bool passes_holds = false;
-  bool opens_job = false;  // It would be its job's first, under a limit on running jobs.
+  bool enters_exclusive = false;  // It may go on a node with an exclusive label.
+  bool opens_job = false;         // It would be its job's first, under a limit on running jobs.
   bool is_master = false;
 
   auto operator<=>(const Need&) const = default;

@@ -86,11 +86,14 @@ std::vector<Claim> claims_of_queues(const Books& books) {
   return claims;
 }
 
-Shares compute_shares(const Books& books) {
+Shares compute_shares(const Books& books, bool with_age) {
+  const auto priority_of = [&](const JobAccount& job) {
+    return with_age ? job.aged_priority : job.priority;
+  };
   std::vector<JobSlot> order;
   for (const auto& [id, slot] : books.slots) order.push_back(slot);
   std::ranges::stable_sort(order, {}, [&](JobSlot slot) {
-    return std::tuple(-books.jobs[slot].aged_priority, books.jobs[slot].rank);
+    return std::tuple(-priority_of(books.jobs[slot]), books.jobs[slot].rank);
   });
 
   std::vector<Claim> claims = claims_of_queues(books);
@@ -98,10 +101,10 @@ Shares compute_shares(const Books& books) {
   for (const JobSlot slot : order) {
     const JobAccount& job = books.jobs[slot];
     const bool is_fair = books.cluster.at(job.queue).rules.policy == Policy::kFair;
-    claims.push_back(
-        {.parent = raw(job.queue),
-         .standing = is_fair ? standing_of(books, job) : Standing{.tier = std::ssize(claims)},
-         .demand = to_parts(books, job.used + admissible.pending_of(job))});
+    claims.push_back({.parent = raw(job.queue),
+                      .standing = is_fair ? standing_of(books, job, priority_of(job))
+                                          : Standing{.tier = std::ssize(claims)},
+                      .demand = to_parts(books, job.used + admissible.pending_of(job))});
   }
   Shares shares{.queues = fill(claims), .jobs = std::vector<Parts>(books.jobs.size())};
   for (std::size_t i = 0; i < order.size(); ++i) {

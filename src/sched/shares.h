@@ -14,7 +14,7 @@ struct Shares {
   std::vector<Parts> jobs;  // By slot.
 };
 
-Shares compute_shares(const Books& books);
+Shares compute_shares(const Books& books, bool with_age);
 
 // A claim for each queue, at the position of its id.
 std::vector<Claim> claims_of_queues(const Books& books);

@@ -9,7 +9,7 @@
 
 namespace heddle {
 
-// Room on one node, kept for a waiting task.
+// Room on one node, kept for waiting tasks of one job.
 struct Hold {
   JobId owner{};
   JobSlot job = 0;  // Good only during the round.
@@ -19,7 +19,8 @@ struct Hold {
   // When enough time limits will have run out. Without one, the room is kept as it frees.
   std::optional<Time> start;
   Time end = kNoEnd;
-  Room spare;  // What the node has beside it at its start.
+  Room spare;            // What the node has beside it at its start.
+  bool is_firm = false;  // Preemption frees it, so nobody passes it and it is never lifted.
 
   // Whether a task that starts now and runs until `until` is still there at the hold's start.
   [[nodiscard]] bool meets(Time until) const { return !start || until > *start; }
@@ -34,30 +35,57 @@ class Timeline {
   void note_start(NodeId node, const Room& shape, Time until);
   void note_end(NodeId node);
 
+  [[nodiscard]] bool is_held(NodeId node) const {
+    return raw(node) < by_node_.size() && !by_node_[raw(node)].empty();
+  }
   // The earliest hold that a task would delay if it started on the node now.
-  [[nodiscard]] const Hold* find_delayed(NodeId node, const Room& shape, Time until) const;
-  // Holds room on the node where the task can start first, among those that its rules allow.
-  // Returns false if there is none.
-  bool hold(const Books& books, JobSlot slot, std::uint32_t group);
+  [[nodiscard]] const Hold* find_delayed(NodeId node, const Room& shape, Time until,
+                                         bool passes_holds) const;
+  // Holds room where a task of the group, or the job's whole gang, can start first, on nodes that
+  // its rules allow. Returns false if there are none.
+  bool hold(Books& books, JobSlot slot, std::uint32_t group);
+  void hold_firmly(const std::vector<Hold>& holds);
 
-  [[nodiscard]] const std::vector<Hold>& holds() const { return holds_; }
+  // One for each job and group that has holds, with all their room and the first one's node.
+  [[nodiscard]] const std::vector<Hold>& reservations() const { return reservations_; }
+  [[nodiscard]] std::int64_t count_nodes(JobId owner) const;
   [[nodiscard]] bool is_lifted(NodeId node) const;
   // When a hold that gains nothing is next to be lifted.
-  [[nodiscard]] std::optional<Time> next_lift() const;
+  [[nodiscard]] std::optional<Time> next_lift() const { return next_lift_; }
 
  private:
-  [[nodiscard]] std::vector<NodeId> candidates(const Books& books, JobSlot slot,
-                                               std::uint32_t group);
+  // A hold with no known start is lifted then, unless a task ends on one of its owner's nodes.
+  struct Stall {
+    JobId owner{};
+    Time lift_at;
+  };
+
+  [[nodiscard]] const std::vector<std::size_t>& holds_on(NodeId node) const;
+  void add(const Hold& hold);
   [[nodiscard]] Room held_at(NodeId node, Time when) const;
-  [[nodiscard]] Hold plan(const Books& books, Hold wanted) const;
+  [[nodiscard]] Hold plan(const Books& books, Hold wanted, Time from) const;
+  // Nothing if the node cannot be held for that.
+  [[nodiscard]] std::optional<Hold> offer(const Books& books, Hold wanted) const;
+
+  [[nodiscard]] std::vector<NodeId> sample(const Books& books, const Hold& wanted,
+                                           std::size_t size);
+  [[nodiscard]] std::vector<Hold> plan_task(const Books& books, Hold wanted);
+  [[nodiscard]] std::vector<Hold> plan_gang(Books& books, const Hold& wanted);
+  [[nodiscard]] std::vector<Hold> plan_gang_on(Books& books, Hold wanted,
+                                               const std::vector<NodeId>& nodes) const;
+  [[nodiscard]] std::vector<Hold> plan_gang_as_if_empty(const Books& books, Hold wanted) const;
+  [[nodiscard]] std::vector<Hold> align(const Books& books,
+                                        const std::map<NodeId, Hold>& parts) const;
 
   Time now_;
   std::vector<Hold> holds_;
+  std::vector<std::vector<std::size_t>> by_node_;
+  std::vector<Hold> reservations_;
   std::vector<Hold> holds_before_;
   std::vector<NodeId> freed_;  // The latest, since the last round.
   std::uint32_t cursor_ = 0;
-  // For each node with a hold of no known start: when that is lifted, unless a task ends there.
-  std::map<NodeId, Time> stalls_;
+  std::map<NodeId, Stall> stalls_;
+  std::optional<Time> next_lift_;
 };
 
 }  // namespace heddle

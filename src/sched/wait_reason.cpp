@@ -35,11 +35,62 @@ std::string nodes_that(std::int64_t count, std::string_view one, std::string_vie
   return compose("{} {}", counted(count, "node"), count == 1 ? one : many);
 }
 
+std::string quoted_list(const std::vector<std::string>& names) {
+  std::vector<std::string> items;
+  items.reserve(names.size());
+  for (const std::string& name : names) items.push_back(quote(name));
+  return listed(std::move(items));
+}
+
+std::string tell(const Objections& all, Objection objection, std::int64_t nodes) {
+  const GroupSpec& rules = all.rules;
+  const std::string are = nodes_that(nodes, "is", "are");
+  const std::string have = nodes_that(nodes, "has", "have");
+  const std::string lack = nodes_that(nodes, "lacks", "lack");
+  switch (objection) {
+    case Objection::kLacksLabel:
+      return compose("{} {} {}", lack, rules.labels.size() == 1 ? "the label" : "one of the labels",
+                     quoted_list(rules.labels));
+    case Objection::kExclusive: return have + " an exclusive label that it does not ask for";
+    case Objection::kTooFar:
+      return compose("{} outside its {} (near)", are, name_of(all.near.value()));
+    case Objection::kSpread:
+      return compose("{} a task of its group {} (spread)", have,
+                     rules.spread == Scope::kNode
+                         ? "already"
+                         : compose("in the same {}", name_of(rules.spread.value())));
+    case Objection::kMaxPerNode:
+      return compose("{} {} of its group already (max_per_node)", have,
+                     counted(rules.max_per_node.value(), "task"));
+    case Objection::kAvoided:
+      if (rules.avoid.empty())
+        return compose("{} a task that avoids its tags, {}", have, quoted_list(rules.tags));
+      return compose("{} a task that clashes with it (avoid {})", have, quoted_list(rules.avoid));
+    case Objection::kLacksCompany:
+      return compose("{} a task to be with ({})", lack, quoted_list(rules.with));
+    case Objection::kBlacklisted: return are + " blacklisted by its master";
+    case Objection::kCoresAllNamed: break;
+  }
+  return compose("on {} its workers name {} of the {}", counted(nodes, "node"), all.named_cores,
+                 figure(kCores, all.nameable_cores));
+}
+
+std::vector<std::string> tell(const Objections& all) {
+  std::vector<std::string> causes;
+  for (const auto& [objection, nodes] : all.nodes) causes.push_back(tell(all, objection, nodes));
+  return causes;
+}
+
 std::string sentence(const NoNodes& /*reason*/, const Namer& /*name*/) {
   return "no node accepts tasks now; it will start when one does";
 }
 
 std::string sentence(const FitsNoNode& reason, const Namer& /*name*/) {
+  if (!reason.missing_labels.empty()) {
+    return compose(
+        "a task needs the label {}, but no node has it; leave it out, or add a node that has it",
+        quote(reason.missing_labels[0]));
+  }
   for (const auto& [resource, needed] : reason.needed) {
     const double most = reason.largest.at(resource);
     if (needed <= most) continue;
@@ -47,9 +98,15 @@ std::string sentence(const FitsNoNode& reason, const Namer& /*name*/) {
                    format_amount(resource, needed),
                    most == 0 ? "any" : "more than " + figure(resource, most));
   }
-  return compose(
-      "a task needs {}, but no node has all of that; ask for less, or add a node that has",
-      listed(reason.needed));
+  if (reason.near) {
+    return compose("no one {} has nodes for all of its groups; widen or drop near",
+                   name_of(*reason.near));
+  }
+  std::vector<std::string> causes = tell(reason.objections);
+  if (reason.too_small > 0)
+    causes.push_back(nodes_that(reason.too_small, "is", "are") + " too small");
+  return compose("a task needs {}, but {}; ask for less, or add a node that suits it",
+                 listed(reason.needed), listed(std::move(causes)));
 }
 
 std::string holder(const std::string& queue, const std::optional<std::string>& user) {
@@ -101,14 +158,23 @@ std::string sentence(const Behind& reason, const Namer& name) {
       name(reason.earlier));
 }
 
-std::string tell(const NoRoom& reason, Objection objection, std::int64_t nodes) {
-  switch (objection) {
-    case Objection::kBlacklisted:
-      return nodes_that(nodes, "is", "are") + " blacklisted by its master";
-    case Objection::kCoresAllNamed: break;
-  }
-  return compose("on {} its workers name {} of the {}", counted(nodes, "node"), reason.named_cores,
-                 figure(kCores, reason.nameable_cores));
+std::string sentence(const AwaitingPreferred& reason, const Namer& /*name*/) {
+  return compose("none of its prefer_nodes has room; it takes another node in {}",
+                 format_duration(reason.left));
+}
+
+std::string sentence(const Preempting& reason, const Namer& /*name*/) {
+  const std::string held = compose("room is being taken for {}, first on {}",
+                                   counted(reason.tasks, "task"), quote(reason.node));
+  if (reason.victims == 0)
+    return held + "; it starts as soon as the tasks that are being stopped are gone";
+  return compose("{}; it starts when the {} under notice {} or used up the grace", held,
+                 counted(reason.victims, "task"), reason.victims == 1 ? "has ended" : "have ended");
+}
+
+std::string sentence(const Regrouping& reason, const Namer& /*name*/) {
+  return compose("its gang starts again whole once {} of it {} stopped",
+                 counted(reason.running, "task"), reason.running == 1 ? "has" : "have");
 }
 
 std::string outlook(const NoRoom& reason, const Namer& name) {
@@ -116,12 +182,16 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
     return format_duration(
         span < std::chrono::seconds(1) ? span : std::chrono::floor<std::chrono::seconds>(span));
   };
-  if (reason.held.starts_in > Duration::zero()) {
+  if (reason.gang && reason.gang->even_if_empty) {
+    return "ask for fewer or smaller tasks, loosen its rules, or add nodes";
+  }
+  if (reason.held.starts_in > Duration::zero() && (!reason.gang || !reason.own_hold)) {
     return compose("a time_limit of at most {} would let it go first",
                    whole_seconds(*reason.held.starts_in));
   }
   if (const auto& hold = reason.own_hold) {
-    const std::string held = "room is held for it on " + quote(hold->node);
+    const std::string held = "room is held for it on " +
+                             (hold->nodes == 1 ? quote(hold->node) : counted(hold->nodes, "node"));
     if (!hold->starts_in) return held + " as tasks end there, and smaller tasks would start sooner";
     return compose("{}, where time limits free it within {}", held,
                    whole_seconds(*hold->starts_in));
@@ -141,7 +211,7 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
 }
 
 std::string sentence(const NoRoom& reason, const Namer& name) {
-  std::vector<std::string> causes;
+  std::vector<std::string> causes = tell(reason.objections);
   for (const auto& [resource, lack] : reason.lacks) {
     causes.push_back(compose("{} {}{} free", nodes_that(lack.nodes, "has", "have"),
                              lack.nodes == 1 ? "" : "at most ",
@@ -150,17 +220,31 @@ std::string sentence(const NoRoom& reason, const Namer& name) {
   if (reason.at_max_tasks > 0) {
     causes.push_back(nodes_that(reason.at_max_tasks, "is", "are") + " at max_tasks");
   }
-  for (const auto& [objection, nodes] : reason.objections)
-    causes.push_back(tell(reason, objection, nodes));
   if (const NoRoom::Held& held = reason.held; held.nodes > 0) {
     causes.push_back(compose("{} room for {}", nodes_that(held.nodes, "holds its", "hold their"),
                              name(held.job)));
   }
-  return compose("a task needs {}, but {}; {}", listed(reason.needed), listed(std::move(causes)),
-                 outlook(reason, name));
+  if (causes.empty()) causes.emplace_back("no packing was found that leaves it a node");
+  std::string subject = "a task";
+  if (const std::optional<NoRoom::Gang>& gang = reason.gang) {
+    subject = compose("{} of its gang's {} tasks fit{}: the next", gang->fit, gang->size,
+                      gang->even_if_empty ? " even on empty nodes" : " now");
+  }
+  return compose("{} needs {}, but {}; {}", subject, listed(reason.needed),
+                 listed(std::move(causes)), outlook(reason, name));
 }
 
+std::string name_by_id(JobId id) { return "job " + to_string(id); }
+
 }  // namespace
+
+std::string describe_taker(const Notice& notice, const Namer& name) {
+  constexpr auto kWhy = std::to_array<std::string_view>(
+      {"was below its guarantee", "was below its share", "has a higher priority",
+       "needs room that the idle class gives up"});
+  return compose("{} of queue {}, which {}", (name ? name : name_by_id)(notice.taker),
+                 quote(notice.taker_queue), kWhy.at(static_cast<std::size_t>(notice.ground)));
+}
 
 std::string state_limit(const WaitReason& reason) {
   if (const auto* const over = std::get_if<OverLimit>(&reason)) {
@@ -175,8 +259,7 @@ std::string state_limit(const WaitReason& reason) {
 }
 
 std::string explain(const WaitReason& reason, const Namer& name) {
-  const Namer by_id = [](JobId id) { return "job " + to_string(id); };
-  return std::visit([&](const auto& which) { return sentence(which, name ? name : by_id); },
+  return std::visit([&](const auto& which) { return sentence(which, name ? name : name_by_id); },
                     reason);
 }
 

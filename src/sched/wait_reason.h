@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "model/attempt.h"
 #include "model/resources.h"
@@ -17,9 +18,34 @@ namespace heddle {
 
 struct NoNodes {};
 
+// A rule that keeps a task off a node.
+enum class Objection : std::uint8_t {
+  kLacksLabel,
+  kExclusive,
+  kTooFar,
+  kSpread,
+  kMaxPerNode,
+  kAvoided,
+  kLacksCompany,
+  kBlacklisted,
+  kCoresAllNamed,
+};
+
+struct Objections {
+  std::map<Objection, std::int64_t> nodes;
+  GroupSpec rules;
+  std::optional<Scope> near;
+  double named_cores = 0;  // On the nodes with kCoresAllNamed, and what those nodes have.
+  double nameable_cores = 0;
+};
+
 struct FitsNoNode {
   Amounts needed;
-  Amounts largest;  // The most that any node has of each.
+  Amounts largest;                          // The most that any node has of each.
+  std::vector<std::string> missing_labels;  // No node has these.
+  Objections objections;
+  std::int64_t too_small = 0;  // Of the nodes that its rules allow.
+  std::optional<Scope> near;   // Set if nodes would do, but no one such place for all its groups.
 };
 
 // A queue's `max`, or its `user_max`.
@@ -64,8 +90,21 @@ struct Behind {
   JobId earlier{};
 };
 
-// A rule that keeps a task off a node.
-enum class Objection : std::uint8_t { kBlacklisted, kCoresAllNamed };
+struct AwaitingPreferred {
+  Duration left{};
+};
+
+// Room is being taken for it.
+struct Preempting {
+  std::string node;  // The first.
+  std::int64_t tasks = 0;
+  std::int64_t victims = 0;  // Those whose grace is not over.
+};
+
+// A gang that is to run again.
+struct Regrouping {
+  std::int64_t running = 0;
+};
 
 // Each open node counts once, for the first thing that is wrong with it.
 struct NoRoom {
@@ -80,13 +119,19 @@ struct NoRoom {
   };
   struct OwnHold {
     std::string node;
+    std::int64_t nodes = 1;
     std::optional<Duration> starts_in;
+  };
+  // The rest then says what stops the first task that does not fit.
+  struct Gang {
+    std::int64_t size = 0;
+    std::int64_t fit = 0;
+    bool even_if_empty = false;
   };
 
   Amounts needed;
-  std::map<Objection, std::int64_t> objections;
-  double named_cores = 0;  // On the nodes with kCoresAllNamed, and what those nodes have.
-  double nameable_cores = 0;
+  Objections objections;
+  std::optional<Gang> gang;
   std::map<std::string, Lack> lacks;
   std::int64_t at_max_tasks = 0;
   Held held;
@@ -95,8 +140,9 @@ struct NoRoom {
   std::optional<JobId> ahead;  // The first job in its leaf, if that is another.
 };
 
-using WaitReason = std::variant<NoNodes, FitsNoNode, OverLimit, TooManyJobs, MastersAtLimit,
-                                CoresHeldToShare, Behind, NoRoom>;
+using WaitReason =
+    std::variant<NoNodes, FitsNoNode, OverLimit, TooManyJobs, MastersAtLimit, CoresHeldToShare,
+                 Behind, AwaitingPreferred, Preempting, Regrouping, NoRoom>;
 
 // "job 7 of queue 'prod', which was below its guarantee".
 std::string describe_taker(const Notice& notice,

@@ -18,15 +18,15 @@ double demand_factor(const Books& books, const QueueRules& parent, const Room& d
 
 }  // namespace
 
-Standing standing_of(const Books& books, const JobAccount& job) {
+Standing standing_of(const Books& books, const JobAccount& job, std::int64_t priority) {
   const QueueRules& rules = books.cluster.at(job.queue).rules;
-  if (rules.policy != Policy::kFair) return {.tier = -job.aged_priority};
+  if (rules.policy != Policy::kFair) return {.tier = -priority};
   const double weight = demand_factor(books, rules, job.used + job.pending);
   if (rules.priority_mode == PriorityMode::kOrder) {
-    return {.tier = -job.aged_priority, .weight = weight};
+    return {.tier = -priority, .weight = weight};
   }
-  const auto priority = static_cast<double>(job.aged_priority);
-  return {.weight = priority >= 0 ? weight * (1 + priority) : weight / (1 - priority)};
+  const auto level = static_cast<double>(priority);
+  return {.weight = level >= 0 ? weight * (1 + level) : weight / (1 - level)};
 }
 
 Standing standing_of(const Books& books, QueueId queue) {

@@ -12,7 +12,7 @@ struct Standing {
   double weight = 1;      // Splits the room within a tier. Above 0.
 };
 
-Standing standing_of(const Books& books, const JobAccount& job);
+Standing standing_of(const Books& books, const JobAccount& job, std::int64_t priority);
 Standing standing_of(const Books& books, QueueId queue);
 
 }  // namespace heddle

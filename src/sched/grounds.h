@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/attempt.h"
+#include "sched/books.h"
+#include "sched/shares.h"
+
+namespace heddle {
+
+// On what ground one waiting task, or gang, may take room from others. The grounds are such that
+// nobody can take the same room back in turn.
+class Grounds {
+ public:
+  // The taker's side is judged now, and each victim's when it is asked about. `shares` is null for
+  // a job that has not waited for its queue's preempt_after, which takes only from the idle class.
+  Grounds(const Books& books, const Shares* shares, JobSlot taker, const Room& wanted);
+
+  // For taking `room` from the job in one piece.
+  [[nodiscard]] std::optional<Ground> against(JobSlot victim, const Room& room) const;
+
+ private:
+  struct Level {
+    bool within_guarantee = false;
+    bool below_share = false;
+  };
+
+  [[nodiscard]] bool is_guaranteed(QueueId queue, const Room& use) const;
+  [[nodiscard]] std::optional<Ground> within_leaf(JobSlot victim, const Room& room) const;
+  [[nodiscard]] std::optional<Ground> across_queues(QueueId leaf, const Room& room) const;
+  [[nodiscard]] double excess(const Room& use, const Parts& share, Kind kind) const;
+  [[nodiscard]] bool keeps_share(const Room& use, const Parts& share, const Room& room) const;
+
+  const Books& books_;
+  const Shares* shares_;
+  const JobAccount& taker_;
+  std::vector<Level> levels_;  // For each queue of the taker's lineage.
+  bool job_below_share_ = false;
+};
+
+}  // namespace heddle

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "sched/timeline.h"
+#include "sched/victim_search.h"
+
+namespace heddle {
+
+// A task that is to get notice, or whose notice now has another reason.
+struct Doom {
+  AttemptId attempt;
+  JobId taker{};
+  Ground ground = Ground::kShare;
+};
+
+// The seizures that are under way. Each stands only for as long as its taker could really start on
+// its spots once its victims are gone; when it falls, they are spared.
+class Preemption {
+ public:
+  void note_noticed(NodeId node, AttemptId id);
+  // It is being stopped anyway, so its room counts as free to come.
+  void note_leaving(NodeId node, AttemptId id);
+  void note_end(AttemptId id);
+  // What was decided about the job, as taker or as victim, is to be decided again.
+  void reconsider(JobId id);
+
+  // Drops the seizures that no longer stand, and the victims that are no longer needed.
+  void review(Books& books, const SharedCores& shared_cores);
+  // Removes and returns one whose victims are gone and whose taker can start.
+  std::optional<Seizure> take_ripe(Books& books, const SharedCores& shared_cores);
+  // Keeps what is freed for its takers. As of the last review().
+  void hold_room(Books& books, Timeline& timeline);
+  // Looks for new ones. Returns whether it found any.
+  bool plan(Books& books, const SharedCores& shared_cores, Time now);
+  // What has changed for the victims since the last call.
+  void settle(Books& books, std::vector<Doom>& doomed, std::vector<AttemptId>& spared);
+
+  [[nodiscard]] bool is_quiet() const {
+    return seizures_.empty() && noticed_.empty() && promised_.empty();
+  }
+  [[nodiscard]] bool has_unexplained_notices() const { return unexplained_; }
+  [[nodiscard]] std::int64_t count_seized(JobId taker, std::uint32_t group) const {
+    return seized_.of({.job = taker, .position = group});
+  }
+  [[nodiscard]] const std::vector<Seizure>& seizures() const { return seizures_; }
+  [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
+
+ private:
+  struct Noticed {
+    NodeId node{};
+    std::optional<JobId> taker;
+  };
+
+  void withdraw_promises(Books& books);
+  void end_leaving(Books& books, Future& future) const;
+  bool stands(Books& books, Future& future, Seizure& seizure);
+  void add(const Seizure& seizure);
+  std::int64_t plan_for(Books& books, Future& future, const Shares* shares, JobSlot slot, Time now);
+  std::optional<Seizure> plan_gang(Books& books, Future& future, VictimSearch& search, JobSlot slot,
+                                   Time now);
+  [[nodiscard]] std::vector<NodeId> nodes_in_turn(const Books& books);
+
+  std::vector<Seizure> seizures_;
+  Tally<GroupId> seized_;
+  std::map<NodeId, Room> spare_;  // On the nodes of seizures, once all are done.
+  std::vector<NodeId> promised_;
+  std::map<AttemptId, Noticed> noticed_;
+  std::map<AttemptId, NodeId> leaving_;
+  bool unexplained_ = false;
+  std::uint32_t cursor_ = 0;
+  Time rests_until_;
+  std::optional<Time> due_at_;
+};
+
+}  // namespace heddle

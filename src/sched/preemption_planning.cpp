@@ -1,0 +1,136 @@
+// The part of Preemption that looks for new seizures.
+
+#include <algorithm>
+#include <tuple>
+
+#include "sched/fitter.h"
+#include "sched/preemption.h"
+
+namespace heddle {
+namespace {
+
+// In the units of VictimSearch::effort(). A search stops at the first limit. One that has passed
+// the second in vain is not repeated in every round, but after a rest.
+constexpr std::int64_t kMostEffort = 4'000'000;
+constexpr std::int64_t kTiringEffort = 50'000;
+constexpr std::int64_t kEffortForAShare = 16;
+constexpr Duration kRest = std::chrono::seconds(1);
+// A gang that must be in one place compares places until it has one and has spent this much.
+constexpr std::int64_t kEnoughEffortForPlaces = 100'000;
+// Nodes are taken in rotation only where not all of them may be looked at.
+constexpr std::uint32_t kFewNodes = 512;
+
+bool has_waited(const Books& books, const JobAccount& job, Time now) {
+  const std::optional<Duration> after = books.cluster.at(job.queue).rules.preempt_after;
+  return after && job.waiting_since && *job.waiting_since + *after <= now;
+}
+
+// The most deprived first. Age does not count.
+void sort_takers(const Books& books, const Shares* shares, std::vector<JobSlot>& takers) {
+  const auto part_of_share = [&](const Room& use, const Parts& share) {
+    const double most = std::ranges::max(share);
+    return most > 0 ? books.dominant(use).second / most : static_cast<double>(kUnlimited);
+  };
+  std::ranges::sort(takers, {}, [&](JobSlot slot) {
+    const JobAccount& job = books.jobs[slot];
+    const QueueAccount& leaf = books.queue(job.queue);
+    if (shares == nullptr) return std::tuple(0.0, -job.priority, 0.0, job.job->id);
+    return std::tuple(part_of_share(leaf.used, shares->queues[raw(job.queue)]), -job.priority,
+                      part_of_share(job.used, shares->jobs[slot]), job.job->id);
+  });
+}
+
+}  // namespace
+
+bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
+  due_at_.reset();
+  if (!books.any_queue_preempts && books.idle_tasks == 0) return false;
+  if (now < rests_until_) {
+    due_at_ = rests_until_;
+    return false;
+  }
+  std::int64_t effort = std::ssize(books.jobs);
+  std::vector<JobSlot> takers;
+  std::optional<Shares> shares;
+  for (const auto& [id, slot] : books.slots) {
+    const JobAccount& job = books.jobs[slot];
+    const bool waited = has_waited(books, job, now);
+    if (job.pending == Room{} ||
+        !(waited || (books.idle_tasks > 0 && job.job->cpu != CpuClass::kIdle)))
+      continue;
+    takers.push_back(slot);
+    if (!waited || shares) continue;
+    shares = compute_shares(books, /*with_age=*/false);
+    effort *= kEffortForAShare;
+  }
+  sort_takers(books, shares ? &*shares : nullptr, takers);
+
+  Future future(books, shared_cores);
+  if (!takers.empty()) {
+    end_leaving(books, future);
+    seized_ = {};
+    for (Seizure& seizure : std::exchange(seizures_, {})) {
+      if (stands(books, future, seizure)) add(seizure);
+    }
+  }
+  const std::size_t known = seizures_.size();
+  for (auto slot = takers.begin(); slot != takers.end() && effort < kMostEffort; ++slot) {
+    effort += plan_for(books, future,
+                       has_waited(books, books.jobs[*slot], now) ? &*shares : nullptr, *slot, now);
+  }
+  if (seizures_.size() == known && effort > kTiringEffort) rests_until_ = now + kRest;
+  return seizures_.size() > known;
+}
+
+// Where the room is there already, or is on its way for another reason, the order decides who gets
+// it. Such a task still takes that room in the future, so that the next one does not count on it.
+std::int64_t Preemption::plan_for(Books& books, Future& future, const Shares* shares, JobSlot slot,
+                                  Time now) {
+  const JobAccount& job = books.jobs[slot];
+  VictimSearch search(books, future, shares, slot, now);
+  if (job.gang_size > 0) {
+    if (count_seized(job.job->id, 0) == 0 && search.has_any_ground(job.pending)) {
+      const std::optional<Seizure> seizure = plan_gang(books, future, search, slot, now);
+      if (seizure && !seizure->victims.empty()) add(*seizure);
+    }
+    return search.effort();
+  }
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    const Request& request = job.groups[group];
+    const std::int64_t count = request.waiting - count_seized(job.job->id, group);
+    if (!request.is_listed || count <= 0 || !search.has_any_ground(request.need.shape)) continue;
+    std::set<NodeId> emptied;
+    for (const Seizure& seizure : search.for_tasks(group, count, nodes_in_turn(books))) {
+      for (const Victim& victim : seizure.victims) emptied.insert(victim.node);
+      if (!seizure.victims.empty() || emptied.contains(seizure.spots[0].node)) add(seizure);
+    }
+  }
+  return search.effort();
+}
+
+std::optional<Seizure> Preemption::plan_gang(Books& books, Future& future, VictimSearch& search,
+                                             JobSlot slot, Time now) {
+  const std::optional<Scope> near = books.jobs[slot].job->spec.near;
+  if (!near) return search.for_gang(nodes_in_turn(books));
+  const Timeline no_holds;
+  const std::size_t before = future.mark();
+  std::optional<Seizure> best;
+  for (const Fitter::Ranked& ranked : Fitter(books, no_holds, slot, now).rank_places(*near)) {
+    if (search.effort() > (best ? kEnoughEffortForPlaces : kMostEffort)) break;
+    std::optional<Seizure> seizure = search.for_gang(books.places.members(*near)[ranked.place]);
+    future.undo_to(before);
+    if (seizure && (!best || seizure->loss < best->loss)) best = std::move(seizure);
+  }
+  return best && stands(books, future, *best) ? best : std::nullopt;
+}
+
+std::vector<NodeId> Preemption::nodes_in_turn(const Books& books) {
+  const std::uint32_t count = books.nodes.size();
+  cursor_ = count > kFewNodes ? (cursor_ + kFewNodes) % count : 0;
+  std::vector<NodeId> nodes;
+  nodes.reserve(count);
+  for (std::uint32_t i = 0; i < count; ++i) nodes.push_back(NodeId{(cursor_ + i) % count});
+  return nodes;
+}
+
+}  // namespace heddle

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+namespace heddle {
+
+// Counts by key. A key whose count is 0 is not kept.
+template <class Key>
+class Tally {
+ public:
+  void add(const Key& key, std::int64_t more) {
+    if ((counts_[key] += more) == 0) counts_.erase(key);
+  }
+
+  [[nodiscard]] std::int64_t of(const Key& key) const {
+    const auto found = counts_.find(key);
+    return found == counts_.end() ? 0 : found->second;
+  }
+
+  [[nodiscard]] bool empty() const { return counts_.empty(); }
+  [[nodiscard]] auto begin() const { return counts_.begin(); }
+  [[nodiscard]] auto end() const { return counts_.end(); }
+
+ private:
+  std::map<Key, std::int64_t> counts_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,264 @@
+#include "sched/victim_search.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "sched/fitter.h"
+#include "sched/node_rules.h"
+
+namespace heddle {
+namespace {
+
+// These put such tasks before all others, and keep them in order among themselves.
+constexpr double kIdleLoss = 1e-9;
+constexpr double kNoticedLoss = 1e-18;
+// Tasks that cost nothing are still not killed without need.
+constexpr double kLeastCost = 1e-6;
+// After its first answer, a node's search goes on for this many steps.
+constexpr int kMostSteps = 256;
+// On a large cluster, the best are chosen among this many nodes that could serve, or twice the
+// tasks.
+constexpr std::int64_t kEnoughOffers = 512;
+
+bool is_beneath(const Books& books, const JobAccount& job, const Breach& breach,
+                const JobAccount& taker) {
+  return std::ranges::count(books.queue(job.queue).lineage, breach.queue) > 0 &&
+         (breach.limit == Breach::Of::kMax || job.job->owner.name == taker.job->owner.name);
+}
+
+}  // namespace
+
+VictimSearch::VictimSearch(Books& books, Future& future, const Shares* shares, JobSlot taker,
+                           Time now)
+    : books_(books), future_(future), shares_(shares), taker_(taker), now_(now) {}
+
+bool VictimSearch::has_any_ground(const Room& wanted) {
+  const Grounds grounds(books_, shares_, taker_, wanted);
+  for (JobSlot slot = 0; slot < books_.jobs.size(); ++slot) {
+    ++effort_;
+    const JobAccount& job = books_.jobs[slot];
+    if (job.used[kSlotKind] > 0 && std::ranges::any_of(job.groups, [&](const Request& request) {
+          return grounds.against(slot, request.need.shape).has_value();
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t count,
+                                             std::span<const NodeId> nodes) {
+  const JobAccount& job = books_.jobs[taker_];
+  std::vector<Seizure> seizures;
+  std::set<std::pair<double, NodeId>> offers;
+  const auto ask = [&](NodeId node) {
+    if (const auto choice = choose({.group = group, .node = node}))
+      offers.emplace(choice->loss, node);
+  };
+  auto unasked = nodes.begin();
+  std::size_t before = future_.mark();
+  while (std::ssize(seizures) < count) {
+    if (job.gang_size == 0) grounds_.emplace(books_, shares_, taker_, job.groups[group].need.shape);
+    Seizure seizure{.taker = job.job->id};
+    if (!clear_limits(group, seizure)) break;
+    for (const Victim& victim : seizure.victims) ask(victim.node);
+    for (; unasked != nodes.end() && std::ssize(offers) < std::max(kEnoughOffers, 2 * count);
+         ++unasked)
+      ask(*unasked);
+
+    // Offers go stale as shares are used up, so the best is worked out again before it is taken.
+    std::optional<Choice> choice;
+    Spot spot{.group = group};
+    while (!choice && !offers.empty()) {
+      spot.node = offers.extract(offers.begin()).value().second;
+      choice = choose(spot);
+      if (choice && !offers.empty() && choice->loss > offers.begin()->first) {
+        offers.emplace(std::exchange(choice, std::nullopt)->loss, spot.node);
+      }
+    }
+    if (!choice) break;
+    for (const Unit& unit : choice->units) end(unit, &seizure.victims);
+    if (!future_.start(taker_, spot)) break;
+    seizure.spots = {spot};
+    seizure.loss += choice->loss;
+    std::set<NodeId> changed{spot.node};
+    for (const Victim& victim : seizure.victims) changed.insert(victim.node);
+    std::ranges::for_each(changed, ask);
+    seizures.push_back(std::move(seizure));
+    before = future_.mark();
+  }
+  future_.undo_to(before);
+  return seizures;
+}
+
+std::optional<Seizure> VictimSearch::for_gang(std::span<const NodeId> nodes) {
+  const JobAccount& job = books_.jobs[taker_];
+  grounds_.emplace(books_, shares_, taker_, job.pending);
+  const std::size_t before = future_.mark();
+  Seizure whole{.taker = job.job->id};
+  for (const std::uint32_t group : gang_order(books_, job)) {
+    const std::vector<Seizure> parts = for_tasks(group, job.groups[group].waiting, nodes);
+    if (std::ssize(parts) < job.groups[group].waiting) {
+      future_.undo_to(before);
+      return std::nullopt;
+    }
+    for (const Seizure& part : parts) {
+      whole.spots.push_back(part.spots[0]);
+      whole.victims.insert(whole.victims.end(), part.victims.begin(), part.victims.end());
+      whole.loss += part.loss;
+    }
+  }
+  return whole;
+}
+
+bool VictimSearch::goes_whole(const Task& task) const {
+  return books_.jobs[task.job].gang_size > 0 || books_.request_of(task).need.is_master;
+}
+
+double VictimSearch::own_loss(const Task& task) const {
+  const JobAccount& job = books_.jobs[task.job];
+  const double cost = std::min(task.cost.value_or(job.job->spec.groups[task.group].preempt_cost),
+                               books_.cluster.at(job.queue).rules.max_preempt_cost);
+  const double loss = std::max(cost, kLeastCost) *
+                      books_.dominant(job.groups[task.group].need.shape).second *
+                      to_seconds(std::max(now_ - task.saved, Duration(1)));
+  if (task.is_noticed) return loss * kNoticedLoss;
+  return job.job->cpu == CpuClass::kIdle ? loss * kIdleLoss : loss;
+}
+
+double VictimSearch::loss_of(const Task& task) {
+  if (!goes_whole(task)) return own_loss(task);
+  const auto [known, is_new] = whole_losses_.emplace(task.job, 0);
+  if (is_new) {
+    for (const auto& [id, node] : books_.jobs[task.job].members)
+      known->second += own_loss(*books_.find_task(node, id));
+  }
+  return known->second;
+}
+
+std::optional<Ground> VictimSearch::ground_against(const Task& task) const {
+  if (task.is_gone) return std::nullopt;
+  return grounds_->against(
+      task.job, goes_whole(task) ? books_.jobs[task.job].used : books_.request_of(task).need.shape);
+}
+
+void VictimSearch::end(const Unit& unit, std::vector<Victim>* victims) {
+  const Ground ground = victims == nullptr ? Ground{} : ground_against(*unit.task).value();
+  const auto end_one = [&](NodeId node, Task& task) {
+    if (victims != nullptr && !task.is_gone) {
+      victims->push_back({.node = node, .id = task.id, .ground = ground, .unit = unit.task->id});
+    }
+    future_.end(node, task);
+    ++effort_;
+  };
+  if (!goes_whole(*unit.task)) {
+    end_one(unit.node, *unit.task);
+    return;
+  }
+  for (const auto& [id, node] : books_.jobs[unit.task->job].members)
+    end_one(node, *books_.find_task(node, id));
+}
+
+// The part of what the spot lacks that the task's end would give. One that a rule is about gives
+// all.
+double VictimSearch::help_from(const Spot& spot, const Task& task) const {
+  const JobAccount& taker = books_.jobs[taker_];
+  const Request& request = taker.groups[spot.group];
+  if (request.has_rules && clash(taker.job->spec.groups[spot.group],
+                                 books_.jobs[task.job].job->spec.groups[task.group])) {
+    return kKinds;
+  }
+  const Room lack = request.need.shape - books_.nodes[spot.node].free;
+  const Room& gives = books_.request_of(task).need.shape;
+  double help = 0;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (lack[kind] <= 0 || request.need.shape[kind] == 0) continue;
+    help += std::min(static_cast<double>(gives[kind]) / static_cast<double>(lack[kind]), 1.0);
+  }
+  return help;
+}
+
+void VictimSearch::extend(Cover& cover, std::size_t from) {
+  if (future_.has_place(taker_, cover.spot)) {
+    cover.best = cover.trying;
+    return;
+  }
+  for (std::size_t i = from;
+       i < cover.units.size() && cover.steps < kMostSteps + std::ssize(cover.units); ++i) {
+    const Unit& unit = cover.units[i];
+    const double before = cover.trying.loss;
+    if ((cover.best && before + unit.loss >= cover.best->loss) ||
+        help_from(cover.spot, *unit.task) == 0 || !ground_against(*unit.task)) {
+      continue;
+    }
+    ++cover.steps;
+    const std::size_t mark = future_.mark();
+    end(unit, nullptr);
+    cover.trying.loss += unit.loss;
+    cover.trying.units.push_back(unit);
+    extend(cover, i + 1);
+    cover.trying.units.pop_back();
+    cover.trying.loss = before;
+    future_.undo_to(mark);
+  }
+}
+
+std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
+  if (future_.has_place(taker_, spot)) return Choice{};
+  const JobAccount& taker = books_.jobs[taker_];
+  const Room& shape = taker.groups[spot.group].need.shape;
+  const NodeIndex::Node& node = books_.nodes[spot.node];
+  ++effort_;
+  if (!node.open || !shape.fits_in(node.capacity) ||
+      find_objection(books_, taker, spot.group, spot.node).value_or(Objection::kAvoided) !=
+          Objection::kAvoided) {
+    return std::nullopt;
+  }
+  Cover cover{.spot = spot};
+  Room at_most = node.free;
+  for (Task& task : books_.tasks[raw(spot.node)]) {
+    ++effort_;
+    if (!ground_against(task)) continue;
+    at_most += books_.request_of(task).need.shape;
+    const double help = help_from(spot, task);
+    if (help == 0) continue;
+    const double loss = loss_of(task);
+    cover.units.push_back({.node = spot.node, .task = &task, .loss = loss, .merit = loss / help});
+  }
+  if (!shape.fits_in(at_most)) return std::nullopt;
+  std::ranges::sort(cover.units, [](const Unit& one, const Unit& other) {
+    return std::tie(one.merit, other.task->id) < std::tie(other.merit, one.task->id);
+  });
+  extend(cover, 0);
+  return std::move(cover.best);
+}
+
+// A queue at its maximum gets room only from those beneath the same maximum, wherever they run.
+bool VictimSearch::clear_limits(std::uint32_t group, Seizure& seizure) {
+  while (const std::optional<Breach> breach = future_.find_limit(taker_, group)) {
+    if (breach->limit != Breach::Of::kMax && breach->limit != Breach::Of::kUserMax) return false;
+    if (!all_by_loss_) {
+      all_by_loss_.emplace();
+      for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
+        effort_ += std::ssize(books_.tasks[node]);
+        for (Task& task : books_.tasks[node]) {
+          if (ground_against(task))
+            all_by_loss_->push_back({.node = NodeId{node}, .task = &task, .loss = loss_of(task)});
+        }
+      }
+      std::ranges::stable_sort(*all_by_loss_, {}, &Unit::loss);
+    }
+    const auto found = std::ranges::find_if(*all_by_loss_, [&](const Unit& unit) {
+      return ground_against(*unit.task) &&
+             books_.request_of(*unit.task).need.shape[breach->kind] > 0 &&
+             is_beneath(books_, books_.jobs[unit.task->job], *breach, books_.jobs[taker_]);
+    });
+    if (found == all_by_loss_->end()) return false;
+    end(*found, &seizure.victims);
+    seizure.loss += found->loss;
+  }
+  return true;
+}
+
+}  // namespace heddle

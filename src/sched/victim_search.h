@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sched/future.h"
+#include "sched/grounds.h"
+
+namespace heddle {
+
+struct Victim {
+  NodeId node{};
+  AttemptId id;
+  Ground ground = Ground::kShare;
+  AttemptId unit;  // The same for tasks that go together: a gang, or a master's whole job.
+};
+
+// Room that is taken for one waiting task, or for a gang.
+struct Seizure {
+  JobId taker{};
+  std::vector<Spot> spots;
+  std::vector<Victim> victims;
+  double loss = 0;
+};
+
+// Finds the victims that lose least for one waiting job, and leaves what it finds in the future.
+class VictimSearch {
+ public:
+  VictimSearch(Books& books, Future& future, const Shares* shares, JobSlot taker, Time now);
+
+  // One seizure for each of up to `count` tasks, on these nodes.
+  std::vector<Seizure> for_tasks(std::uint32_t group, std::int64_t count,
+                                 std::span<const NodeId> nodes);
+  // Leaves the future as it was if the whole gang cannot start.
+  std::optional<Seizure> for_gang(std::span<const NodeId> nodes);
+
+  // Whether it has a ground against any task at all.
+  bool has_any_ground(const Room& wanted);
+  // Roughly, the tasks and jobs that it has looked at.
+  [[nodiscard]] std::int64_t effort() const { return effort_; }
+
+ private:
+  // A task, with all that would go with it.
+  struct Unit {
+    NodeId node{};
+    Task* task = nullptr;
+    double loss = 0;
+    double merit = 0;  // Loss for each part of what is lacking that it gives.
+  };
+
+  struct Choice {
+    double loss = 0;
+    std::vector<Unit> units;
+  };
+
+  // A depth-first search of one node's units, whose first descent is the greedy choice.
+  struct Cover {
+    Spot spot;
+    std::vector<Unit> units;
+    Choice trying;
+    std::optional<Choice> best;
+    int steps = 0;
+  };
+
+  [[nodiscard]] bool goes_whole(const Task& task) const;
+  [[nodiscard]] double own_loss(const Task& task) const;
+  double loss_of(const Task& task);
+  [[nodiscard]] std::optional<Ground> ground_against(const Task& task) const;
+  void end(const Unit& unit, std::vector<Victim>* victims);
+
+  [[nodiscard]] double help_from(const Spot& spot, const Task& task) const;
+  void extend(Cover& cover, std::size_t from);
+  std::optional<Choice> choose(const Spot& spot);
+  bool clear_limits(std::uint32_t group, Seizure& seizure);
+
+  Books& books_;
+  Future& future_;
+  const Shares* shares_;
+  JobSlot taker_;
+  Time now_;
+  std::optional<Grounds> grounds_;
+  std::map<JobSlot, double> whole_losses_;
+  std::optional<std::vector<Unit>> all_by_loss_;
+  std::int64_t effort_ = 0;
+};
+
+}  // namespace heddle
