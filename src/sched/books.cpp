@@ -143,6 +143,7 @@ void Books::count_as_running(JobAccount& job, bool running) {
 void Books::add_task(NodeId node, const Task& task) {
   JobAccount& job = jobs[task.job];
   count_as_running(job, true);
+  job.last_start = std::max(job.last_start, task.saved);
   NodeTasks& there = tasks[raw(node)];
   there.insert(std::ranges::upper_bound(there, task.end, {}, &Task::end), task);
   if (job.gang_size > 0 ||
@@ -200,12 +201,17 @@ void Books::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t 
   job.used += room;
   if (request.need.is_master) job.running_masters += count;
   if (request.is_idle) idle_tasks += count;
+  const bool has_named = request.need.shape.kinds() >> kFirstNamedKind != 0;
   for (const QueueId above : queue(job.queue).lineage) {
     QueueAccount& account = queue(above);
     account.used += room;
     account.named_millicores += request.named_millicores * count;
     if (request.need.is_master) account.masters += room;
-    if (account.limits_users) account.users[job.job->owner.name].used += room;
+    if (has_named) account.used_with_named += room;
+    if (!account.limits_users) continue;
+    UserAccount& user = account.users[job.job->owner.name];
+    user.used += room;
+    if (request.need.is_master) user.masters += room;
   }
 }
 

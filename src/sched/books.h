@@ -54,6 +54,7 @@ struct JobAccount {
   std::int64_t aged_priority = 0;
   double rank = 0;  // In a `turnaround` leaf.
   std::optional<Time> waiting_since;
+  Time last_start = Time::min();
   Time review_at = kNoEnd;  // When it ages, or has waited long enough for something.
   Time ranked_until = kNoEnd;
   bool has_started = false;
@@ -91,6 +92,7 @@ struct JobAccount {
 
 struct UserAccount {
   Room used;
+  Room masters;
   std::int64_t running_jobs = 0;
 };
 
@@ -98,6 +100,7 @@ struct UserAccount {
 struct QueueAccount {
   std::vector<QueueId> lineage;  // The queue, then each one above it.
   Room used;
+  Room used_with_named;  // By tasks that have a named resource.
   Room pending;
   Room masters;
   std::int64_t named_millicores = 0;

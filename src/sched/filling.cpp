@@ -109,7 +109,8 @@ class Filling {
     for (std::size_t id = 0; id < claims_.size(); ++id) {
       spent_[id] = spent_[claims_[id].parent];
       for (Kind kind = 0; kind < kKinds && !children_[id].empty(); ++kind) {
-        if (shares_[id][kind] >= claims_[id].limit[kind] - kTolerance) spent_[id] |= 1U << kind;
+        if (shares_[id][kind] >= claims_[id].limit[kind] * (1 - (10 * kTolerance)))
+          spent_[id] |= 1U << kind;
       }
     }
   }
@@ -234,8 +235,53 @@ class Filling {
   std::vector<Path> paths_;
 };
 
+// Divides the claim's limit among those beneath it, and lowers their demands to what they get.
+// Cutting its path instead would also stop those that do not need what it has run out of. Returns
+// their sum.
+Parts fill_to_limit(std::vector<Claim>& claims,
+                    const std::vector<std::vector<std::size_t>>& children, std::size_t top) {
+  std::vector<std::size_t> ids{top};
+  std::vector<Claim> subtree{claims[top]};
+  subtree[0].parent = 0;
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    for (const std::size_t child : children[ids[at]]) {
+      ids.push_back(child);
+      subtree.emplace_back(claims[child]).parent = at;
+    }
+  }
+  const std::vector<Parts> shares = Filling(subtree).run();
+  for (std::size_t at = 1; at < ids.size(); ++at) {
+    if (children[ids[at]].empty()) claims[ids[at]].demand = shares[at];
+  }
+  return shares[0];
+}
+
 }  // namespace
 
-std::vector<Parts> fill(const std::vector<Claim>& claims) { return Filling(claims).run(); }
+std::vector<Parts> fill(std::vector<Claim> claims) {
+  std::vector<std::vector<std::size_t>> children(claims.size());
+  for (std::size_t id = 1; id < claims.size(); ++id) children[claims[id].parent].push_back(id);
+  std::vector<Parts> demands(claims.size());
+  std::vector<Parts> guaranteed(claims.size());
+  for (std::size_t id = claims.size() - 1; id > 0; --id) {
+    Claim& claim = claims[id];
+    add(demands[id], claim.demand);
+    bool binds = false;
+    for (Kind kind = 0; kind < kKinds && !children[id].empty(); ++kind) {
+      binds = binds ||
+              claim.limit[kind] < std::min(demands[id][kind], claims[claim.parent].limit[kind]);
+    }
+    if (binds) demands[id] = fill_to_limit(claims, children, id);
+    for (Kind kind = 0; kind < kKinds; ++kind) {
+      double& guarantee = claim.guarantee[kind];
+      if (claim.passes_guarantees_on) guarantee = std::min(guarantee, guaranteed[id][kind]);
+      guaranteed[claim.parent][kind] += std::min(guarantee, demands[id][kind]);
+    }
+    add(demands[claim.parent], demands[id]);
+    // Its demand keeps it within its limit now.
+    if (!children[id].empty()) claim.limit.fill(2);
+  }
+  return Filling(claims).run();
+}
 
 }  // namespace heddle

@@ -17,6 +17,7 @@ struct Claim {
   std::size_t parent = 0;  // It comes earlier in the list.
   Standing standing;
   Parts guarantee{};
+  bool passes_guarantees_on = false;  // Its own counts only as far as its children use theirs.
   Parts limit{};
   Parts demand{};  // Only a claim without children has one. It takes resources in this proportion.
 };
@@ -24,6 +25,6 @@ struct Claim {
 // Hierarchical dominant-resource fairness, by progressive filling: all claims rise together, as
 // fast as their weights say, and each stops at its demand or when it runs out of something that it
 // needs. Claim 0 is the root. Returns each claim's share.
-std::vector<Parts> fill(const std::vector<Claim>& claims);
+std::vector<Parts> fill(std::vector<Claim> claims);
 
 }  // namespace heddle

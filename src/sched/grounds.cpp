@@ -23,9 +23,12 @@ Grounds::Grounds(const Books& books, const Shares* shares, JobSlot taker, const 
   const Kind kind = books.dominant(wanted).first;
   for (const QueueId id : books.queue(taker_.queue).lineage) {
     const QueueAccount& queue = books.queue(id);
-    levels_.push_back({.within_guarantee = (wanted.kinds() & queue.guarantee.kinds()) != 0 &&
-                                           is_guaranteed(id, queue.used + wanted),
-                       .below_share = excess(queue.used, shares->queues[raw(id)], kind) < 0});
+    const bool passes_on =
+        books.cluster.at(id).min.empty() && !levels_.empty() && levels_.back().within_guarantee;
+    levels_.push_back(
+        {.within_guarantee = passes_on || ((wanted.kinds() & queue.guarantee.kinds()) != 0 &&
+                                           is_guaranteed(id, queue.used + wanted)),
+         .below_share = excess(queue.used, shares->queues[raw(id)], kind) < 0});
   }
   job_below_share_ = excess(taker_.used, shares->jobs[taker], kind) < 0;
 }
@@ -45,7 +48,7 @@ std::optional<Ground> Grounds::against(JobSlot victim, const Room& room) const {
 // Within its guarantee, and within its share of what the guarantee does not name.
 bool Grounds::is_guaranteed(QueueId queue, const Room& use) const {
   const Room& guarantee = books_.queue(queue).guarantee;
-  if ((use.kinds() & guarantee.kinds()) == 0) return false;
+  if (books_.cluster.at(queue).min.empty() || (use.kinds() & guarantee.kinds()) == 0) return false;
   for (Kind kind = 0; kind < kKinds; ++kind) {
     if (guarantee[kind] > 0 ? use[kind] > guarantee[kind]
                             : excess(use, shares_->queues[raw(queue)], kind) > 0) {

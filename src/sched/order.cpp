@@ -14,10 +14,17 @@ constexpr int kMostPasses = 16;
 
 constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
 
-// How much of its guarantee the queue uses, in the resource of which it uses most.
-double part_of_guarantee(const QueueAccount& queue) {
+double use_in_lane(const Books& books, const QueueAccount& queue, Kind lane) {
+  const Kind beside = lane == kCoreKind ? kMemoryKind : lane;
+  const double use =
+      std::max(books.part_of_cluster(queue.used, lane), books.part_of_cluster(queue.used, beside));
+  return lane < kFirstNamedKind ? use : std::max(use, books.dominant(queue.used_with_named).second);
+}
+
+// How much of its guarantee the queue uses, in that resource of the lane's of which it uses most.
+double part_of_guarantee(const QueueAccount& queue, Kind lane) {
   double most = 0;
-  for (Kind kind = 0; kind < kKinds; ++kind) {
+  for (const Kind kind : {kMemoryKind, lane == kMemoryKind ? lane : kCoreKind, lane}) {
     if (queue.guarantee[kind] == 0) continue;
     most = std::max(
         most, static_cast<double>(queue.used[kind]) / static_cast<double>(queue.guarantee[kind]));
@@ -108,7 +115,7 @@ void Order::end_round(Books& books) {
   for (const JobSlot job : jobs_aside_) touch(job);
   jobs_aside_.clear();
   for (const QueueId leaf : spent_leaves_) {
-    queues_[raw(leaf)].is_spent = false;
+    queues_[raw(leaf)].spent.reset();
     touch(leaf);
   }
   spent_leaves_.clear();
@@ -154,9 +161,17 @@ void Order::relist_job(const Books& books, JobSlot slot) {
   entry.shortest = job.job->spec.time_limit.value_or(Duration::max());
   const Standing standing = standing_of(books, job, job.aged_priority);
   entry.tier = standing.tier;
-  if (books.cluster.at(job.queue).rules.policy == Policy::kFair) {
+  const QueueRules& rules = books.cluster.at(job.queue).rules;
+  if (rules.policy == Policy::kFair) {
     entry.weight = standing.weight;
-    entry.level = books.dominant(job.used).second / standing.weight;
+    // A master alone does no work, so it does not put its job behind every newcomer.
+    entry.level =
+        job.groups[0].need.passes_holds ? 0 : books.dominant(job.used).second / standing.weight;
+  }
+  // The first might otherwise wait for the end of a job that it does not let go on.
+  if (!rules.backfill && job.has_started &&
+      (job.running_masters > 0 || books.queue(job.queue).limits_jobs)) {
+    entry.tier = -kUnlimited;
   }
   place.handle = line.insert(entry);
 }
@@ -169,22 +184,19 @@ void Order::relist_queue(const Books& books, QueueId id) {
     Line& line = queues_[raw(spec.parent)].lanes[lane];
     line.erase(queue.places[lane].plain);
     line.erase(queue.places[lane].guaranteed);
-    if (!spec.is_leaf && !queue.lanes[lane].empty()) {
-      list_in_lane(books, id, lane, queue.lanes[lane].summary());
-    }
+    const Line& own = queue.lanes[spec.is_leaf ? 0 : lane];
+    if (!own.empty()) list_in_lane(books, id, lane, own.summary());
   }
-  if (!spec.is_leaf || queue.is_spent || queue.lanes[0].empty()) return;
-  const QueueAccount& account = books.queue(id);
-  const Kind lane = books.dominant(account.used == Room{} ? account.pending : account.used).first;
-  list_in_lane(books, id, lane, queue.lanes[0].summary());
 }
 
 void Order::list_in_lane(const Books& books, QueueId id, Kind lane, const Summary& waiting) {
   Queue& queue = queues_[raw(id)];
-  const ShapeSet shapes = waiting.shapes & ~queue.barred;
+  const QueueSpec& spec = books.cluster.at(id);
+  ShapeSet shapes = waiting.shapes & ~(queue.barred | queue.spent);
+  if (spec.is_leaf) shapes &= books.shapes.in_lane(lane);
   if (shapes.none()) return;
   const QueueAccount& account = books.queue(id);
-  Line& line = queues_[raw(books.cluster.at(id).parent)].lanes[lane];
+  Line& line = queues_[raw(spec.parent)].lanes[lane];
   Entry entry{.oldest = waiting.oldest,
               .who = raw(id),
               .within_share = waiting.within_share & ~queue.past_share,
@@ -192,9 +204,11 @@ void Order::list_in_lane(const Books& books, QueueId id, Kind lane, const Summar
 
   if (const unsigned kinds = account.guarantee.kinds(); kinds != 0) {
     entry.tier = kGuaranteedTier;
-    entry.level = part_of_guarantee(account);
+    entry.level = part_of_guarantee(account, lane);
     entry.shapes = shapes & books.shapes.needing(kinds);
-    if (entry.level < 1 && entry.shapes.any()) {
+    // A parent with no `min` of its own passes on its children's, for as long as one is below it.
+    const bool is_below = spec.min.empty() ? waiting.tier == kGuaranteedTier : entry.level < 1;
+    if (is_below && entry.shapes.any()) {
       queue.places[lane].guaranteed = line.insert(entry);
       if (entry.shapes == shapes) return;
     }
@@ -202,7 +216,7 @@ void Order::list_in_lane(const Books& books, QueueId id, Kind lane, const Summar
   const Standing standing = standing_of(books, id);
   entry.tier = standing.tier;
   entry.weight = standing.weight;
-  entry.level = books.part_of_cluster(account.used, lane) / standing.weight;
+  entry.level = use_in_lane(books, account, lane) / standing.weight;
   entry.shapes = shapes;
   queue.places[lane].plain = line.insert(entry);
 }
@@ -243,11 +257,12 @@ std::optional<Turn> Order::next(Books& books, const RuledOut& ruled_out, const J
     if (queues_[0].lanes[search.lane].empty() ||
         !search_queue(search, kRootQueue, ~queues_[0].barred))
       continue;
-    // A leaf is in one lane only, so two paths part somewhere, and are compared there.
+    // Two paths are compared where they part, and two groups of one job by their position.
     const auto [mine, theirs] =
         std::mismatch(path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
                       [](const Entry* one, const Entry* other) { return one->who == other->who; });
-    if (best && **theirs < **mine) continue;
+    if (best && (mine == path_.rend() ? best->group < search.turn.group : **theirs < **mine))
+      continue;
     best = search.turn;
     best_path_.swap(path_);
   }
@@ -282,8 +297,10 @@ bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
   };
   const auto descend = [&](const Entry& entry) {
     if (!may_have(entry)) return false;
-    if (spec.is_leaf) return search_job(search, entry.who, allowed);
-    if (!search_queue(search, QueueId{entry.who}, allowed & entry.shapes)) return false;
+    if (spec.is_leaf ? !search_job(search, entry.who, allowed)
+                     : !search_queue(search, QueueId{entry.who}, allowed & entry.shapes)) {
+      return false;
+    }
     path_.push_back(&entry);
     return true;
   };
@@ -301,12 +318,9 @@ bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
     found = (lagging != nullptr && descend(*lagging)) || descend(entry);
     return found;
   });
-  const auto is_whole = [&] {
-    return (line.summary().shapes & ~allowed & ~search.ruled_out.for_all).none();
-  };
   // With one leaf, nothing else could have a turn and make the search come here again.
-  if (!found && spec.is_leaf && queues_.size() > 2 && is_whole() &&
-      !std::exchange(queue.is_spent, true)) {
+  if (!found && spec.is_leaf && queues_.size() > 2) {
+    queue.spent |= allowed;
     spent_leaves_.push_back(id);
     touch(id);
   }

@@ -32,10 +32,10 @@ struct RuledOut {
 
 // Whose turn it is.
 //
-// Each queue keeps its waiting children in order of use over weight, and a change moves only the
-// entries on its path. A leaf's use is its dominant share. A parent has one lane for each resource,
-// which holds the leaves beneath it whose dominant resource that is, and stands in each lane by its
-// use of that resource alone. So a leaf that has all the cores does not cost its sibling the GPUs:
+// Each queue keeps its waiting children in order of dominant share over weight, and a change moves
+// only the entries on its path. There is one such lane for tasks that need only memory, one for
+// those that reserve cores too, and one for each named resource, and a queue stands in each by the
+// resources that the lane is about. So having all the cores costs a queue no GPUs, nor the reverse:
 // the aim of hierarchical DRF (Bhattacharya et al., SoCC 2013), without rescaling any subtree.
 class Order {
  public:
@@ -116,7 +116,7 @@ class Order {
     ShapeSet barred;
     ShapeSet past_share;
     bool is_stale = false;
-    bool is_spent = false;  // Nothing in this leaf can have a turn in this round.
+    ShapeSet spent;  // In this leaf, these can have no turn in this pass.
   };
 
   struct JobPlace {
@@ -154,7 +154,7 @@ class Order {
   std::vector<JobSlot> jobs_aside_;
   std::vector<QueueId> spent_leaves_;
   std::uint64_t round_ = 1;
-  std::vector<const Entry*> path_;  // From the leaf up, once a search has found a turn.
+  std::vector<const Entry*> path_;  // From the job up, once a search has found a turn.
   std::vector<const Entry*> best_path_;
 };
 

@@ -11,12 +11,13 @@ const UserAccount& account_of(const QueueAccount& queue, const std::string& user
   return found == queue.users.end() ? kIdle : found->second;
 }
 
-Room masters_limit(const Books& books, QueueId queue) {
+Room masters_limit(const Books& books, QueueId queue, bool of_user) {
+  const Room& most = of_user ? books.queue(queue).user_limit : books.queue(queue).ceiling;
   const double share = books.cluster.at(queue).rules.max_master_share;
   Room limit = Room::each(kUnlimited);
   for (Kind kind = 0; kind < kKinds; ++kind) {
     if (kind == kSlotKind) continue;
-    const auto whole = static_cast<double>(books.queue(queue).ceiling[kind]);
+    const auto whole = static_cast<double>(most[kind]);
     limit[kind] = static_cast<std::int64_t>((share * whole) + 1e-6);
   }
   return limit;
@@ -67,12 +68,17 @@ std::optional<Breach> check_with_holds(const Books& books, const std::vector<Hol
 }
 
 // Masters that filled a queue would all wait for workers for ever. Its first is always let in.
-std::optional<Breach> check_masters(const Books& books, QueueId queue, const Need& need) {
-  const Room& masters = books.queue(queue).masters;
-  if (!need.is_master || masters[kSlotKind] == 0) return std::nullopt;
-  const std::optional<Kind> kind = need.shape.lack_in(masters_limit(books, queue) - masters);
-  if (!kind) return std::nullopt;
-  return Breach{.limit = Breach::Of::kMasters, .queue = queue, .kind = *kind};
+std::optional<Breach> check_masters(const Books& books, QueueId queue, const Need& need,
+                                    const std::string* user = nullptr) {
+  if (!need.is_master) return std::nullopt;
+  const Room& masters =
+      user == nullptr ? books.queue(queue).masters : account_of(books.queue(queue), *user).masters;
+  const std::optional<Kind> kind =
+      need.shape.lack_in(masters_limit(books, queue, user != nullptr) - masters);
+  if (!kind || masters[kSlotKind] == 0) return std::nullopt;
+  return Breach{.limit = user == nullptr ? Breach::Of::kMasters : Breach::Of::kUserMasters,
+                .queue = queue,
+                .kind = *kind};
 }
 
 }  // namespace
@@ -95,6 +101,7 @@ std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& h
     if (!breach) breach = check_masters(books, queue, need);
     if (!breach && books.queue(queue).limits_users) {
       breach = check_with_holds(books, holds, queue, /*of_user=*/true, job, need, until);
+      if (!breach) breach = check_masters(books, queue, need, &job.job->owner.name);
     }
     if (breach) return breach;
   }
@@ -128,6 +135,13 @@ std::optional<Breach> find_move_breach(const Books& books, const JobAccount& job
   return std::nullopt;
 }
 
+bool is_whole_cluster(const Books& books, const Breach& breach) {
+  const QueueAccount& queue = books.queue(breach.queue);
+  const Room& limit = breach.limit == Breach::Of::kMax ? queue.limit : queue.user_limit;
+  return (breach.limit == Breach::Of::kMax || breach.limit == Breach::Of::kUserMax) &&
+         limit[breach.kind] >= books.nodes.total()[breach.kind];
+}
+
 WaitReason to_reason(const Books& books, const Breach& breach, const std::string& user,
                      const Room& shape) {
   const QueueSpec& spec = books.cluster.at(breach.queue);
@@ -136,17 +150,19 @@ WaitReason to_reason(const Books& books, const Breach& breach, const std::string
   const auto amount = [&](const Room& room) {
     return static_cast<double>(room[breach.kind]) / units_per_amount(breach.kind);
   };
-  const bool of_user =
-      breach.limit == Breach::Of::kUserMax || breach.limit == Breach::Of::kUserJobs;
+  const bool of_user = breach.limit == Breach::Of::kUserMax ||
+                       breach.limit == Breach::Of::kUserJobs ||
+                       breach.limit == Breach::Of::kUserMasters;
   const std::optional<std::string> who = of_user ? std::optional(user) : std::nullopt;
 
-  if (breach.limit == Breach::Of::kMasters) {
+  if (breach.limit == Breach::Of::kMasters || breach.limit == Breach::Of::kUserMasters) {
     return MastersAtLimit{
         .queue = breach.queue == kRootQueue ? std::nullopt : std::optional(spec.path),
+        .user = who,
         .resource = resource,
         .share = spec.rules.max_master_share,
-        .limit = amount(masters_limit(books, breach.queue)),
-        .used = amount(queue.masters),
+        .limit = amount(masters_limit(books, breach.queue, of_user)),
+        .used = amount(of_user ? account_of(queue, user).masters : queue.masters),
         .needed = amount(shape)};
   }
   if (breach.limit == Breach::Of::kJobs || breach.limit == Breach::Of::kUserJobs) {

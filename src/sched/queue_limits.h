@@ -11,7 +11,7 @@ namespace heddle {
 
 // A limit that one more task would break.
 struct Breach {
-  enum class Of : std::uint8_t { kMax, kUserMax, kJobs, kUserJobs, kMasters };
+  enum class Of : std::uint8_t { kMax, kUserMax, kJobs, kUserJobs, kMasters, kUserMasters };
 
   Of limit = Of::kMax;
   QueueId queue{};
@@ -31,6 +31,8 @@ std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, cons
 
 // Of a limit that the job, with all that it runs, would newly come under in that leaf.
 std::optional<Breach> find_move_breach(const Books& books, const JobAccount& job, QueueId leaf);
+
+bool is_whole_cluster(const Books& books, const Breach& breach);
 
 WaitReason to_reason(const Books& books, const Breach& breach, const std::string& user,
                      const Room& shape);

@@ -88,6 +88,7 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
                          .id = attempt.id,
                          .job = slot,
                          .group = attempt.group,
+                         .saved = attempt.started,
                          .is_noticed = attempt.notice && !attempt.notice->called_off});
   update_task(node, attempt);
   if (attempt.notice && !attempt.notice->called_off) preemption_.note_noticed(node, attempt.id);
@@ -106,8 +107,10 @@ void Scheduler::note_leaving(NodeId node, AttemptId id) {
 }
 
 void Scheduler::release(NodeId node, AttemptId id) {
-  const JobSlot slot = books_.remove_task(node, id).job;
-  timeline_.note_end(node);
+  const Task task = books_.remove_task(node, id);
+  const JobSlot slot = task.job;
+  timeline_.note_end(node, books_.request_of(task).need.shape);
+  if (books_.jobs[slot].gang_size > 0) to_review_.push_back(slot);
   preemption_.note_end(id);
   order_.unbar(books_, books_.jobs[slot].queue);
   note_job(slot);
@@ -150,6 +153,7 @@ void Scheduler::take_in_nodes() {
     try_gang_on_empty_nodes(books_.jobs[slot]);
     order_.unbar(books_, books_.jobs[slot].queue);
     note_job(slot);
+    to_review_.push_back(slot);
   }
 }
 
@@ -171,11 +175,14 @@ void Scheduler::review(JobSlot slot, Time now) {
     const Time when = job.waiting_since.value_or(now - wait) + wait;
     if (when > now) job.review_at = std::min(job.review_at, when);
   };
+  // A job that is being served does not age.
   if (job.waiting_since && rules.age_step && job.priority < rules.max_priority) {
-    const std::int64_t steps =
-        std::max(now - *job.waiting_since, Duration::zero()) / *rules.age_step;
+    const Duration unserved = now - std::max(*job.waiting_since, job.last_start);
+    const std::int64_t steps = std::max(unserved, Duration::zero()) / *rules.age_step;
     job.aged_priority = std::min(job.priority + steps, rules.max_priority);
-    if (job.aged_priority < rules.max_priority) review_after((steps + 1) * *rules.age_step);
+    if (job.aged_priority < rules.max_priority && job.pending != Room{}) {
+      job.review_at = now - unserved + (steps + 1) * *rules.age_step;
+    }
   }
   if (rules.preempt_after) review_after(*rules.preempt_after);
   if (std::ranges::any_of(job.job->spec.groups,

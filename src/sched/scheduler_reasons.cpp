@@ -80,7 +80,7 @@ std::optional<NoRoom> survey_nodes(const Books& books, const Timeline& timeline,
       count_objection(books, job, node, *objection, reason.objections);
       continue;
     }
-    reason.hold_lifted = reason.hold_lifted || timeline.is_lifted(node);
+    reason.hold_lifted = reason.hold_lifted || timeline.is_lifted(node, job);
     if (const auto kind = need.shape.lack_in(books.nodes[node].free)) {
       count_lack(books, books.nodes[node].free, *kind, reason);
       continue;
@@ -148,7 +148,8 @@ std::optional<WaitReason> Scheduler::check(const std::shared_ptr<const Job>& job
   }
   if (!misfit && job->spec.gang) misfit = try_on_empty_nodes(account);
   for (std::uint32_t group = 0; group < account.groups.size(); ++group) {
-    const Room at_once = account.need_at_once(group).shape;
+    Room at_once = account.need_at_once(group).shape;
+    if (job->is_worker(group)) at_once += account.groups[0].need.shape;
     // A limit that is a part of the cluster grows with the node that the job waits for.
     if (const auto breach =
             find_lasting_breach(books_, queue, at_once, /*fixed_only=*/misfit.has_value())) {

@@ -118,7 +118,12 @@ bool Scheduler::judge(Turn& turn, Time now) {
   const ShapeClass member = *job.groups[turn.group].shape_class;
   const Need& least = books_.shapes.least(member);
   if (const std::optional<Breach> breach = find_limit(job, turn.group, now)) {
-    if (find_queue_breach(books_, breach->queue, least)) order_.bar(breach->queue, member);
+    if (is_whole_cluster(books_, *breach)) {  // That only says that there is no room.
+      if (may_hold(turn)) return true;
+      rule_out(member, now);
+    } else if (find_queue_breach(books_, breach->queue, least)) {
+      order_.bar(breach->queue, member);
+    }
     return false;
   }
   if (shared_cores_.check(books_, job.queue, job.need_at_once(turn.group).shape[kCoreKind])) {
@@ -193,6 +198,8 @@ void Scheduler::place(JobSlot slot, std::span<const Spot> spots, Time now) {
   if (std::ranges::all_of(job.groups, [](const Request& each) { return each.waiting == 0; })) {
     job.waiting_since.reset();
     review(slot, now);
+  } else if (books_.cluster.at(job.queue).rules.age_step) {
+    to_review_.push_back(slot);  // It keeps its age for the rest of this round.
   }
   // This can only leave less for others, so what is ruled out stays so.
   if (names_cores && shared_cores_.refresh(books_, now)) order_.unmark_all();

@@ -66,7 +66,13 @@ ShapeClass ShapeTable::nearest_to(const Need& need) const {
 
 void ShapeTable::set_least(ShapeClass member, const Need& least) {
   classes_[member].least = least;
-  for (Kind kind = 0; kind < kKinds; ++kind) needing_[kind][member] = least.shape[kind] > 0;
+  Kind lane = least.shape[kCoreKind] > 0 ? kCoreKind : kMemoryKind;
+  for (Kind kind = kFirstNamedKind; kind < kKinds; ++kind)
+    lane = least.shape[kind] > 0 ? kind : lane;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    needing_[kind][member] = least.shape[kind] > 0;
+    lanes_[kind][member] = kind == lane;
+  }
   changed_.set(member);
   const auto relate = [&](std::size_t one, std::size_t other) {
     const Need& less = classes_[one].least;

@@ -43,6 +43,9 @@ class ShapeTable {
   }
   // The classes that need one of these kinds, as Room::kinds() gives them.
   [[nodiscard]] ShapeSet needing(unsigned kinds) const;
+  // Each class is in the lane of the last named resource that it needs, else of cores, else of
+  // memory.
+  [[nodiscard]] const ShapeSet& in_lane(Kind lane) const { return lanes_[lane]; }
   // The classes that have got a new meaning since the last take_changed().
   [[nodiscard]] const ShapeSet& changed() const { return changed_; }
   ShapeSet take_changed() { return std::exchange(changed_, {}); }
@@ -63,6 +66,7 @@ class ShapeTable {
   std::map<Need, ShapeClass> by_first_;
   std::size_t ever_used_ = 0;  // No class from here on has had a member.
   std::array<ShapeSet, kKinds> needing_;
+  std::array<ShapeSet, kKinds> lanes_;
   ShapeSet changed_;
 };
 

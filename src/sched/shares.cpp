@@ -81,6 +81,7 @@ std::vector<Claim> claims_of_queues(const Books& books) {
     claims.push_back({.parent = raw(books.cluster.queues[id].parent),
                       .standing = standing_of(books, QueueId{id}),
                       .guarantee = to_parts(books, books.queues[id].guarantee),
+                      .passes_guarantees_on = books.cluster.queues[id].min.empty(),
                       .limit = to_parts(books, books.queues[id].ceiling)});
   }
   return claims;

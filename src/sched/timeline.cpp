@@ -24,9 +24,10 @@ void Timeline::end_round() {
   freed_.clear();
   const auto is_stalled = [&](std::size_t at) { return !holds_[at].start && !holds_[at].is_firm; };
   for (const Hold& before : holds_before_) {
-    if (!before.start && std::ranges::none_of(holds_on(before.node), is_stalled) &&
-        !is_lifted(before.node)) {
-      stalls_.erase(before.node);
+    const auto stall = stalls_.find(before.node);
+    if (stall != stalls_.end() && stall->second.lift_at > now_ &&
+        std::ranges::none_of(holds_on(before.node), is_stalled)) {
+      stalls_.erase(stall);
     }
   }
 }
@@ -37,8 +38,10 @@ void Timeline::note_start(NodeId node, const Room& shape, Time until) {
   }
 }
 
-void Timeline::note_end(NodeId node) {
-  if (const auto stall = stalls_.find(node); stall != stalls_.end()) {
+void Timeline::note_end(NodeId node, const Room& shape) {
+  const auto stall = stalls_.find(node);
+  if (stall != stalls_.end() &&
+      (stall->second.lift_at <= now_ || (stall->second.lacking & shape.kinds()) != 0)) {
     std::erase_if(stalls_, [owner = stall->second.owner](const auto& other) {
       return other.second.owner == owner;
     });
@@ -71,13 +74,20 @@ bool Timeline::hold(Books& books, JobSlot slot, std::uint32_t group) {
       if (hold.start.value_or(now_) <= begins && begins < hold.end) holds_[at].spare -= hold.room;
     }
     add(hold);
-    if (hold.start) continue;
-    const Stall fresh{.owner = hold.owner,
-                      .lift_at = now_ + books.cluster.at(job.queue).rules.max_hold};
-    const Time lift_at = stalls_.emplace(hold.node, fresh).first->second.lift_at;
-    next_lift_ = std::min(next_lift_.value_or(kNoEnd), lift_at);
+    if (!hold.start) note_stall(books, hold);
   }
   return !holds.empty();
+}
+
+void Timeline::note_stall(const Books& books, const Hold& hold) {
+  const JobAccount& job = books.jobs[hold.job];
+  const Stall fresh{.owner = hold.owner,
+                    .since = now_,
+                    .lift_at = now_ + books.cluster.at(job.queue).rules.max_hold};
+  Stall& stall = stalls_.emplace(hold.node, fresh).first->second;
+  if (!stall.covers(job)) stall = fresh;
+  stall.lacking |= (hold.spare * -1).kinds();
+  next_lift_ = std::min(next_lift_.value_or(kNoEnd), stall.lift_at);
 }
 
 void Timeline::hold_firmly(const std::vector<Hold>& holds) {
@@ -100,9 +110,9 @@ std::int64_t Timeline::count_nodes(JobId owner) const {
   return std::ranges::count(holds_, owner, &Hold::owner);
 }
 
-bool Timeline::is_lifted(NodeId node) const {
+bool Timeline::is_lifted(NodeId node, const JobAccount& job) const {
   const auto stall = stalls_.find(node);
-  return stall != stalls_.end() && stall->second.lift_at <= now_;
+  return stall != stalls_.end() && stall->second.lift_at <= now_ && stall->second.covers(job);
 }
 
 const std::vector<std::size_t>& Timeline::holds_on(NodeId node) const {

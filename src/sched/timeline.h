@@ -33,7 +33,7 @@ class Timeline {
   void begin_round(Time now);
   void end_round();
   void note_start(NodeId node, const Room& shape, Time until);
-  void note_end(NodeId node);
+  void note_end(NodeId node, const Room& shape);
 
   [[nodiscard]] bool is_held(NodeId node) const {
     return raw(node) < by_node_.size() && !by_node_[raw(node)].empty();
@@ -49,17 +49,23 @@ class Timeline {
   // One for each job and group that has holds, with all their room and the first one's node.
   [[nodiscard]] const std::vector<Hold>& reservations() const { return reservations_; }
   [[nodiscard]] std::int64_t count_nodes(JobId owner) const;
-  [[nodiscard]] bool is_lifted(NodeId node) const;
+  [[nodiscard]] bool is_lifted(NodeId node, const JobAccount& job) const;
   // When a hold that gains nothing is next to be lifted.
   [[nodiscard]] std::optional<Time> next_lift() const { return next_lift_; }
 
  private:
-  // A hold with no known start is lifted then, unless a task ends on one of its owner's nodes.
+  // A hold with no known start is lifted then, unless one of its owner's nodes gains what it lacks.
+  // So are those of the jobs that have waited as long, which would gain no more.
   struct Stall {
     JobId owner{};
+    Time since;
     Time lift_at;
+    unsigned lacking = 0;  // As Room::kinds().
+
+    [[nodiscard]] bool covers(const JobAccount& job) const { return job.waiting_since <= since; }
   };
 
+  void note_stall(const Books& books, const Hold& hold);
   [[nodiscard]] const std::vector<std::size_t>& holds_on(NodeId node) const;
   void add(const Hold& hold);
   [[nodiscard]] Room held_at(NodeId node, Time when) const;

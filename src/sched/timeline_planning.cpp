@@ -84,7 +84,8 @@ Hold Timeline::plan(const Books& books, Hold wanted, Time from) const {
 std::optional<Hold> Timeline::offer(const Books& books, Hold wanted) const {
   if (!could_hold(books, wanted, wanted.node)) return std::nullopt;
   wanted = plan(books, wanted, now_);
-  return wanted.start || !is_lifted(wanted.node) ? std::optional(wanted) : std::nullopt;
+  return wanted.start || !is_lifted(wanted.node, books.jobs[wanted.job]) ? std::optional(wanted)
+                                                                         : std::nullopt;
 }
 
 // Those that it had come first, so that a tie leaves the hold where it was.
@@ -212,7 +213,9 @@ std::vector<Hold> Timeline::align(const Books& books, const std::map<NodeId, Hol
     if (latest == start) break;
     start = tries < kMostAlignments ? latest : kNoEnd;
   }
-  const auto is_on_lifted = [&](const Hold& hold) { return is_lifted(hold.node); };
+  const auto is_on_lifted = [&](const Hold& hold) {
+    return is_lifted(hold.node, books.jobs[hold.job]);
+  };
   return start == kNoEnd && std::ranges::any_of(holds, is_on_lifted) ? std::vector<Hold>{} : holds;
 }
 

@@ -128,17 +128,19 @@ std::string sentence(const OverLimit& reason, const Namer& name) {
 }
 
 std::string sentence(const TooManyJobs& reason, const Namer& name) {
+  if (reason.limit == 0) return state_limit(reason) + "; move it, or have the limit raised";
   return compose(
-      "{}{}; the highest priority goes next when one ends, or sooner in another queue or with the "
-      "limit raised",
+      "{}{}; it starts when one ends and it is next in order, or sooner in another queue or with "
+      "the limit raised",
       state_limit(reason),
       reason.held_for ? ", with a place held for " + name(*reason.held_for) : "");
 }
 
 std::string sentence(const MastersAtLimit& reason, const Namer& /*name*/) {
   return compose(
-      "masters in {} may hold {} (max_master_share, {} %) and hold {}, and its master needs {}; it "
+      "{} in {} may hold {} (max_master_share, {} %) and hold {}, and its master needs {}; it "
       "starts when one of them ends, or with a smaller master or a larger share",
+      reason.user ? "the masters of " + quote(*reason.user) : "masters",
       reason.queue ? "queue " + quote(*reason.queue) : "the cluster",
       format_amount(reason.resource, reason.limit), std::round(reason.share * 1e4) / 100,
       figure(reason.resource, reason.used), figure(reason.resource, reason.needed));
@@ -146,7 +148,8 @@ std::string sentence(const MastersAtLimit& reason, const Namer& /*name*/) {
 
 std::string sentence(const CoresHeldToShare& reason, const Namer& /*name*/) {
   return compose(
-      "queue {} has a share of {} and reserves {}, and a task needs {}, but other queues' shared "
+      "queue {} is held to a share of {}, reserves {} and needs {} more, since other queues' "
+      "shared "
       "tasks are owed {}; it starts when tasks end, or at once with cpu = \"shared\"",
       quote(reason.queue), figure(kCores, reason.share), figure(kCores, reason.used),
       figure(kCores, reason.needed), figure(kCores, reason.owed_to_others));

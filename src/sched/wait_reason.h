@@ -69,6 +69,7 @@ struct TooManyJobs {
 
 struct MastersAtLimit {
   std::optional<std::string> queue;  // None for the whole cluster.
+  std::optional<std::string> user;
   std::string resource;
   double share = 0;
   double limit = 0;

@@ -257,4 +257,54 @@ TEST(Gpus, EachTaskKeepsItsOwnAcrossARestart) {
               StartsWith("a task needs 1 fpga, but no node has any"));
 }
 
+TEST(Shares, SiblingsWeightsHoldWhateverTheirDominantResources) {
+  Scenario cluster =
+      with_queues(R"(queue = [{ path = "a" }, { path = "p.x", weight = 9 }, { path = "p.y" }])",
+                  Scenario::node("n", 100, 400));
+  const auto jobs =
+      submit_together(cluster, {{.count = 200, .millicores = 1000, .gib = 2, .queue = "a"},
+                                {.count = 200, .millicores = 1000, .gib = 2, .queue = "p.x"},
+                                {.count = 200, .millicores = 1000, .gib = 8, .queue = "p.y"}});
+  EXPECT_THAT(running_of(cluster, jobs), ElementsAre(50, 47, 3));
+}
+
+TEST(Shares, QueueAtItsLimitOfGpusKeepsItsShareOfCores) {
+  Scenario cluster = with_queues(R"(queue = [{ path = "a", max = { gpu = 4 } }, { path = "b" }])",
+                                 Scenario::node("n", 100, 1000, 5));
+  cluster.submit({.count = 10, .queue = "a", .gpus = 1});
+  const auto jobs = submit_together(cluster, {{.count = 200, .millicores = 1000, .queue = "a"},
+                                              {.count = 200, .millicores = 1000, .queue = "b"}});
+  EXPECT_THAT(running_of(cluster, jobs), ElementsAre(50, 50));
+  EXPECT_GE(share_of(cluster, "a").at("cores"), 50 - 1);
+}
+
+TEST(Shares, IdleLeafsGuaranteeIsNotItsSiblings) {
+  Scenario cluster =
+      with_queues(R"(queue = [{ path = "a" }, { path = "p.x", min = "90%" }, { path = "p.y" }])");
+  const auto jobs =
+      submit_together(cluster, {{.count = 100, .queue = "p.y"}, {.count = 100, .queue = "a"}});
+  EXPECT_THAT(running_of(cluster, jobs), ElementsAre(50, 50));
+  EXPECT_EQ(share_of(cluster, "a").at("memory"), 50 * 1024);
+}
+
+TEST(Priority, JobThatIsBeingServedDoesNotAge) {
+  Scenario cluster = with_queues(R"(queue = [{ path = "default", age_step = "1m" }])");
+  const JobId sweep = cluster.submit({.count = 99, .gib = 100});
+  cluster.advance(1h);
+  cluster.end(sweep);
+  const JobId urgent = cluster.submit({.priority = 9});
+  cluster.end(sweep);
+  EXPECT_EQ(cluster.state(urgent), State::kRunning);
+}
+
+TEST(Limits, OneUsersMastersLeaveRoomUnderTheirLimit) {
+  Scenario cluster =
+      with_queues(R"(queue = [{ path = "default", user_max = { memory = "3GiB" } }])");
+  JobSpec spec = job_of({});
+  spec.groups[0].master = true;
+  cluster.submit(spec);
+  EXPECT_THAT(cluster.why(cluster.submit(spec)),
+              StartsWith("the masters of 'ann' in queue 'default' may hold 1.5 GiB"));
+}
+
 }  // namespace heddle::testing

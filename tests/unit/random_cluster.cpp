@@ -1,3 +1,5 @@
+// What happens in a RandomCluster.
+
 #include "random_cluster.h"
 
 #include <algorithm>
@@ -5,30 +7,18 @@
 #include "unit_test.h"
 
 namespace heddle::testing {
-namespace {
 
-void add_to(Amounts& sum, const Amounts& more) {
-  for (const auto& [name, amount] : more) sum[name] += amount;
-}
-
-// Of the resources that `limit` names, and of which `part` has some.
-void expect_within(const Amounts& used, const Amounts& limit, const Amounts& part) {
-  for (const auto& [name, most] : limit) {
-    if (part.contains(name) && part.at(name) > 0) {
-      EXPECT_LE(used.at(name), most + 1e-6) << name;
-    }
-  }
-}
-
-}  // namespace
-
-RandomCluster::RandomCluster(unsigned seed) : random_(seed), control_(draw_queues(), {}) {
+RandomCluster::RandomCluster(unsigned seed, bool rich)
+    : random_(seed), rich_(rich), control_(draw_queues(), {}) {
   for (std::int64_t count = 1 + below(5); count > 0; --count) {
     NodeSpec spec{.name = compose("n{}", nodes_.size()),
                   .capacity = {.millicores = 2000 << below(3),
                                .memory_mib = 4096 << below(3),
                                .tasks = 4 + below(12)}};
     if (one_in(2)) spec.resources["gpu"] = 1 + below(4);
+    spec.rack = compose("r{}", below(2));
+    if (one_in(3)) spec.labels.emplace_back("ssd");
+    if (one_in(8)) spec.labels.emplace_back("sla");
     nodes_.push_back({.spec = spec});
     report(nodes_.size() - 1);
   }
@@ -50,6 +40,8 @@ QueueSpec RandomCluster::draw_queue(std::string path, QueueId parent) {
                  .max_priority = 5,
                  .max_hold = 40s};
   if (one_in(3)) queue.rules.age_step = 20s;
+  if (rich_ && !one_in(4)) queue.rules.preempt_after = 5s * below(3);
+  queue.rules.preemptible = !one_in(10);
   return queue;
 }
 
@@ -57,6 +49,7 @@ QueueSpec RandomCluster::draw_queue(std::string path, QueueId parent) {
 ClusterSpec RandomCluster::draw_queues() {
   ClusterSpec cluster;
   cluster.queues.resize(1);
+  if (rich_ && one_in(2)) cluster.exclusive_labels = {"sla"};
   leaves_ = {"a", "b", "p.c", "p.q.d", "p.q.e"};
   for (const auto& [path, parent] : {std::pair{"p", 0U},
                                      {"p.q", 1U},
@@ -80,13 +73,32 @@ GroupSpec RandomCluster::draw_group() {
   return group;
 }
 
+void RandomCluster::draw_rules(JobSpec& spec) {
+  spec.gang = !spec.groups[0].master && one_in(3);
+  spec.grace = 3s * below(3);
+  if (one_in(6)) spec.near = static_cast<Scope>(below(2));
+  if (one_in(6)) spec.prefer_near = static_cast<Scope>(below(2));
+  for (GroupSpec& group : spec.groups) {
+    if (spec.gang) group.count = 1 + below(3);
+    if (one_in(8)) group.labels = {one_in(2) ? "ssd" : "sla"};
+    if (one_in(3)) group.tags = {compose("t{}", below(2))};
+    if (one_in(8)) group.avoid = {compose("t{}", below(2))};
+    if (one_in(12)) group.with = {compose("t{}", below(2))};
+    if (one_in(10)) group.spread = static_cast<Scope>(below(2));
+    if (one_in(10)) group.max_per_node = 2;
+    if (one_in(10)) group.prefer_nodes = {"n1"};
+    group.preempt_cost = static_cast<double>(below(4));
+  }
+}
+
 void RandomCluster::submit() {
   JobSpec spec{.queue = leaves_[static_cast<std::size_t>(below(std::ssize(leaves_)))],
                .priority = below(7) - 2};
   for (std::int64_t groups = 1 + below(3); groups > 0; --groups)
     spec.groups.push_back(draw_group());
   spec.groups[0].master = one_in(4);
-  if (one_in(4)) spec.cpu = static_cast<CpuClass>(below(3));
+  if (one_in(4)) spec.cpu = static_cast<CpuClass>(below(rich_ ? 3 : 2));
+  if (rich_) draw_rules(spec);
   if (!one_in(3)) spec.time_limit = 1s * (1 + below(60));
   std::ignore = control_.submit(now_, {.name = compose("u{}", below(3))}, spec);
 }
@@ -98,6 +110,7 @@ void RandomCluster::disturb() {
     return;
   }
   const JobId job = std::next(jobs_.begin(), below(std::ssize(jobs_)))->first;
+  owed_.clear();  // Any of these may end a need.
   if (what == 8) {
     control_.cancel(job, Urgency::kAtOnce);
   } else if (what == 9) {
@@ -115,21 +128,39 @@ void RandomCluster::disturb() {
 
 void RandomCluster::report(std::size_t node) { control_.observe_node(now_, nodes_[node]); }
 
-void RandomCluster::end(AttemptId id, const Outcome& outcome) {
-  control_.observe_end(now_, tasks_.extract(id).mapped().node, id, outcome);
+void RandomCluster::end_due_tasks() {
+  for (const auto& [id, task] : std::map(tasks_)) {
+    if (task.ends > now_) continue;
+    tasks_.erase(id);
+    control_.observe_end(now_, task.node, id,
+                         {.exit_code = one_in(30) ? 1 : 0, .interrupted = task.stopped});
+    if (!jobs_.at(id.job).job->spec.groups[task.group].tags.empty()) owed_.clear();
+  }
 }
 
 void RandomCluster::step() {
   now_ = std::min(now_ + 1s * below(5), wake_at_.value_or(Time::max()));
-  for (const auto& [id, task] : std::map(tasks_)) {
-    if (task.ends <= now_) end(id, {.exit_code = 0});
-  }
+  end_due_tasks();
   for (std::int64_t events = below(3); events > 0; --events) disturb();
   decide();
-  control_.audit();
-  check_nodes();
-  check_shares();
-  check_reasons();
+}
+
+bool RandomCluster::come_to_rest() {
+  is_resting_ = true;
+  for (const auto& [id, record] : jobs_) {
+    if (record.job->spec.time_limit) control_.cancel(id, Urgency::kAtOnce);
+  }
+  owed_.clear();
+  for (auto& [id, task] : tasks_) task.ends = task.stopped ? task.ends : Time::max();
+  for (int rounds = 0; rounds < 1000 && !::testing::Test::HasFailure(); ++rounds) {
+    decide();
+    Time next = wake_at_.value_or(Time::max());
+    for (const auto& [id, task] : tasks_) next = std::min(next, task.ends);
+    if (next == Time::max()) return true;
+    now_ = next;
+    end_due_tasks();
+  }
+  return false;
 }
 
 void RandomCluster::decide() {
@@ -141,114 +172,49 @@ void RandomCluster::decide() {
   for (const auto& [id, status] : round.writes.statuses) jobs_[id].status = status;
   std::erase_if(jobs_, [](const auto& entry) { return is_over(entry.second.status.state); });
 
-  std::vector<AttemptId> started;
+  started_.clear();
   for (const Decision& decision : round.decisions) {
-    if (const auto* const start = std::get_if<Start>(&decision)) {
-      const Launch& launch = start->launch;
-      const Duration run =
-          std::min<Duration>(1s * (1 + below(60)), launch.job->spec.time_limit.value_or(1h));
-      tasks_[launch.attempt] = {.node = start->node, .group = launch.group, .ends = now_ + run};
-      started.push_back(launch.attempt);
-      history_ += compose("{}@{} ", to_string(launch.attempt), raw(start->node));
-    } else if (const auto* const stop = std::get_if<Stop>(&decision);
-               stop != nullptr && tasks_.contains(stop->attempt)) {
-      tasks_.at(stop->attempt).ends = now_;
-    }
+    std::visit([this](const auto& which) { take_in(which); }, decision);
   }
-  check_limits(started);
+  control_.audit();
+  check_nodes();
+  check_limits();
+  check_shares();
+  check_reasons();
+  check_gangs();
+  for (const AttemptId id : started_) check_rules(id);
+  check_takers();
 }
 
-Amounts RandomCluster::size_of(AttemptId id) const {
-  const Job& job = *jobs_.at(id.job).job;
-  const std::uint32_t group = tasks_.at(id).group;
-  Amounts size{{"cores", static_cast<double>(job.shape(group).millicores) / 1000},
-               {"memory", static_cast<double>(job.shape(group).memory_mib)},
-               {"slots", 1}};
-  for (const auto& [name, amount] : job.spec.groups[group].resources)
-    size[name] = static_cast<double>(amount);
-  return size;
+void RandomCluster::take_in(const Start& start) {
+  const Launch& launch = start.launch;
+  const Duration run =
+      std::min<Duration>(1s * (1 + below(60)), launch.job->spec.time_limit.value_or(1h));
+  tasks_[launch.attempt] = {
+      .node = start.node, .group = launch.group, .ends = is_resting_ ? Time::max() : now_ + run};
+  started_.push_back(launch.attempt);
+  history_ += compose("{}@{} ", to_string(launch.attempt), raw(start.node));
 }
 
-void RandomCluster::check_nodes() const {
-  std::vector<Amounts> used(nodes_.size());
-  for (const auto& [id, task] : tasks_) add_to(used[raw(task.node)], size_of(id));
-  for (std::size_t node = 0; node < nodes_.size(); ++node) {
-    const NodeSpec& spec = nodes_[node].spec;
-    EXPECT_TRUE(nodes_[node].accepts_tasks || used[node].empty());
-    expect_within(
-        used[node],
-        {{"cores", static_cast<double>(spec.capacity.millicores) / 1000},
-         {"memory", static_cast<double>(spec.capacity.memory_mib)},
-         {"slots", static_cast<double>(spec.capacity.tasks)},
-         {"gpu", static_cast<double>(spec.resources.empty() ? 0 : spec.resources.at("gpu"))}},
-        used[node]);
-  }
+void RandomCluster::take_in(const Warn& warn) {
+  Task& task = tasks_.at(warn.attempt);
+  task.warned = now_;
+  if (one_in(3)) task.ends = std::min(task.ends, now_ + 1s);
+  history_ += compose("-{} ", to_string(warn.attempt));
 }
 
-// A reload or a lost node may leave a queue over a limit, but no start does.
-void RandomCluster::check_limits(const std::vector<AttemptId>& started) const {
-  const ClusterSpec& cluster = control_.cluster();
-  const auto lineage = [&](JobId id) {
-    return cluster.lineage(must(find_queue(cluster, jobs_.at(id).job->spec.queue)));
-  };
-  std::map<QueueId, Amounts> used;
-  std::map<std::pair<QueueId, std::string>, Amounts> by_user;
-  for (const auto& [id, task] : tasks_) {
-    for (const QueueId queue : lineage(id.job)) {
-      add_to(used[queue], size_of(id));
-      add_to(by_user[{queue, jobs_.at(id.job).job->owner.name}], size_of(id));
-    }
-  }
-  const std::vector<QueueView> views = control_.queues();
-  for (const AttemptId id : started) {
-    for (const QueueId queue : lineage(id.job)) {
-      const QueueSpec& spec = cluster.at(queue);
-      expect_within(used[queue], spec.max.amounts, size_of(id));
-      expect_within(used[queue], views[raw(queue)].max, size_of(id));
-      expect_within(by_user[{queue, jobs_.at(id.job).job->owner.name}], spec.user_max.amounts,
-                    size_of(id));
-      if (id.serial > 1 || !spec.max_running_jobs) continue;
-      EXPECT_LE(views[raw(queue)].running_jobs, *spec.max_running_jobs);
-    }
-  }
-}
-
-void RandomCluster::check_shares() const {
-  Amounts total{{"cores", 0}, {"memory", 0}, {"gpu", 0}};
-  for (const NodeReport& node : nodes_) {
-    if (!node.accepts_tasks) continue;
-    total["cores"] += static_cast<double>(node.spec.capacity.millicores) / 1000;
-    total["memory"] += static_cast<double>(node.spec.capacity.memory_mib);
-    if (!node.spec.resources.empty())
-      total["gpu"] += static_cast<double>(node.spec.resources.at("gpu"));
-  }
-  const std::vector<QueueView> views = control_.queues();
-  bool all_have_enough = true;
-  bool something_ran_out = false;
-  for (const QueueView& queue : views) {
-    for (const auto& [name, share] : queue.share) {
-      const double most =
-          std::min(total.at(name), queue.max.contains(name) ? queue.max.at(name) : 1e18);
-      EXPECT_LE(share, std::min(most, queue.demand.at(name)) + 0.002) << name;
-      all_have_enough = all_have_enough && share > queue.demand.at(name) - 0.002;
-      something_ran_out =
-          something_ran_out || (share > most - 0.002 && queue.demand.at(name) > share);
-    }
-  }
-  const bool only_max_limits = std::ranges::all_of(
-      control_.cluster().queues,
-      [](const QueueSpec& queue) { return queue.user_max.empty() && !queue.max_running_jobs; });
-  EXPECT_TRUE(all_have_enough || something_ran_out || !only_max_limits)
-      << "a share was left that somebody wants";
-}
-
-// A reason is found by putting each node to the test, so a job that could start has none.
-void RandomCluster::check_reasons() const {
-  for (const auto& [id, record] : jobs_) {
-    const bool waits = !record.status.cancelling && record.status.total().left() > 0;
-    const std::optional<WaitReason> reason = control_.why_waiting(id, now_);
-    EXPECT_EQ(waits, reason && !explain(*reason).empty()) << "job " << raw(id);
-  }
+void RandomCluster::take_in(const Stop& stop) {
+  if (!tasks_.contains(stop.attempt)) return;
+  Task& task = tasks_.at(stop.attempt);
+  task.ends = now_;
+  task.stopped = true;
+  const Attempt& attempt = *control_.find_running(stop.attempt);
+  if (attempt.reason != EndReason::kPreempted) return;
+  const JobRecord& victim = jobs_.at(stop.attempt.job);
+  EXPECT_GE(now_, task.warned.value() + victim.job->spec.grace);
+  ++kills_;
+  // The rest of a broken gang goes whether or not anyone still needs the room.
+  if (!victim.status.gang || !victim.status.gang->fate) owed_.emplace(attempt.notice->taker, now_);
 }
 
 }  // namespace heddle::testing

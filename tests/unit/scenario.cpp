@@ -111,6 +111,8 @@ void Scenario::step() {
       on_nodes[start->launch.attempt] = {.node = named->first, .launch = start->launch};
     } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
       on_nodes.at(stop->attempt).stop = stop->urgency;
+    } else if (const auto* const warn = std::get_if<Warn>(&decision)) {
+      ++on_nodes.at(warn->attempt).warnings;
     } else {
       on_nodes.erase(std::get<Forget>(decision).attempt);
     }

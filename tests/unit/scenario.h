@@ -32,6 +32,7 @@ class Scenario {
     std::string node;
     Launch launch;
     std::optional<Urgency> stop;
+    int warnings = 0;
     std::optional<Outcome> outcome;  // Until it is forgotten.
   };
 

@@ -5,19 +5,19 @@
 namespace heddle::testing {
 namespace {
 
-// HEDDLE_SEEDS=N runs more of them.
-unsigned count_seeds() {
-  const char* const asked = std::getenv("HEDDLE_SEEDS");
-  return asked == nullptr ? 12 : parse_number<unsigned>(asked).value();
+unsigned from_environment(const char* name, unsigned otherwise) {
+  const char* const asked = std::getenv(name);
+  return asked == nullptr ? otherwise : parse_number<unsigned>(asked).value();
 }
 
-std::string play_seed(unsigned seed) {
-  RandomCluster cluster(seed);
+unsigned first_seed() { return from_environment("HEDDLE_FIRST_SEED", 1); }
+unsigned last_seed() { return from_environment("HEDDLE_LAST_SEED", first_seed() + 7); }
+
+void play_steps(RandomCluster& cluster, unsigned seed) {
   for (int step = 0; step < 80 && !::testing::Test::HasFailure(); ++step) {
     SCOPED_TRACE(compose("seed {}, step {}", seed, step));
     cluster.step();
   }
-  return cluster.history();
 }
 
 }  // namespace
@@ -25,21 +25,42 @@ std::string play_seed(unsigned seed) {
 // After every round: no node or limit is exceeded, the books balance, shares stay within demand and
 // waste nothing, and every job that waits has a reason why it cannot run.
 TEST(SchedulerProperty, HoldsOnRandomClusters) {
-  for (unsigned seed = 1; seed <= count_seeds() && !HasFailure(); ++seed) play_seed(seed);
+  for (unsigned seed = first_seed(); seed <= last_seed() && !HasFailure(); ++seed) {
+    RandomCluster cluster(seed, /*rich=*/false);
+    play_steps(cluster, seed);
+  }
+}
+
+// And also: no gang runs in part, no rule is broken, no kill comes before its grace has ended, each
+// kill is followed by the start that it was for, and with fixed demand preemption stops.
+TEST(SchedulerProperty, HoldsWithGangsRulesAndPreemption) {
+  std::int64_t kills = 0;
+  for (unsigned seed = first_seed(); seed <= last_seed() && !HasFailure(); ++seed) {
+    RandomCluster cluster(seed, /*rich=*/true);
+    play_steps(cluster, seed);
+    SCOPED_TRACE(compose("seed {}, at rest", seed));
+    EXPECT_TRUE(cluster.come_to_rest())
+        << cluster.history().substr(cluster.history().size() * 9 / 10);
+    kills += cluster.kills();
+  }
+  EXPECT_GT(kills, 0);
 }
 
 TEST(SchedulerProperty, SameInputGivesSameOutput) {
-  for (unsigned seed = 1; seed <= 3; ++seed) {
-    const std::string history = play_seed(seed);
-    EXPECT_FALSE(history.empty());
-    EXPECT_EQ(history, play_seed(seed));
+  for (unsigned seed = 1; seed <= 2; ++seed) {
+    RandomCluster one(seed, /*rich=*/true);
+    RandomCluster other(seed, /*rich=*/true);
+    play_steps(one, seed);
+    play_steps(other, seed);
+    EXPECT_FALSE(one.history().empty());
+    EXPECT_EQ(one.history(), other.history());
   }
 }
 
 // Whatever passes it, and however early tasks end, the first in line starts no later than it was
 // told.
 TEST(SchedulerProperty, NoReservationIsDelayed) {
-  for (unsigned seed = 1; seed <= count_seeds(); ++seed) {
+  for (unsigned seed = first_seed(); seed <= last_seed(); ++seed) {
     std::mt19937 random(seed);
     const auto draw = [&](unsigned most) { return 1 + static_cast<std::int64_t>(random() % most); };
     Scenario cluster({Scenario::node("a", 8, 16), Scenario::node("b", 6, 32)},

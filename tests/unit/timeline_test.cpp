@@ -87,4 +87,36 @@ TEST(Hold, WithoutBackfillNobodyPassesTheFirst) {
   EXPECT_THAT(cluster.why(cluster.submit(Ask{})), StartsWith("job 1 waits ahead of it"));
 }
 
+TEST(Hold, GainsNothingFromTheEndOfATaskThatHadNoneOfWhatItLacks) {
+  Scenario cluster;
+  cluster.submit({.millicores = 1000});
+  cluster.submit({.millicores = 4000});
+  const JobId small = cluster.submit({.millicores = 1000});
+  cluster.advance(5min);
+  cluster.end(cluster.submit(Ask{}));
+  cluster.advance(5min);
+  EXPECT_EQ(cluster.state(small), State::kRunning);
+}
+
+TEST(Hold, OfALaterJobHasItsOwnTimeToGain) {
+  Scenario cluster({Scenario::node("n", 4, 8)},
+                   cluster_of(R"(queue = [{ path = "default", max = "100%" }])"));
+  cluster.submit({.gib = 4});
+  const JobId stalled = cluster.submit({.gib = 6});
+  cluster.advance(11min);
+  cluster.cancel(stalled);
+  cluster.submit({.gib = 6});
+  EXPECT_EQ(cluster.state(cluster.submit(Ask{})), State::kPending);
+}
+
+TEST(Hold, WithoutBackfillAStartedJobGoesOnUnderALimitOnJobs) {
+  Scenario cluster(
+      {Scenario::node("n", 4, 8)},
+      cluster_of(R"(queue = [{ path = "default", backfill = false, max_running_jobs = 1 }])"));
+  const JobId started = cluster.submit({.count = 2, .gib = 8});
+  cluster.submit({.priority = 9});
+  cluster.end(started);
+  EXPECT_EQ(cluster.running(started).size(), 1);
+}
+
 }  // namespace heddle::testing

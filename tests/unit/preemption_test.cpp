@@ -1,0 +1,129 @@
+// What scenarios cannot show: restarts, retries and how a task's end is judged.
+
+#include "scenario.h"
+#include "unit_test.h"
+
+namespace heddle::testing {
+
+// A task at priority 0 fills the node, and has notice for one at priority 9.
+class Notices : public ::testing::Test {
+ protected:
+  Notices() {
+    cluster.advance(100s);
+    taker = cluster.submit({.gib = 8, .priority = 9});
+  }
+
+  Scenario cluster{
+      {Scenario::node("n", 4, 8)},
+      cluster_of(R"(queue = [{ path = "default", preempt_after = "0s", max_grace = "10s" }])")};
+  JobId victim = cluster.submit({.gib = 8});
+  AttemptId task{.job = victim, .serial = 1};
+  JobId taker{};
+};
+
+TEST_F(Notices, GraceIsKeptAcrossARestartAndAReload) {
+  cluster.advance(9s);
+  cluster.restart();
+  must(cluster.reload(ClusterSpec(cluster.control->cluster())));
+  EXPECT_EQ(cluster.on_nodes.at(task).warnings, 1);
+  EXPECT_FALSE(cluster.on_nodes.at(task).stop);
+  EXPECT_THAT(cluster.why(taker), StartsWith("room is being taken for 1 task"));
+  cluster.advance(1s);
+  EXPECT_EQ(cluster.on_nodes.at(task).stop, Urgency::kAtOnce);
+
+  cluster.end(task, {.signal = 9, .interrupted = true});
+  cluster.restart();
+  EXPECT_EQ(cluster.state(taker), State::kRunning);
+  EXPECT_EQ(cluster.attempts(victim)[0].failures, 0);
+  EXPECT_EQ(cluster.attempts(victim)[0].message,
+            "was preempted for job 2 of queue 'default', which has a higher priority");
+  EXPECT_EQ(cluster.control->last_notice(victim).value().taker, taker);
+  EXPECT_EQ(cluster.status(victim).losses.work_core_s, 110);
+}
+
+TEST_F(Notices, ExitWithinTheGraceIsAPreemptionEvenIfTheKillWasCalledOff) {
+  cluster.cancel(taker);
+  cluster.advance(10s);
+  EXPECT_FALSE(cluster.on_nodes.at(task).stop);
+  must(cluster.control->note_checkpoint(cluster.now, task));
+  cluster.end(task, {.exit_code = 0});
+  EXPECT_EQ(cluster.attempts(victim)[0].reason, EndReason::kPreempted);
+  EXPECT_EQ(cluster.state(victim), State::kRunning);
+  EXPECT_EQ(cluster.control->losses_of(kRootQueue).preemptions, 1);
+  EXPECT_EQ(cluster.control->losses_of(kRootQueue).work_core_s, 0);
+}
+
+TEST_F(Notices, ExitAfterACalledOffGraceIsTheTasksOwn) {
+  must(cluster.change(taker, {.priority = 0}));
+  cluster.advance(11s);
+  cluster.end(task, {.exit_code = 0});
+  EXPECT_EQ(cluster.state(victim), State::kSucceeded);
+}
+
+TEST_F(Notices, TaskThatEndedBeforeItsNoticeKeepsItsResult) {
+  cluster.end(task, {.exit_code = 0, .ended = cluster.now - 1ms});
+  EXPECT_EQ(cluster.state(victim), State::kSucceeded);
+}
+
+TEST(Victims, CheckpointsAndCostsDecideWhoLosesLeast) {
+  Scenario cluster({Scenario::node("n", 4, 3)},
+                   cluster_of(R"(queue = [{ path = "default", preempt_after = "0s" }])"));
+  const std::vector<AttemptId> tasks = cluster.running(cluster.submit({.count = 3}));
+  cluster.advance(100s);
+  must(cluster.control->note_checkpoint(cluster.now - 10s, tasks[0]));
+  must(cluster.control->note_checkpoint(cluster.now - 2s, tasks[2]));
+  EXPECT_THAT(must(cluster.control->set_preempt_cost(tasks[2], 1e6)),
+              ElementsAre(HasSubstr("lowered to 100")));
+  cluster.restart();
+  cluster.submit({.priority = 1});
+  EXPECT_EQ(cluster.on_nodes.at(tasks[0]).warnings, 1);
+  cluster.submit({.priority = 1});
+  EXPECT_EQ(cluster.on_nodes.at(tasks[1]).warnings, 1);
+  EXPECT_EQ(cluster.on_nodes.at(tasks[2]).warnings, 0);
+}
+
+TEST(Victims, NoneIsNeededWhereATaskIsBeingStoppedAnyway) {
+  Scenario cluster({Scenario::node("n", 4, 2)},
+                   cluster_of(R"(queue = [{ path = "default", preempt_after = "0s" }])"));
+  const JobId low = cluster.submit(Ask{});
+  cluster.cancel(cluster.submit({.priority = 9}));
+  cluster.submit({.priority = 5});
+  EXPECT_EQ(cluster.on_nodes.at(cluster.running(low)[0]).warnings, 0);
+}
+
+TEST(Victims, QueueAtItsMaximumMakesRoomWithinIt) {
+  Scenario cluster(
+      {Scenario::node("n", 4, 8)},
+      cluster_of(
+          R"(queue = [{ path = "default", preempt_after = "0s", max = { memory = "2GiB" } }])"));
+  const JobId low = cluster.submit({.gib = 2});
+  const JobId high = cluster.submit({.priority = 5});
+  cluster.end(low, {.exit_code = 1});
+  EXPECT_EQ(cluster.state(high), State::kRunning);
+  EXPECT_EQ(cluster.state(low), State::kPending);
+}
+
+TEST(Gang, UsesOneRetryHoweverManyMembersFailAndRunsAgainWhole) {
+  Scenario cluster;
+  JobSpec spec = job_of({.count = 3});
+  spec.gang = true;
+  spec.retries = 1;
+  const JobId gang = cluster.submit(spec);
+  cluster.end(gang);
+  cluster.end(gang, {.exit_code = 1});
+  EXPECT_THAT(cluster.why(gang), StartsWith("its gang starts again whole once 1 task"));
+  cluster.restart();
+  cluster.end(gang, {.exit_code = 1});
+
+  const std::vector<AttemptId> again = cluster.running(gang);
+  ASSERT_EQ(again.size(), 3);
+  const Launch& last = cluster.on_nodes.at(again[2]).launch;
+  EXPECT_EQ(std::tuple(last.index, last.number, last.gang->rank), std::tuple(2, 2, 2));
+  cluster.end(gang, {.exit_code = 7});
+  cluster.end(gang, {.interrupted = true});
+  cluster.end(gang, {.interrupted = true});
+  EXPECT_EQ(cluster.state(gang), State::kFailed);
+  EXPECT_EQ(cluster.status(gang).first_failure->exit_status, 7);
+}
+
+}  // namespace heddle::testing
