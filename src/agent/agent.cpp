@@ -96,6 +96,14 @@ void Agent::stop(AttemptId id, Urgency urgency) {
   }
 }
 
+void Agent::warn(AttemptId id) {
+  const auto found = tasks_.find(id);
+  if (found == tasks_.end()) return;
+  Task& task = found->second;
+  task.owes_warning = task.phase != Phase::kSupervised;
+  if (!task.owes_warning) signal_process(task.supervisor, kWarnSignal);
+}
+
 void Agent::dump_threads(AttemptId id) {
   const auto found = tasks_.find(id);
   if (found != tasks_.end() && found->second.phase == Phase::kSupervised) {
@@ -258,6 +266,7 @@ void Agent::watch(AttemptId id, const AttemptFile& file, pid_t supervisor) {
   task.phase = Phase::kSupervised;
   task.supervisor_pid = supervisor;
   task.next_event = loop_.on_readable(task.supervisor.get(), [this, id] { examine(id); });
+  if (task.owes_warning) warn(id);
   if (task.stop) stop(id, *task.stop);
 }
 

@@ -40,6 +40,7 @@ class Agent final : public NodeLink {
   void weigh(const CpuPlan& plan) override;
   void start(const Launch& launch) override;
   void stop(AttemptId id, Urgency urgency) override;
+  void warn(AttemptId id) override;
   void dump_threads(AttemptId id) override;
   void forget(AttemptId id) override;
   [[nodiscard]] Usage usage(AttemptId id) const override;
@@ -71,6 +72,7 @@ class Agent final : public NodeLink {
     TaskCgroup cgroup;
     TaskLimits limits;
     std::optional<Urgency> stop;
+    bool owes_warning = false;
     pid_t supervisor_pid = 0;
     Fd supervisor;
     Subscription next_event;

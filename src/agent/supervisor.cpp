@@ -77,8 +77,8 @@ class Supervisor {
 
       if (stop) obey(*stop);
       check_memory();
-      // A task that is being stopped keeps its grace even if a wrapper on top has already gone.
-      if (main_ended_ && !outcome_.interrupted) kill_at_ = std::min(kill_at_, Clock::now());
+      // A task that is stopped or warned keeps its grace even if a wrapper on top has already gone.
+      if (main_ended_ && !outcome_.interrupted) kill_at_ = std::min(kill_at_, spared_until_);
       if (kill_at_ <= Clock::now()) kill_tree();
     }
   }
@@ -103,6 +103,7 @@ class Supervisor {
     std::optional<Urgency> stop;
     while (const int signal = take_signal(signals_)) {
       if (signal == SIGQUIT && !main_ended_) ::kill(-pid_, SIGQUIT);
+      if (signal == kWarnSignal && !main_ended_) warn();
       if (signal == kStopAtOnceSignal) stop = Urgency::kAtOnce;
       if (signal == kStopWithGraceSignal && !stop) stop = Urgency::kWithGrace;
     }
@@ -115,7 +116,7 @@ class Supervisor {
     pid_t ended = 0;
     while ((ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
       if (ended != pid_ || main_ended_) continue;
-      main_ended_ = true;
+      main_ended_ = wall_time();
       if (WIFSIGNALED(status)) {
         outcome_.signal = WTERMSIG(status);
       } else {
@@ -123,6 +124,11 @@ class Supervisor {
       }
     }
     return ended == 0;
+  }
+
+  void warn() {
+    spared_until_ = Clock::now() + order_.grace;
+    signal_tree(order_.notice_signal);
   }
 
   void obey(Urgency urgency) {
@@ -147,6 +153,8 @@ class Supervisor {
   }
 
   void kill_tree() {
+    // The end is judged by its time, and what lingers must not move that past the grace.
+    if (!outcome_.interrupted) outcome_.ended = main_ended_;
     cgroup_.kill_all(order_.limits);
     signal_tree(SIGKILL);
     kill_at_ = Clock::now() + kKillAgainAfter;
@@ -180,7 +188,8 @@ class Supervisor {
   Pump err_;
   Fd memory_alarm_;
   Outcome outcome_;
-  bool main_ended_ = false;
+  std::optional<Time> main_ended_;
+  Clock::time_point spared_until_;
   Clock::time_point kill_at_ = kNever;
   Clock::time_point check_memory_at_ = Clock::now() + kMemoryCheckDelay;
 };
@@ -189,7 +198,8 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
                          const TaskCgroup& cgroup) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
-  Fd signals = catch_signals({SIGCHLD, SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal});
+  Fd signals =
+      catch_signals({SIGCHLD, SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
   if (!signals) return fail(system_error("", "watch for signals"));
   TRY(cgroup.create(order.limits));
   TaskProcess process = TRY(start_task_process(order, cgroup));
@@ -208,7 +218,7 @@ void supervise(const AttemptFile& file) {
   const Result<Outcome> ran = order ? run_task(file, *order, cgroup) : fail(order.error());
   // What fails before the task has a process is the node's fault.
   Outcome outcome = ran ? *ran : Outcome{.interrupted = true, .note = describe(ran.error())};
-  outcome.ended = wall_time();
+  if (!outcome.ended) outcome.ended = wall_time();
   file.write_progress({.supervisor = ::getpid(), .outcome = outcome});
   std::ignore = cgroup.remove();  // The agent checks.
 }

@@ -6,10 +6,12 @@
 
 namespace heddle {
 
-// What a supervisor obeys; it also passes SIGQUIT on. It starts with all three blocked, so that
+// What a supervisor obeys; it also passes SIGQUIT on. It starts with all of them blocked, so that
 // none can come too early.
 constexpr int kStopWithGraceSignal = SIGTERM;
 constexpr int kStopAtOnceSignal = SIGUSR1;
+// Ignored by default, so that it cannot harm a supervisor that an older release left running.
+constexpr int kWarnSignal = SIGURG;
 
 // The whole life of a supervisor, the process that is one attempt's parent. It needs no daemon: it
 // starts the task, keeps its output, ends its whole process tree, and records the outcome.

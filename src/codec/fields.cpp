@@ -11,6 +11,8 @@ namespace heddle {
 namespace {
 
 constexpr std::size_t kLongestName = 256;
+constexpr std::size_t kLargestNameSet = 1000;
+constexpr double kMostPreemptCost = 1e9;
 constexpr double kLeastCores = 0.01;  // The kernel's smallest quota is 1 ms in 100.
 constexpr double kMostCores = 1e6;
 
@@ -106,6 +108,26 @@ Result<std::vector<std::string>> as_names(const Json& value) {
   return names;
 }
 
+Result<std::vector<std::string>> as_name_set(const Json& value) {
+  if (!value.is_array() && !value.is_string()) {
+    return mismatch(value, "a name or a list of names", R"(write it as ["a", "b"])");
+  }
+  if (value.size() > kLargestNameSet) {
+    return invalid(
+        compose("the list has {} names, and the limit is {}", value.size(), kLargestNameSet),
+        "name fewer");
+  }
+  std::vector<std::string> names;
+  for (const Json& written : value) {  // A lone value yields itself.
+    std::string name = TRY(as_name(written));
+    if (name.find(',') != std::string::npos) {
+      return invalid(quote(name) + " is several names in one", R"(write them as ["a", "b"])");
+    }
+    if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
 Result<std::size_t> as_one_of(const Json& value, const std::vector<std::string_view>& names) {
   const auto* const written = value.get_ptr<const std::string*>();
   const auto found = written == nullptr ? names.end() : std::ranges::find(names, *written);
@@ -137,6 +159,8 @@ Result<std::int64_t> as_memory_mib(const Json& value) {
 Result<std::int64_t> as_priority(const Json& value) {
   return as_integer(-kMaxPriority, kMaxPriority)(value);
 }
+
+Result<double> as_preempt_cost(const Json& value) { return as_number(0, kMostPreemptCost)(value); }
 
 Parser<double> as_number(double least, double most) {
   return [=](const Json& value) -> Result<double> {

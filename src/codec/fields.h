@@ -59,12 +59,15 @@ using Parser = std::function<Result<T>(const Json&)>;
 // UTF-8, not empty, and at most 256 bytes.
 Result<std::string> as_name(const Json& value);
 Result<std::vector<std::string>> as_names(const Json& value);
+// For labels, tags and nodes: one name or a list of them, without commas. Repeats are dropped.
+Result<std::vector<std::string>> as_name_set(const Json& value);
 // Anything but NUL.
 Result<std::string> as_bytes(const Json& value);
 Result<bool> as_bool(const Json& value);
 Result<std::int64_t> as_millicores(const Json& value);
 Result<std::int64_t> as_memory_mib(const Json& value);
 Result<std::int64_t> as_priority(const Json& value);
+Result<double> as_preempt_cost(const Json& value);
 Parser<double> as_number(double least, double most);
 Parser<std::int64_t> as_integer(std::int64_t least, std::int64_t most);
 Parser<std::int64_t> as_size(std::int64_t least_bytes);

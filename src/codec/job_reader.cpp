@@ -89,8 +89,14 @@ Result<GroupSpec> as_group(const Json& value, Purpose purpose) {
   fields.read("cores", group.millicores, as_millicores);
   fields.read("memory", group.memory_mib, as_memory_mib);
   fields.read("resources", group.resources, as_named_resources);
-  fields.refuse_unsupported({"labels", "tags", "avoid", "with", "spread", "max_per_node",
-                             "prefer_nodes", "preempt_cost"});
+  fields.read("labels", group.labels, as_name_set);
+  fields.read("tags", group.tags, as_name_set);
+  fields.read("avoid", group.avoid, as_name_set);
+  fields.read("with", group.with, as_name_set);
+  fields.read("spread", group.spread, as_choice<Scope>);
+  fields.read("max_per_node", group.max_per_node, as_integer(1, kMaxTasksPerJob));
+  fields.read("prefer_nodes", group.prefer_nodes, as_name_set);
+  fields.read("preempt_cost", group.preempt_cost, as_preempt_cost);
   if (purpose == Purpose::kRun && (group.command.empty() || group.command[0].empty())) {
     fields.refuse("command", {.cause = "the group has no program to run",
                               .remedy = R"(add one, such as command = ["python", "train.py"])"});
@@ -127,13 +133,16 @@ Result<std::vector<GroupSpec>> as_groups(const Json& value, Purpose purpose) {
 Error hint_at_level(Error error) {
   constexpr auto kJobKeys = std::to_array<std::string_view>(
       {"queue", "priority", "cpu", "cpu_shares", "cpu_cap", "time_limit", "retries", "grace", "env",
-       "notice_signal", "io_read_limit", "io_write_limit", "max_processes", "workdir", "umask"});
+       "notice_signal", "io_read_limit", "io_write_limit", "max_processes", "workdir", "umask",
+       "gang", "near", "prefer_near"});
   for (const std::string_view key : kJobKeys) {
     if (error.place.starts_with("group[") && error.place.ends_with(compose("].{}", key))) {
       error.remedy = "it is a key of the whole job, so put it above the first [[group]]";
     }
   }
-  for (const std::string_view key : {"count", "command", "cores", "memory", "resources"}) {
+  for (const std::string_view key :
+       {"count", "command", "cores", "memory", "resources", "labels", "tags", "avoid", "with",
+        "spread", "max_per_node", "prefer_nodes", "preempt_cost"}) {
     if (error.place == key) error.remedy = "it is a key of a group, so put it below [[group]]";
   }
   return error;
@@ -146,7 +155,6 @@ std::string name_after_program(const std::string& program) {
 
 Result<JobSpec> read_job_for(const Json& document, Purpose purpose) {
   JobSpec spec;
-  bool gang = false;
   Fields fields(document);
   fields.read("name", spec.name, as_name);
   fields.read("queue", spec.queue, as_name);
@@ -165,9 +173,9 @@ Result<JobSpec> read_job_for(const Json& document, Purpose purpose) {
   fields.read("umask", spec.umask, as_integer(0, 0777));
   fields.read("env", spec.env, as_environment);
   fields.read("group", spec.groups, [&](const Json& value) { return as_groups(value, purpose); });
-  fields.read("gang", gang, as_bool);
-  if (gang) fields.refuse_unsupported({"gang"});
-  fields.refuse_unsupported({"near", "prefer_near"});
+  fields.read("gang", spec.gang, as_bool);
+  fields.read("near", spec.near, as_choice<Scope>);
+  fields.read("prefer_near", spec.prefer_near, as_choice<Scope>);
   if (spec.groups.empty()) {
     fields.refuse("group",
                   {.cause = "the job has no tasks",

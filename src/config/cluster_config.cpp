@@ -52,6 +52,14 @@ Result<std::string> as_queue_path(const Json& value) {
   return join(names, ".");
 }
 
+Result<std::optional<Duration>> as_duration_or_never(const Json& value) {
+  if (value == "never") return std::nullopt;
+  Result<Duration> span = as_duration(Duration::zero())(value);
+  if (span) return *span;
+  span.error().remedy += R"(, or "never")";
+  return fail(span.error());
+}
+
 // The keys that [cluster] shares with a queue. A max_priority above `ceiling` is lowered to it.
 void read_cluster_rules(Fields& fields, QueueRules& rules, std::int64_t ceiling) {
   std::optional<std::int64_t> usual;
@@ -93,9 +101,12 @@ Result<> read_queue(const Json& table, QueueSpec& queue, std::int64_t priority_c
   fields.read("priority_acl", rules.priority_acl, as_priority_acl);
   fields.read("age_step", rules.age_step, as_duration(Duration(1)));
   fields.read("max_hold", rules.max_hold, as_duration(Duration(1)));
+  fields.read("preempt_after", rules.preempt_after, as_duration_or_never);
+  fields.read("preemptible", rules.preemptible, as_bool);
+  fields.read("max_grace", rules.max_grace, as_duration(Duration::zero()));
+  fields.read("max_preempt_cost", rules.max_preempt_cost, as_preempt_cost);
   read_cluster_rules(fields, rules, priority_ceiling);
-  fields.refuse_unsupported(
-      {"preempt_after", "preemptible", "max_grace", "max_preempt_cost", "budget", "rate"});
+  fields.refuse_unsupported({"budget", "rate"});
   return fields.finish();
 }
 
@@ -107,7 +118,7 @@ class ClusterReader {
     QueueRules& rules = cluster_.queues[0].rules;
     Fields fields(table);
     read_cluster_rules(fields, rules, kMaxPriority);
-    fields.refuse_unsupported({"exclusive_labels"});
+    fields.read("exclusive_labels", cluster_.exclusive_labels, as_name_set);
     TRY(fields.finish());
     if (table.contains("max_priority")) root_ceiling_ = rules.max_priority;
     return {};

@@ -18,7 +18,9 @@ Result<LocalConfig> as_local(const Json& table) {
   fields.read("max_log_size", local.max_log_bytes, as_size(4 * kKiB));
   fields.read("cgroups", local.cgroups, as_bool);
   fields.read("resources", local.resources, as_named_resources);
-  fields.refuse_unsupported({"labels", "rack", "zone"});
+  fields.read("labels", local.labels, as_name_set);
+  fields.read("rack", local.rack, as_name);
+  fields.read("zone", local.zone, as_name);
   TRY(fields.finish());
   return local;
 }

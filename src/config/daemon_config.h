@@ -21,6 +21,9 @@ struct LocalConfig {
   std::optional<std::int64_t> memory_mib;
   std::optional<std::int64_t> max_tasks;
   NamedResources resources;
+  std::vector<std::string> labels;
+  std::string rack;
+  std::string zone;
   std::int64_t max_processes = 4096;       // Per task, threads included.
   std::int64_t max_log_bytes = 64 * kMiB;  // Per stream of each attempt.
   bool cgroups = true;

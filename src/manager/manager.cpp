@@ -186,6 +186,8 @@ void Manager::carry_out(const Round& round) {
       Launch launch = start->launch;
       if (launch.job->spec.master) launch.program = protocol_.translate(launch);
       node_.start(launch);
+    } else if (const auto* const warn = std::get_if<Warn>(&decision)) {
+      node_.warn(warn->attempt);
     } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
       node_.stop(stop->attempt, stop->urgency);
     } else {
