@@ -71,7 +71,8 @@ Result<> check_pair(const JobSpec& spec, const GroupSpec& one, const GroupSpec& 
 Result<> check_rules(const JobSpec& spec) {
   for (const GroupSpec& group : spec.groups) {
     TRY(check_group(spec, group));
-    if (group.avoid.empty() && group.with.empty()) continue;
+    if (group.with.empty() && (group.avoid.empty() || !spec.gang || spec.near != Scope::kNode))
+      continue;
     for (const GroupSpec& other : spec.groups) {
       if (&other != &group) TRY(check_pair(spec, group, other));
     }

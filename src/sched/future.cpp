@@ -9,15 +9,30 @@ namespace heddle {
 void Future::end(NodeId node, Task& task) {
   if (std::exchange(task.is_gone, true)) return;
   books_.charge(node, task.job, task.group, -1);
-  steps_.push_back({.ended = &task, .job = task.job, .spot = {.group = task.group, .node = node}});
+  steps_.push_back(
+      {.task = &task, .count = -1, .job = task.job, .spot = {.group = task.group, .node = node}});
+}
+
+void Future::end_all(const std::vector<Victim>& victims) {
+  for (const Victim& victim : victims) end(victim.node, *books_.find_task(victim.node, victim.id));
+}
+
+bool Future::keep(NodeId node, Task& task) {
+  const JobAccount& job = books_.jobs[task.job];
+  if (!books_.request_of(task).need.shape.fits_in(books_.nodes[node].free) ||
+      is_avoided(books_, job, job.job->spec.groups[task.group], node) ||
+      find_breach(books_, {}, job, {.shape = books_.request_of(task).need.shape}, kNoEnd)) {
+    return false;
+  }
+  task.is_gone = false;
+  books_.charge(node, task.job, task.group, 1);
+  steps_.push_back({.task = &task, .job = task.job, .spot = {.group = task.group, .node = node}});
+  return true;
 }
 
 bool Future::start(JobSlot slot, const Spot& spot) {
   JobAccount& job = books_.jobs[slot];
-  if (!has_place(slot, spot) || find_limit(slot, spot.group) ||
-      shared_cores_.check(books_, job.queue, job.groups[spot.group].need.shape[kCoreKind])) {
-    return false;
-  }
+  if (!has_place(slot, spot) || find_limit(slot, spot.group)) return false;
   steps_.push_back({.job = slot, .spot = spot, .opened_job = !job.has_started});
   books_.count_as_running(job, true);
   books_.charge(spot.node, slot, spot.group, 1);
@@ -48,8 +63,8 @@ std::optional<Breach> Future::find_limit(JobSlot slot, std::uint32_t group) cons
 void Future::undo_to(std::size_t mark) {
   for (; steps_.size() > mark; steps_.pop_back()) {
     const Step& step = steps_.back();
-    books_.charge(step.spot.node, step.job, step.spot.group, step.ended == nullptr ? -1 : 1);
-    if (step.ended != nullptr) step.ended->is_gone = false;
+    books_.charge(step.spot.node, step.job, step.spot.group, -step.count);
+    if (step.task != nullptr) step.task->is_gone = step.count > 0;
     if (step.opened_job) books_.count_as_running(books_.jobs[step.job], false);
   }
 }

@@ -6,23 +6,31 @@
 
 #include "sched/books.h"
 #include "sched/queue_limits.h"
-#include "sched/shared_cores.h"
 
 namespace heddle {
+
+struct Victim {
+  NodeId node{};
+  AttemptId id;
+  Ground ground = Ground::kShare;
+  AttemptId unit;  // The same for tasks that go together: a gang, or a master's whole job.
+};
 
 // The books as they would be with some tasks gone and others started. It changes the books
 // themselves, so that the usual tests of room, rules and limits judge it, and undoes all at its
 // end.
 class Future {
  public:
-  Future(Books& books, const SharedCores& shared_cores)
-      : books_(books), shared_cores_(shared_cores) {}
+  explicit Future(Books& books) : books_(books) {}
   Future(const Future&) = delete;
   Future& operator=(const Future&) = delete;
   ~Future() { undo_to(0); }
 
   // Does nothing if the task is gone already.
   void end(NodeId node, Task& task);
+  void end_all(const std::vector<Victim>& victims);
+  // Takes back its end, if it is in nobody's way.
+  bool keep(NodeId node, Task& task);
   // Starts a task if room, rules and limits allow it.
   bool start(JobSlot slot, const Spot& spot);
   // All of them or, where one cannot start, none.
@@ -36,14 +44,15 @@ class Future {
 
  private:
   struct Step {
-    Task* ended = nullptr;  // Else a task started.
+    Task* task = nullptr;  // Null for one that has not really started.
+    std::int64_t count = 1;
     JobSlot job = 0;
     Spot spot;
     bool opened_job = false;
   };
 
   Books& books_;
-  const SharedCores& shared_cores_;
+
   std::vector<Step> steps_;
 };
 

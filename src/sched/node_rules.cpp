@@ -21,16 +21,6 @@ bool has_company(const Books& books, const JobAccount& job, const GroupSpec& wan
   });
 }
 
-bool is_avoided(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node) {
-  if (wanted.avoid.empty() && wanted.tags.empty()) return false;
-  const Site& site = books.sites[raw(node)];
-  return has_any(site.tags, wanted.avoid) || has_any(site.avoided, wanted.tags) ||
-         std::ranges::any_of(site.promised, [&](const auto& promise) {
-           return promise.first->id != job.job->id &&
-                  clash(wanted, promise.first->spec.groups[promise.second]);
-         });
-}
-
 bool is_too_far(const Books& books, const JobAccount& job, NodeId node) {
   const std::optional<Scope> near = job.job->spec.near;
   if (!near) return false;
@@ -66,6 +56,16 @@ bool share_a_name(const std::vector<std::string>& some, const std::vector<std::s
 
 bool clash(const GroupSpec& one, const GroupSpec& other) {
   return share_a_name(one.avoid, other.tags) || share_a_name(other.avoid, one.tags);
+}
+
+bool is_avoided(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node) {
+  if (wanted.avoid.empty() && wanted.tags.empty()) return false;
+  const Site& site = books.sites[raw(node)];
+  return has_any(site.tags, wanted.avoid) || has_any(site.avoided, wanted.tags) ||
+         std::ranges::any_of(site.promised, [&](const auto& promise) {
+           return promise.first->id != job.job->id &&
+                  clash(wanted, promise.first->spec.groups[promise.second]);
+         });
 }
 
 bool has_node_rules(const Books& books, const JobAccount& job, std::uint32_t group) {

@@ -16,6 +16,9 @@ std::optional<Objection> find_lasting_objection(const Books& books, const Job& j
 // The first rule that keeps the group's next task off the node.
 std::optional<Objection> find_objection(const Books& books, const JobAccount& job,
                                         std::uint32_t group, NodeId node);
+// Whether the group clashes with a task that is on the node, or for which room is being freed
+// there.
+bool is_avoided(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node);
 // Whether either avoids a tag of the other.
 bool clash(const GroupSpec& one, const GroupSpec& other);
 bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others);

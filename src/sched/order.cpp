@@ -233,11 +233,10 @@ const Order::Entry* Order::first_of(const Line& line) {
 std::vector<JobSlot> Order::jobs_above(Books& books, QueueId leaf, std::int64_t priority) {
   constexpr std::size_t kFew = 16;
   settle(books);
-  const bool is_by_priority = books.cluster.at(leaf).rules.priority_mode == PriorityMode::kOrder;
   std::vector<JobSlot> found;
   queues_[raw(leaf)].lanes[0].walk(kEnterAll, [&](const Entry& entry) {
     if (books.jobs[entry.who].priority > priority) found.push_back(entry.who);
-    return (is_by_priority && entry.tier >= -priority) || found.size() == kFew;
+    return entry.tier >= -priority || found.size() == kFew;
   });
   return found;
 }

@@ -3,23 +3,23 @@
 #include "sched/preemption.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace heddle {
 namespace {
 
-// Each victim is tried without, which takes the square of their number.
-constexpr std::size_t kMostTrimmed = 32;
-
-// Leaves the future as it was if the taker cannot start.
-bool carry_out(Books& books, Future& future, const Seizure& seizure,
-               std::optional<AttemptId> but_unit) {
-  const std::size_t before = future.mark();
-  for (const Victim& victim : seizure.victims) {
-    if (victim.unit != but_unit) future.end(victim.node, *books.find_task(victim.node, victim.id));
+// Spares, last first, each unit of victims for which there is room beside the takers after all.
+void trim(Books& books, Future& future, std::vector<Victim>& victims) {
+  for (auto end = victims.end(); end != victims.begin();) {
+    auto first = end - 1;
+    while (first != victims.begin() && (first - 1)->unit == first->unit) --first;
+    const std::size_t before = future.mark();
+    const bool needless = std::all_of(first, end, [&](const Victim& victim) {
+      return future.keep(victim.node, *books.find_task(victim.node, victim.id));
+    });
+    if (!needless) future.undo_to(before);
+    end = needless ? victims.erase(first, end) : first;
   }
-  if (future.start_all(books.slots.at(seizure.taker), seizure.spots)) return true;
-  future.undo_to(before);
-  return false;
 }
 
 }  // namespace
@@ -49,69 +49,93 @@ void Preemption::reconsider(JobId id) {
   rests_until_ = {};
 }
 
-void Preemption::review(Books& books, const SharedCores& shared_cores) {
+void Preemption::review(Books& books) {
   withdraw_promises(books);
-  seized_ = {};
   spare_.clear();
-  if (seizures_.empty()) return;
-  Future future(books, shared_cores);
-  end_leaving(books, future);
-  for (Seizure& seizure : std::exchange(seizures_, {})) {
-    if (stands(books, future, seizure)) {
-      add(seizure);
-    } else {
-      rests_until_ = {};
-    }
-  }
+  Future future(books);
+  foresee(books, future);
   for (const Seizure& seizure : seizures_) {
     for (const Spot& spot : seizure.spots) spare_[spot.node] = books.nodes[spot.node].free;
   }
 }
 
-void Preemption::end_leaving(Books& books, Future& future) const {
+// One taker may count on what another's victims leave over, so all are judged together.
+void Preemption::foresee(Books& books, Future& future) {
   for (const auto& [id, node] : leaving_) future.end(node, *books.find_task(node, id));
+  const std::size_t known = seizures_.size();
+  const std::size_t before = future.mark();
+  for (bool all_stand = false; !all_stand;) {
+    future.undo_to(before);
+    std::vector<Victim> unclaimed = drop_needless(books);
+    for (const Seizure& seizure : seizures_) future.end_all(seizure.victims);
+    std::vector<Seizure> standing;
+    for (Seizure& seizure : seizures_) {
+      const JobSlot slot = books.slots.at(seizure.taker);
+      bool stands = future.start_all(slot, seizure.spots);
+      // Its own victims are not to have died in vain because it counted on another's.
+      if (!stands && seizure.has_killed) {
+        future.end_all(unclaimed);
+        std::ranges::move(std::exchange(unclaimed, {}), std::back_inserter(seizure.victims));
+        stands = future.start_all(slot, seizure.spots);
+      }
+      if (stands) standing.push_back(std::move(seizure));
+    }
+    all_stand = standing.size() == seizures_.size();
+    seizures_ = std::move(standing);
+  }
+  for (Seizure& seizure : std::views::reverse(seizures_)) trim(books, future, seizure.victims);
+  if (seizures_.size() < known) rests_until_ = {};
 }
 
-bool Preemption::stands(Books& books, Future& future, Seizure& seizure) {
-  const JobSlot* const slot = books.slots.find(seizure.taker);
-  if (slot == nullptr) return false;
-  const std::uint32_t group = seizure.spots[0].group;
-  const Request& request = books.jobs[*slot].groups[group];
-  if (!request.is_listed || count_seized(seizure.taker, group) >= request.waiting) return false;
-  std::erase_if(seizure.victims, [&](const Victim& victim) {
-    const Task* const task = books.find_task(victim.node, victim.id);
-    return task == nullptr || task->is_gone;
-  });
-
-  std::set<AttemptId> units;
-  for (const Victim& victim : seizure.victims) units.insert(victim.unit);
-  if (units.size() <= kMostTrimmed) {
-    const std::size_t before = future.mark();
-    for (const AttemptId unit : units) {
-      if (!carry_out(books, future, seizure, unit)) continue;
-      future.undo_to(before);
-      std::erase_if(seizure.victims, [&](const Victim& victim) { return victim.unit == unit; });
+// Returns the victims of those that it drops.
+std::vector<Victim> Preemption::drop_needless(Books& books) {
+  seized_ = {};
+  std::vector<Victim> unclaimed;
+  for (Seizure& seizure : std::exchange(seizures_, {})) {
+    const auto is_gone = [&](const Victim& victim) {
+      const Task* const task = books.find_task(victim.node, victim.id);
+      return task == nullptr || task->is_gone;
+    };
+    seizure.has_killed = std::erase_if(seizure.victims, is_gone) > 0 || seizure.has_killed;
+    const JobSlot* const slot = books.slots.find(seizure.taker);
+    const std::uint32_t group = seizure.spots[0].group;
+    if (slot != nullptr && books.jobs[*slot].groups[group].is_listed &&
+        count_seized(seizure.taker, group) < books.jobs[*slot].groups[group].waiting) {
+      add(std::move(seizure));
+    } else {
+      std::ranges::move(seizure.victims, std::back_inserter(unclaimed));
     }
   }
-  return carry_out(books, future, seizure, std::nullopt);
+  return unclaimed;
 }
 
-void Preemption::add(const Seizure& seizure) {
+void Preemption::add(Seizure seizure) {
   for (const Spot& spot : seizure.spots)
     seized_.add({.job = seizure.taker, .position = spot.group}, 1);
-  seizures_.push_back(seizure);
+  seizures_.push_back(std::move(seizure));
 }
 
-std::optional<Seizure> Preemption::take_ripe(Books& books, const SharedCores& shared_cores) {
+std::optional<Seizure> Preemption::take_ripe(Books& books) {
   const auto ripe = std::ranges::find_if(seizures_, [&](const Seizure& seizure) {
     const JobSlot slot = books.slots.at(seizure.taker);
     return seizure.victims.empty() && books.jobs[slot].groups[seizure.spots[0].group].is_listed &&
-           Future(books, shared_cores).start_all(slot, seizure.spots);
+           Future(books).start_all(slot, seizure.spots);
   });
   if (ripe == seizures_.end()) return std::nullopt;
   Seizure taken = std::move(*ripe);
   seizures_.erase(ripe);
   return taken;
+}
+
+bool Preemption::leaves_room(Books& books, JobSlot slot, const std::vector<Spot>& spots) const {
+  Future future(books);
+  if (!future.start_all(slot, spots)) return false;
+  for (const auto& [id, node] : leaving_) future.end(node, *books.find_task(node, id));
+  for (const Seizure& seizure : seizures_) future.end_all(seizure.victims);
+  return std::ranges::all_of(seizures_, [&](const Seizure& seizure) {
+    const JobSlot taker = books.slots.at(seizure.taker);
+    return taker == slot || future.start_all(taker, seizure.spots);
+  });
 }
 
 void Preemption::hold_room(Books& books, Timeline& timeline) {

@@ -30,9 +30,11 @@ class Preemption {
   void reconsider(JobId id);
 
   // Drops the seizures that no longer stand, and the victims that are no longer needed.
-  void review(Books& books, const SharedCores& shared_cores);
+  void review(Books& books);
   // Removes and returns one whose victims are gone and whose taker can start.
-  std::optional<Seizure> take_ripe(Books& books, const SharedCores& shared_cores);
+  std::optional<Seizure> take_ripe(Books& books);
+  // Whether these tasks can start now, and all seizures then still stand.
+  bool leaves_room(Books& books, JobSlot slot, const std::vector<Spot>& spots) const;
   // Keeps what is freed for its takers. As of the last review().
   void hold_room(Books& books, Timeline& timeline);
   // Looks for new ones. Returns whether it found any.
@@ -57,10 +59,11 @@ class Preemption {
   };
 
   void withdraw_promises(Books& books);
-  void end_leaving(Books& books, Future& future) const;
-  bool stands(Books& books, Future& future, Seizure& seizure);
-  void add(const Seizure& seizure);
-  std::int64_t plan_for(Books& books, Future& future, const Shares* shares, JobSlot slot, Time now);
+  // Reviews the seizures, and leaves those that stand in the future.
+  void foresee(Books& books, Future& future);
+  std::vector<Victim> drop_needless(Books& books);
+  void add(Seizure seizure);
+  void plan_for(Books& books, Future& future, VictimSearch& search, JobSlot slot, Time now);
   std::optional<Seizure> plan_gang(Books& books, Future& future, VictimSearch& search, JobSlot slot,
                                    Time now);
   [[nodiscard]] std::vector<NodeId> nodes_in_turn(const Books& books);

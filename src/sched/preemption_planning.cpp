@@ -65,18 +65,14 @@ bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
   }
   sort_takers(books, shares ? &*shares : nullptr, takers);
 
-  Future future(books, shared_cores);
-  if (!takers.empty()) {
-    end_leaving(books, future);
-    seized_ = {};
-    for (Seizure& seizure : std::exchange(seizures_, {})) {
-      if (stands(books, future, seizure)) add(seizure);
-    }
-  }
+  Future future(books);
+  if (!takers.empty()) foresee(books, future);
   const std::size_t known = seizures_.size();
   for (auto slot = takers.begin(); slot != takers.end() && effort < kMostEffort; ++slot) {
-    effort += plan_for(books, future,
-                       has_waited(books, books.jobs[*slot], now) ? &*shares : nullptr, *slot, now);
+    VictimSearch search(books, future, shared_cores,
+                        has_waited(books, books.jobs[*slot], now) ? &*shares : nullptr, *slot, now);
+    plan_for(books, future, search, *slot, now);
+    effort += search.effort();
   }
   if (seizures_.size() == known && effort > kTiringEffort) rests_until_ = now + kRest;
   return seizures_.size() > known;
@@ -84,16 +80,16 @@ bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
 
 // Where the room is there already, or is on its way for another reason, the order decides who gets
 // it. Such a task still takes that room in the future, so that the next one does not count on it.
-std::int64_t Preemption::plan_for(Books& books, Future& future, const Shares* shares, JobSlot slot,
-                                  Time now) {
+void Preemption::plan_for(Books& books, Future& future, VictimSearch& search, JobSlot slot,
+                          Time now) {
   const JobAccount& job = books.jobs[slot];
-  VictimSearch search(books, future, shares, slot, now);
+
   if (job.gang_size > 0) {
     if (count_seized(job.job->id, 0) == 0 && search.has_any_ground(job.pending)) {
       const std::optional<Seizure> seizure = plan_gang(books, future, search, slot, now);
       if (seizure && !seizure->victims.empty()) add(*seizure);
     }
-    return search.effort();
+    return;
   }
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     const Request& request = job.groups[group];
@@ -105,7 +101,6 @@ std::int64_t Preemption::plan_for(Books& books, Future& future, const Shares* sh
       if (!seizure.victims.empty() || emptied.contains(seizure.spots[0].node)) add(seizure);
     }
   }
-  return search.effort();
 }
 
 std::optional<Seizure> Preemption::plan_gang(Books& books, Future& future, VictimSearch& search,
@@ -121,7 +116,11 @@ std::optional<Seizure> Preemption::plan_gang(Books& books, Future& future, Victi
     future.undo_to(before);
     if (seizure && (!best || seizure->loss < best->loss)) best = std::move(seizure);
   }
-  return best && stands(books, future, *best) ? best : std::nullopt;
+  if (best) {
+    future.end_all(best->victims);
+    future.start_all(slot, best->spots);
+  }
+  return best;
 }
 
 std::vector<NodeId> Preemption::nodes_in_turn(const Books& books) {

@@ -67,12 +67,26 @@ std::optional<Breach> check_with_holds(const Books& books, const std::vector<Hol
   return std::nullopt;
 }
 
+Room seized_for_masters(const Books& books, const std::vector<Hold>& holds, QueueId queue,
+                        const JobAccount& but) {
+  Room room;
+  for (const Hold& hold : holds) {
+    const JobAccount& holder = books.jobs[hold.job];
+    if (hold.is_firm && holder.job && &holder != &but && holder.groups[0].need.is_master &&
+        holder.groups[0].waiting > 0 &&
+        std::ranges::count(books.queue(holder.queue).lineage, queue) > 0) {
+      room += hold.room;
+    }
+  }
+  return room;
+}
+
 // Masters that filled a queue would all wait for workers for ever. Its first is always let in.
 std::optional<Breach> check_masters(const Books& books, QueueId queue, const Need& need,
-                                    const std::string* user = nullptr) {
+                                    const std::string* user = nullptr, const Room& held = {}) {
   if (!need.is_master) return std::nullopt;
-  const Room& masters =
-      user == nullptr ? books.queue(queue).masters : account_of(books.queue(queue), *user).masters;
+  const Room masters = held + (user == nullptr ? books.queue(queue).masters
+                                               : account_of(books.queue(queue), *user).masters);
   const std::optional<Kind> kind =
       need.shape.lack_in(masters_limit(books, queue, user != nullptr) - masters);
   if (!kind || masters[kSlotKind] == 0) return std::nullopt;
@@ -98,7 +112,10 @@ std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& h
     if (!spec.max.empty() || spec.max_running_jobs) {
       breach = check_with_holds(books, holds, queue, /*of_user=*/false, job, need, until);
     }
-    if (!breach) breach = check_masters(books, queue, need);
+    if (!breach && need.is_master) {
+      breach =
+          check_masters(books, queue, need, nullptr, seized_for_masters(books, holds, queue, job));
+    }
     if (!breach && books.queue(queue).limits_users) {
       breach = check_with_holds(books, holds, queue, /*of_user=*/true, job, need, until);
       if (!breach) breach = check_masters(books, queue, need, &job.job->owner.name);

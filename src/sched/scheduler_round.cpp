@@ -25,7 +25,7 @@ Rulings Scheduler::decide(Time now) {
   if (shared_cores_.refresh(books_, now)) order_.unmark_all();
   // Room that was freed for someone must not go to others before they have claimed it again.
   if (preemption_.has_unexplained_notices()) {
-    preemption_.review(books_, shared_cores_);
+    preemption_.review(books_);
     preemption_.plan(books_, shared_cores_, now);
   }
   for (int searches = 0;; ++searches) {
@@ -65,23 +65,28 @@ void Scheduler::make_pass(Time now) {
 
 // Starts the tasks whose victims are gone, and holds the room for the others.
 void Scheduler::serve_takers(Time now) {
-  preemption_.review(books_, shared_cores_);
+  preemption_.review(books_);
   bool any = false;
-  while (const std::optional<Seizure> ripe = preemption_.take_ripe(books_, shared_cores_)) {
+  while (const std::optional<Seizure> ripe = preemption_.take_ripe(books_)) {
     any = true;
     if (overtake(*ripe, now)) continue;
     std::vector<Spot> spots = ripe->spots;
     std::ranges::stable_sort(spots, {}, &Spot::group);
     place(books_.slots.at(ripe->taker), spots, now);
   }
-  if (any) preemption_.review(books_, shared_cores_);
+  if (any) preemption_.review(books_);
   preemption_.hold_room(books_, timeline_);
 }
 
 // Gives the freed room to a job of the taker's leaf with a higher priority, if one can use it.
 bool Scheduler::overtake(const Seizure& seizure, Time now) {
   const JobAccount& taker = books_.jobs[books_.slots.at(seizure.taker)];
+  // A job that the taker could preempt in turn must not have it.
+  if (books_.cluster.at(taker.queue).rules.priority_mode != PriorityMode::kOrder) return false;
   std::vector<JobSlot> rivals = order_.jobs_above(books_, taker.queue, taker.priority);
+  std::erase_if(rivals, [&](JobSlot slot) {
+    return books_.jobs[slot].job->cpu == CpuClass::kIdle && taker.job->cpu != CpuClass::kIdle;
+  });
   std::ranges::stable_sort(rivals, {}, [&](JobSlot slot) { return -books_.jobs[slot].priority; });
   const auto is_freed = [&](const Spot& spot) {
     return std::ranges::count(seizure.spots, spot.node, &Spot::node) > 0;
@@ -92,13 +97,11 @@ bool Scheduler::overtake(const Seizure& seizure, Time now) {
       if (!rival.groups[group].shape_class) continue;
       std::vector<Spot> spots{{.group = group, .node = seizure.spots[0].node}};
       if (rival.gang_size > 0) spots = Fitter(books_, timeline_, slot, now).fit_gang();
-      const auto can_start = [&] {
-        return rival.gang_size > 0
-                   ? std::ssize(spots) == rival.gang_size && std::ranges::any_of(spots, is_freed) &&
-                         !find_limit(rival, group, now)
-                   : Future(books_, shared_cores_).start_all(slot, spots);
-      };
-      if (!can_start()) continue;
+      if (std::ssize(spots) < rival.gang_size || std::ranges::none_of(spots, is_freed) ||
+          shared_cores_.check(books_, rival.queue, rival.need_at_once(group).shape[kCoreKind]) ||
+          !preemption_.leaves_room(books_, slot, spots)) {
+        continue;
+      }
       place(slot, spots, now);
       return true;
     }

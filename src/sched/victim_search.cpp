@@ -29,9 +29,14 @@ bool is_beneath(const Books& books, const JobAccount& job, const Breach& breach,
 
 }  // namespace
 
-VictimSearch::VictimSearch(Books& books, Future& future, const Shares* shares, JobSlot taker,
-                           Time now)
-    : books_(books), future_(future), shares_(shares), taker_(taker), now_(now) {}
+VictimSearch::VictimSearch(Books& books, Future& future, const SharedCores& shared_cores,
+                           const Shares* shares, JobSlot taker, Time now)
+    : books_(books),
+      future_(future),
+      shared_cores_(shared_cores),
+      shares_(shares),
+      taker_(taker),
+      now_(now) {}
 
 bool VictimSearch::has_any_ground(const Room& wanted) {
   const Grounds grounds(books_, shares_, taker_, wanted);
@@ -79,7 +84,9 @@ std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t c
     }
     if (!choice) break;
     for (const Unit& unit : choice->units) end(unit, &seizure.victims);
-    if (!future_.start(taker_, spot)) break;
+    if (shared_cores_.check(books_, job.queue, job.groups[group].need.shape[kCoreKind]) ||
+        !future_.start(taker_, spot))
+      break;
     seizure.spots = {spot};
     seizure.loss += choice->loss;
     std::set<NodeId> changed{spot.node};

@@ -8,28 +8,24 @@
 
 #include "sched/future.h"
 #include "sched/grounds.h"
+#include "sched/shared_cores.h"
 
 namespace heddle {
-
-struct Victim {
-  NodeId node{};
-  AttemptId id;
-  Ground ground = Ground::kShare;
-  AttemptId unit;  // The same for tasks that go together: a gang, or a master's whole job.
-};
 
 // Room that is taken for one waiting task, or for a gang.
 struct Seizure {
   JobId taker{};
   std::vector<Spot> spots;
-  std::vector<Victim> victims;
+  std::vector<Victim> victims;  // Those that are not gone yet.
   double loss = 0;
+  bool has_killed = false;
 };
 
 // Finds the victims that lose least for one waiting job, and leaves what it finds in the future.
 class VictimSearch {
  public:
-  VictimSearch(Books& books, Future& future, const Shares* shares, JobSlot taker, Time now);
+  VictimSearch(Books& books, Future& future, const SharedCores& shared_cores, const Shares* shares,
+               JobSlot taker, Time now);
 
   // One seizure for each of up to `count` tasks, on these nodes.
   std::vector<Seizure> for_tasks(std::uint32_t group, std::int64_t count,
@@ -78,6 +74,7 @@ class VictimSearch {
 
   Books& books_;
   Future& future_;
+  const SharedCores& shared_cores_;
   const Shares* shares_;
   JobSlot taker_;
   Time now_;

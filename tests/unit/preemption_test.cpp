@@ -74,6 +74,7 @@ TEST(Victims, CheckpointsAndCostsDecideWhoLosesLeast) {
   must(cluster.control->note_checkpoint(cluster.now - 2s, tasks[2]));
   EXPECT_THAT(must(cluster.control->set_preempt_cost(tasks[2], 1e6)),
               ElementsAre(HasSubstr("lowered to 100")));
+  cluster.step();
   cluster.restart();
   cluster.submit({.priority = 1});
   EXPECT_EQ(cluster.on_nodes.at(tasks[0]).warnings, 1);
