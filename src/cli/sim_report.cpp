@@ -34,6 +34,7 @@ constexpr auto kFigures = std::to_array<Figure>({
     {"never started", "never_started", as_count, false},
     {"rejected", "rejected", as_count, false},
     {"tasks started", "tasks_started", as_count},
+    {"preemptions", "preemptions", as_count, false},
     {"core-seconds lost", "lost_work_core_s", as_count, false},
     {"simulated time", "span_s", as_span},
     {"mean wait", "mean_wait_s", as_span},
@@ -63,6 +64,10 @@ std::string render_totals(const std::vector<SimResult>& results) {
   return table.render().substr(1);  // The headings only align, and leave an empty line.
 }
 
+bool has_losses(const SimResult& result) {
+  return result.summary.at("preemptions") != 0 || result.summary.at("lost_work_core_s") != 0;
+}
+
 // Queues that no job was sent to are left out.
 std::string render_queues(const std::vector<SimResult>& results) {
   std::set<std::string> paths;
@@ -72,12 +77,19 @@ std::string render_queues(const std::vector<SimResult>& results) {
     }
   }
   if (paths.empty()) return "";
+  std::vector<std::string_view> keys{"jobs",       "never_started", "mean_wait_s",
+                                     "p95_wait_s", "max_wait_s",    "mean_bounded_slowdown",
+                                     "utilization"};
   Table table({"QUEUE", "JOBS>", "NEVER STARTED>", "MEAN WAIT>", "95% WAIT>", "LONGEST WAIT>",
                "SLOWDOWN>", "CORES>"});
+  if (std::ranges::any_of(results, has_losses)) {
+    keys.insert(keys.end(), {"preemptions", "lost_work_core_s"});
+    table = Table({"QUEUE", "JOBS>", "NEVER STARTED>", "MEAN WAIT>", "95% WAIT>", "LONGEST WAIT>",
+                   "SLOWDOWN>", "CORES>", "PREEMPTED>", "CORE-S LOST>"});
+  }
   for (const std::string& path : paths) {
     std::vector<std::string> row{path};
-    for (const std::string_view key : {"jobs", "never_started", "mean_wait_s", "p95_wait_s",
-                                       "max_wait_s", "mean_bounded_slowdown", "utilization"}) {
+    for (const std::string_view key : keys) {
       const Figure& figure = *std::ranges::find(kFigures, key, &Figure::key);
       std::vector<std::string> values;
       for (const SimResult& result : results) {

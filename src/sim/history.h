@@ -31,6 +31,7 @@ struct JobHistory {
   std::optional<Time> started;
   std::optional<Time> ended;
   Work work;
+  Losses losses;  // Its work includes what was lost with a node.
 };
 
 // A sentence about a job.
@@ -47,7 +48,6 @@ struct History {
   ClusterSpec cluster;          // As it was at the end.
   std::deque<JobHistory> jobs;  // In order of id.
   std::int64_t tasks_started = 0;
-  double lost_core_s = 0;
   Time begin;    // The first submission.
   Time end;      // `until`, or else the last instant at which something happened.
   Work offered;  // By the nodes that were up between the two.

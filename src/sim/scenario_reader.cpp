@@ -51,11 +51,10 @@ Json extract(Json& table, std::initializer_list<const char*> keys) {
 
 Result<Behaviour> extract_behaviour(Json& group) {
   Behaviour behaviour;
-  Duration checkpoint{};  // It matters only to a task that is preempted, and none is.
   const Json own = extract(group, {"duration", "checkpoint"});
   Fields fields(own);
   fields.read("duration", behaviour.duration, as_duration(Duration::zero()));
-  fields.read("checkpoint", checkpoint, as_duration(Duration::zero()));
+  fields.read("checkpoint", behaviour.checkpoint, as_duration(Duration::zero()));
   TRY(fields.finish());
   return behaviour;
 }
@@ -162,12 +161,9 @@ class ScenarioReader {
     node.capacity.tasks = (node.capacity.millicores + 999) / 1000 * kTasksPerCore;
     fields.read("max_tasks", node.capacity.tasks, as_integer(1, kMaxTasksPerJob));
     fields.read("resources", node.resources, as_named_resources);
-    // No job can ask for a place or a label, so these cannot change an outcome.
-    std::string location;
-    std::vector<std::string> labels;
-    fields.read("rack", location, as_name);
-    fields.read("zone", location, as_name);
-    fields.read("labels", labels, as_names);
+    fields.read("rack", node.rack, as_name);
+    fields.read("zone", node.zone, as_name);
+    fields.read("labels", node.labels, as_names);
     TRY(fields.finish());
     if (node.capacity.millicores == 0 || node.capacity.memory_mib == 0) {
       return invalid("the node does not say how large it is",

@@ -10,9 +10,15 @@
 namespace heddle::sim {
 namespace {
 
-enum class Ending : std::uint8_t { kFinish, kStop, kLost };
-constexpr auto names_of(Ending /*tag*/) {
-  return std::to_array<std::string_view>({"finish", "stop", "lost"});
+// Why a task ends. Those that are due at one instant end in this order, so that a gang's member
+// that finishes just in time is not stopped for a sibling that does not.
+enum class Ending : std::uint8_t { kFinished, kSaved, kOverLimit, kStopped, kLost };
+
+Outcome outcome_of(Ending how) {
+  if (how == Ending::kStopped) return {.interrupted = true};
+  // Control would stop a task at its limit only within a round, and so decide once with the room
+  // still taken. A failure has the same effects as that stop, and is known before the round.
+  return {.exit_code = how == Ending::kOverLimit ? 1 : 0};
 }
 
 // Stands in for the manager and for every node's agent.
@@ -38,18 +44,27 @@ class Simulation {
   }
 
  private:
+  struct Due {
+    Time at;
+    Ending how = Ending::kFinished;
+
+    auto operator<=>(const Due&) const = default;
+  };
+
   struct Task {
     std::shared_ptr<const Job> job;
     std::uint32_t group = 0;
     std::int64_t index = 0;
     NodeId node{};
     Time started;
-    std::optional<Time> due;
+    std::optional<Due> due;
+    std::optional<Time> warned;  // Its latest notice, or the one that it is saving its work for.
   };
 
   struct LiveJob {
     User owner;
     std::vector<Behaviour> behaviours;
+    std::map<std::pair<std::uint32_t, std::int64_t>, Duration> saved;  // Work, by group and index.
   };
 
   void fetch_step() {
@@ -60,7 +75,7 @@ class Simulation {
   [[nodiscard]] std::optional<Time> next_instant() const {
     Time next = wake_at_.value_or(Time::max());
     if (step_) next = std::min(next, step_->at);
-    if (!due_.empty()) next = std::min(next, due_.begin()->first);
+    if (!due_.empty()) next = std::min(next, due_.begin()->first.at);
     if (next == Time::max() || next > workload_.until.value_or(next)) return std::nullopt;
     return next;
   }
@@ -91,9 +106,10 @@ class Simulation {
     bool stopped = false;
     for (const Decision& decision : round.decisions) {
       if (const auto* const order = std::get_if<Start>(&decision)) start(*order);
+      if (const auto* const order = std::get_if<Warn>(&decision)) give_notice(order->attempt);
       if (const auto* const order = std::get_if<Stop>(&decision)) {
         if (!tasks_.contains(order->attempt)) continue;
-        end(order->attempt, Ending::kStop);
+        end(order->attempt, Ending::kStopped);
         stopped = true;
       }
     }
@@ -118,9 +134,14 @@ class Simulation {
               .index = launch.index,
               .node = order.node,
               .started = now_};
-    if (const auto duration = live_.at(launch.job->id).behaviours.at(launch.group).duration) {
-      task.due = now_ + *duration;
-      due_.emplace(*task.due, launch.attempt);
+    const LiveJob& live = live_.at(launch.job->id);
+    std::optional<Duration> left = live.behaviours.at(launch.group).duration;
+    const auto saved = live.saved.find({launch.group, launch.index});
+    if (left && saved != live.saved.end()) *left -= saved->second;
+    if (left) {
+      set_due(launch.attempt, task, {.at = now_ + *left, .how = Ending::kFinished});
+    } else if (const std::optional<Duration> limit = launch.job->spec.time_limit) {
+      set_due(launch.attempt, task, {.at = now_ + *limit, .how = Ending::kOverLimit});
     }
     ++history_.tasks_started;
     mark_activity();
@@ -128,27 +149,97 @@ class Simulation {
     tasks_.emplace(launch.attempt, std::move(task));
   }
 
+  void set_due(AttemptId id, Task& task, Due due) {
+    if (const std::optional<Duration> limit = task.job->spec.time_limit) {
+      due = std::min(due, {.at = task.started + *limit, .how = Ending::kOverLimit});
+    }
+    if (task.due) due_.erase({*task.due, id});
+    task.due = due;
+    due_.emplace(due, id);
+  }
+
+  void give_notice(AttemptId id) {
+    if (!tasks_.contains(id)) return;
+    Task& task = tasks_.at(id);
+    const Notice& notice = control_.find_running(id)->notice.value();
+    mark_activity();
+    tell("notice", [&] {
+      Json fields = fields_of(task);
+      fields.update({{"taker", history_.of(notice.taker).name},
+                     {"taker_queue", notice.taker_queue},
+                     {"ground", name_of(notice.ground)},
+                     {"kill_at", json_number(to_seconds(notice.kill_at.time_since_epoch()))}});
+      return fields;
+    });
+    if (task.due && task.due->how == Ending::kSaved) return;
+    task.warned = now_;
+    const auto checkpoint = live_.at(id.job).behaviours.at(task.group).checkpoint;
+    if (checkpoint && now_ + *checkpoint <= notice.kill_at) {
+      set_due(id, task, {.at = now_ + *checkpoint, .how = Ending::kSaved});
+    }
+  }
+
   bool finish_due_tasks() {
     const std::int64_t before = tasks_ended_;
-    while (!due_.empty() && due_.begin()->first == now_) end(due_.begin()->second, Ending::kFinish);
+    while (!due_.empty() && due_.begin()->first.at == now_) {
+      const auto [due, id] = *due_.begin();
+      end(id, due.how);
+      if (due.how == Ending::kOverLimit) stop_siblings(id.job);
+    }
     return tasks_ended_ > before;
   }
 
   void end(AttemptId id, Ending how) {
     const Task task = std::move(tasks_.extract(id).mapped());
     if (task.due) due_.erase({*task.due, id});
-    history_.of(id.job).work.add(task.job->shape(task.group), now_ - task.started);
+    JobHistory& job = history_.of(id.job);
+    job.work.add(task.job->shape(task.group), now_ - task.started);
     ++tasks_ended_;
     mark_activity();
-    tell(name_of(how), [&] { return fields_of(task); });
+    std::string_view event = how == Ending::kFinished ? "finish" : "stop";
     if (how == Ending::kLost) {  // Control learns of it from the node's report.
-      const std::int64_t millicores = task.job->spec.groups[task.group].millicores_or_default();
-      history_.lost_core_s += to_cores(millicores) * to_seconds(now_ - task.started);
-      return;
+      event = "lost";
+      job.losses.work_core_s += work_of(task);
+    } else if (!task.warned) {
+      control_.observe_end(now_, task.node, id, outcome_of(how));
+    } else if (end_warned(id, task, how)) {
+      event = "preempt";
     }
-    control_.observe_end(
-        now_, task.node, id,
-        how == Ending::kFinish ? Outcome{.exit_code = 0} : Outcome{.interrupted = true});
+    tell(event, [&] { return fields_of(task); });
+  }
+
+  // Returns whether Control takes it for a preemption.
+  bool end_warned(AttemptId id, const Task& task, Ending how) {
+    if (how == Ending::kSaved) {
+      live_.at(id.job).saved[{task.group, task.index}] += task.warned.value() - task.started;
+      ensure(control_.note_checkpoint(now_, id).has_value(), "a running task may checkpoint");
+    }
+    const Losses before = control_.losses_of(kRootQueue);
+    control_.observe_end(now_, task.node, id, outcome_of(how));
+    const Losses after = control_.losses_of(kRootQueue);
+    Losses& losses = history_.of(id.job).losses;
+    losses.preemptions += after.preemptions - before.preemptions;
+    losses.work_core_s += after.work_core_s - before.work_core_s;
+    return after.preemptions > before.preemptions;
+  }
+
+  // Ends the tasks that Control has resolved to stop with their gang, so that their room is free
+  // in this instant's first round. Returns the work that they had done.
+  double stop_siblings(JobId id) {
+    double core_s = 0;
+    const auto first = tasks_.lower_bound({.job = id});
+    if (first == tasks_.end() || !first->second.job->spec.gang) return core_s;
+    for (const auto& [node, attempt] : control_.running_attempts(id)) {
+      if (control_.find_running(attempt)->reason != EndReason::kCancelled) continue;
+      if (const Task& task = tasks_.at(attempt); !task.warned) core_s += work_of(task);
+      end(attempt, Ending::kStopped);
+    }
+    return core_s;
+  }
+
+  [[nodiscard]] double work_of(const Task& task) const {
+    const std::int64_t millicores = task.job->spec.groups[task.group].millicores_or_default();
+    return to_cores(millicores) * to_seconds(now_ - task.started);
   }
 
   void apply(Submit submit) {
@@ -171,7 +262,8 @@ class Simulation {
     tell("submit",
          [&] { return Json{{"job", job.name}, {"queue", job.queue}, {"priority", job.priority}}; });
     for (const std::string& warning : admitted->warnings) warn("job " + quote(job.name), warning);
-    live_[admitted->id] = {std::move(submit.owner), std::move(submit.behaviours)};
+    live_[admitted->id] = {.owner = std::move(submit.owner),
+                           .behaviours = std::move(submit.behaviours)};
     history_.jobs.push_back(std::move(job));
     ensure(raw(admitted->id) == history_.jobs.size(), "job ids count from 1");
   }
@@ -181,7 +273,8 @@ class Simulation {
     const std::optional<JobId> id = find_unfinished("cancel", cancel.job);
     if (!id) return;
     control_.cancel(*id, Urgency::kWithGrace);
-    for (const auto& [node, attempt] : control_.running_attempts(*id)) end(attempt, Ending::kStop);
+    for (const auto& [node, attempt] : control_.running_attempts(*id))
+      end(attempt, Ending::kStopped);
   }
 
   void apply(const SetJob& set) {
@@ -229,6 +322,8 @@ class Simulation {
     for (const AttemptId id : lost) end(id, Ending::kLost);
     const NodeId id = control_.observe_node(now_, {.spec = spec, .accepts_tasks = set.up});
     ensure(raw(id) == set.node, "node ids count from 0");
+    for (const AttemptId attempt : lost)
+      history_.of(attempt.job).losses.work_core_s += stop_siblings(attempt.job);
   }
 
   void apply(TakeSnapshot /*step*/) {
@@ -314,7 +409,7 @@ class Simulation {
   std::map<JobId, LiveJob> live_;
   std::map<std::string, JobId> ids_;
   std::map<AttemptId, Task> tasks_;
-  std::set<std::pair<Time, AttemptId>> due_;
+  std::set<std::pair<Due, AttemptId>> due_;
 };
 
 }  // namespace

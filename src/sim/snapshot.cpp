@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/text.h"
+#include "model/units.h"
 
 namespace heddle::sim {
 namespace {
@@ -16,6 +17,20 @@ Json amounts_json(const Amounts& amounts) {
   return object;
 }
 
+auto namer_of(const History& history) {
+  return [&history](JobId id) { return "job " + quote(history.of(id).name); };
+}
+
+// A job under notice may have nothing that waits yet.
+Json why_json(const Control& control, const History& history, JobId id, Time now) {
+  if (const auto why = why_waiting(control, history, id, now)) return *why;
+  const std::optional<Notice> notice = control.last_notice(id);
+  if (!notice || notice->called_off) return nullptr;
+  return compose("it has notice to give up room at {} for {}",
+                 format_duration(notice->kill_at.time_since_epoch()),
+                 describe_taker(*notice, namer_of(history)));
+}
+
 }  // namespace
 
 std::optional<std::string> why_waiting(const Control& control, const History& history, JobId id,
@@ -23,7 +38,11 @@ std::optional<std::string> why_waiting(const Control& control, const History& hi
   if (!control.is_unfinished(id)) return std::nullopt;
   const std::optional<WaitReason> reason = control.why_waiting(id, now);
   if (!reason) return std::nullopt;
-  return explain(*reason, [&](JobId other) { return "job " + quote(history.of(other).name); });
+  std::string why = explain(*reason, namer_of(history));
+  if (const std::optional<Notice> notice = control.last_notice(id)) {
+    why += "; it was preempted for " + describe_taker(*notice, namer_of(history));
+  }
+  return why;
 }
 
 Json take_snapshot(const Control& control, const History& history, Time now) {
@@ -41,11 +60,13 @@ Json take_snapshot(const Control& control, const History& history, Time now) {
     const JobId id{number};
     const JobHistory& job = history.of(id);
     const JobShare share = control.share_of(id).value_or(JobShare{.aged_priority = job.priority});
-    const std::optional<std::string> why = why_waiting(control, history, id, now);
-    jobs[job.name] = {{"state", name_of(job.state)},        {"queue", job.queue},
-                      {"priority", job.priority},           {"aged_priority", share.aged_priority},
-                      {"share", amounts_json(share.share)}, {"used", amounts_json(share.used)},
-                      {"why", why ? Json(*why) : Json()}};
+    jobs[job.name] = {{"state", name_of(job.state)},
+                      {"queue", job.queue},
+                      {"priority", job.priority},
+                      {"aged_priority", share.aged_priority},
+                      {"share", amounts_json(share.share)},
+                      {"used", amounts_json(share.used)},
+                      {"why", why_json(control, history, id, now)}};
   }
   return {{"queues", std::move(queues)}, {"jobs", std::move(jobs)}, {"shares", nullptr}};
 }

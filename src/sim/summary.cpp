@@ -1,6 +1,7 @@
 #include "sim/summary.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -21,6 +22,8 @@ class Tally {
     ++by_state_[job.state];
     work_.core_s += job.work.core_s;
     work_.mib_s += job.work.mib_s;
+    losses_.preemptions += job.losses.preemptions;
+    losses_.work_core_s += job.losses.work_core_s;
     if (!job.started) return;
     waits_.push_back(*job.started - job.submitted);
     if (!job.ended || job.state == State::kCancelled) return;
@@ -43,6 +46,8 @@ class Tally {
             {"unfinished", by_state_[State::kPending] + by_state_[State::kRunning]},
             {"never_started", jobs_ - std::ssize(waits_)},
             {"rejected", rejected_},
+            {"preemptions", losses_.preemptions},
+            {"lost_work_core_s", json_number(std::round(losses_.work_core_s * 1000) / 1000)},
             {"total_wait_s", json_number(total_ms / 1000)},
             {"mean_wait_s", json_number(ratio(total_ms / 1000, started))},
             {"median_wait_s", percentile(50)},
@@ -67,6 +72,7 @@ class Tally {
   double slowdown_sum_ = 0;
   double slowdowns_ = 0;
   Work work_;
+  Losses losses_;
 };
 
 }  // namespace
@@ -93,8 +99,6 @@ Json summarize(const History& history) {
     summary["queues"][cluster.queues[position].path] = tallies[position].figures(history.offered);
   }
   summary["tasks_started"] = history.tasks_started;
-  summary["preemptions"] = 0;
-  summary["lost_work_core_s"] = json_number(history.lost_core_s);
   summary["span_s"] = json_number(to_seconds(history.end - history.begin));
   return summary;
 }

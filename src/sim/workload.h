@@ -17,6 +17,8 @@ namespace heddle::sim {
 // What a group's tasks do once started, which the scheduler is never told.
 struct Behaviour {
   std::optional<Duration> duration;  // None: they never end.
+  // How long they take to save their work and exit, on notice. None: they ignore a notice.
+  std::optional<Duration> checkpoint;
 };
 
 struct Submit {
