@@ -38,6 +38,18 @@ TEST(SimCli, CompareShowsWhatAnotherConfigWouldDo) {
   EXPECT_THAT(simulate(arguments).out, AllOf(HasSubstr("capped.config.toml"), HasSubstr(" -> ")));
 }
 
+TEST(SimCli, TheReportCountsPreemptionsByQueue) {
+  const Scratch files;
+  const Words arguments{
+      "examples/sim/preemption.toml", "--compare",
+      files.write("off.toml", "queue = [{path = 'production'}, {path = 'research'}]")};
+  const Json both = summary_of(arguments);
+  EXPECT_EQ(both.at("queues").at("research").at("preemptions"), 8);
+  EXPECT_EQ(both.at("queues").at("production").at("preemptions"), 0);
+  EXPECT_EQ(both.at("compare").at("preemptions"), 0);
+  EXPECT_THAT(simulate(arguments).out, AllOf(HasSubstr("PREEMPTED"), HasSubstr("8 -> 0")));
+}
+
 TEST(SimCli, BadUsageExitsWithACauseAndARemedy) {
   const Scratch files;
   const std::string log = files.write("log.swf", "; MaxProcs: 4\n1 2 3\n");

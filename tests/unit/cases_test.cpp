@@ -1,4 +1,5 @@
-// Cases of shares and priority that other schedulers got wrong, and the demand weights.
+// Cases of shares, priority, gangs and preemption that other schedulers got wrong, and the demand
+// weights.
 
 #include "played.h"
 #include "unit_test.h"
@@ -128,6 +129,113 @@ TEST(Cases, ReasonsHaveNumbers) {
   EXPECT_THAT(played.job(3, "wide").value("why", ""),
               AllOf(HasSubstr("6 cores"), HasSubstr("4 cores")));
   EXPECT_THAT(played.times("start", "small"), ElementsAre(3));
+}
+
+TEST(Cases, TwoGangsDoNotSplitTheCluster) {
+  const Played played(R"(
+    queue = [{ path = "default", preempt_after = "0s" }]
+    node = [{ count = 4, cores = 4, memory = "1TiB" }]
+    job = [{ name = "a", gang = true, group = [{ count = 4, cores = 4, duration = "60s" }] },
+           { name = "b", gang = true, group = [{ count = 4, cores = 4, duration = "60s" }] }]
+  )");
+  EXPECT_THAT(played.times("start", "a"), ElementsAre(0, 0, 0, 0));
+  EXPECT_THAT(played.times("start", "b"), ElementsAre(60, 60, 60, 60));
+  EXPECT_THAT(played.times("done", "b"), ElementsAre(120));
+  EXPECT_THAT(played.all("notice"), IsEmpty());
+}
+
+TEST(Cases, AGangThatCannotFitSaysSo) {
+  const Played played(R"(
+    queue = [{ path = "default", preempt_after = "0s" }]
+    node = [{ count = 2, cores = 4, memory = "1TiB" }]
+    job = [{ name = "gang", priority = 9, gang = true, group = [{ count = 3, cores = 3 }] },
+           { name = "picky", priority = 9, group = [{ cores = 1, labels = ["ssd"] }] },
+           { name = "filler", at = "1s", group = [{ count = 2, cores = 4 }] }]
+    event = [{ at = "0s", snapshot = true }]
+  )");
+  EXPECT_THAT(played.why(0, "gang"), ::testing::ContainsRegex("2 of [a-z ]*3"));
+  EXPECT_THAT(played.why(0, "picky"), HasSubstr("ssd"));
+  EXPECT_THAT(played.times("start", "filler"), ElementsAre(1, 1));
+  EXPECT_THAT(played.all("notice"), IsEmpty());
+}
+
+TEST(Cases, NoPingPong) {
+  const Played played(R"(
+    sim.until = "1h"
+    queue = [{ path = "root", preempt_after = "0s" },
+             { path = "A", min.cores = 5, max.cores = 10 }, { path = "B", min.cores = 5, max.cores = 10 }]
+    node = [{ cores = 11, memory = "1TiB" }]
+    job = [{ name = "a", queue = "A", grace = "10s", group = [{ count = 5, cores = 2 }] },
+           { name = "b", queue = "B", grace = "10s", at = "10s", group = [{ count = 5, cores = 2 }] }]
+    event = [{ at = "20s", snapshot = true }, { at = "1h", snapshot = true }]
+  )");
+  EXPECT_EQ(played.all("notice").size(), 2);
+  EXPECT_THAT(played.times("preempt", "a"), ElementsAre(20, 20));
+  for (const double t : {20, 3600}) {
+    EXPECT_EQ(played.queue(t, "A").at("used").at("cores"), 6);
+    EXPECT_EQ(played.queue(t, "B").at("used").at("cores"), 4);
+  }
+}
+
+constexpr std::string_view kTwoVictimsOfOneTask = R"(
+  queue = [{ path = "root", preempt_after = "0s" }, { path = "A" }, { path = "B" },
+           { path = "P", min.cores = 8 }]
+  node = [{ cores = 8, memory = "1TiB" }]
+  job = [{ name = "a", queue = "A", grace = "30s", group = [{ cores = 4, checkpoint = "2s" }] },
+         { name = "b", queue = "B", grace = "30s", group = [{ cores = 4 }] },
+         { name = "p", queue = "P", at = "10s", group = [{ cores = 8 }] }]
+)";
+
+TEST(Cases, FreedRoomIsHeld) {
+  const Played played(kTwoVictimsOfOneTask);
+  EXPECT_THAT(played.times("preempt", "a"), ElementsAre(12));
+  EXPECT_THAT(played.times("start", "a"), ElementsAre(0));
+  EXPECT_THAT(played.times("preempt", "b"), ElementsAre(40));
+  EXPECT_THAT(played.times("start", "p"), ElementsAre(40));
+}
+
+TEST(Cases, HeldRoomIsGivenBackWhenTheTakerIsCancelled) {
+  const Played played(compose("{}event = [{{ at = '20s', cancel = 'p' }}]", kTwoVictimsOfOneTask));
+  EXPECT_THAT(played.times("start", "a"), ElementsAre(0, 20));
+  EXPECT_THAT(played.times("notice", "b"), ElementsAre(10));
+  EXPECT_THAT(played.times("preempt", "b"), IsEmpty());
+}
+
+Played with_priority_five(std::string_view keys) {
+  return Played(compose(R"(
+    queue = [{{ path = "default", preempt_after = "0s" }}]
+    node = [{{ count = 2, cores = 4, memory = "1TiB" }}]
+    job = [{{ name = "low", priority = 1, grace = "10s", group = [{{ count = 2, cores = 2, spread = "node" }}] }},
+           {{ name = "high", priority = 9, group = [{{ count = 2, cores = 2, spread = "node" }}] }},
+           {{ name = "new", priority = 5, at = "10s", {} }}]
+  )",
+                        keys));
+}
+
+TEST(Cases, NoKillWithoutAGain) {
+  EXPECT_THAT(with_priority_five("group = [{ cores = 3 }]").all("notice"), IsEmpty());
+  EXPECT_THAT(with_priority_five("gang = true, group = [{ count = 3, cores = 2 }]").all("notice"),
+              IsEmpty());
+  const Played fits = with_priority_five("group = [{ cores = 2 }]");
+  EXPECT_EQ(fits.all("notice").size(), 1);
+  EXPECT_THAT(fits.times("preempt", "low"), ElementsAre(20));
+  EXPECT_THAT(fits.times("start", "new"), ElementsAre(20));
+}
+
+TEST(Cases, RulesCountInChoosingVictims) {
+  const Played played(R"(
+    queue = [{ path = "default", preempt_after = "0s" }]
+    node = [{ name = "n", count = 2, cores = 4, memory = "1TiB" }]
+    job = [
+      { name = "a", priority = 1, grace = "10s", group = [{ cores = 1, tags = ["batch"], prefer_nodes = ["n1"] }] },
+      { name = "b", priority = 1, grace = "10s", at = "1s", group = [{ cores = 1, tags = ["batch"], prefer_nodes = ["n2"] }] },
+      { name = "new", priority = 9, at = "10s", group = [{ cores = 1, avoid = ["batch"] }] },
+    ]
+  )");
+  EXPECT_EQ(played.all("notice").size(), 1);
+  EXPECT_THAT(played.times("start", "new"), ElementsAre(20));
+  EXPECT_THAT(played.nodes("start", "new"), ElementsAre("n2"));
+  EXPECT_THAT(played.nodes("start", "b"), ElementsAre("n2", "n1"));
 }
 
 struct WeightCase {

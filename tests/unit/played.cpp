@@ -6,6 +6,25 @@
 #include "support/scratch.h"
 
 namespace heddle::testing {
+namespace {
+
+// A task starts only while it does not run, and all else happens to it only while it does.
+void check_causal_order(const std::vector<Json>& events) {
+  std::map<std::string, bool> is_warned;  // Of the tasks that run.
+  for (const Json& each : events) {
+    if (!each.contains("index")) continue;
+    const std::string task = Json{each["job"], each["group"], each["index"]}.dump();
+    const std::string event = each["event"];
+    if (is_warned.contains(task) == (event == "start") ||
+        (event == "preempt" && !is_warned[task])) {
+      throw std::runtime_error("this event is out of order: " + each.dump());
+    }
+    is_warned[task] = event == "notice";
+    if (event != "start" && event != "notice") is_warned.erase(task);
+  }
+}
+
+}  // namespace
 
 Played::Played(std::string_view toml) {
   const sim::Scenario scenario = must(sim::read_scenario(must(parse_toml(toml, "s.toml"))));
@@ -16,6 +35,7 @@ Played::Played(std::string_view toml) {
   history = sim::simulate(scenario.workload, scenario.settings,
                           {.on_event = keep, .on_snapshot = keep, .audit = true});
   summary = sim::summarize(history);
+  check_causal_order(events);
 }
 
 std::vector<double> Played::times(std::string_view event, std::string_view job) const {
@@ -24,6 +44,22 @@ std::vector<double> Played::times(std::string_view event, std::string_view job) 
     if (each.value("event", "") == event && each.value("job", "") == job) {
       found.push_back(each.at("t"));
     }
+  }
+  return found;
+}
+
+std::vector<std::string> Played::nodes(std::string_view event, std::string_view job) const {
+  std::vector<std::string> found;
+  for (const Json& each : all(event)) {
+    if (each.value("job", "") == job) found.push_back(each.at("node"));
+  }
+  return found;
+}
+
+std::vector<Json> Played::all(std::string_view event) const {
+  std::vector<Json> found;
+  for (const Json& each : events) {
+    if (each.value("event", "") == event) found.push_back(each);
   }
   return found;
 }
@@ -44,6 +80,11 @@ const Json& Played::queue(double t, const std::string& path) const {
 
 const Json& Played::job(double t, const std::string& name) const {
   return snapshot(t).at("jobs").at(name);
+}
+
+std::string Played::why(double t, const std::string& name) const {
+  const Json& text = job(t, name).at("why");
+  return text.is_null() ? "" : text.get<std::string>();
 }
 
 const Json& Played::snapshot(double t) const {

@@ -36,6 +36,68 @@ TEST(Sim, ATaskFinishesAtItsLimitAndIsStoppedOnlyPastIt) {
   EXPECT_EQ(played.summary.at("failed"), 1);
 }
 
+TEST(Sim, RoomIsFreeAtATimeLimitBeforeTheSchedulerDecides) {
+  const Played played(R"(
+    queue = [{ path = "default", preempt_after = "0s" }]
+    node = [{ cores = 2, memory = "4GiB" }]
+    job = [{ name = "over", priority = 9, time_limit = "10s", group = [{ cores = 1 }] },
+           { name = "low", group = [{ cores = 1 }] },
+           { name = "next", priority = 5, at = "10s", group = [{ cores = 1 }] }]
+  )");
+  EXPECT_THAT(played.times("start", "next"), ElementsAre(10));
+  EXPECT_THAT(played.all("notice"), IsEmpty());
+}
+
+// At 30 s the only core is wanted for 20 s, and the victim has 10 s of grace.
+Played with_a_victim(std::string_view behaviour) {
+  return on_one_core(compose(R"(
+    queue = [{{ path = "default", preempt_after = "0s" }}]
+    job = [{{ name = "low", grace = "10s", group = [{{ cores = 1, {} }}] }},
+           {{ name = "high", at = "30s", priority = 9, group = [{{ cores = 1, duration = "20s" }}] }}]
+    event = [{{ at = "31s", snapshot = true }}, {{ at = "45s", snapshot = true }}]
+  )",
+                             behaviour));
+}
+
+TEST(Sim, AVictimWithoutACheckpointUsesItsGraceAndStartsOver) {
+  const Played played = with_a_victim("duration = '100s'");
+  EXPECT_THAT(
+      played.story(),
+      ElementsAre("0 submit low", "0 start low", "30 submit high", "30 notice low", "31 snapshot -",
+                  "40 preempt low", "40 start high", "45 snapshot -", "60 finish high",
+                  "60 done high", "60 start low", "160 finish low", "160 done low"));
+  EXPECT_EQ(played.all("notice").at(0), Json::parse(R"(
+    {"t": 30, "event": "notice", "job": "low", "group": "main", "index": 0, "node": "n",
+     "taker": "high", "taker_queue": "default", "ground": "priority", "kill_at": 40})"));
+  EXPECT_EQ(played.summary.at("succeeded"), 2);
+  EXPECT_EQ(played.summary.at("preemptions"), 1);
+  EXPECT_EQ(played.summary.at("queues").at("default").at("lost_work_core_s"), 40);
+  EXPECT_THAT(played.why(31, "low"), HasSubstr("at 40s for job 'high'"));
+  EXPECT_THAT(played.why(45, "low"), HasSubstr("preempted for job 'high'"));
+}
+
+TEST(Sim, AVictimWithACheckpointResumesWithTheWorkDoneAtTheNotice) {
+  for (const int seconds : {0, 4, 10}) {
+    const Played played = with_a_victim(compose("duration = '33s', checkpoint = '{}s'", seconds));
+    EXPECT_THAT(played.times("preempt", "low"), ElementsAre(30 + seconds));
+    EXPECT_THAT(played.times("finish", "low"), ElementsAre(30 + seconds + 20 + 3));
+    EXPECT_EQ(played.summary.at("lost_work_core_s"), 0);
+  }
+}
+
+TEST(Sim, ACheckpointLongerThanTheGraceSavesNothing) {
+  const Played played = with_a_victim("duration = '100s', checkpoint = '11s'");
+  EXPECT_THAT(played.times("preempt", "low"), ElementsAre(40));
+  EXPECT_THAT(played.times("finish", "low"), ElementsAre(160));
+}
+
+TEST(Sim, AVictimThatEndsWithinItsGraceCountsAsPreempted) {
+  const Played played = with_a_victim("duration = '35s'");
+  EXPECT_THAT(played.times("preempt", "low"), ElementsAre(35));
+  EXPECT_THAT(played.times("start", "low"), ElementsAre(0, 55));
+  EXPECT_THAT(played.times("finish", "low"), ElementsAre(90));
+}
+
 TEST(Sim, AnInstantIsAppliedInFileOrderBeforeTheSchedulerDecides) {
   const Played played = on_one_core(R"(
     [[event]]
