@@ -5,7 +5,7 @@ WERROR ?= OFF
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DHEDDLE_WERROR=$(WERROR)
 CTEST = ctest --output-on-failure --no-tests=error
 
-.PHONY: all demo spark demo-spark bench-spark test test-programs sanitize fuzz bench lint format clean
+.PHONY: all demo spark demo-spark bench-spark test test-programs sanitize fuzz bench bench-core lint format clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +48,12 @@ fuzz: all
 
 bench: test-programs
 	@build/launch_bench
+
+bench-core: test-programs
+	@build/placement_bench
+	@build/gang_bench
+	@build/lost_work_bench
+	@build/packing_bench ../shared/data/traces
 
 lint:
 	@scripts/install-deps lint
