@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "sched/node_rules.h"
+#include "sched/stranding.h"
 
 namespace heddle {
 namespace {
@@ -77,8 +78,11 @@ std::optional<NodeId> Fitter::find(std::uint32_t group) {
 
 std::optional<NodeId> Fitter::find_anywhere(std::uint32_t group) {
   if (way_ == Way::kUsual) {
-    return books_.nodes.find(job_.groups[group].need.shape,
-                             [&](NodeId node) { return accepts(group, node); });
+    const Room& shape = job_.groups[group].need.shape;
+    const auto accept = [&](NodeId node) { return accepts(group, node); };
+    return shape.kinds() >> kFirstNamedKind == 0
+               ? books_.nodes.find(shape, accept)
+               : find_without_stranding(books_.nodes, shape, accept);
   }
   std::vector<NodeId> all;
   for (std::uint32_t id = 0; id < books_.nodes.size(); ++id) all.push_back(NodeId{id});

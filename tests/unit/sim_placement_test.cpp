@@ -161,6 +161,19 @@ TEST(SimPlacement, ReservedWorkIsPackedAndSharedWorkIsSpread) {
   EXPECT_EQ(racks_of(alone_in_racks("group = [{ count = 6 }]")), "aabbbc");
 }
 
+TEST(SimPlacement, GpusAreLeftCoresUnlessRoomyNodesAreScarce) {
+  const auto among = [](int count) {
+    return Played(compose(R"(
+      node = [{{ name = "n", count = {}, cores = 8, memory = "1TiB", resources.gpu = 4 }}]
+      job = [{{ name = "j", group = [{{ count = 2, cores = 4, resources.gpu = 1 }}] }}]
+    )",
+                          count))
+        .nodes("start", "j");
+  };
+  EXPECT_THAT(among(100), ElementsAre("n1", "n2"));
+  EXPECT_THAT(among(2), ElementsAre("n1", "n1"));
+}
+
 TEST(SimGang, GroupsOfSeveralShapesFindTheOneWayToFit) {
   EXPECT_EQ(racks_of(alone_in_racks(R"(gang = true, group = [
     { name = "any", count = 3, cores = 4 }, { name = "fast", count = 2, cores = 3, labels = ["ssd"] },
