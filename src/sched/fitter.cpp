@@ -93,7 +93,7 @@ std::optional<NodeId> Fitter::find_close(std::uint32_t group, Scope scope,
                                          const Tally<Place>& used) {
   const auto& members = books_.places.members(scope);
   const bool is_bound = scope == job_.job->spec.near;
-  if (is_bound && job_.pinned) return best_of(group, members[*job_.pinned]);
+  if (is_bound && job_.pinned) return next_of(group, members[*job_.pinned]);
   for (const auto& [place, tasks] : used) {
     if (const std::optional<NodeId> node = best_of(group, members[place])) return node;
   }
@@ -124,6 +124,32 @@ std::optional<NodeId> Fitter::best_of(std::uint32_t group, std::span<const NodeI
     if ((!best || rank < *best) && accepts(group, id)) best = rank;
   }
   return best ? std::optional(best->second) : std::nullopt;
+}
+
+// As best_of(), without a look at each node for each of a gang's tasks: between two of them, only
+// the node that took the first has changed.
+std::optional<NodeId> Fitter::next_of(std::uint32_t group, std::span<const NodeId> nodes) {
+  if (job_.gang_size == 0 || way_ != Way::kUsual ||
+      !job_.job->spec.groups[group].prefer_nodes.empty()) {
+    return best_of(group, nodes);
+  }
+  const auto push = [&, packs = NodeIndex::packs(job_.groups[group].need.shape)](NodeId id) {
+    heap_.emplace_back(NodeIndex::key_of(books_.nodes[id], packs), id);
+    std::ranges::push_heap(heap_, std::greater{});
+  };
+  if (last_ && last_->group == group) {
+    push(last_->node);
+  } else {
+    heap_.clear();
+    std::ranges::for_each(nodes, push);
+  }
+  while (!heap_.empty()) {
+    std::ranges::pop_heap(heap_, std::greater{});
+    const NodeId best = heap_.back().second;
+    heap_.pop_back();
+    if (accepts(group, best)) return best;
+  }
+  return std::nullopt;
 }
 
 // At most this many of the group's tasks fit there.

@@ -49,6 +49,7 @@ class Fitter {
   std::optional<NodeId> find_close(std::uint32_t group, Scope scope, const Tally<Place>& used);
   [[nodiscard]] std::optional<NodeId> best_of(std::uint32_t group,
                                               std::span<const NodeId> nodes) const;
+  std::optional<NodeId> next_of(std::uint32_t group, std::span<const NodeId> nodes);
   [[nodiscard]] std::int64_t count_room(std::uint32_t group, std::span<const NodeId> nodes) const;
   std::vector<Spot> try_each_way();
   std::vector<Spot> try_gang();
@@ -65,6 +66,7 @@ class Fitter {
   Way way_ = Way::kUsual;
   std::map<NodeId, Room> taken_from_held_;
   std::optional<Spot> last_;
+  std::vector<std::pair<NodeIndex::Key, NodeId>> heap_;  // For the group of `last_`, best first.
 };
 
 }  // namespace heddle
