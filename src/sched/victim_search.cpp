@@ -27,6 +27,12 @@ bool is_beneath(const Books& books, const JobAccount& job, const Breach& breach,
          (breach.limit == Breach::Of::kMax || job.job->owner.name == taker.job->owner.name);
 }
 
+double total_loss(const std::vector<Seizure>& seizures) {
+  double sum = 0;
+  for (const Seizure& seizure : seizures) sum += seizure.loss;
+  return sum;
+}
+
 }  // namespace
 
 VictimSearch::VictimSearch(Books& books, Future& future, const Shares* shares, JobSlot taker,
@@ -47,8 +53,33 @@ bool VictimSearch::has_any_ground(const Room& wanted) {
   return false;
 }
 
+// A gang that is too dear for any one task may be the cheapest room for all of them together. How
+// many it would serve is only a guess, so that choice stands only if it does lose less.
 std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t count,
                                              std::span<const NodeId> nodes) {
+  const std::size_t before = future_.mark();
+  std::vector<Seizure> apart = one_by_one(group, count, nodes, /*pools=*/false);
+  if (count == 1 || whole_losses_.empty() || apart.empty()) return apart;
+  future_.undo_to(before);
+  std::vector<Seizure> pooled = one_by_one(group, count, nodes, /*pools=*/true);
+  if (pooled.size() >= apart.size() && total_loss(pooled) <= total_loss(apart)) return pooled;
+  future_.undo_to(before);
+  return one_by_one(group, count, nodes, /*pools=*/false);
+}
+
+double VictimSearch::count_served(const Task& task, const Room& shape) const {
+  if (!goes_whole(task)) return 1;
+  std::int64_t served = pooled_;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    // What is not scarce bounds nothing.
+    if (shape[kind] * pooled_ <= books_.nodes.total_free()[kind] || shape[kind] == 0) continue;
+    served = std::min(served, books_.jobs[task.job].used[kind] / shape[kind]);
+  }
+  return static_cast<double>(std::max<std::int64_t>(served, 1));
+}
+
+std::vector<Seizure> VictimSearch::one_by_one(std::uint32_t group, std::int64_t count,
+                                              std::span<const NodeId> nodes, bool pools) {
   const JobAccount& job = books_.jobs[taker_];
   std::vector<Seizure> seizures;
   std::set<std::pair<double, NodeId>> offers;
@@ -60,6 +91,7 @@ std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t c
   std::size_t before = future_.mark();
   while (std::ssize(seizures) < count) {
     if (job.gang_size == 0) grounds_.emplace(books_, shares_, taker_, job.groups[group].need.shape);
+    pooled_ = pools ? count - std::ssize(seizures) : 1;
     Seizure seizure{.taker = job.job->id};
     if (!clear_limits(group, seizure)) break;
     for (const Victim& victim : seizure.victims) ask(victim.node);
@@ -78,10 +110,12 @@ std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t c
       }
     }
     if (!choice) break;
-    for (const Unit& unit : choice->units) end(unit, &seizure.victims);
+    for (const Unit& unit : choice->units) {
+      seizure.loss += loss_of(*unit.task);
+      end(unit, &seizure.victims);
+    }
     if (!future_.start(taker_, spot)) break;
     seizure.spots = {spot};
-    seizure.loss += choice->loss;
     std::set<NodeId> changed{spot.node};
     for (const Victim& victim : seizure.victims) changed.insert(victim.node);
     std::ranges::for_each(changed, ask);
@@ -184,9 +218,11 @@ void VictimSearch::extend(Cover& cover, std::size_t from) {
     cover.best = cover.trying;
     return;
   }
+  const Room& shape = books_.jobs[taker_].groups[cover.spot.group].need.shape;
   for (std::size_t i = from;
        i < cover.units.size() && cover.steps < kMostSteps + std::ssize(cover.units); ++i) {
     const Unit& unit = cover.units[i];
+    if (!shape.fits_in(books_.nodes[cover.spot.node].free + unit.onward)) return;
     const double before = cover.trying.loss;
     if ((cover.best && before + unit.loss >= cover.best->loss) ||
         help_from(cover.spot, *unit.task) == 0 || !ground_against(*unit.task)) {
@@ -223,13 +259,17 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
     at_most += books_.request_of(task).need.shape;
     const double help = help_from(spot, task);
     if (help == 0) continue;
-    const double loss = loss_of(task);
+    const double loss = loss_of(task) / count_served(task, shape);
     cover.units.push_back({.node = spot.node, .task = &task, .loss = loss, .merit = loss / help});
   }
   if (!shape.fits_in(at_most)) return std::nullopt;
   std::ranges::sort(cover.units, [](const Unit& one, const Unit& other) {
     return std::tie(one.merit, other.task->id) < std::tie(other.merit, one.task->id);
   });
+  Room onward;
+  for (auto unit = cover.units.rbegin(); unit != cover.units.rend(); ++unit) {
+    unit->onward = onward += books_.request_of(*unit->task).need.shape;
+  }
   extend(cover, 0);
   return std::move(cover.best);
 }

@@ -49,6 +49,7 @@ class VictimSearch {
     Task* task = nullptr;
     double loss = 0;
     double merit = 0;  // Loss for each part of what is lacking that it gives.
+    Room onward;       // What it and the units after it hold.
   };
 
   struct Choice {
@@ -64,6 +65,10 @@ class VictimSearch {
     std::optional<Choice> best;
     int steps = 0;
   };
+
+  std::vector<Seizure> one_by_one(std::uint32_t group, std::int64_t count,
+                                  std::span<const NodeId> nodes, bool pools);
+  [[nodiscard]] double count_served(const Task& task, const Room& shape) const;
 
   [[nodiscard]] bool goes_whole(const Task& task) const;
   [[nodiscard]] double own_loss(const Task& task) const;
@@ -84,6 +89,7 @@ class VictimSearch {
   std::optional<Grounds> grounds_;
   std::map<JobSlot, double> whole_losses_;
   std::optional<std::vector<Unit>> all_by_loss_;
+  std::int64_t pooled_ = 1;  // How many waiting tasks may share the loss of one gang.
   std::int64_t effort_ = 0;
 };
 

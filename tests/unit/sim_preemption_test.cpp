@@ -181,6 +181,20 @@ TEST(SimPreemption, VictimsAreThoseThatLoseLeast) {
               young);
 }
 
+TEST(SimPreemption, AYoungGangIsTheCheapestRoomForManyTasks) {
+  const auto for_tasks = [](int count) {
+    return notices_of(on_eight_cores(compose(R"(
+      queue = [{{ path = "default", policy = "fifo", preempt_after = "0s" }}]
+      job = [{{ name = "old", group = [{{ count = 4, cores = 1 }}] }},
+             {{ name = "gang", at = "40s", gang = true, group = [{{ count = 4, cores = 1 }}] }},
+             {{ name = "new", at = "100s", priority = 9, group = [{{ count = {}, cores = 1 }}] }}]
+    )",
+                                             count)));
+  };
+  EXPECT_EQ(for_tasks(2), std::vector<std::string>(2, "100 old for new by priority"));
+  EXPECT_EQ(for_tasks(3), std::vector<std::string>(4, "100 gang for new by priority"));
+}
+
 TEST(SimPreemption, AGangsVictimsAreAllInTheRackThatLosesLeast) {
   const Played played(R"(
     queue = [{ path = "default", policy = "fifo", preempt_after = "0s" }]
