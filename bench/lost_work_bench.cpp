@@ -98,6 +98,21 @@ class Ledger {
     }
   }
 
+  // No choice of victims loses less: this takes single cores, wherever they are.
+  [[nodiscard]] double floor_for(const Need& need) const {
+    std::int64_t lack = need.tasks * need.cores_each;
+    for (const std::int64_t cores : free_) lack -= cores;
+    std::multimap<Time, std::int64_t, std::greater<>> cores_by_save;
+    for (const auto& [id, task] : alive_) cores_by_save.emplace(task.saved, task.cores);
+    double core_s = 0;
+    for (const auto& [saved, cores] : cores_by_save) {
+      core_s +=
+          static_cast<double>(std::clamp<std::int64_t>(lack, 0, cores)) * to_seconds(now_ - saved);
+      lack -= cores;
+    }
+    return core_s;
+  }
+
   [[nodiscard]] std::int64_t room_for(const Need& need) const {
     std::int64_t tasks = 0;
     for (const std::int64_t cores : free_) tasks += cores / need.cores_each;
@@ -115,22 +130,30 @@ class Ledger {
 struct Totals {
   double cores_asked = 0;
   double cores_gained = 0;
-  double by_heddle = 0;  // These three in core-seconds.
+  double floor = 0;  // This and the rest in core-seconds.
+  double by_heddle = 0;
+  double by_node = 0;
   double by_newest_job = 0;
   double by_newest_task = 0;
 
   void add(const Totals& other) {
     cores_asked += other.cores_asked;
     cores_gained += other.cores_gained;
+    floor += other.floor;
     by_heddle += other.by_heddle;
+    by_node += other.by_node;
     by_newest_job += other.by_newest_job;
     by_newest_task += other.by_newest_task;
   }
 
   void print(const std::string& label) const {
-    std::printf("  %-6s %8.1f%% %10.0f %12.0f (%4.2f) %12.0f (%4.2f)\n", label.c_str(),
-                100 * cores_gained / cores_asked, by_heddle / 3600, by_newest_job / 3600,
-                by_heddle / by_newest_job, by_newest_task / 3600, by_heddle / by_newest_task);
+    const auto beside = [&](double theirs) {
+      return compose("{:.0f} ({:.2f})", theirs / 3600, by_heddle / theirs);
+    };
+    std::printf("  %-6s %8.1f%% %7.0f %7.0f %17s %17s %17s\n", label.c_str(),
+                100 * cores_gained / cores_asked, floor / 3600, by_heddle / 3600,
+                beside(by_node).c_str(), beside(by_newest_job).c_str(),
+                beside(by_newest_task).c_str());
   }
 };
 
@@ -229,6 +252,7 @@ class Day {
     totals_.cores_asked += static_cast<double>(need.tasks * need.cores_each);
     need.tasks = ours.room_for(need);
     totals_.cores_gained += static_cast<double>(need.tasks * need.cores_each);
+    totals_.floor += before.floor_for(need);
     totals_.by_heddle += ours.lost_core_s();
     const auto lost_by = [&](const auto& newness) {
       std::vector<Running> order;
@@ -239,8 +263,12 @@ class Day {
       theirs.kill_in_order(order, need);
       return theirs.lost_core_s();
     };
+    // The Fair Scheduler takes the first node that can serve, whatever the age of its containers.
+    totals_.by_node +=
+        lost_by([](const Running& task) { return std::tuple(task.node, task.started, task.id); });
     // The Capacity Scheduler's order: the newest application, and in it the newest container.
     totals_.by_newest_job += lost_by([](const Running& task) { return task.id; });
+    // Stricter than either: the newest container of the whole cluster.
     totals_.by_newest_task +=
         lost_by([](const Running& task) { return std::pair(task.started, task.id); });
   }
@@ -257,8 +285,8 @@ class Day {
 };
 
 void compare(const char* title, const std::vector<Sort>& mix) {
-  std::printf("%s\n  %-6s %9s %10s %19s %19s\n", title, "seed", "room got", "heddle",
-              "newest job first", "newest task first");
+  std::printf("%s\n  %-6s %9s %7s %7s %17s %17s %17s\n", title, "seed", "room got", "floor",
+              "heddle", "newest on a node", "newest job", "newest anywhere");
   Totals all;
   for (std::uint32_t seed = 1; seed <= kSeeds; ++seed) {
     const Totals totals = Day(mix, seed).run();

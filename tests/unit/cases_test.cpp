@@ -153,7 +153,7 @@ TEST(Cases, AGangThatCannotFitSaysSo) {
            { name = "filler", at = "1s", group = [{ count = 2, cores = 4 }] }]
     event = [{ at = "0s", snapshot = true }]
   )");
-  EXPECT_THAT(played.why(0, "gang"), ::testing::ContainsRegex("2 of [a-z ]*3"));
+  EXPECT_THAT(played.why(0, "gang"), HasSubstr("2 of its gang's 3 tasks fit"));
   EXPECT_THAT(played.why(0, "picky"), HasSubstr("ssd"));
   EXPECT_THAT(played.times("start", "filler"), ElementsAre(1, 1));
   EXPECT_THAT(played.all("notice"), IsEmpty());

@@ -49,7 +49,7 @@ TEST(SimPlacement, AnExclusiveLabelAdmitsOnlyThoseWhoAskAndTheIdle) {
     event = [{ snapshot = true }]
   )");
   EXPECT_EQ(racks_of(played), "aabbb");
-  EXPECT_THAT(played.why(0, "j"), HasSubstr("sla"));
+  EXPECT_THAT(played.why(0, "j"), HasSubstr("1 node has an exclusive label"));
   EXPECT_EQ(racks_of(played, "asks"), "c");
   EXPECT_EQ(racks_of(played, "idle"), "aabbbc");
 }
