@@ -37,6 +37,12 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
                                                               R"sql(
   ALTER TABLE jobs ADD COLUMN external_id TEXT;
   CREATE UNIQUE INDEX jobs_by_external_id ON jobs (external_id) WHERE external_id IS NOT NULL;
+)sql",
+                                                              R"sql(
+  CREATE TABLE losses (
+    queue TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+  ) STRICT, WITHOUT ROWID;
 )sql"});
 
 Result<> check_pages(Sqlite& database) {

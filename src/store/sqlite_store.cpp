@@ -33,6 +33,10 @@ class SqliteStore final : public Store {
                         "    AND later.task_index = a.task_index AND later.serial > a.serial) "
                         "ORDER BY s.job, a.serial",
                         {}));
+    TRY(database_.run("SELECT queue, record FROM losses", {}, [&](const Row& row) -> Result<> {
+      snapshot.losses[std::string(row.text(0))] = TRY(record::read<Losses>(row.text(1)));
+      return {};
+    }));
     return snapshot;
   }
 
@@ -136,6 +140,10 @@ class SqliteStore final : public Store {
                         "ON CONFLICT DO UPDATE SET unfinished = ?5, record = ?6",
                         {sql(id.job), sql(id.serial), std::int64_t{attempt.group}, attempt.index,
                          sql(!is_over(attempt.state)), record::write(attempt)}));
+    }
+    for (const auto& [queue, losses] : batch.losses) {
+      TRY(database_.run("INSERT OR REPLACE INTO losses VALUES (?, ?)",
+                        {queue, record::write(losses)}));
     }
     return database_.run("COMMIT");
   }

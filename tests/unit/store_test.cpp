@@ -99,7 +99,7 @@ TEST_F(StoreTest, AnotherProgramsDatabaseIsRefused) {
   expect_refused_and_untouched("the store is damaged (it is another program's database)");
 }
 
-// The fixture is a dump of a real store. Every later version must still read it.
+// The fixtures are dumps of real stores. Every later version must still read them.
 TEST_F(StoreTest, OpensVersion1) {
   run_sql(must(read_file(FIXTURES "/store-v1.sql")));
   const auto store = must(open_sqlite_store(path));
@@ -131,6 +131,27 @@ TEST_F(StoreTest, OpensVersion1) {
   ASSERT_EQ(snapshot.attempts.size(), 2);
   EXPECT_EQ(snapshot.attempts[1].index, 1);
   EXPECT_EQ(snapshot.attempts[1].reason, EndReason::kNodeLost);
+}
+
+TEST_F(StoreTest, OpensVersion2AndKeepsLossesInIt) {
+  run_sql(must(read_file(FIXTURES "/store-v2.sql")));
+  {
+    const auto store = must(open_sqlite_store(path));
+    EXPECT_THAT(must(store->load()).losses, IsEmpty());
+    must(store->commit({.losses = {{"a", {.preemptions = 1}}, {"b", {.preemptions = 5}}}}));
+    must(store->commit({.losses = {{"a", {.preemptions = 2, .work_core_s = 1.5}}}}));
+  }
+  const Snapshot snapshot = must(must(open_sqlite_store(path))->load());
+  EXPECT_EQ(snapshot.losses.at("a").preemptions, 2);
+  EXPECT_EQ(snapshot.losses.at("a").work_core_s, 1.5);
+  EXPECT_EQ(snapshot.losses.at("b").preemptions, 5);
+  const JobRecord& record = snapshot.jobs.at(0);
+  EXPECT_EQ(record.job->spec.queue, "research.ml");
+  EXPECT_FALSE(record.job->spec.gang);
+  EXPECT_EQ(record.job->spec.groups.at(0).preempt_cost, 1);
+  EXPECT_EQ(record.status.priority, 3);
+  ASSERT_EQ(snapshot.attempts.size(), 2);
+  EXPECT_FALSE(snapshot.attempts[0].notice);
 }
 
 }  // namespace heddle::testing
