@@ -1,14 +1,17 @@
 #include "agent/agent.h"
 
 #include <algorithm>
+#include <set>
 
 #include "agent/cgroup_home.h"
+#include "agent/gang_variables.h"
 #include "agent/gpus.h"
 #include "agent/supervisor.h"
 #include "model/text.h"
 #include "os/files.h"
 #include "os/log.h"
 #include "os/process.h"
+#include "os/sockets.h"
 
 namespace heddle {
 namespace {
@@ -60,6 +63,9 @@ void Agent::adopt(AttemptId id, bool with_cgroup) {
     const TaskOrder order = file->read_order().value_or(TaskOrder{});
     task.cgroup = TaskCgroup(order.cgroup);
     task.limits = order.limits;
+    if (const auto port = order.env.find(kPortVariable); port != order.env.end()) {
+      task.gang_port = parse_number<std::uint16_t>(port->second).value_or(0);
+    }
   }
   examine(id);
 }
@@ -76,7 +82,9 @@ void Agent::weigh(const CpuPlan& plan) {
 }
 
 void Agent::start(const Launch& launch) {
-  const bool is_new = tasks_.emplace(launch.attempt, Task{.launch = launch}).second;
+  Task task{.launch = launch};
+  if (launch.gang) task.gang_port = gang_port_for(launch);
+  const bool is_new = tasks_.emplace(launch.attempt, std::move(task)).second;
   ensure(is_new, "no attempt is started twice");
   queued_.push_back(launch.attempt);
   launch_queued();
@@ -158,6 +166,21 @@ Enforcement Agent::enforcement() const {
   return inspect_enforcement(cgroups_.top(), settings_.cgroups);
 }
 
+// A gang's members are started in one go, and only once those of its last start have all ended.
+std::uint16_t Agent::gang_port_for(const Launch& launch) const {
+  if (const auto next = tasks_.lower_bound(launch.attempt); next != tasks_.begin()) {
+    const auto& [id, sibling] = *std::prev(next);
+    if (id.job == launch.attempt.job && !sibling.outcome) return sibling.gang_port;
+  }
+  std::set<std::uint16_t> promised;  // A gang may be slow to listen on its port.
+  for (const auto& [id, task] : tasks_) promised.insert(task.gang_port);
+  const PortRange ports =
+      meeting_ports(read_file("/proc/sys/net/ipv4/ip_local_port_range").value_or(""));
+  return choose_gang_port(launch, ports, [&](std::uint16_t port) {
+    return !promised.contains(port) && listen_loopback(port).has_value();
+  });
+}
+
 Result<> Agent::start_launcher() {
   launcher_ = TRY(Launcher::start());
   launcher_answers_ = loop_.on_readable(launcher_->answers(), [this] { on_launcher_answer(); });
@@ -185,6 +208,7 @@ Result<> Agent::launch(AttemptId id, Task& task) {
   if (auto devices = visible_gpus(settings_.node, task.launch.gpus)) {
     order.env[kGpuVariable] = *std::move(devices);
   }
+  if (task.launch.gang) add_gang_variables(task.launch, task.gang_port, order.env);
   if (Result<> sent = launcher_->send(TRY(AttemptFile::create(path_of(id), order))); !sent) {
     ::unlink(path_of(id).c_str());
     return sent;

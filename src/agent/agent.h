@@ -73,6 +73,7 @@ class Agent final : public NodeLink {
     TaskLimits limits;
     std::optional<Urgency> stop;
     bool owes_warning = false;
+    std::uint16_t gang_port = 0;
     pid_t supervisor_pid = 0;
     Fd supervisor;
     Subscription next_event;
@@ -83,6 +84,7 @@ class Agent final : public NodeLink {
 
   [[nodiscard]] std::string path_of(AttemptId id) const;
   void adopt(AttemptId id, bool with_cgroup);
+  [[nodiscard]] std::uint16_t gang_port_for(const Launch& launch) const;
   Result<> start_launcher();
   void launch_queued();
   Result<> launch(AttemptId id, Task& task);

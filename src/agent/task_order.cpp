@@ -21,6 +21,8 @@ TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Cgroup 
   env["HEDDLE_INDEX"] = std::to_string(launch.index);
   env["HEDDLE_COUNT"] = std::to_string(launch.count);
   env["HEDDLE_ATTEMPT"] = std::to_string(launch.number);
+  env["HEDDLE_ATTEMPT_ID"] = to_string(launch.attempt);
+  env["HEDDLE_DIR"] = defaults.state_folder;
 
   return {.user = job.owner,
           .command = std::move(program.command),

@@ -31,6 +31,7 @@ struct TaskOrder {
 
 // What the node sets for every task.
 struct TaskDefaults {
+  std::string state_folder;  // Where the task finds the daemon.
   std::int64_t max_processes = 0;
   std::int64_t max_log_bytes = 0;
   std::int64_t open_files = 0;

@@ -122,7 +122,8 @@ Result<int> up_command(const Options& options) {
   const AgentSettings settings{.folder = folder.agent(),
                                .log_folder = folder.logs(),
                                .node = node,
-                               .defaults = {.max_processes = config.local.max_processes,
+                               .defaults = {.state_folder = folder.path(),
+                                            .max_processes = config.local.max_processes,
                                             .max_log_bytes = config.local.max_log_bytes,
                                             .open_files = raise_open_file_limit()},
                                .cgroups = config.local.cgroups};

@@ -1,11 +1,70 @@
 #include "agent/agent_files.h"
 #include "agent/cgroup_fs.h"
+#include "agent/gang_variables.h"
 #include "agent/gpus.h"
 #include "agent/task_log.h"
 #include "os/files.h"
 #include "unit_test.h"
 
 namespace heddle::testing {
+namespace {
+
+Launch gang_launch(std::vector<std::string> nodes, std::int64_t rank,
+                   NamedResources resources = {}) {
+  const Job job{.spec = {.groups = {{.resources = std::move(resources)}}}};
+  return {.job = std::make_shared<const Job>(job),
+          .gang = GangPlace{
+              .rank = rank,
+              .nodes = std::make_shared<const std::vector<std::string>>(std::move(nodes))}};
+}
+
+Environment gang_variables_of(const Launch& launch) {
+  Environment env;
+  add_gang_variables(launch, 12345, env);
+  return env;
+}
+
+}  // namespace
+
+TEST(GangVariables, GiveThePlaceInTheGangAndOnTheNode) {
+  const Environment env = gang_variables_of(gang_launch({"b", "b", "a", "c", "a", "a"}, 4));
+  EXPECT_EQ(env, (Environment{{"HEDDLE_PEERS", "b,b,a,c,a,a"},
+                              {"HEDDLE_RANK", "4"},
+                              {"HEDDLE_SIZE", "6"},
+                              {"RANK", "4"},
+                              {"WORLD_SIZE", "6"},
+                              {"LOCAL_RANK", "1"},
+                              {"LOCAL_WORLD_SIZE", "3"},
+                              {"GROUP_RANK", "1"},
+                              {"NODE_RANK", "1"},
+                              {"MASTER_ADDR", "b"},
+                              {"MASTER_PORT", "12345"}}));
+  for (const auto& [name, value] : env) EXPECT_THAT(kGangVariables, ::testing::Contains(name));
+}
+
+TEST(GangVariables, LocalRankIsADeviceThatTheTaskSees) {
+  const Environment env = gang_variables_of(gang_launch({"a", "a"}, 1, {{"gpu", 1}}));
+  EXPECT_EQ(env.at("LOCAL_RANK"), "0");
+  EXPECT_EQ(env.at("LOCAL_WORLD_SIZE"), "1");
+  EXPECT_EQ(env.at("NODE_RANK"), "1");
+}
+
+TEST(GangVariables, PeersAreLeftOutWhereTheKernelWouldRefuseThem) {
+  const std::size_t most = 131'072 - sizeof "HEDDLE_PEERS=";
+  EXPECT_TRUE(gang_variables_of(gang_launch({std::string(most, 'n')}, 0)).contains("HEDDLE_PEERS"));
+  EXPECT_FALSE(
+      gang_variables_of(gang_launch({std::string(most + 1, 'n')}, 0)).contains("HEDDLE_PEERS"));
+}
+
+TEST(GangPort, IsFreeAndOutsideTheEphemeralRange) {
+  EXPECT_EQ(meeting_ports("20000\t60999\n").last, 19'999);
+  EXPECT_EQ(meeting_ports("1024\t60999\n").first, 61'000);
+  EXPECT_EQ(meeting_ports("").last, 32'767);
+  const auto is_free = [](std::uint16_t port) { return port == 10'007; };
+  EXPECT_EQ(
+      choose_gang_port(gang_launch({"a", "a"}, 0), {.first = 10'000, .last = 10'009}, is_free),
+      10'007);
+}
 
 TEST(LocateCgroup, V1WinsOnAHybridMachineAndMayShareMounts) {
   const Cgroup own = locate_cgroup(
