@@ -28,23 +28,27 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/jobs/{id}/why", get_why},
     {"GET", "/api/v1/jobs/{id}/tasks", get_tasks},
     {"GET", "/api/v1/jobs/{id}/logs", get_logs},
+    {"POST", "/api/v1/jobs/{id}/attempts/{serial}/checkpointed", note_checkpoint},
+    {"POST", "/api/v1/jobs/{id}/attempts/{serial}/cost", set_preempt_cost},
 });
 
-// The job id in the path, or 0 where the pattern has none. Nothing if they do not match.
-std::optional<JobId> match(std::string_view pattern, std::string_view path) {
+// The numbers in the path, or 0 where the pattern has none. Nothing if they do not match.
+std::optional<AttemptId> match(std::string_view pattern, std::string_view path) {
   const auto wanted = split(pattern, '/');
   const auto given = split(path, '/');
   if (wanted.size() != given.size()) return std::nullopt;
-  JobId job{};
+  AttemptId named;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    const auto number = wanted[i] == "{id}" ? parse_number<std::uint64_t>(given[i]) : std::nullopt;
-    if (number) {
-      job = JobId{*number};
+    const auto number = parse_number<std::uint64_t>(given[i]);
+    if (number && wanted[i] == "{id}") {
+      named.job = JobId{*number};
+    } else if (number && wanted[i] == "{serial}") {
+      named.serial = *number;
     } else if (wanted[i] != given[i]) {
       return std::nullopt;
     }
   }
-  return job;
+  return named;
 }
 
 Handled dispatch(const Api& api, const HttpRequest& request, const Respond& respond) {
@@ -58,14 +62,15 @@ Handled dispatch(const Api& api, const HttpRequest& request, const Respond& resp
   TRY(check_served(api.manager.control().cluster(), caller));
 
   for (const Route& route : kRoutes) {
-    const auto job =
+    const auto named =
         route.method == request.method ? match(route.path, request.path) : std::nullopt;
-    if (!job) continue;
+    if (!named) continue;
     // A view joins the store's facts with the scheduler's, which agree only between rounds.
     if (route.method == "GET") api.manager.flush();
     Call call{.api = api,
               .caller = std::move(caller),
-              .job = *job,
+              .job = named->job,
+              .serial = named->serial,
               .query = Query(request.query),
               .body = request.body,
               .respond = respond};

@@ -123,6 +123,32 @@ Handled cancel_job(Call& call) {
   return nullptr;
 }
 
+Handled note_checkpoint(Call& call) {
+  const Json body = TRY(read_body(call));
+  TRY(Fields(body).finish());
+  call.api.manager.note_checkpoint(call.caller, {.job = call.job, .serial = call.serial},
+                                   [respond = call.respond](const Result<>& noted) {
+                                     respond(noted ? json_response({{"warnings", Json::array()}})
+                                                   : error_response(noted.error()));
+                                   });
+  return nullptr;
+}
+
+Handled set_preempt_cost(Call& call) {
+  const Json body = TRY(read_body(call));
+  std::optional<double> cost;
+  Fields fields(body);
+  fields.read("cost", cost, as_preempt_cost);
+  TRY(fields.finish());
+  if (!cost) return invalid("no cost was given", R"(send one, such as {"cost": 10})");
+  call.api.manager.set_preempt_cost(call.caller, {.job = call.job, .serial = call.serial}, *cost,
+                                    [respond = call.respond](const Result<Warnings>& warnings) {
+                                      respond(warnings ? json_response({{"warnings", *warnings}})
+                                                       : error_response(warnings.error()));
+                                    });
+  return nullptr;
+}
+
 Handled get_tasks(Call& call) {
   const std::int64_t offset = call.query.number("offset", 0, kMaxTasksPerJob).value_or(0);
   const std::int64_t limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage);

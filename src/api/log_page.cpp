@@ -82,6 +82,7 @@ Result<LogPage> read_log_page(Store& store, const LogFolder& logs, const JobReco
     if (followed) continue;
     if (!at_end) break;
     budget -= length;
+    if (query.follow && attempt.reason == EndReason::kPreempted) page.preempted.push_back(attempt);
     cursor.open.erase(attempt.id.serial);
   }
   const bool more_attempts = cursor.next_serial <= record.status.attempts;

@@ -31,7 +31,8 @@ struct LogChunk {
 
 struct LogPage {
   std::vector<LogChunk> chunks;
-  bool caught_up = true;  // Nothing more can be read until the job writes or changes.
+  std::vector<Attempt> preempted;  // When following: those whose output ends in this page.
+  bool caught_up = true;           // Nothing more can be read until the job writes or changes.
   bool done = false;
 };
 

@@ -22,6 +22,18 @@ Json chunks_view(const Job& job, const std::vector<LogChunk>& chunks) {
   return view;
 }
 
+Json preempted_view(const Job& job, const std::vector<Attempt>& attempts) {
+  Json view = Json::array();
+  for (const Attempt& attempt : attempts) {
+    view.push_back({{"group", job.spec.groups.at(attempt.group).name},
+                    {"index", attempt.index},
+                    {"attempt", attempt.number},
+                    {"requeued", attempt.state == State::kPending},
+                    {"message", attempt.message}});
+  }
+  return view;
+}
+
 // One request for logs. When following, it is answered only once there is news.
 class LogRequest : public std::enable_shared_from_this<LogRequest> {
  public:
@@ -68,8 +80,9 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
     const JobRecord record = TRY(api_.manager.get_job(caller_, job_));
     const LogPage page =
         TRY(read_log_page(api_.manager.store(), api_.agent.logs(), record, query_));
-    if (page.chunks.empty() && page.caught_up && !page.done) return {};
+    if (page.chunks.empty() && page.preempted.empty() && page.caught_up && !page.done) return {};
     respond_(json_response({{"chunks", chunks_view(*record.job, page.chunks)},
+                            {"preempted", preempted_view(*record.job, page.preempted)},
                             {"cursor", write_cursor(query_.cursor)},
                             {"done", page.done},
                             {"job", page.done ? job_view(api_.manager, record) : Json()}}));

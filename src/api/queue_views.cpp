@@ -47,7 +47,11 @@ Json public_settings(const ClusterSpec& cluster, QueueId id) {
           {"max_priority", rules.max_priority},
           {"age_step_seconds", or_null(rules.age_step, plain_seconds)},
           {"max_hold_seconds", plain_seconds(rules.max_hold)},
-          {"max_master_share", rules.max_master_share}};
+          {"max_master_share", rules.max_master_share},
+          {"preempt_after_seconds", or_null(rules.preempt_after, plain_seconds)},
+          {"preemptible", rules.preemptible},
+          {"max_grace_seconds", plain_seconds(rules.max_grace)},
+          {"max_preempt_cost", plain_number(rules.max_preempt_cost)}};
 }
 
 }  // namespace
@@ -58,6 +62,11 @@ Json amounts_view(const Amounts& amounts) {
     view[key_of(resource)] = plain_number(std::round(amount * 1000) / 1000);
   }
   return view;
+}
+
+Json losses_view(const Losses& losses) {
+  return {{"preemptions", losses.preemptions},
+          {"lost_work_core_seconds", plain_number(std::round(losses.work_core_s * 1000) / 1000)}};
 }
 
 Json queue_settings_view(const ClusterSpec& cluster) {
@@ -90,6 +99,7 @@ Json queues_view(const Control& control) {
                  {"demand", amounts_view(now.demand)},
                  {"running_jobs", now.running_jobs},
                  {"pending_jobs", now.pending_jobs}});
+    queues.back().update(losses_view(control.losses_of(id)));
   }
   return queues;
 }

@@ -8,7 +8,8 @@ namespace heddle {
 struct Call {
   const Api& api;
   User caller;
-  JobId job{};  // From the path, where it has one.
+  JobId job{};  // These two come from the path, where it has them.
+  std::uint64_t serial = 0;
   Query query;
   const std::string& body;
   const Respond& respond;
@@ -30,5 +31,7 @@ Handled cancel_job(Call& call);
 Handled get_why(Call& call);
 Handled get_tasks(Call& call);
 Handled get_logs(Call& call);
+Handled note_checkpoint(Call& call);
+Handled set_preempt_cost(Call& call);
 
 }  // namespace heddle

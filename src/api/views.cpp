@@ -31,6 +31,14 @@ Json groups_view(const JobRecord& record) {
                       {"cores", cores(group.millicores_or_default())},
                       {"memory_mib", group.memory_mib},
                       {"resources", group.resources},
+                      {"labels", group.labels},
+                      {"tags", group.tags},
+                      {"avoid", group.avoid},
+                      {"with", group.with},
+                      {"spread", or_null(group.spread, name_of<Scope>)},
+                      {"max_per_node", or_null(group.max_per_node)},
+                      {"prefer_nodes", group.prefer_nodes},
+                      {"preempt_cost", plain_number(group.preempt_cost)},
                       {"task_counts", counts_view(tasks, record.status.cancelling.has_value())}});
   }
   return groups;
@@ -43,6 +51,15 @@ Json why_view(const Manager& manager, const JobRecord& record) {
                  [](const WaitReason& reason) { return explain(reason); });
 }
 
+Json notice_view(const Notice& notice) {
+  return {{"taker", to_string(notice.taker)},       {"taker_queue", notice.taker_queue},
+          {"ground", name_of(notice.ground)},       {"description", describe_taker(notice)},
+          {"given_at", unix_seconds(notice.given)}, {"kill_at", unix_seconds(notice.kill_at)},
+          {"called_off", notice.called_off}};
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json attempt_view(const Manager& manager, const Attempt& attempt) {
   const Outcome& outcome = attempt.outcome;
   const bool running = attempt.state == State::kRunning;
@@ -50,13 +67,17 @@ Json attempt_view(const Manager& manager, const Attempt& attempt) {
       running ? manager.usage(attempt.id)
               : Usage{.cpu_time = outcome.cpu_time, .peak_memory_bytes = outcome.peak_memory_bytes};
   return {{"attempt", attempt.number},
-          {"node", attempt.node.empty() ? Json() : Json(attempt.node)},
+          {"attempt_id", attempt.number == 0 ? Json() : Json(to_string(attempt.id))},
+          {"node", text_or_null(attempt.node)},
           {"started_at", attempt.number == 0 ? Json() : Json(unix_seconds(attempt.started))},
           {"ended_at", or_null(outcome.ended, unix_seconds)},
           {"exit_code", or_null(outcome.exit_code)},
           {"signal", or_null(outcome.signal)},
           {"reason", running ? Json() : or_null(attempt.reason, name_of<EndReason>)},
-          {"message", attempt.message.empty() ? Json() : Json(attempt.message)},
+          {"message", text_or_null(attempt.message)},
+          {"notice", or_null(attempt.notice, notice_view)},
+          {"checkpointed_at", or_null(attempt.checkpointed, unix_seconds)},
+          {"preempt_cost", or_null(attempt.preempt_cost, plain_number)},
           {"cpu_seconds", to_seconds(usage.cpu_time)},
           {"used_memory_mib", to_mib_rounded_up(usage.memory_bytes)},
           {"peak_memory_mib", to_mib_rounded_up(usage.peak_memory_bytes)}};
@@ -86,7 +107,7 @@ Json job_view(const Manager& manager, const JobRecord& record) {
   const JobSpec& spec = job.spec;
   const JobStatus& status = record.status;
   const Usage running = manager.usage(job.id);
-  return {
+  Json view{
       {"id", to_string(job.id)},
       {"name", spec.name},
       {"application_id", or_null(spec.master, &MasterSpec::external_id)},
@@ -96,6 +117,7 @@ Json job_view(const Manager& manager, const JobRecord& record) {
       {"state", name_of(status.state)},
       {"cancelling", status.cancelling && !is_over(status.state)},
       {"why", why_view(manager, record)},
+      {"notice", or_null(manager.control().last_notice(job.id), notice_view)},
       {"failure", or_null(status.first_failure,
                           [](const Failure& failure) {
                             return Json{{"exit_status", failure.exit_status},
@@ -107,6 +129,9 @@ Json job_view(const Manager& manager, const JobRecord& record) {
       {"cpu_cap", or_null(spec.cpu_cap_millicores, cores)},
       {"time_limit_seconds", or_null(spec.time_limit, plain_seconds)},
       {"retries", spec.retries},
+      {"gang", spec.gang},
+      {"near", or_null(spec.near, name_of<Scope>)},
+      {"prefer_near", or_null(spec.prefer_near, name_of<Scope>)},
       {"grace_seconds", plain_seconds(spec.grace)},
       {"notice_signal", spec.notice_signal},
       {"io_read_bytes_per_second", or_null(spec.io_read_bytes_per_s)},
@@ -121,6 +146,8 @@ Json job_view(const Manager& manager, const JobRecord& record) {
       {"task_counts", counts_view(status.total(), status.cancelling.has_value())},
       {"groups", groups_view(record)},
   };
+  view.update(losses_view(status.losses));
+  return view;
 }
 
 Json share_view(const Manager& manager, JobId id) {
@@ -137,6 +164,7 @@ Json wait_view(const Manager& manager, const JobRecord& record) {
   return {{"id", to_string(id)},
           {"state", name_of(record.status.state)},
           {"why", why},
+          {"notice", or_null(manager.control().last_notice(id), notice_view)},
           {"pending_tasks", record.status.cancelling ? 0 : record.status.total().left()},
           {"estimated_start_at",
            can_start ? or_null(manager.control().estimate_start(id, wall_time()), unix_seconds)
@@ -183,6 +211,9 @@ Json node_view(const NodeView& node) {
           {"memory_mib", node.spec.capacity.memory_mib},
           {"max_tasks", node.spec.capacity.tasks},
           {"resources", node.spec.resources},
+          {"labels", node.spec.labels},
+          {"rack", text_or_null(node.spec.rack)},
+          {"zone", text_or_null(node.spec.zone)},
           {"used", std::move(used)}};
 }
 
@@ -195,7 +226,7 @@ Json enforcement_view(const Enforcement& enforcement) {
            enforcement.cgroup_version == 0 ? Json() : Json(enforcement.cgroup_version)},
           {"cgroups", enforcement.cgroups},
           {"capabilities", std::move(capabilities)},
-          {"remedy", enforcement.remedy.empty() ? Json() : Json(enforcement.remedy)}};
+          {"remedy", text_or_null(enforcement.remedy)}};
 }
 
 }  // namespace heddle

@@ -8,6 +8,7 @@
 #include "api/views.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/job_text.h"
 #include "cli/output.h"
 #include "model/text.h"
 #include "model/units.h"
@@ -44,13 +45,15 @@ Json try_enforcement(const Options& options) {
 Result<int> nodes_command(const Options& options) {
   const Json nodes = TRY(TRY(Client::connect(options)).get("/nodes")).at("nodes");
   if (options.json) return print_json(nodes);
-  Table table{"NAME", "STATE", "RESERVED CORES>", "MEMORY>", "TASKS>", "RESOURCES"};
+  Table table{"NAME", "STATE", "RESERVED CORES>", "MEMORY>", "TASKS>", "RESOURCES",
+              "RACK", "ZONE",  "LABELS"};
   for (const Json& node : nodes) {
     const Json& used = node.at("used");
     table.add({cell(node.at("name")), cell(node.at("state")),
                cell(used.at("cores")) + " of " + cell(node.at("cores")),
                format_mib(used.at("memory_mib")) + " of " + format_mib(node.at("memory_mib")),
-               cell(used.at("tasks")) + " of " + cell(node.at("max_tasks")), named_use_text(node)});
+               cell(used.at("tasks")) + " of " + cell(node.at("max_tasks")), named_use_text(node),
+               cell(node.at("rack")), cell(node.at("zone")), names_text(node.at("labels"))});
   }
   return print(table.render());
 }

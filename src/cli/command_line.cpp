@@ -24,12 +24,13 @@ void add_optional(CLI::App& app, const std::string& name, std::string_view place
 }
 
 CLI::Option* add_job_flag(CLI::App& app, const JobFlag& flag, Options& options) {
-  CLI::Option* const option =
-      add_text(app, flag.flag(), flag.placeholder, flag.help,
-               [&options, key = std::string(flag.key)](const std::string& value) {
-                 options.job_flags[key] = value;
-               });
-  return flag.is_table() ? option->join(',') : option;
+  const auto store = [&options, key = std::string(flag.key)](const std::string& value) {
+    options.job_flags[key] = value;
+  };
+  if (flag.is_switch())
+    return app.add_flag(flag.flag())->description(std::string(flag.help))->each(store);
+  CLI::Option* const option = add_text(app, flag.flag(), flag.placeholder, flag.help, store);
+  return flag.is_table() || flag.is_list() ? option->join(',') : option;
 }
 
 void add_json(CLI::App& app, Options& options) {
@@ -153,6 +154,19 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle set 7 --cpu-shares 9\n  heddle set 7 --queue research.ml --priority 5"},
+    {"task", "From a running task: say that it has checkpointed, or what its work is worth",
+     task_command,
+     [](CLI::App& app, Options& options) {
+       add_text(app, "ACTION", "checkpointed|cost", "What to report",
+                [&options](const std::string& action) { options.action = action; })
+           ->required();
+       add_optional(app, "COST", "N", "For cost: the task's new preempt_cost", options.cost);
+       add_json(app, options);
+     },
+     "heddle task checkpointed\n  heddle task cost 10"},
+    {"mpi", "From each task of a gang: run one rank of an Open MPI program, mpi -- PROGRAM...",
+     mpi_command, [](CLI::App& /*app*/, Options& /*options*/) {},
+     "heddle run --gang --count 4 -- heddle mpi -- ./solver input.dat"},
     {"top", "Show the CPU and memory that running jobs use", top_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "--interval", "TIME", "How long each measurement takes (default 1s)",
@@ -296,6 +310,10 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
       std::ranges::find(kSubcommands, chosen().get_name(), &Subcommand::name)->command;
   if (invocation.command == run_command || invocation.command == submit_command) {
     TRY(take_job_source(chosen(), options));
+  } else if (invocation.command == mpi_command) {
+    if (!chosen().remaining().empty() || options.command.empty()) {
+      return invalid("the program must follow --", "write `heddle mpi -- PROGRAM...`");
+    }
   } else if (!chosen().remaining().empty() || dashes != arguments.end()) {
     return fail(
         unexpected(chosen(), chosen().remaining().empty() ? "--" : chosen().remaining()[0]));

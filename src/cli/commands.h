@@ -25,6 +25,9 @@ Result<int> wait_command(const Options& options);
 Result<int> cancel_command(const Options& options);
 Result<int> set_command(const Options& options);
 
+Result<int> task_command(const Options& options);
+Result<int> mpi_command(const Options& options);
+
 Result<int> queues_command(const Options& options);
 Result<int> config_command(const Options& options);
 Result<int> reload_command(const Options& options);

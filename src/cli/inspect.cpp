@@ -77,10 +77,15 @@ Result<int> why_command(const Options& options) {
   Client client = TRY(Client::connect(options));
   const Json wait = TRY(client.get(path + "/why"));
   if (options.json) return print_json(wait);
-  if (wait.at("why").is_null()) return print(printable(outcome_text(TRY(client.get(path)))) + "\n");
-  return print(compose("job {} has {} waiting: {}\nestimated start: {}\n", cell(wait.at("id")),
+  const Json& notice = wait.at("notice");
+  const std::string taken =
+      notice.is_null() ? "" : compose("preemption: {}\n", printable(notice_text(notice)));
+  if (wait.at("why").is_null()) {
+    return print(printable(outcome_text(TRY(client.get(path)))) + "\n" + taken);
+  }
+  return print(compose("job {} has {} waiting: {}\n{}estimated start: {}\n", cell(wait.at("id")),
                        counted(wait.at("pending_tasks"), "task"), printable(cell(wait.at("why"))),
-                       estimate_text(wait.at("estimated_start_at"))));
+                       taken, estimate_text(wait.at("estimated_start_at"))));
 }
 
 Result<int> logs_command(const Options& options) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "agent/gang_variables.h"
 #include "codec/job_reader.h"
 #include "model/text.h"
 #include "os/files.h"
@@ -18,10 +19,26 @@ Json number_or_text(std::string_view written) {
   return number && std::isfinite(*number) ? Json(*number) : bytes_to_json(written);
 }
 
+Json list_of(std::string_view written) {
+  Json names = Json::array();
+  for (std::string_view name : split(written, ',')) {
+    name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+    names.push_back(bytes_to_json(name.substr(0, name.find_last_not_of(' ') + 1)));
+  }
+  return names;
+}
+
+// A job that a gang's member submits has no place in that gang, and must not take its port.
+bool is_of_submitters_gang(std::string_view variable) {
+  return std::ranges::count(kGangVariables, variable) > 0 && std::getenv("HEDDLE_RANK") != nullptr;
+}
+
 }  // namespace
 
 Result<Json> flag_value(const JobFlag& flag, const std::string& written) {
   if (flag.placeholder == "N") return number_or_text(written);
+  if (flag.is_switch() && (written == "true" || written == "false")) return Json(written == "true");
+  if (flag.is_list()) return list_of(written);
   if (!flag.is_table()) return bytes_to_json(written);
   Json table = Json::object();
   for (std::string_view entry : split(written, ',')) {
@@ -129,7 +146,8 @@ Result<> JobDocument::inherit() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view assignment(*entry);
     const std::string_view name = assignment.substr(0, assignment.find('='));
-    if (name.empty() || name == assignment || !is_utf8(name)) continue;
+    if (name.empty() || name == assignment || !is_utf8(name) || is_of_submitters_gang(name))
+      continue;
     env.emplace(std::string(name), bytes_to_json(assignment.substr(name.size() + 1)));
   }
   return {};

@@ -10,11 +10,14 @@ namespace heddle {
 // A job file's key, as a flag.
 struct JobFlag {
   std::string_view key;
-  std::string_view placeholder;  // "N" marks a number, and "NAME=N" a table of them.
+  // "N" marks a number, "NAME=N" a table of them, "NAME,..." a list, and none a switch.
+  std::string_view placeholder;
   std::string_view help;
   bool of_group = false;
 
   [[nodiscard]] bool is_table() const { return placeholder.find('=') != std::string_view::npos; }
+  [[nodiscard]] bool is_list() const { return placeholder == "NAME,..."; }
+  [[nodiscard]] bool is_switch() const { return placeholder.empty(); }
 
   [[nodiscard]] std::string flag() const {
     std::string name = "--" + std::string(key);
@@ -43,6 +46,17 @@ constexpr auto kJobFlags = std::to_array<JobFlag>({
     {"workdir", "DIR", "Where tasks start (default: here)"},
     {"queue", "NAME", "The queue, such as research.ml (default: default)"},
     {"priority", "N", "Its rank in its queue; larger is more urgent (default: the queue's)"},
+    {"gang", "", "Start all tasks together or not at all, and restart them together"},
+    {"near", "PLACE", "Keep all tasks in one node, rack or zone"},
+    {"prefer_near", "PLACE", "Take as few as possible of: node, rack or zone"},
+    {"labels", "NAME,...", "Labels that a task's node must all have", true},
+    {"tags", "NAME,...", "Tags of these tasks, for --avoid and --with to name", true},
+    {"avoid", "NAME,...", "Share no node with a task that has one of these tags", true},
+    {"with", "NAME,...", "Run only on a node where other tasks have these tags", true},
+    {"spread", "PLACE", "At most one task in each node, rack or zone", true},
+    {"max_per_node", "N", "The most tasks on one node", true},
+    {"prefer_nodes", "NAME,...", "Wait briefly for one of these nodes", true},
+    {"preempt_cost", "N", "How dear a task's lost work is beside others' (default 1)", true},
 });
 
 inline const JobFlag& find_job_flag(std::string_view key) {

@@ -35,6 +35,18 @@ std::string outcome_text(const Json& job) {
   return compose("{} failed{}: {}", subject, extent, cell(job.at("failure").at("message")));
 }
 
+std::string notice_text(const Json& notice) {
+  const std::string taker = cell(notice.at("description"));
+  if (notice.at("called_off") == true) return compose("for {}; the kill was called off", taker);
+  return compose(
+      "for {}; notice at {}, with {} of grace", taker, local_time(notice.at("given_at")),
+      brief_duration(notice.at("kill_at").get<double>() - notice.at("given_at").get<double>()));
+}
+
+std::string names_text(const Json& names) {
+  return names.empty() ? "-" : join(names.get<std::vector<std::string>>(), ",");
+}
+
 std::string run_time_text(const Json& timed) {
   if (timed.at("started_at").is_null()) return "-";
   const Json& ended = timed.at("ended_at");

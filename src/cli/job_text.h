@@ -16,5 +16,9 @@ std::string counts_text(const Json& task_counts);
 std::string outcome_text(const Json& job);
 // How long a job or an attempt has run, or "-".
 std::string run_time_text(const Json& timed);
+// Who takes a victim's room, why and when: "for job 7 of queue 'prod', which ...".
+std::string notice_text(const Json& notice);
+// As a flag takes them, or "-".
+std::string names_text(const Json& names);
 
 }  // namespace heddle

@@ -17,7 +17,10 @@ NodeSpec describe_node(const LocalConfig& local) {
           .capacity = {.millicores = millicores,
                        .memory_mib = local.memory_mib.value_or(machine.memory_mib),
                        .tasks = local.max_tasks.value_or(whole_cores * kTasksPerCore)},
-          .resources = local.resources};
+          .resources = local.resources,
+          .labels = local.labels,
+          .rack = local.rack,
+          .zone = local.zone};
 }
 
 Result<> check_rereadable(const std::optional<std::string>& path) {

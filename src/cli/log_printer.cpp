@@ -12,6 +12,17 @@ namespace {
 
 constexpr std::size_t kLongestHeldLine = 64 * kKiB;
 
+// One line for a page, since a gang's tasks all go for one reason.
+void tell_of_preemption(const Json& attempts) {
+  if (attempts.empty()) return;
+  const Json& first = attempts.front();
+  const std::int64_t others = std::ssize(attempts) - 1;
+  print_note(compose("task {}.{}{} {}{}", cell(first.at("group")), cell(first.at("index")),
+                     others == 0 ? "" : compose(", like {},", counted(others, "other")),
+                     cell(first.at("message")),
+                     first.at("requeued") == true ? "; it will run again" : ""));
+}
+
 }  // namespace
 
 LogPrinter::LogPrinter(std::string query, std::int64_t tasks, bool prefix)
@@ -23,6 +34,7 @@ Result<Json> LogPrinter::print_all(Client& client) {
   for (std::string cursor;;) {
     Json page = TRY(client.await(compose("{}&cursor={}", query_, cursor)));
     for (const Json& chunk : page.at("chunks")) TRY(print_chunk(chunk));
+    tell_of_preemption(page.at("preempted"));
     cursor = cell(page.at("cursor"));
     if (page.at("done") == false) continue;
     for (const auto& [source, line] : unfinished_lines_) TRY(print_lines(source, line + "\n"));

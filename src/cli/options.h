@@ -34,8 +34,9 @@ struct Options {
   bool now = false;
   bool no_wait = false;
 
-  // config
+  // config and task
   std::string action;
+  std::optional<std::string> cost;
 
   // yarn-conf
   std::optional<std::string> conf_folder;

@@ -26,14 +26,17 @@ std::string indented_path(const Json& queue) {
 Result<int> queues_command(const Options& options) {
   const Json queues = TRY(TRY(Client::connect(options)).get("/queues")).at("queues");
   if (options.json) return print_json(queues);
-  Table table{"QUEUE", "WEIGHT>", "MIN",      "MAX",      "SHARE",
-              "USED",  "DEMAND",  "RUNNING>", "PENDING>", "STATE"};
+  Table table{"QUEUE",  "WEIGHT>",  "MIN",      "MAX",        "SHARE",      "USED",
+              "DEMAND", "RUNNING>", "PENDING>", "PREEMPTED>", "LOST WORK>", "STATE"};
   for (const Json& queue : queues) {
-    table.add({indented_path(queue), cell(queue.at("weight")), quota_text(queue.at("min")),
-               quota_text(queue.at("max")), amounts_text(queue.at("share")),
-               amounts_text(queue.at("used")), amounts_text(queue.at("demand")),
-               cell(queue.at("running_jobs")), cell(queue.at("pending_jobs")),
-               cell(queue.at("state"))});
+    table.add(
+        {indented_path(queue), cell(queue.at("weight")), quota_text(queue.at("min")),
+         quota_text(queue.at("max")), amounts_text(queue.at("share")),
+         amounts_text(queue.at("used")), amounts_text(queue.at("demand")),
+         cell(queue.at("running_jobs")), cell(queue.at("pending_jobs")),
+         cell(queue.at("preemptions")),
+         queue.at("preemptions") == 0 ? "-" : brief_duration(queue.at("lost_work_core_seconds")),
+         cell(queue.at("state"))});
   }
   return print(table.render());
 }

@@ -64,6 +64,38 @@ std::string priority_text(const Json& job) {
   return compose("{}, raised to {} by its wait", cell(given), cell(aged));
 }
 
+// Those of a job's or a group's rules that are set, as their flags would give them.
+std::string rules_text(const Json& owner) {
+  std::vector<std::string> rules;
+  if (owner.value("gang", false)) rules.emplace_back("gang");
+  for (const char* const key : {"near", "prefer_near", "labels", "tags", "avoid", "with", "spread",
+                                "max_per_node", "prefer_nodes"}) {
+    const Json value = owner.value(key, Json());
+    if (value.empty()) continue;
+    rules.push_back(compose("{} {}", key, value.is_array() ? names_text(value) : cell(value)));
+  }
+  if (const Json cost = owner.value("preempt_cost", Json(1)); cost != 1) {
+    rules.push_back("preempt_cost " + cell(cost));
+  }
+  return join(rules, "; ");
+}
+
+void add_placement(Table& table, const Json& job) {
+  if (const std::string rules = rules_text(job); !rules.empty()) table.add({"placement", rules});
+  for (const Json& group : job.at("groups")) {
+    const std::string rules = rules_text(group);
+    if (!rules.empty()) table.add({"group " + cell(group.at("name")), rules});
+  }
+}
+
+void add_preemption(Table& table, const Json& job) {
+  if (!job.at("notice").is_null()) table.add({"preemption", notice_text(job.at("notice"))});
+  if (job.at("preemptions") == 0) return;
+  table.add({"lost work",
+             compose("{} of core time, in {}", brief_duration(job.at("lost_work_core_seconds")),
+                     counted(job.at("preemptions"), "preemption"))});
+}
+
 std::string summary_text(const Json& job) {
   Table table;
   table.add({"job", compose("{} ({})", cell(job.at("id")), cell(job.at("name")))});
@@ -73,6 +105,7 @@ std::string summary_text(const Json& job) {
   table.add({"state", state_text(job)});
   if (!job.at("why").is_null()) table.add({"waiting", cell(job.at("why"))});
   if (!job.at("failure").is_null()) table.add({"failure", cell(job.at("failure").at("message"))});
+  add_preemption(table, job);
   table.add({"tasks", counts_text(job.at("task_counts"))});
   for (const char* const key : {"user", "queue"}) table.add({key, cell(job.at(key))});
   table.add({"priority", priority_text(job)});
@@ -88,6 +121,7 @@ std::string summary_text(const Json& job) {
     table.add({"task limits", limits});
   }
   if (job.at("retries") != 0) table.add({"retries", cell(job.at("retries"))});
+  add_placement(table, job);
   for (const std::string event : {"submitted", "started", "ended"}) {
     if (const Json& at = job.at(event + "_at"); !at.is_null()) table.add({event, local_time(at)});
   }
@@ -105,6 +139,18 @@ std::string groups_text(const Json& job) {
   return table.render();
 }
 
+std::string result_text(const Json& attempt) {
+  const Json& message = attempt.at("message");
+  const Json& notice = attempt.at("notice");
+  // A preempted attempt's message names the taker already.
+  if (notice.is_null() || attempt.at("reason") == "preempted") {
+    return message.is_null() ? "" : cell(message);
+  }
+  return message.is_null()
+             ? "told to make room " + notice_text(notice)
+             : compose("{}; had been told to make room {}", cell(message), notice_text(notice));
+}
+
 void add_attempt(Table& table, const Json& task, const Json& attempt, const std::string& state) {
   const std::string name = cell(task.at("group")) + "." + cell(task.at("index"));
   if (attempt.at("attempt") == 0) {
@@ -113,8 +159,7 @@ void add_attempt(Table& table, const Json& task, const Json& attempt, const std:
   }
   table.add({name, cell(attempt.at("attempt")), state, cell(attempt.at("node")),
              run_time_text(attempt), brief_duration(attempt.at("cpu_seconds")),
-             format_mib(attempt.at("peak_memory_mib")),
-             attempt.at("message").is_null() ? "" : cell(attempt.at("message"))});
+             format_mib(attempt.at("peak_memory_mib")), result_text(attempt)});
 }
 
 }  // namespace

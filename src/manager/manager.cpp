@@ -73,6 +73,23 @@ void Manager::change_job(const User& caller, JobId id, const JobChange& wanted,
   });
 }
 
+void Manager::note_checkpoint(const User& caller, AttemptId id, const Reply<>& reply) {
+  const auto make = [&]() -> Result<> {
+    TRY(get_job(caller, id.job));
+    return control_->note_checkpoint(wall_time(), id);
+  };
+  reply_when_durable(make(), reply);
+}
+
+void Manager::set_preempt_cost(const User& caller, AttemptId id, double cost,
+                               const Reply<Warnings>& reply) {
+  const auto make = [&]() -> Result<Warnings> {
+    TRY(get_job(caller, id.job));
+    return control_->set_preempt_cost(id, cost);
+  };
+  reply_when_durable(make(), reply);
+}
+
 Result<> Manager::reconfigure(ClusterSpec cluster) {
   // A failed commit brings back the stored jobs, so the new queues must hold those too.
   flush();

@@ -44,6 +44,9 @@ class Manager {
   void cancel(const User& caller, JobId id, Urgency urgency, const Reply<>& reply);
   void change_job(const User& caller, JobId id, const JobChange& wanted,
                   const Reply<Changed>& reply);
+  void note_checkpoint(const User& caller, AttemptId id, const Reply<>& reply);
+  void set_preempt_cost(const User& caller, AttemptId id, double cost,
+                        const Reply<Warnings>& reply);
   // Queues are not stored: they come from the config at each start.
   Result<> reconfigure(ClusterSpec cluster);
 

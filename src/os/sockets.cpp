@@ -18,6 +18,12 @@ sockaddr_un local_address(const Fd& folder, std::string_view name) {
   return address;
 }
 
+sockaddr_un abstract_address(std::string_view name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  return address;
+}
+
 template <class Address>
 sockaddr* generic(Address& address) {
   return reinterpret_cast<sockaddr*>(&address);
@@ -51,6 +57,25 @@ Result<Fd> connect_local(const std::string& folder, std::string_view name) {
   Fd socket = TRY(make_socket(AF_UNIX));
   if (::connect(socket.get(), generic(address), sizeof address) != 0) {
     return fail(system_error(compose("{}/{}", folder, name), "connect"));
+  }
+  return socket;
+}
+
+Result<Fd> listen_abstract(std::string_view name) {
+  sockaddr_un address = abstract_address(name);
+  Fd socket = TRY(make_socket(AF_UNIX));
+  if (::bind(socket.get(), generic(address), sizeof address) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    return fail(system_error(name, "listen"));
+  }
+  return socket;
+}
+
+Result<Fd> connect_abstract(std::string_view name) {
+  sockaddr_un address = abstract_address(name);
+  Fd socket = TRY(make_socket(AF_UNIX));
+  if (::connect(socket.get(), generic(address), sizeof address) != 0) {
+    return fail(system_error(name, "connect"));
   }
   return socket;
 }

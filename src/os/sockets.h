@@ -14,6 +14,10 @@ namespace heddle {
 Result<Fd> listen_local(const std::string& folder, std::string_view name);
 Result<Fd> connect_local(const std::string& folder, std::string_view name);
 
+// A Unix socket with a name and no file, which goes with its owner. Every user can reach it.
+Result<Fd> listen_abstract(std::string_view name);
+Result<Fd> connect_abstract(std::string_view name);
+
 // Port 0 means any free port. A port in use gives kConflict.
 Result<Fd> listen_loopback(std::uint16_t port);
 std::uint16_t port_of(const Fd& socket);

@@ -37,6 +37,18 @@ TEST(JobDocument, ResourcesAddUpOverRepeatedFlags) {
               ElementsAre(Pair("fpga", 3), Pair("gpu", 1), Pair("tpu", 2)));
 }
 
+TEST(JobDocument, NamesAddUpOverRepeatedFlagsAndASwitchTakesNoArgument) {
+  const Scratch scratch;
+  const std::string file = scratch.write("job.toml", "[[group]]\ncommand = ['true']");
+  const auto build = [](const std::vector<std::string>& words) {
+    return must(JobDocument::build(must(parse_command_line(words)).options)).spec();
+  };
+  const JobSpec spec = build({"submit", "--labels", "a, b", "--labels", "7", "--gang", file});
+  EXPECT_TRUE(spec.gang);
+  EXPECT_THAT(spec.groups.at(0).labels, ElementsAre("a", "b", "7"));
+  EXPECT_FALSE(build({"submit", "--gang=false", file}).gang);
+}
+
 TEST(JobDocument, FlagsOverrideTheFileAndTakeTheBlameForTheirOwnValues) {
   const Scratch scratch;
   const std::string file = scratch.write(

@@ -170,7 +170,9 @@ TEST(ClusterConfig, SlipsAreRefusedWithWhatWasMeant) {
       {queue_table("a", "policy = 'fiffo'"), "did you mean 'fifo'?"},
       {queue_table("a", "submit_acl = 'ann, bo'"), "'bo' would be taken for groups"},
       {queue_table("a", "submit_acl = ['ann,bo']"), "several names in one"},
-      {queue_table("a", "preempt_after = '30s'"), "does not support 'preempt_after'"},
+      {queue_table("a", "budget = 5"), "does not support 'budget'"},
+      {queue_table("a", "preempt_after = 'off'"), R"(, or "never")"},
+      {queue_table("a", "max_preempt_cost = -1"), "-1 is out of range"},
       {queue_table("a..b"), "has an empty name"},
       {queue_table("a/b"), "cannot be a queue's path"},
       {queue_table("root.root"), "the name 'root'"},
@@ -180,6 +182,23 @@ TEST(ClusterConfig, SlipsAreRefusedWithWhatWasMeant) {
   for (const auto& [content, message] : cases) {
     EXPECT_THAT(refusal(read_config_file(content)), HasSubstr(message));
   }
+}
+
+TEST(ClusterConfig, PreemptionIsInheritedUntilTurnedOff) {
+  const std::string content =
+      queue_table(
+          "a",
+          "preempt_after = '0s'\npreemptible = false\nmax_grace = '1m'\nmax_preempt_cost = 7") +
+      queue_table("a.heir") + queue_table("a.off", "preempt_after = 'never'");
+  const QueueRules heir = configured_queue(content, "a.heir").rules;
+  EXPECT_EQ(heir.preempt_after, 0s);
+  EXPECT_FALSE(heir.preemptible);
+  EXPECT_EQ(heir.max_grace, 1min);
+  EXPECT_EQ(heir.max_preempt_cost, 7);
+  EXPECT_EQ(configured_queue(content, "a.off").rules.preempt_after, std::nullopt);
+  EXPECT_THAT(
+      must(read_config_file("[cluster]\nexclusive_labels = 'sla'")).cluster.exclusive_labels,
+      ElementsAre("sla"));
 }
 
 TEST(ClusterConfig, WarnsOfAResourceThatNoNodeHas) {

@@ -59,6 +59,31 @@ TEST(JobFile, ReadsEveryKey) {
   EXPECT_EQ(spec.groups[0].memory_mib, 4096);
 }
 
+TEST(JobFile, ReadsPlacementRules) {
+  const JobSpec spec =
+      must(read_job_file(with_group("gang = true\nnear = 'zone'\nprefer_near = 'rack'", R"(
+      labels = "ssd"
+      tags = ["db", "big", "db"]
+      avoid = ["batch"]
+      with = ["cache"]
+      spread = "node"
+      max_per_node = 2
+      prefer_nodes = ["n1", "n2"]
+      preempt_cost = 0.5)")));
+  EXPECT_TRUE(spec.gang);
+  EXPECT_EQ(spec.near, Scope::kZone);
+  EXPECT_EQ(spec.prefer_near, Scope::kRack);
+  const GroupSpec& group = spec.groups.at(0);
+  EXPECT_THAT(group.labels, ElementsAre("ssd"));
+  EXPECT_THAT(group.tags, ElementsAre("db", "big"));
+  EXPECT_THAT(group.avoid, ElementsAre("batch"));
+  EXPECT_THAT(group.with, ElementsAre("cache"));
+  EXPECT_EQ(group.spread, Scope::kNode);
+  EXPECT_EQ(group.max_per_node, 2);
+  EXPECT_THAT(group.prefer_nodes, ElementsAre("n1", "n2"));
+  EXPECT_EQ(group.preempt_cost, 0.5);
+}
+
 TEST(JobFile, CrlfAndAByteOrderMarkReadLikeACleanFile) {
   const JobSpec spec =
       must(read_job_file("\xef\xbb\xbfname = 'x'\r\n[[group]]\r\ncommand = ['sh', '-c', "
@@ -91,8 +116,13 @@ TEST(JobFile, MistakesNameTheLineTheCauseAndTheRemedy) {
       {with_group("time_limit = 01:30:00"), "write a duration such as"},
       {with_group("notice_signal = 'SIGNOPE'"), "such as SIGTERM"},
       {with_group("env = { 'A=B' = 'c' }"), "cannot be the name of a variable"},
-      {with_group("gang = true"),
-       "job.toml:1: gang: this version of heddle does not support 'gang'"},
+      {with_group("", "gang = true"), "put it above the first [[group]]"},
+      {with_group("spread = 'node'"), "put it below [[group]]"},
+      {with_group("near = 'racks'"), "job.toml:1: near: expected one of node, rack, zone"},
+      {with_group("", "labels = 'a,b'"), "'a,b' is several names in one"},
+      {with_group("", "tags = ['']"), "is not a valid name"},
+      {with_group("", "avoid = 3"), "expected a name or a list of names"},
+      {with_group("", "preempt_cost = nan"), "out of range"},
       {with_group("") + with_group(""), "job.toml:5: group[1].name: two groups are named 'main'"},
       {"name = “x”", "job.toml:1:8: broken TOML"},
       {std::string("\xff\xfen\0", 4), "save it with the encoding UTF-8"},
