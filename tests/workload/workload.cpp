@@ -1,8 +1,11 @@
 // The programs that system tests run as tasks, in one binary that also works in the bare VM.
 
+#include <arpa/inet.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -11,6 +14,7 @@
 #include "model/text.h"
 #include "model/units.h"
 #include "os/files.h"
+#include "os/sockets.h"
 
 namespace heddle {
 namespace {
@@ -104,14 +108,44 @@ Result<> echo(const Arguments& arguments) {
   return {};
 }
 
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// meet: each rank sends its number to rank 0, which prints their sum.
+Result<> meet(const Arguments& /*arguments*/) {
+  const auto port = static_cast<std::uint16_t>(number(variable("MASTER_PORT")));
+  if (variable("RANK") == "0") {
+    const Fd listener = TRY(listen_loopback(port));
+    std::size_t sum = 0;
+    for (std::size_t met = 1; met < number(variable("WORLD_SIZE")); ++met) {
+      const Fd peer(::accept(listener.get(), nullptr, nullptr));
+      sum += number(TRY(read_rest(peer, "a peer")));
+    }
+    return say(compose("sum {}", sum));
+  }
+  if (variable("MASTER_ADDR") != "127.0.0.1") return invalid("MASTER_ADDR is not loopback", "");
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  while (true) {
+    const Fd first(::socket(AF_INET, SOCK_STREAM, 0));
+    if (::connect(first.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
+      return write_all(first.get(), variable("RANK"), "rank 0");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
 }  // namespace
 }  // namespace heddle
 
 int main(int argc, char** argv) try {
   using namespace heddle;
   const std::map<std::string, std::function<Result<>(const Arguments&)>> modes{
-      {"spin", spin},     {"touch", touch},    {"await", await}, {"stream", stream},
-      {"escape", escape}, {"fork", fork_many}, {"count", count}, {"echo", echo}};
+      {"spin", spin},     {"touch", touch},   {"await", await},
+      {"stream", stream}, {"escape", escape}, {"fork", fork_many},
+      {"count", count},   {"echo", echo},     {"meet", meet}};
   const Result<> done = modes.at(argc > 1 ? argv[1] : "")({argv + 2, argv + argc});
   if (!done) std::ignore = write_all(STDERR_FILENO, describe(done.error()) + "\n", "stderr");
   return done ? 0 : 1;
