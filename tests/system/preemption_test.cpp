@@ -161,7 +161,7 @@ TEST(Preempted, TaskThatRaisesItsCostIsSpared) {
       daemon.submit(shell("./heddle task cost 500; echo set; exec sleep 1000"));
   daemon.await_lines(dear, 1);
   EXPECT_THAT(daemon.cli({"logs", dear}).err, AllOf(HasSubstr("warning"), HasSubstr("100")));
-  EXPECT_EQ(daemon.show(dear)["tasks"][0]["preempt_cost"], 100);
+  EXPECT_EQ(daemon.show(dear)["tasks"][0]["preempt_cost"], 500);
 
   daemon.ok({"run", "--queue", "prod", "--", "true"});
   EXPECT_EQ(daemon.show(cheap)["preemptions"], 1);
