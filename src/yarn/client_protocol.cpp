@@ -4,6 +4,7 @@
 #include <map>
 
 #include "yarn/frames.h"
+#include "yarn/label_calls.h"
 #include "yarn/queue_calls.h"
 #include "yarn/requests.h"
 #include "yarn/tokens.h"
@@ -218,6 +219,9 @@ Result<> ClientProtocol::handle(const User& caller, const RpcCall& call, const R
       {"getContainers", get_containers},
       {"getContainerReport", get_container_report},
       {"getClusterNodes", get_nodes},
+      {"getClusterNodeLabels", get_labels},
+      {"getNodeToLabels", get_labels_by_node},
+      {"getLabelsToNodes", get_nodes_by_label},
       {"getClusterMetrics", get_metrics},
       {"getQueueInfo", get_queue},
       {"getQueueUserAcls", get_queue_rights},

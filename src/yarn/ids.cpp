@@ -65,6 +65,15 @@ pb::NodeId node_id(const Site& site) {
   return id;
 }
 
+bool is_host_of(std::string_view place, const NodeSpec& node) {
+  return place == kNodeHost || place == node.name;
+}
+
+std::string rack_of(const NodeSpec& node) {
+  if (node.rack.empty()) return "/default-rack";
+  return node.rack.starts_with('/') ? node.rack : "/" + node.rack;
+}
+
 pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
                          const NamedResources& named) {
   pb::Resource resource;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/attempt.h"
+#include "model/cluster.h"
 #include "model/job.h"
 #include "yarn/proto/records.pb.h"
 #include "yarn/site.h"
@@ -22,6 +23,11 @@ pb::ApplicationId application_id(const Job& job);
 pb::AttemptId attempt_id(const Job& job, std::int64_t master_number);
 pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial);
 pb::NodeId node_id(const Site& site);
+
+// The places that asks and blacklists name: anywhere, a host or a rack.
+constexpr std::string_view kAnywhere = "*";
+bool is_host_of(std::string_view place, const NodeSpec& node);
+std::string rack_of(const NodeSpec& node);
 
 pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
                          const NamedResources& named = {});

@@ -5,17 +5,17 @@
 #include <limits>
 #include <set>
 
+#include "yarn/asks.h"
 #include "yarn/frames.h"
 #include "yarn/ids.h"
-#include "yarn/requests.h"
+#include "yarn/preemption.h"
 #include "yarn/tokens.h"
 
 namespace heddle::yarn {
 namespace {
 
 constexpr std::int64_t kMostGrantsPerAnswer = 1000;
-constexpr int kMostAsks = 20'000;
-constexpr int kMostPlaces = 1000;  // Further preferences are dropped.
+constexpr std::int32_t kCouldNotPlace = 1;
 constexpr std::size_t kLongestAddress = 1024;
 constexpr std::size_t kLongestDiagnostics = std::size_t{64} * 1024;
 
@@ -29,38 +29,16 @@ Thrown try_again(Error error) {
   return to_thrown(error);
 }
 
-// The "*" rows are the totals. Rows for a host or a rack are preferences, which one node cannot
-// use.
-Result<std::vector<GroupSpec>> take_asks(const pb::AllocateRequest& request,
-                                         const pb::Resource& largest, pb::Notes& notes) {
-  if (!request.container_updates().empty() || !request.scheduling_requests().empty()) {
-    return invalid("heddle supports neither resizing containers nor scheduling requests",
-                   "use plain resource requests");
-  }
-  if (request.asks_size() > kMostAsks) {
-    return invalid(compose("a call may have {} asks", kMostAsks), "send fewer");
-  }
+std::vector<NodeSpec> node_specs(const Control& control) {
+  std::vector<NodeSpec> specs;
+  for (NodeView& node : control.nodes()) specs.push_back(std::move(node.spec));
+  return specs;
+}
+
+std::vector<GroupSpec> running_groups(const JobRecord& record) {
   std::vector<GroupSpec> groups;
-  auto& places = *notes.mutable_places();
-  for (const pb::Ask& ask : request.asks()) {
-    GroupSpec group = TRY(to_group(ask, largest));
-    if (ask.place() == "*") {
-      groups.push_back(std::move(group));
-      continue;
-    }
-    pb::Ask place = ask_of(group);
-    place.set_place(ask.place().substr(0, kLongestAddress));
-    const auto old = std::ranges::find_if(places, [&](const pb::Ask& kept) {
-      return kept.place() == place.place() && kept.request_id() == place.request_id() &&
-             kept.priority().value() == place.priority().value() &&
-             kept.size().memory_mib() == place.size().memory_mib() &&
-             kept.size().vcores() == place.size().vcores() &&
-             named_resources_in(kept.size()) == group.resources;
-    });
-    if (old != places.end()) places.erase(old);
-    place.set_count(ask.count());
-    place.set_relax_locality(ask.relax_locality());
-    if (ask.count() > 0 && places.size() < kMostPlaces) *places.Add() = place;
+  for (std::size_t group = 1; group < record.status.groups.size(); ++group) {
+    if (record.status.groups[group].running > 0) groups.push_back(record.job->spec.groups[group]);
   }
   return groups;
 }
@@ -69,10 +47,10 @@ std::vector<std::string> apply_blacklist(const Control& control, const JobStatus
                                          const pb::BlacklistChange& change) {
   std::set<std::string> avoided(status.master->avoided_nodes.begin(),
                                 status.master->avoided_nodes.end());
-  const auto names_the_node = [](const std::string& place) {
-    return place == kNodeHost || place == kRack;
-  };
   for (const NodeView& node : control.nodes()) {
+    const auto names_the_node = [&, rack = rack_of(node.spec)](const std::string& place) {
+      return is_host_of(place, node.spec) || place == rack;
+    };
     if (std::ranges::any_of(change.additions(), names_the_node)) avoided.insert(node.spec.name);
     if (std::ranges::any_of(change.removals(), names_the_node)) avoided.erase(node.spec.name);
   }
@@ -101,6 +79,31 @@ pb::Container to_container(const Site& site, const Job& job, const Attempt& atte
   identity.set_key_id(1);
   *container.mutable_token() = container_token(site, identity);
   return container;
+}
+
+bool was_preempted_unused(const Attempt& attempt) {
+  return !attempt.launched && attempt.state != State::kRunning &&
+         attempt.reason == EndReason::kPreempted;
+}
+
+void add_preemptions(const Control& control, const JobRecord& record, const pb::Notes& notes,
+                     pb::AllocateAnswer& answer) {
+  std::vector<const Attempt*> victims;
+  const auto consider = [&](std::uint64_t serial) {
+    const Attempt* const attempt = control.find_running({.job = record.job->id, .serial = serial});
+    if (attempt != nullptr && is_under_notice(*attempt)) victims.push_back(attempt);
+  };
+  consider(record.status.master->serial);
+  for (const std::uint64_t serial : notes.open()) consider(serial);
+  if (!victims.empty()) *answer.mutable_preemption() = preemption_message(*record.job, victims);
+}
+
+void release_all(Control& control, const Job& job, std::int64_t master_number,
+                 const pb::AllocateRequest& request) {
+  for (const pb::ContainerId& id : request.releases()) {
+    if (to_text(id.attempt()) != to_text(attempt_id(job, master_number))) continue;
+    control.release({.job = job.id, .serial = static_cast<std::uint64_t>(id.number())});
+  }
 }
 
 }  // namespace
@@ -136,6 +139,9 @@ Result<> MasterSessions::register_master(const JobRecord& record,
 
   const auto session =
       std::make_shared<Session>(record.status.master->number, notes_of(record.status));
+  session->terms = TRY(worker_terms(submission_of(*record.job)));
+  session->requests =
+      TRY(SchedulingRequests::open(request, session->terms, running_groups(record)));
   pb::RegisterRequest& registration = *session->notes.mutable_registration();
   registration.set_host(request.host().substr(0, kLongestAddress));
   registration.set_rpc_port(request.rpc_port());
@@ -187,7 +193,8 @@ Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateReq
     return {};
   }
   const Result<std::vector<GroupSpec>> asks =
-      take_asks(request, largest_container(cluster_), session->notes);
+      take_asks(request, session->terms, largest_container(cluster_),
+                node_specs(cluster_.manager.control()), session->notes);
   if (!asks) {
     reply(yarn_exception("InvalidResourceRequestException", describe(asks.error())));
     return {};
@@ -200,34 +207,75 @@ Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateReq
   session->notes.set_progress(
       request.progress() > 0 ? std::floor(std::min(request.progress(), 1.0F) * 100) / 100 : 0);
 
+  const auto draft = std::make_shared<Draft>(session->requests);
   cluster_.manager.change(
       [&](Control& control, Time now) -> Result<> {
         control.hear_from_master(now, job);
-        TRY(control.ask(job, *asks));
-        control.avoid_nodes(job, apply_blacklist(control, record.status, request.blacklist()));
-        for (const pb::ContainerId& id : request.releases()) {
-          if (to_text(id.attempt()) != to_text(attempt_id(*record.job, session->master_number))) {
-            continue;
-          }
-          control.release({.job = job, .serial = static_cast<std::uint64_t>(id.number())});
+        TRY(pass_on_asks(control, record, request, *asks, *session, *draft));
+        if (!draft->rejections.empty()) {
+          const auto& [last, why] = draft->rejections.back();
+          session->notes.set_rejection(
+              compose("Scheduling request {} was rejected: {}", last.id(), describe(why)));
         }
+        control.avoid_nodes(job, apply_blacklist(control, record.status, request.blacklist()));
+        release_all(control, *record.job, session->master_number, request);
         if (!record.status.master->result) {
           control.keep_notes(job, session->notes.SerializeAsString());
         }
         return {};
       },
-      [this, job, session, expected, reply](Result<> done) {
+      [this, job, session, draft, expected, reply](Result<> done) {
         // A repeat of the request may have overtaken this one.
         if (done && session->last_answer.response_id() == expected) {
-          done = gather_news(job, *session);
+          done = gather_news(job, *session, *draft);
         }
         reply(done ? RpcResult(session->last_answer.SerializeAsString()) : try_again(done.error()));
       });
   return {};
 }
 
-// Makes the next answer: the containers granted and those ended since the last one.
-Result<> MasterSessions::gather_news(JobId job, Session& session) {
+Result<> MasterSessions::pass_on_asks(Control& control, const JobRecord& record,
+                                      const pb::AllocateRequest& request,
+                                      const std::vector<GroupSpec>& asks, const Session& session,
+                                      Draft& draft) const {
+  const Job& job = *record.job;
+  // Of two asks for one group, the later stands.
+  std::vector<GroupSpec> all;
+  for (const auto& [group, lost] : session.unheard_losses) {
+    // Scheduling requests stay open until they are granted, and their groups have no id.
+    if (!ask_of(job.spec.groups.at(group)).has_request_id()) continue;
+    all.push_back(job.spec.groups.at(group));
+    all.back().count = record.status.groups.at(group).left() + lost;
+  }
+  std::ranges::move(replaced_by(asks, job), std::back_inserter(all));
+  all.insert(all.end(), asks.begin(), asks.end());
+  TRY(control.ask(job.id, all));
+  if (request.scheduling_requests().empty() && draft.requests.empty()) return {};
+
+  std::map<std::string, std::int64_t> unheard;
+  for (std::uint64_t serial = session.notes.next_serial(); serial <= record.status.attempts;
+       ++serial) {
+    const Attempt* const granted = control.find_running({.job = job.id, .serial = serial});
+    if (granted != nullptr) ++unheard[job.spec.groups.at(granted->group).ask];
+  }
+  std::map<std::string, std::int64_t> waiting;
+  for (std::size_t group = 1; group < job.spec.groups.size(); ++group) {
+    waiting[job.spec.groups[group].ask] = record.status.groups.at(group).left();
+  }
+  draft.rejections =
+      draft.requests.take(request, largest_container(cluster_), [&](GroupSpec group) -> Result<> {
+        group.count = std::max<std::int64_t>(group.count - unheard[group.ask], 0);
+        if (waiting[group.ask] == group.count) return {};  // So that a heartbeat costs no write.
+        TRY(control.ask(job.id, {group}));
+        waiting[group.ask] = group.count;
+        return {};
+      });
+  return {};
+}
+
+// Makes the next answer: the containers granted and those ended since the last one, and all that
+// are under notice.
+Result<> MasterSessions::gather_news(JobId job, Session& session, Draft& draft) {
   Store& store = cluster_.manager.store();
   const Control& control = cluster_.manager.control();
   const JobRecord record = TRY(store.find_job(job)).value();
@@ -245,10 +293,21 @@ Result<> MasterSessions::gather_news(JobId job, Session& session) {
                                             kMostGrantsPerAnswer)),
                     std::back_inserter(attempts));
 
+  session.requests = std::move(draft.requests);
+  session.unheard_losses.clear();
   pb::AllocateAnswer answer;
+  for (const SchedulingRequests::Rejection& rejection : draft.rejections) {
+    pb::RejectedRequest& rejected = *answer.add_rejected();
+    rejected.set_reason(kCouldNotPlace);
+    *rejected.mutable_request() = rejection.request;
+  }
   for (const Attempt& attempt : attempts) {
+    const bool is_news = attempt.id.serial >= session.notes.next_serial();
     session.notes.set_next_serial(std::max(session.notes.next_serial(), attempt.id.serial + 1));
     if (attempt.master_number != session.master_number) continue;
+    if (is_news && was_preempted_unused(attempt)) {
+      ++session.unheard_losses[attempt.group];
+    }
     if (attempt.state != State::kRunning) {
       *answer.add_completed() = container_status(cluster_, *record.job, attempt);
       continue;
@@ -257,9 +316,12 @@ Result<> MasterSessions::gather_news(JobId job, Session& session) {
     // One that is launched was granted in an earlier session.
     if (!attempt.launched) {
       *answer.add_granted() = to_container(cluster_.site, *record.job, attempt);
+      session.requests.grant(record.job->spec.groups.at(attempt.group),
+                             *answer.mutable_granted()->rbegin());
     }
   }
   session.notes.mutable_open()->Assign(open.begin(), open.end());
+  add_preemptions(control, record, session.notes, answer);
 
   if (!answer.granted().empty() && !std::exchange(session.has_node_token, true)) {
     pb::NodeToken& token = *answer.add_node_tokens();

@@ -5,6 +5,7 @@
 
 #include "yarn/reports.h"
 #include "yarn/rpc.h"
+#include "yarn/scheduling_requests.h"
 
 namespace heddle::yarn {
 
@@ -23,8 +24,19 @@ class MasterSessions {
   struct Session {
     std::int64_t master_number = 0;
     pb::Notes notes;  // As the last answer left them. The next request acknowledges that answer.
+    WorkerTerms terms;
+    SchedulingRequests requests;
     pb::AllocateAnswer last_answer;
     bool has_node_token = false;
+    // By group: containers that were preempted before the master heard of them. It will not ask
+    // for these again.
+    std::map<std::uint32_t, std::int64_t> unheard_losses;
+  };
+
+  // What a call does to the session, once it is durable. A call that fails is sent again.
+  struct Draft {
+    SchedulingRequests requests;
+    std::vector<SchedulingRequests::Rejection> rejections;
   };
 
   Result<> register_master(const JobRecord& record, const pb::RegisterRequest& request,
@@ -32,7 +44,10 @@ class MasterSessions {
   Result<> allocate(const JobRecord& record, const pb::AllocateRequest& request,
                     const RpcReply& reply);
   Result<> finish(const JobRecord& record, const pb::FinishRequest& request, const RpcReply& reply);
-  Result<> gather_news(JobId job, Session& session);
+  Result<> pass_on_asks(Control& control, const JobRecord& record,
+                        const pb::AllocateRequest& request, const std::vector<GroupSpec>& asks,
+                        const Session& session, Draft& draft) const;
+  Result<> gather_news(JobId job, Session& session, Draft& draft);
 
   const Cluster& cluster_;
   std::map<JobId, std::shared_ptr<Session>> sessions_;

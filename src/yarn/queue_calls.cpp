@@ -57,7 +57,9 @@ class QueueReporter {
     info.set_capacity(ratio(capacity, capacity_mib_[raw(queue.parent)]));
     info.set_maximum_capacity(ratio(max_mib(id), max_mib(queue.parent)));
     info.set_current_capacity(ratio(memory_in(views_[raw(id)].used, 0), capacity));
-    info.set_preemption_disabled(true);
+    info.add_labels("*");
+    info.set_preemption_disabled(!queue.rules.preemptible);
+    info.set_inner_preemption_disabled(!queue.rules.preemptible || !queue.rules.preempt_after);
     if (!with_children) return info;
     for (const QueueId child : children_[raw(id)]) {
       *info.add_children() = describe(child, recursive, recursive);

@@ -1,6 +1,7 @@
 #include "yarn/reports.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "yarn/frames.h"
 #include "yarn/ids.h"
@@ -31,7 +32,7 @@ std::string with_stderr(const Cluster& cluster, std::string message, AttemptId i
   return message;
 }
 
-std::string diagnostics_of(const Cluster& cluster, const JobRecord& record) {
+std::string progress_of(const Cluster& cluster, const JobRecord& record) {
   const JobStatus& status = record.status;
   if (status.state == State::kCancelled || status.cancelling) {
     return "The application was cancelled.";
@@ -44,6 +45,21 @@ std::string diagnostics_of(const Cluster& cluster, const JobRecord& record) {
   const std::optional<WaitReason> reason =
       cluster.manager.control().why_waiting(record.job->id, wall_time());
   return reason ? "Waiting: " + explain(*reason) : "";
+}
+
+// A rejected scheduling request goes back to the master with no room for the cause.
+std::string diagnostics_of(const Cluster& cluster, const JobRecord& record,
+                           const pb::Notes& notes) {
+  const std::string progress = progress_of(cluster, record);
+  if (!notes.has_rejection()) return progress;
+  return compose("{}{}{}", progress, progress.empty() ? "" : "\n", notes.rejection());
+}
+
+// What became of it, to follow "The container".
+std::string fate_of(const Attempt& attempt) {
+  const bool preempted =
+      attempt.state != State::kRunning && attempt.reason == EndReason::kPreempted && attempt.notice;
+  return preempted ? "was preempted for " + describe_taker(*attempt.notice) : attempt.message;
 }
 
 std::pair<pb::ApplicationState, pb::FinalStatus> states_of(const Cluster& cluster,
@@ -81,6 +97,11 @@ pb::UsageReport usage_report(const JobRecord& record) {
   *usage.mutable_used() = to_resource(used.memory_mib, used.millicores);
   *usage.mutable_reserved() = to_resource(0, 0);
   *usage.mutable_needed() = to_resource(wanted.memory_mib, wanted.millicores);
+  // Newer clients read the list, and older ones the field.
+  usage.set_preempted_vcore_seconds(std::llround(record.status.losses.work_core_s));
+  pb::Tally& lost = *usage.add_preempted();
+  lost.set_resource("vcores");
+  lost.set_seconds(usage.preempted_vcore_seconds());
   return usage;
 }
 
@@ -170,9 +191,13 @@ pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord
   report.set_type(submission.type());
   *report.mutable_tags() = submission.tags();
   report.mutable_priority()->set_value(static_cast<std::int32_t>(status.priority));
+  if (!submission.label().empty()) report.set_label(submission.label());
+  if (!job.spec.groups[0].labels.empty()) {
+    report.set_master_label(join(job.spec.groups[0].labels, "&&"));
+  }
   report.set_state(state);
   report.set_final_status(final_status);
-  report.set_diagnostics(diagnostics_of(cluster, record));
+  report.set_diagnostics(diagnostics_of(cluster, record, notes));
   report.set_progress(is_over(status.state) ? 1 : notes.progress());
   report.set_host(notes.has_registration() ? notes.registration().host() : "N/A");
   report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
@@ -199,13 +224,15 @@ pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record
   } else if (notes.has_finish()) {
     report.set_state(pb::ATTEMPT_FINISHED);
   } else {
-    report.set_state(master.state == State::kCancelled ? pb::ATTEMPT_KILLED : pb::ATTEMPT_FAILED);
+    const bool blameless =
+        master.state == State::kCancelled || master.reason == EndReason::kPreempted;
+    report.set_state(blameless ? pb::ATTEMPT_KILLED : pb::ATTEMPT_FAILED);
   }
   report.set_host(notes.has_registration() ? notes.registration().host() : "N/A");
   report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
   report.set_tracking_url(proxy_url(cluster, job));
   report.set_original_tracking_url(notes.registration().tracking_url());
-  report.set_diagnostics(master.message);
+  report.set_diagnostics(fate_of(master));
   report.set_started_ms(to_ms(master.started));
   report.set_finished_ms(to_ms(master.outcome.ended));
   return report;
@@ -218,7 +245,8 @@ pb::ContainerStatus container_status(const Cluster& cluster, const Job& job,
   *status.mutable_size() = size_of(job.spec.groups.at(attempt.group));
   status.set_state(state_of(attempt));
   status.set_exit_status(exit_status_of(attempt));
-  const std::string message = attempt.message.empty() ? "" : "The container " + attempt.message;
+  const std::string fate = fate_of(attempt);
+  const std::string message = fate.empty() ? "" : "The container " + fate;
   status.set_diagnostics(status.exit_status() > 0 ? with_stderr(cluster, message, attempt.id)
                                                   : message);
   return status;
@@ -247,7 +275,8 @@ pb::NodeReport node_report(const Cluster& cluster, const NodeView& node) {
   pb::NodeReport report;
   *report.mutable_id() = node_id(cluster.site);
   report.set_http_address(cluster.site.http_address());
-  report.set_rack(std::string(kRack));
+  report.set_rack(rack_of(node.spec));
+  report.mutable_labels()->Assign(node.spec.labels.begin(), node.spec.labels.end());
   *report.mutable_capacity() = to_resource(node.spec.capacity.memory_mib,
                                            node.spec.capacity.millicores, node.spec.resources);
   *report.mutable_used() =

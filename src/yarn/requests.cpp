@@ -1,11 +1,13 @@
 #include "yarn/requests.h"
 
+#include <cmath>
 #include <cstring>
 #include <ctime>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "codec/fields.h"
 #include "codec/job_reader.h"
 #include "yarn/credentials.h"
 #include "yarn/ids.h"
@@ -15,6 +17,7 @@ namespace heddle::yarn {
 namespace {
 
 constexpr std::string_view kTagPrefix = "heddle.";
+constexpr std::string_view kCostTagPrefix = "heddle.preempt_cost";
 constexpr std::size_t kLongestName = 256;
 constexpr int kMostLinks = 10'000;
 constexpr std::size_t kLongestLinkName = 1024;
@@ -41,8 +44,7 @@ Result<> check_named_amounts(const pb::Resource& size, const pb::Resource& large
   return {};
 }
 
-Result<> check_size(const pb::Resource& size, const std::string& label,
-                    const pb::Resource& largest) {
+Result<> check_size(const pb::Resource& size, const pb::Resource& largest) {
   if (size.memory_mib() <= 0 || size.memory_mib() > largest.memory_mib() || size.vcores() < 0 ||
       size.vcores() > largest.vcores()) {
     return invalid(
@@ -51,11 +53,7 @@ Result<> check_size(const pb::Resource& size, const std::string& label,
                 size.memory_mib(), size.vcores(), largest.memory_mib(), largest.vcores()),
         "ask for a size within that");
   }
-  TRY(check_named_amounts(size, largest));
-  if (!label.empty()) {
-    return invalid("no node has the label " + quote(label), "leave the label out");
-  }
-  return {};
+  return check_named_amounts(size, largest);
 }
 
 std::int64_t millicores_of(const pb::Resource& size) {
@@ -91,13 +89,52 @@ Result<> apply_tag(std::string_view tag, Json& document) {
   const std::size_t equals = tag.find('=');
   const std::string_view key = tag.substr(0, equals).substr(kTagPrefix.size());
   if (equals == std::string_view::npos || std::ranges::count(keys, key) == 0) {
-    return invalid("the tag " + quote(tag) + " sets nothing",
-                   "write heddle.KEY=VALUE, with a key from " + join(keys, ", "));
+    return invalid(
+        "the tag " + quote(tag) + " sets nothing",
+        "write heddle.KEY=VALUE, with a key from " + join(keys, ", ") + ", preempt_cost.PRIORITY");
   }
   const std::string_view value = tag.substr(equals + 1);
   const std::optional<double> number = parse_number<double>(value);
   document[std::string(key)] = number ? Json(*number) : bytes_to_json(value);
   return {};
+}
+
+// heddle.preempt_cost.20=5 sets the cost of the containers of priority 20.
+Result<> apply_cost_tag(std::string_view tag, std::map<std::int32_t, double>& costs) {
+  const std::string_view rest = tag.substr(kCostTagPrefix.size());
+  const std::size_t equals = rest.find('=');
+  const bool has_form = rest.starts_with('.') && equals != std::string_view::npos;
+  const auto priority =
+      has_form ? parse_number<std::int32_t>(rest.substr(1, equals - 1)) : std::nullopt;
+  const auto number = has_form ? parse_number<double>(rest.substr(equals + 1)) : std::nullopt;
+  if (!priority || !number || !std::isfinite(*number)) {
+    return invalid("the tag " + quote(tag) + " sets no cost",
+                   "write a container priority and a number, as in heddle.preempt_cost.20=5");
+  }
+  Result<double> cost = as_preempt_cost(Json(*number));
+  if (!cost) {
+    cost.error().place = "the tag " + quote(tag);
+    return fail(cost.error());
+  }
+  if (costs.try_emplace(*priority, *cost).first->second == *cost) return {};
+  return invalid(compose("two tags give priority {} different costs", *priority), "keep one");
+}
+
+// Of several rows, the one for anywhere has the size and the label.
+pb::Ask master_ask(const pb::Submission& submission) {
+  const auto& rows = submission.master_asks();
+  const auto anywhere = std::ranges::find(rows, kAnywhere, &pb::Ask::place);
+  if (!rows.empty()) return anywhere == rows.end() ? rows[0] : *anywhere;
+  pb::Ask ask;
+  *ask.mutable_size() = submission.size();
+  return ask;
+}
+
+// An empty expression is not a missing one: it asks for no label, whatever the application's.
+Result<std::vector<std::string>> labels_of(const pb::Ask& ask, const WorkerTerms& terms) {
+  Names labels = terms.labels;
+  if (ask.has_label()) labels = TRY(parse_labels(ask.label()));
+  return std::vector<std::string>(labels.begin(), labels.end());
 }
 
 // Spark's names are class names and titles, which nobody should have to shorten.
@@ -109,6 +146,16 @@ std::string to_name(const std::string& given) {
 }
 
 }  // namespace
+
+Result<WorkerTerms> worker_terms(const pb::Submission& submission) {
+  WorkerTerms terms;
+  terms.application = to_text(submission.application());
+  terms.labels = TRY(parse_labels(submission.label()));
+  for (const std::string& tag : submission.tags()) {
+    if (tag.starts_with(kCostTagPrefix)) TRY(apply_cost_tag(tag, terms.preempt_costs));
+  }
+  return terms;
+}
 
 Result<> check_launch_context(const pb::LaunchContext& context) {
   if (context.command().empty()) return invalid("the container has no command", "give it one");
@@ -144,10 +191,10 @@ Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
     return invalid("heddle does not support unmanaged masters",
                    "for Spark, turn spark.yarn.unmanagedAM.enabled off");
   }
-  const bool by_ask = !submission.master_asks().empty();
-  const pb::Resource& size = by_ask ? submission.master_asks(0).size() : submission.size();
-  TRY(check_size(size, submission.label() + (by_ask ? submission.master_asks(0).label() : ""),
-                 largest));
+  const WorkerTerms terms = TRY(worker_terms(submission));
+  const pb::Ask master = master_ask(submission);
+  const pb::Resource& size = master.size();
+  TRY(check_size(size, largest));
   TRY(check_launch_context(submission.master()));
 
   const std::int64_t most = site.config.max_attempts;
@@ -165,21 +212,25 @@ Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
       {"cores", to_cores(millicores_of(size))},
       {"memory", compose("{}MiB", size.memory_mib())}};
   for (const std::string& tag : submission.tags()) {
-    if (tag.starts_with(kTagPrefix)) TRY(apply_tag(tag, document));
+    if (tag.starts_with(kTagPrefix) && !tag.starts_with(kCostTagPrefix)) {
+      TRY(apply_tag(tag, document));
+    }
   }
   JobSpec spec = TRY(read_job(document));
   // A client that was given no priority sends none, and the queue's default then applies.
   if (submission.has_priority()) spec.priority = to_priority(submission.priority());
   spec.groups[0].resources = named_resources_in(size);
-  spec.master = {.external_id = to_text(submission.application()),
+  spec.groups[0].labels = TRY(labels_of(master, terms));
+  spec.master = {.external_id = terms.application,
                  .submission = submission.SerializeAsString(),
                  .silence_limit = site.config.master_timeout,
                  .start_limit = site.config.container_timeout};
   return spec;
 }
 
-Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest) {
-  TRY(check_size(ask.size(), ask.label(), largest));
+Result<GroupSpec> to_group(const pb::Ask& ask, const WorkerTerms& terms,
+                           const pb::Resource& largest) {
+  TRY(check_size(ask.size(), largest));
   if (ask.count() < 0) {
     return invalid(compose("{} containers were asked for", ask.count()), "ask for 0 or more");
   }
@@ -187,7 +238,11 @@ Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest) {
                   .millicores = millicores_of(ask.size()),
                   .memory_mib = ask.size().memory_mib(),
                   .resources = named_resources_in(ask.size())};
+  group.labels = TRY(labels_of(ask, terms));
+  const auto cost = terms.preempt_costs.find(ask.priority().value());
+  if (cost != terms.preempt_costs.end()) group.preempt_cost = cost->second;
   pb::Ask key;
+  if (!group.labels.empty()) key.set_label(join(group.labels, "&&"));
   key.mutable_priority()->set_value(ask.priority().value());
   key.set_request_id(ask.request_id());
   *key.mutable_size() = size_of(group);

@@ -2,18 +2,30 @@
 
 // What YARN's clients ask for, checked and put in heddle's words.
 
+#include <map>
+
 #include "model/error.h"
 #include "model/job.h"
+#include "yarn/placement.h"
 #include "yarn/proto/records.pb.h"
 #include "yarn/site.h"
 
 namespace heddle::yarn {
 
+// What a submission says of the containers that its master will ask for.
+struct WorkerTerms {
+  std::string application;
+  Names labels;                                  // For a request that names none.
+  std::map<std::int32_t, double> preempt_costs;  // By the request's priority.
+};
+
+Result<WorkerTerms> worker_terms(const pb::Submission& submission);
 Result<> check_launch_context(const pb::LaunchContext& context);
 Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
                        const pb::Resource& largest);
-// The group that an ask's priority, request id and size stand for, with its count.
-Result<GroupSpec> to_group(const pb::Ask& ask, const pb::Resource& largest);
+// The group that an ask's priority, request id, size and labels stand for, with its count.
+Result<GroupSpec> to_group(const pb::Ask& ask, const WorkerTerms& terms,
+                           const pb::Resource& largest);
 // YARN takes any 32-bit number, and lowers one that is too high.
 std::int64_t to_priority(const pb::Priority& priority);
 

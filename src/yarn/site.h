@@ -11,7 +11,6 @@ namespace heddle::yarn {
 
 // The one node, as YARN's clients know it. They must be able to resolve the name.
 constexpr std::string_view kNodeHost = "localhost";
-constexpr std::string_view kRack = "/default-rack";
 constexpr std::string_view kProxyPrefix = "/proxy/";
 
 // What is fixed about this daemon as a YARN cluster. One port serves all three protocols.

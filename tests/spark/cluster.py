@@ -13,6 +13,7 @@ import pyspark
 SPARK_HOME = Path(pyspark.__file__).parent
 JOBS = Path(__file__).with_name("jobs.py")
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+SUMS = [166833, 166167, 166500]  # What most of jobs.py computes.
 YARN_CLASSES = {"node": "NodeCLI", "queue": "QueueCLI"}
 
 

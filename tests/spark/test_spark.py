@@ -7,9 +7,8 @@ import urllib.request
 import zipfile
 from pathlib import Path
 
-from cluster import eventually
+from cluster import SUMS, eventually
 
-SUMS = [166833, 166167, 166500]
 CLUSTER_MODE = ("--deploy-mode", "cluster")
 
 

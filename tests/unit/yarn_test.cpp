@@ -113,7 +113,7 @@ TEST(YarnRequests, NamedResourcesAreCheckedAndTellGroupsApart) {
   const auto group_for = [&](const NamedResources& named) {
     pb::Ask ask;
     *ask.mutable_size() = yarn::to_resource(1024, 1000, named);
-    return yarn::to_group(ask, largest);
+    return yarn::to_group(ask, {}, largest);
   };
   EXPECT_THAT(must(group_for({{"gpu", 2}})).resources, ElementsAre(Pair("gpu", 2)));
   EXPECT_NE(must(group_for({{"gpu", 2}})).ask, must(group_for({})).ask);

@@ -1,0 +1,136 @@
+"""Labels, placement constraints and preemption, through the real clients."""
+
+import shlex
+import subprocess
+from pathlib import Path
+
+from cluster import QUICK_JVM, SPARK_HOME, SUMS, eventually
+
+CONFIG = """
+[local]
+cores = 8
+memory = "16GiB"
+labels = {labels}
+rack = "r1"
+
+[[queue]]
+path = "default"
+
+[[queue]]
+path = "prod"
+min = {{ memory = "16GiB" }}
+preempt_after = "100ms"
+"""
+
+
+def configure(cluster, labels=("fast", "ssd")):
+    (cluster.folder / "config.toml").write_text(CONFIG.format(labels=list(labels)))
+    cluster.heddle("reload")
+
+
+def take_all_but(cluster, mib):
+    """Runs a job of the queue `prod` that leaves only this much memory to others."""
+    job = cluster.heddle("submit", "--queue", "prod", "--memory", f"{16384 - mib}MiB", "--", "true")
+    eventually(lambda: cluster.json("show", job.strip())["state"] == "succeeded", limit=60)
+
+
+def test_preempted_executors_are_no_failures(cluster):
+    configure(cluster)
+    cluster.submit(
+        "held",
+        conf={
+            "spark.executor.instances": 2,
+            "spark.task.maxFailures": 1,
+            "spark.executor.maxNumFailures": 1,
+            "spark.yarn.tags": "heddle.grace=1s",
+        },
+    )
+    cluster.heard("held")
+    eventually(lambda: len(cluster.workers("running")) == 2)
+    take_all_but(cluster, 896)
+    cluster.tell("go")
+    assert cluster.result() == SUMS
+    job = cluster.job()
+    assert [task["reason"] for task in job["tasks"]].count("preempted") == 2
+    assert job["tasks"][0]["attempt"] == 1
+    report = cluster.yarn("application", "-status", job["application_id"])[1]
+    lost = report.split("Aggregate Resource Preempted : ")[1].splitlines()[0]
+    assert int(lost.split(", ")[1].removesuffix(" vcore-seconds")) >= 2, report
+
+
+def test_executors_wait_for_a_label_that_the_node_lacks(cluster):
+    configure(cluster)
+    cluster.submit(
+        "plain",
+        conf={
+            "spark.yarn.am.nodeLabelExpression": "ssd && fast",
+            "spark.yarn.executor.nodeLabelExpression": "tape",
+        },
+    )
+    eventually(lambda: cluster.json("jobs") and "tape" in (cluster.job()["why"] or ""))
+    job = cluster.job()
+    assert [group["labels"] for group in job["groups"]] == [["fast", "ssd"], ["tape"]]
+    assert not cluster.workers("running")
+    assert job["why"] in cluster.yarn("application", "-status", job["application_id"])[1]
+    node = "localhost:" + cluster.json("status")["endpoints"]["yarn"].split(":")[1]
+    report = cluster.yarn("node", "-status", node)[1]
+    assert "Rack : /r1" in report and "Node-Labels : fast,ssd" in report, report
+
+    configure(cluster, labels=("fast", "ssd", "tape"))
+    assert cluster.result() == SUMS
+
+
+def test_master_gets_constrained_containers_and_hears_of_their_preemption(cluster):
+    configure(cluster)
+    jars = [
+        str(jar)
+        for name in ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*")
+        for jar in (SPARK_HOME / "jars").glob(name)
+    ]
+    java = ["java", *QUICK_JVM.split(), "-cp", ":".join([f"{cluster.folder}/conf", *jars])]
+    java.append(str(Path(__file__).with_name("Master.java")))
+    client = subprocess.run([*java, shlex.join(java)], text=True, capture_output=True)
+    assert client.returncode == 0, client.stderr
+    assert "<fast:exclusivity=false>, <ssd:exclusivity=false>" in client.stdout
+    assert "by node [[ssd, fast]]" in client.stdout or "by node [[fast, ssd]]" in client.stdout
+    assert "by label [ssd]" in client.stdout
+
+    def told(start):
+        """What the master has printed, once a line starts so."""
+
+        def lines():
+            return cluster.heddle("logs", "1", "--task", "master").splitlines()
+
+        def has_come():
+            assert cluster.job()["state"] != "failed", cluster.stderr_of("logs", "1")
+            return any(line.startswith(start) for line in lines())
+
+        eventually(has_come, limit=120)
+        return lines()
+
+    told("rejected")
+    assert sorted(told("granted 30")) == [
+        "alone 0",  # The cache waits for a db.
+        "granted 10 [db]",
+        "granted 20 [web]",
+        "granted 21 [web]",
+        "granted 30 [cache]",
+        "rejected 40",
+    ]
+    application = cluster.job()["application_id"]
+    report = cluster.yarn("application", "-status", application)[1]
+    assert "Scheduling request 40 was rejected: heddle cannot" in report, report
+
+    # The db costs nothing to lose. Once it is gone, the other db may have the node.
+    take_all_but(cluster, 4096)
+    *notices, ended, granted = told("granted 11")[6:]
+    assert len(notices) > 1 and set(notices) == {"notice [10], or 1024 MiB of [10]"}
+    assert ended.startswith("ended 10 -102 ") and "job 2 of queue 'prod'" in ended
+    assert granted == "granted 11 [db]"
+
+    # The application has one attempt, and preemption does not use it up.
+    take_all_but(cluster, 0)
+    cluster.heddle("wait", "1")
+    attempt = application.replace("application", "appattempt") + "_000001"
+    report = cluster.yarn("applicationattempt", "-status", attempt)[1]
+    assert "State : KILLED" in report and "job 3 of queue 'prod'" in report, report
