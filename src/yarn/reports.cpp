@@ -55,13 +55,6 @@ std::string diagnostics_of(const Cluster& cluster, const JobRecord& record,
   return compose("{}{}{}", progress, progress.empty() ? "" : "\n", notes.rejection());
 }
 
-// What became of it, to follow "The container".
-std::string fate_of(const Attempt& attempt) {
-  const bool preempted =
-      attempt.state != State::kRunning && attempt.reason == EndReason::kPreempted && attempt.notice;
-  return preempted ? "was preempted for " + describe_taker(*attempt.notice) : attempt.message;
-}
-
 std::pair<pb::ApplicationState, pb::FinalStatus> states_of(const Cluster& cluster,
                                                            const JobRecord& record) {
   const pb::Notes notes = notes_of(record.status);
@@ -232,7 +225,7 @@ pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record
   report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
   report.set_tracking_url(proxy_url(cluster, job));
   report.set_original_tracking_url(notes.registration().tracking_url());
-  report.set_diagnostics(fate_of(master));
+  report.set_diagnostics(master.message);
   report.set_started_ms(to_ms(master.started));
   report.set_finished_ms(to_ms(master.outcome.ended));
   return report;
@@ -245,8 +238,7 @@ pb::ContainerStatus container_status(const Cluster& cluster, const Job& job,
   *status.mutable_size() = size_of(job.spec.groups.at(attempt.group));
   status.set_state(state_of(attempt));
   status.set_exit_status(exit_status_of(attempt));
-  const std::string fate = fate_of(attempt);
-  const std::string message = fate.empty() ? "" : "The container " + fate;
+  const std::string message = attempt.message.empty() ? "" : "The container " + attempt.message;
   status.set_diagnostics(status.exit_status() > 0 ? with_stderr(cluster, message, attempt.id)
                                                   : message);
   return status;
