@@ -86,6 +86,11 @@ public class Master {
     Map<ContainerId, String> names = new HashMap<>(Map.of(self, "master"));
     while (true) {
       AllocateResponse news = manager.allocate(0);
+      for (ContainerStatus status : news.getCompletedContainersStatuses()) {
+        System.out.printf(
+            "ended %s %d %s%n",
+            names.get(status.getContainerId()), status.getExitStatus(), status.getDiagnostics());
+      }
       for (Container container : news.getAllocatedContainers()) {
         names.put(container.getId(), "" + container.getAllocationRequestId());
         node.startContainer(container, running(List.of("sleep", "1000")));
@@ -96,11 +101,6 @@ public class Master {
         System.out.println("rejected " + rejected.getRequest().getAllocationRequestId());
       }
       if (news.getPreemptionMessage() != null) report(news.getPreemptionMessage(), names);
-      for (ContainerStatus status : news.getCompletedContainersStatuses()) {
-        System.out.printf(
-            "ended %s %d %s%n",
-            names.get(status.getContainerId()), status.getExitStatus(), status.getDiagnostics());
-      }
       Thread.sleep(100);
     }
   }

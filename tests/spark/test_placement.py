@@ -95,15 +95,15 @@ def test_master_gets_constrained_containers_and_hears_of_their_preemption(cluste
     assert "by node [[ssd, fast]]" in client.stdout or "by node [[fast, ssd]]" in client.stdout
     assert "by label [ssd]" in client.stdout
 
-    def told(start):
-        """What the master has printed, once a line starts so."""
+    def told(start, times=1):
+        """What the master has printed, once this many lines start so."""
 
         def lines():
             return cluster.heddle("logs", "1", "--task", "master").splitlines()
 
         def has_come():
             assert cluster.job()["state"] != "failed", cluster.stderr_of("logs", "1")
-            return any(line.startswith(start) for line in lines())
+            return sum(line.startswith(start) for line in lines()) >= times
 
         eventually(has_come, limit=120)
         return lines()
@@ -121,9 +121,15 @@ def test_master_gets_constrained_containers_and_hears_of_their_preemption(cluste
     report = cluster.yarn("application", "-status", application)[1]
     assert "Scheduling request 40 was rejected: heddle cannot" in report, report
 
+    # The client sends a new daemon all that was not granted, the rejected request included.
+    cluster.daemon.kill()
+    cluster.daemon.wait()
+    cluster.start()
+    assert told("rejected", times=2)[6:] == ["rejected 40"]
+
     # The db costs nothing to lose. Once it is gone, the other db may have the node.
     take_all_but(cluster, 4096)
-    *notices, ended, granted = told("granted 11")[6:]
+    *notices, ended, granted = told("granted 11")[7:]
     assert len(notices) > 1 and set(notices) == {"notice [10], or 1024 MiB of [10]"}
     assert ended.startswith("ended 10 -102 ") and "job 2 of queue 'prod'" in ended
     assert granted == "granted 11 [db]"
