@@ -98,7 +98,7 @@ class Control {
 
   // A running task's requests.
   Result<> note_checkpoint(Time now, AttemptId id);
-  // One above the queue's max_preempt_cost is lowered, with a warning.
+  // One above the queue's max_preempt_cost counts as that, and draws a warning.
   Result<Warnings> set_preempt_cost(AttemptId id, double cost);
 
   // A master's requests, for a job that `find_master` gives its attempt for.

@@ -157,6 +157,7 @@ void Order::relist_job(const Books& books, JobSlot slot) {
   }
   if (entry.shapes.none() || place.declined_in == round_) return;
 
+  queues_[raw(job.queue)].spent &= ~entry.shapes;
   entry.within_share = entry.shapes;
   entry.shortest = job.job->spec.time_limit.value_or(Duration::max());
   const Standing standing = standing_of(books, job, job.aged_priority);

@@ -133,8 +133,7 @@ bool Preemption::leaves_room(Books& books, JobSlot slot, const std::vector<Spot>
   for (const auto& [id, node] : leaving_) future.end(node, *books.find_task(node, id));
   for (const Seizure& seizure : seizures_) future.end_all(seizure.victims);
   return std::ranges::all_of(seizures_, [&](const Seizure& seizure) {
-    const JobSlot taker = books.slots.at(seizure.taker);
-    return taker == slot || future.start_all(taker, seizure.spots);
+    return future.start_all(books.slots.at(seizure.taker), seizure.spots);
   });
 }
 

@@ -71,7 +71,15 @@ bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
   for (auto slot = takers.begin(); slot != takers.end() && effort < kMostEffort; ++slot) {
     VictimSearch search(books, future, shared_cores,
                         has_waited(books, books.jobs[*slot], now) ? &*shares : nullptr, *slot, now);
+    const std::size_t before = future.mark();
+    const std::size_t first = seizures_.size();
     plan_for(books, future, search, *slot, now);
+    // Room that it only may get must not make it look like a victim to the next.
+    future.undo_to(before);
+    for (std::size_t at = first; at < seizures_.size(); ++at) {
+      future.end_all(seizures_[at].victims);
+      future.start_all(*slot, seizures_[at].spots);
+    }
     effort += search.effort();
   }
   if (seizures_.size() == known && effort > kTiringEffort) rests_until_ = now + kRest;
@@ -115,10 +123,6 @@ std::optional<Seizure> Preemption::plan_gang(Books& books, Future& future, Victi
     std::optional<Seizure> seizure = search.for_gang(books.places.members(*near)[ranked.place]);
     future.undo_to(before);
     if (seizure && (!best || seizure->loss < best->loss)) best = std::move(seizure);
-  }
-  if (best) {
-    future.end_all(best->victims);
-    future.start_all(slot, best->spots);
   }
   return best;
 }

@@ -68,12 +68,13 @@ std::optional<Breach> check_with_holds(const Books& books, const std::vector<Hol
 }
 
 Room seized_for_masters(const Books& books, const std::vector<Hold>& holds, QueueId queue,
-                        const JobAccount& but) {
+                        const JobAccount& but, bool of_user) {
   Room room;
   for (const Hold& hold : holds) {
     const JobAccount& holder = books.jobs[hold.job];
-    if (hold.is_firm && holder.job && &holder != &but && holder.groups[0].need.is_master &&
-        holder.groups[0].waiting > 0 &&
+    if (hold.is_firm && holder.job && &holder != &but &&
+        (!of_user || holder.job->owner.name == but.job->owner.name) &&
+        holder.groups[0].need.is_master && holder.groups[0].waiting > 0 &&
         std::ranges::count(books.queue(holder.queue).lineage, queue) > 0) {
       room += hold.room;
     }
@@ -113,12 +114,15 @@ std::optional<Breach> find_breach(const Books& books, const std::vector<Hold>& h
       breach = check_with_holds(books, holds, queue, /*of_user=*/false, job, need, until);
     }
     if (!breach && need.is_master) {
-      breach =
-          check_masters(books, queue, need, nullptr, seized_for_masters(books, holds, queue, job));
+      breach = check_masters(books, queue, need, nullptr,
+                             seized_for_masters(books, holds, queue, job, /*of_user=*/false));
     }
     if (!breach && books.queue(queue).limits_users) {
       breach = check_with_holds(books, holds, queue, /*of_user=*/true, job, need, until);
-      if (!breach) breach = check_masters(books, queue, need, &job.job->owner.name);
+      if (!breach && need.is_master) {
+        breach = check_masters(books, queue, need, &job.job->owner.name,
+                               seized_for_masters(books, holds, queue, job, /*of_user=*/true));
+      }
     }
     if (breach) return breach;
   }

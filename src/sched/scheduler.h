@@ -125,6 +125,7 @@ class Scheduler {
   // Of the present round.
   Rulings rulings_;
   bool pass_again_ = false;
+  bool held_to_share_ = false;  // SharedCores has stopped a request.
   RuledOut ruled_out_;
   std::vector<std::pair<QueueId, unsigned>> holders_;  // With the kinds that each needs.
   std::set<std::pair<JobSlot, std::uint32_t>> without_hold_;

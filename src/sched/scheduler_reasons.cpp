@@ -23,10 +23,11 @@ Amounts needs_of(const Books& books, const JobAccount& job, std::uint32_t group)
 WaitReason why_no_node_fits(const Books& books, const JobAccount& job, std::uint32_t group) {
   if (!books.nodes.any_open()) return NoNodes{};
   const GroupSpec& wanted = job.job->spec.groups[group];
-  FitsNoNode reason{.needed = needs_of(books, job, group),
-                    .largest = books.names.to_amounts(books.nodes.largest()),
-                    .missing_labels = wanted.labels,
-                    .objections = {.rules = wanted}};
+  FitsNoNode reason{
+      .needed = needs_of(books, job, group),
+      .largest = books.names.to_amounts(books.nodes.largest()),
+      .missing_labels = wanted.labels,
+      .objections = {.rules = wanted, .exclusive_labels = books.cluster.exclusive_labels}};
   for (const auto& [name, amount] : reason.needed) reason.largest.emplace(name, 0);
   for (std::uint32_t id = 0; id < books.nodes.size(); ++id) {
     const NodeIndex::Node& node = books.nodes[NodeId{id}];
@@ -72,7 +73,9 @@ std::optional<NoRoom> survey_nodes(const Books& books, const Timeline& timeline,
                                    const std::map<NodeId, Room>& taken) {
   const Need& need = job.groups[group].need;
   NoRoom reason{.needed = needs_of(books, job, group),
-                .objections = {.rules = job.job->spec.groups[group], .near = job.job->spec.near}};
+                .objections = {.rules = job.job->spec.groups[group],
+                               .exclusive_labels = books.cluster.exclusive_labels,
+                               .near = job.job->spec.near}};
   for (std::uint32_t id = 0; id < books.nodes.size(); ++id) {
     const NodeId node{id};
     if (!books.nodes[node].open) continue;

@@ -43,6 +43,7 @@ void Scheduler::make_pass(Time now) {
   timeline_.begin_round(now);
   if (!preemption_.is_quiet()) serve_takers(now);
   pass_again_ = false;
+  held_to_share_ = false;
   ruled_out_ = {};
   holders_.clear();
   const Order::Judge judge_now = [&](Turn& turn) { return judge(turn, now); };
@@ -94,7 +95,7 @@ bool Scheduler::overtake(const Seizure& seizure, Time now) {
   for (const JobSlot slot : rivals) {
     const JobAccount& rival = books_.jobs[slot];
     for (std::uint32_t group = 0; group < rival.groups.size(); ++group) {
-      if (!rival.groups[group].shape_class) continue;
+      if (!rival.groups[group].shape_class || is_seized(rival, group)) continue;
       std::vector<Spot> spots{{.group = group, .node = seizure.spots[0].node}};
       if (rival.gang_size > 0) spots = Fitter(books_, timeline_, slot, now).fit_gang();
       if (std::ssize(spots) < rival.gang_size || std::ranges::none_of(spots, is_freed) ||
@@ -130,6 +131,7 @@ bool Scheduler::judge(Turn& turn, Time now) {
     return false;
   }
   if (shared_cores_.check(books_, job.queue, job.need_at_once(turn.group).shape[kCoreKind])) {
+    held_to_share_ = true;
     if (shared_cores_.check(books_, job.queue, least.shape[kCoreKind])) {
       order_.mark_past_share(job.queue, member);
       ruled_out_.past_share |= books_.shapes.with_as_many_cores(member);
@@ -204,8 +206,11 @@ void Scheduler::place(JobSlot slot, std::span<const Spot> spots, Time now) {
   } else if (books_.cluster.at(job.queue).rules.age_step) {
     to_review_.push_back(slot);  // It keeps its age for the rest of this round.
   }
-  // This can only leave less for others, so what is ruled out stays so.
-  if (names_cores && shared_cores_.refresh(books_, now)) order_.unmark_all();
+
+  if (names_cores && shared_cores_.refresh(books_, now)) {
+    order_.unmark_all();
+    pass_again_ = pass_again_ || held_to_share_;
+  }
   ruled_out_.forget(books_.shapes.changed());  // They have passed to other needs.
 }
 

@@ -51,7 +51,9 @@ std::string tell(const Objections& all, Objection objection, std::int64_t nodes)
     case Objection::kLacksLabel:
       return compose("{} {} {}", lack, rules.labels.size() == 1 ? "the label" : "one of the labels",
                      quoted_list(rules.labels));
-    case Objection::kExclusive: return have + " an exclusive label that it does not ask for";
+    case Objection::kExclusive:
+      return compose("{} an exclusive label that it does not ask for ({})", have,
+                     quoted_list(all.exclusive_labels));
     case Objection::kTooFar:
       return compose("{} outside its {} (near)", are, name_of(all.near.value()));
     case Objection::kSpread:
@@ -217,7 +219,7 @@ std::string sentence(const NoRoom& reason, const Namer& name) {
   std::vector<std::string> causes = tell(reason.objections);
   for (const auto& [resource, lack] : reason.lacks) {
     causes.push_back(compose("{} {}{} free", nodes_that(lack.nodes, "has", "have"),
-                             lack.nodes == 1 ? "" : "at most ",
+                             lack.nodes == 1 || lack.most_free == 0 ? "" : "at most ",
                              format_amount(resource, lack.most_free)));
   }
   if (reason.at_max_tasks > 0) {
@@ -230,8 +232,9 @@ std::string sentence(const NoRoom& reason, const Namer& name) {
   if (causes.empty()) causes.emplace_back("no packing was found that leaves it a node");
   std::string subject = "a task";
   if (const std::optional<NoRoom::Gang>& gang = reason.gang) {
-    subject = compose("{} of its gang's {} tasks fit{}: the next", gang->fit, gang->size,
-                      gang->even_if_empty ? " even on empty nodes" : " now");
+    subject = compose("{} of its gang's {} tasks fit{}: {}the next", gang->fit, gang->size,
+                      gang->even_if_empty ? ", even on empty nodes" : " now",
+                      gang->fit > 0 ? "beside those, " : "");
   }
   return compose("{} needs {}, but {}; {}", subject, listed(reason.needed),
                  listed(std::move(causes)), outlook(reason, name));

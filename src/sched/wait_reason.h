@@ -34,6 +34,7 @@ enum class Objection : std::uint8_t {
 struct Objections {
   std::map<Objection, std::int64_t> nodes;
   GroupSpec rules;
+  std::vector<std::string> exclusive_labels;
   std::optional<Scope> near;
   double named_cores = 0;  // On the nodes with kCoresAllNamed, and what those nodes have.
   double nameable_cores = 0;
