@@ -82,7 +82,7 @@ Result<Enum> as_choice(const Json& value) {
   return static_cast<Enum>(TRY(as_one_of(value, {kNames.begin(), kNames.end()})));
 }
 
-constexpr std::int64_t kMostOfAResource = 1'000'000'000'000;
+constexpr std::int64_t kMostOfAResource = 1'000'000'000;
 // Any name will do for a resource, so one that looks like a slip for cores, memory or gpu is
 // refused: it would otherwise limit nothing, or wait for ever.
 Result<> check_resource_name(std::string_view name);

@@ -195,9 +195,10 @@ void Scheduler::place(JobSlot slot, std::span<const Spot> spots, Time now) {
     timeline_.note_start(node, request.need.shape, end);
     rulings_.placements.push_back({.attempt = id, .group = group, .node = node});
     names_cores = names_cores || request.named_millicores > 0;
-    // Another task may have waited to be with this one, or this one's seizure may be needless now.
+    // It may end another task's wait for company or for a node, or make its own seizure needless.
+    const GroupSpec& wanted = job.job->spec.groups[group];
     pass_again_ = pass_again_ || preemption_.count_seized(id.job, group) > 0 ||
-                  (request.has_rules && !job.job->spec.groups[group].tags.empty());
+                  (request.has_rules && !(wanted.tags.empty() && wanted.avoid.empty()));
   }
   note_job(slot);
   if (std::ranges::all_of(job.groups, [](const Request& each) { return each.waiting == 0; })) {
