@@ -56,8 +56,9 @@ class GangBench {
                   {.queue = "batch", .groups = {{.count = count, .millicores = each * 1000}}});
       cores -= count * each;
       now_ += std::chrono::seconds(1);
-      for (const Start& start : all_of_kind<Start>(control_.decide(now_)))
+      for (const Start& start : all_of_kind<Start>(control_.decide(now_))) {
         running_.push_back(start);
+      }
     }
   }
 

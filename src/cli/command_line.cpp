@@ -27,8 +27,9 @@ CLI::Option* add_job_flag(CLI::App& app, const JobFlag& flag, Options& options) 
   const auto store = [&options, key = std::string(flag.key)](const std::string& value) {
     options.job_flags[key] = value;
   };
-  if (flag.is_switch())
+  if (flag.is_switch()) {
     return app.add_flag(flag.flag())->description(std::string(flag.help))->each(store);
+  }
   CLI::Option* const option = add_text(app, flag.flag(), flag.placeholder, flag.help, store);
   return flag.is_table() || flag.is_list() ? option->join(',') : option;
 }

@@ -146,8 +146,9 @@ Result<> JobDocument::inherit() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view assignment(*entry);
     const std::string_view name = assignment.substr(0, assignment.find('='));
-    if (name.empty() || name == assignment || !is_utf8(name) || is_of_submitters_gang(name))
+    if (name.empty() || name == assignment || !is_utf8(name) || is_of_submitters_gang(name)) {
       continue;
+    }
     env.emplace(std::string(name), bytes_to_json(assignment.substr(name.size() + 1)));
   }
   return {};

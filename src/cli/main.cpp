@@ -9,8 +9,9 @@
 namespace {
 
 heddle::Result<int> run(const std::vector<std::string>& arguments) {
-  if (arguments.size() == 1 && arguments[0] == heddle::kMpiStandInFlag)
+  if (arguments.size() == 1 && arguments[0] == heddle::kMpiStandInFlag) {
     return heddle::run_mpi_stand_in();
+  }
   const heddle::Invocation invocation = TRY(heddle::parse_command_line(arguments));
   return invocation.command == nullptr ? 0 : invocation.command(invocation.options);
 }

@@ -44,8 +44,9 @@ Result<> check_served(const ClusterSpec& cluster, const User& caller) {
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job) {
   if (caller.uid == job.owner.uid) return {};
   // A finished job's queue may be gone.
-  if (is_admin_of(cluster, caller, find_queue(cluster, job.spec.queue).value_or(kRootQueue)))
+  if (is_admin_of(cluster, caller, find_queue(cluster, job.spec.queue).value_or(kRootQueue))) {
     return {};
+  }
   return fail({.code = ErrorCode::kForbidden,
                .cause = compose("job {} belongs to another user", raw(job.id)),
                .remedy = "ask its owner or an administrator; `heddle jobs` lists your own"});

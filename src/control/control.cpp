@@ -75,8 +75,9 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
     }
     if (report.attempts.contains(id)) continue;
     // Lost with a member of its gang, not stopped for that one's loss.
-    if (attempt.reason == EndReason::kCancelled && live.status.gang && !live.status.cancelling)
+    if (attempt.reason == EndReason::kCancelled && live.status.gang && !live.status.cancelling) {
       attempt.reason.reset();
+    }
     observe_end(now, node, id, {.interrupted = true, .note = "the node has no record of it"});
   }
   for (const auto& [id, outcome] : report.attempts) {
@@ -89,8 +90,9 @@ NodeId Control::observe_node(Time now, const NodeReport& report) {
       LiveJob& live = jobs_.at(id.job);
       Running& running = live.running.at(id.serial);
       // The order may not have arrived.
-      if (const std::optional<EndReason> reason = running.attempt.reason)
+      if (const std::optional<EndReason> reason = running.attempt.reason) {
         stop(live, running, *reason);
+      }
     }
   }
   // A master cannot be blamed for a silence while nobody listened.
@@ -176,8 +178,9 @@ void Control::schedule(Time now) {
   // Jobs that are over go first, since others may wait for their place.
   std::ranges::sort(touched_, {}, [](const LiveJob* live) { return live->job->id; });
   std::erase_if(touched_, [&](LiveJob* live) { return settle(now, *live); });
-  for (const LiveJob* const live : touched_)
+  for (const LiveJob* const live : touched_) {
     scheduler_.set_job(live->job, live->status, live->queue);
+  }
 
   const Rulings rulings = scheduler_.decide(now);
   const std::span<const Placement> placements = rulings.placements;

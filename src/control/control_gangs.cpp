@@ -57,8 +57,9 @@ void Control::judge_in_gang(LiveJob& live, Attempt& attempt) {
 }
 
 void Control::regroup(JobStatus& status) {
-  if (status.gang->fate != State::kPending || status.cancelling || status.total().running > 0)
+  if (status.gang->fate != State::kPending || status.cancelling || status.total().running > 0) {
     return;
+  }
   status.gang->fate.reset();
   for (GroupStatus& group : status.groups) group = {.count = group.count};
 }

@@ -40,8 +40,9 @@ void Control::give_notice(Time now, const Doom& doom) {
     const Duration grace = std::min(live.job->spec.grace, cluster().at(live.queue).rules.max_grace);
     notice = Notice{.given = now, .kill_at = now + grace};
     plan_kill(running.attempt);
-    if (!live.job->spec.master)
+    if (!live.job->spec.master) {
       round_.decisions.emplace_back(Warn{.node = running.node, .attempt = doom.attempt});
+    }
   }
   notice->taker = doom.taker;
   notice->taker_queue = jobs_.at(doom.taker).job->spec.queue;

@@ -19,9 +19,10 @@ Result<> check_group(const JobSpec& spec, const GroupSpec& group) {
     return contradiction(group, compose("is both to be with {} and to avoid it", quote(*both)),
                          "drop it from one of the two");
   }
-  if (spec.gang && group.master)
+  if (spec.gang && group.master) {
     return contradiction(group, "is a master, but a gang starts all at once",
                          "drop one of the two");
+  }
   if (group.count <= 1) return {};
   if (spec.near && group.spread >= spec.near) {
     return contradiction(group,
@@ -40,9 +41,10 @@ Result<> check_group(const JobSpec& spec, const GroupSpec& group) {
                                  group.count, *group.max_per_node),
                          "widen near, or raise max_per_node");
   }
-  if (clash(group, group))
+  if (clash(group, group)) {
     return contradiction(group, "avoids its own tag, but near keeps it on one node",
                          "widen near, or drop avoid");
+  }
   return {};
 }
 
@@ -71,8 +73,9 @@ Result<> check_pair(const JobSpec& spec, const GroupSpec& one, const GroupSpec& 
 Result<> check_rules(const JobSpec& spec) {
   for (const GroupSpec& group : spec.groups) {
     TRY(check_group(spec, group));
-    if (group.with.empty() && (group.avoid.empty() || !spec.gang || spec.near != Scope::kNode))
+    if (group.with.empty() && (group.avoid.empty() || !spec.gang || spec.near != Scope::kNode)) {
       continue;
+    }
     for (const GroupSpec& other : spec.groups) {
       if (&other != &group) TRY(check_pair(spec, group, other));
     }

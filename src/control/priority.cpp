@@ -10,8 +10,9 @@ Result<std::int64_t> grant_priority(const QueueSpec& queue, const User& caller,
   const QueueRules& rules = queue.rules;
   const PriorityGrant* grant = nullptr;
   for (const PriorityGrant& entry : rules.priority_acl) {
-    if (is_named_in(entry.who, caller) && (grant == nullptr || entry.max > grant->max))
+    if (is_named_in(entry.who, caller) && (grant == nullptr || entry.max > grant->max)) {
       grant = &entry;
+    }
   }
   const std::int64_t usual = grant == nullptr
                                  ? rules.default_priority

@@ -75,8 +75,9 @@ class IdMap {
 
   void index() {
     table_.assign(std::bit_ceil(all_.size() * 3), {});
-    for (auto entry = all_.begin(); entry != all_.end(); ++entry)
+    for (auto entry = all_.begin(); entry != all_.end(); ++entry) {
       table_[position(entry->first)] = entry;
+    }
   }
 
   std::map<Id, Value> all_;

@@ -36,8 +36,9 @@ CpuPlan weigh_by_queue(const ClusterSpec& cluster, const std::vector<const CpuCl
     const std::vector<std::string> paths = cpu_groups_above(*claim, cluster.at(claim->queue).path);
     auto path = paths.rbegin();
     plan[*path] = static_cast<double>(claim->cpu_shares);
-    for (const QueueId queue : cluster.lineage(claim->queue))
+    for (const QueueId queue : cluster.lineage(claim->queue)) {
       plan[*++path] = cluster.at(queue).weight;
+    }
   }
   return plan;
 }
@@ -58,8 +59,9 @@ CpuPlan weigh_in_place(const ClusterSpec& cluster, const std::vector<const CpuCl
   for (const CpuClaim* const claim : claims) {
     double part = 1 / tasks[claim->job];
     for (const std::string& path : cpu_groups_above(*claim, cluster.at(claim->queue).path)) {
-      if (above(path) != path)
+      if (above(path) != path) {
         part *= std::max(ideal.at(path), kNextToNothing) / sum_below[above(path)];
+      }
     }
     for (const std::string& path : real_groups_above(cluster, *claim)) plan[path] += part;
   }

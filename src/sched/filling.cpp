@@ -109,8 +109,9 @@ class Filling {
     for (std::size_t id = 0; id < claims_.size(); ++id) {
       spent_[id] = spent_[claims_[id].parent];
       for (Kind kind = 0; kind < kKinds && !children_[id].empty(); ++kind) {
-        if (shares_[id][kind] >= claims_[id].limit[kind] * (1 - (10 * kTolerance)))
+        if (shares_[id][kind] >= claims_[id].limit[kind] * (1 - (10 * kTolerance))) {
           spent_[id] |= 1U << kind;
+        }
       }
     }
   }
@@ -148,8 +149,9 @@ class Filling {
       tops[standing.tier] = std::max({tops[standing.tier], path.back().level, kTolerance});
     }
     std::map<std::int64_t, double> bases;
-    for (const auto& [tier, top] : tops)
+    for (const auto& [tier, top] : tops) {
       bases.emplace(tier, 2.0 * static_cast<double>(bases.size()));
+    }
     for (const std::size_t child : children_[id]) {
       const std::int64_t tier = claims_[child].standing.tier;
       for (Point& point : paths_[child]) {

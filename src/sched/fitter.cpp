@@ -50,8 +50,9 @@ std::optional<NodeId> Fitter::find(std::uint32_t group) {
   const JobSpec& spec = job_.job->spec;
   std::vector<NodeId> preferred;
   for (const std::string& name : spec.groups[group].prefer_nodes) {
-    if (const std::optional<NodeId> node = books_.places.find_node(name))
+    if (const std::optional<NodeId> node = books_.places.find_node(name)) {
       preferred.push_back(*node);
+    }
   }
   if (const std::optional<NodeId> node = best_of(group, preferred)) return node;
 
@@ -160,8 +161,9 @@ std::int64_t Fitter::count_room(std::uint32_t group, std::span<const NodeId> nod
   for (const NodeId id : nodes) {
     const NodeIndex::Node& node = books_.nodes[id];
     // A gang may bring the company that the group needs.
-    if (wanted.with.empty() ? !accepts(group, id) : !node.open || !shape.fits_in(node.free))
+    if (wanted.with.empty() ? !accepts(group, id) : !node.open || !shape.fits_in(node.free)) {
       continue;
+    }
     std::int64_t here = wanted.spread ? 1 : wanted.max_per_node.value_or(kUnlimited);
     for (Kind kind = 0; kind < kKinds; ++kind) {
       if (shape[kind] > 0) here = std::min(here, node.free[kind] / shape[kind]);
@@ -207,8 +209,9 @@ std::vector<Spot> Fitter::fit_gang() {
       // One that cannot take all is tried only to say how many fit.
       if (!ranked.takes_all && (!best.empty() || ranked.tasks == 0)) break;
       job_.pinned = ranked.place;
-      if (std::vector<Spot> spots = try_each_way(); spots.size() > best.size())
+      if (std::vector<Spot> spots = try_each_way(); spots.size() > best.size()) {
         best = std::move(spots);
+      }
       if (std::ssize(best) == job_.gang_size) break;
     }
     job_.pinned.reset();
@@ -224,8 +227,10 @@ std::vector<Spot> Fitter::try_each_way() {
   const auto nodes = static_cast<std::int64_t>(
       job_.pinned ? books_.places.members(*job_.job->spec.near)[*job_.pinned].size()
                   : books_.nodes.size());
-  if (job_.groups.size() == 1 || waits_for_preferred_ || nodes * job_.gang_size > kMostLooksInAWay)
+  if (job_.groups.size() == 1 || waits_for_preferred_ ||
+      nodes * job_.gang_size > kMostLooksInAWay) {
     return best;
+  }
   for (const Way way : {Way::kTight, Way::kAbreast}) {
     if (std::ssize(best) == job_.gang_size) break;
     way_ = way;

@@ -42,8 +42,9 @@ void NodeIndex::occupy(NodeId id, const Room& shape, std::int64_t load_millicore
 
 void NodeIndex::count_free(const Node& node, std::int64_t sign) {
   if (!node.open) return;
-  for (Kind kind = 0; kind < kKinds; ++kind)
+  for (Kind kind = 0; kind < kKinds; ++kind) {
     total_free_[kind] += sign * std::max<std::int64_t>(node.free[kind], 0);
+  }
 }
 
 // Work that needs no named resource takes the nodes that have none left first.

@@ -113,8 +113,9 @@ void find_possible_nodes(const Books& books, JobAccount& job) {
            std::ranges::all_of(spec.groups[group].resources, [&](const auto& named) {
              return named.second == 0 || books.names.find(named.first);
            });
-    if (!fits || (spec.groups[group].labels.empty() && books.cluster.exclusive_labels.empty()))
+    if (!fits || (spec.groups[group].labels.empty() && books.cluster.exclusive_labels.empty())) {
       continue;
+    }
     fits = false;
     for (std::uint32_t id = 0; id < books.nodes.size() && !fits; ++id) {
       fits = could_take(books, job, group, NodeId{id});

@@ -255,14 +255,16 @@ std::optional<Turn> Order::next(Books& books, const RuledOut& ruled_out, const J
   for (; search.lane < books.names.count(); ++search.lane) {
     path_.clear();
     if (queues_[0].lanes[search.lane].empty() ||
-        !search_queue(search, kRootQueue, ~queues_[0].barred))
+        !search_queue(search, kRootQueue, ~queues_[0].barred)) {
       continue;
+    }
     // Two paths are compared where they part, and two groups of one job by their position.
     const auto [mine, theirs] =
         std::mismatch(path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
                       [](const Entry* one, const Entry* other) { return one->who == other->who; });
-    if (best && (mine == path_.rend() ? best->group < search.turn.group : **theirs < **mine))
+    if (best && (mine == path_.rend() ? best->group < search.turn.group : **theirs < **mine)) {
       continue;
+    }
     best = search.turn;
     best_path_.swap(path_);
   }
@@ -349,8 +351,9 @@ bool Order::search_job(Search& search, JobSlot slot, const ShapeSet& allowed) {
       return true;
     }
   }
-  if (!left_out)
+  if (!left_out) {
     place = {.handle = place.handle, .is_stale = place.is_stale, .declined_in = round_};
+  }
   return false;
 }
 

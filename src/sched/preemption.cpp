@@ -110,8 +110,9 @@ std::vector<Victim> Preemption::drop_needless(Books& books) {
 }
 
 void Preemption::add(Seizure seizure) {
-  for (const Spot& spot : seizure.spots)
+  for (const Spot& spot : seizure.spots) {
     seized_.add({.job = seizure.taker, .position = spot.group}, 1);
+  }
   seizures_.push_back(std::move(seizure));
 }
 

@@ -56,8 +56,9 @@ bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
     const JobAccount& job = books.jobs[slot];
     const bool waited = has_waited(books, job, now);
     if (job.pending == Room{} ||
-        !(waited || (books.idle_tasks > 0 && job.job->cpu != CpuClass::kIdle)))
+        !(waited || (books.idle_tasks > 0 && job.job->cpu != CpuClass::kIdle))) {
       continue;
+    }
     takers.push_back(slot);
     if (!waited || shares) continue;
     shares = compute_shares(books, /*with_age=*/false);

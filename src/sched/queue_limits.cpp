@@ -136,8 +136,9 @@ std::optional<Breach> find_lasting_breach(const Books& books, QueueId leaf, cons
     for (const bool of_user : {false, true}) {
       Need need{.shape = shape};
       for (Kind kind = 0; fixed_only && kind < books.names.count(); ++kind) {
-        if (!(of_user ? spec.user_max : spec.max).amounts.contains(books.names.name(kind)))
+        if (!(of_user ? spec.user_max : spec.max).amounts.contains(books.names.name(kind))) {
           need.shape[kind] = 0;
+        }
       }
       if (auto breach = check(books, queue, of_user, need, {})) return breach;
     }

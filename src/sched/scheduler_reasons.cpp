@@ -194,8 +194,9 @@ std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
     std::optional<WaitReason> reason = why_request_waits(*slot, group, now);
     // A group that waits behind another of the same job has that group's reason.
     const auto* const room = reason ? std::get_if<NoRoom>(&*reason) : nullptr;
-    if (!found || (room != nullptr && room->own_hold && room->held.job != id))
+    if (!found || (room != nullptr && room->own_hold && room->held.job != id)) {
       found = std::move(reason);
+    }
   }
   if (job.gang_misfit && job.groups[0].waiting > 0) return *job.gang_misfit;
   return found;
@@ -216,8 +217,9 @@ std::optional<WaitReason> Scheduler::why_request_waits(JobSlot slot, std::uint32
                                                        Time now) const {
   const JobAccount& job = books_.jobs[slot];
   const Room at_once = job.need_at_once(group).shape;
-  if (const auto breach = find_limit(job, group, now))
+  if (const auto breach = find_limit(job, group, now)) {
     return to_reason(books_, *breach, job.job->owner.name, at_once);
+  }
   if (auto held = shared_cores_.check(books_, job.queue, at_once[kCoreKind])) return *held;
   const std::optional<JobId> first = order_.first_in(job.queue);
   const std::optional<JobId> ahead = first == job.job->id ? std::nullopt : first;
@@ -227,10 +229,12 @@ std::optional<WaitReason> Scheduler::why_request_waits(JobSlot slot, std::uint32
   auto& books = const_cast<Books&>(books_);
   Fitter fitter(books, timeline_, slot, now);
   const std::vector<Spot> spots = job.gang_size > 0 ? fitter.fit_gang() : std::vector<Spot>{};
-  if (job.gang_size > 0 ? std::ssize(spots) == job.gang_size : fitter.find(group).has_value())
+  if (job.gang_size > 0 ? std::ssize(spots) == job.gang_size : fitter.find(group).has_value()) {
     return std::nullopt;
-  if (fitter.is_waiting_for_preferred())
+  }
+  if (fitter.is_waiting_for_preferred()) {
     return AwaitingPreferred{*job.waiting_since + kLocalityWait - now};
+  }
   std::optional<NoRoom> reason = job.gang_size > 0
                                      ? survey_for_gang(books, timeline_, slot, spots, now)
                                      : survey_nodes(books_, timeline_, job, group, now, {});

@@ -67,8 +67,9 @@ ShapeClass ShapeTable::nearest_to(const Need& need) const {
 void ShapeTable::set_least(ShapeClass member, const Need& least) {
   classes_[member].least = least;
   Kind lane = least.shape[kCoreKind] > 0 ? kCoreKind : kMemoryKind;
-  for (Kind kind = kFirstNamedKind; kind < kKinds; ++kind)
+  for (Kind kind = kFirstNamedKind; kind < kKinds; ++kind) {
     lane = least.shape[kind] > 0 ? kind : lane;
+  }
   for (Kind kind = 0; kind < kKinds; ++kind) {
     needing_[kind][member] = least.shape[kind] > 0;
     lanes_[kind][member] = kind == lane;

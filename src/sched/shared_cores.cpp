@@ -28,8 +28,9 @@ bool SharedCores::refresh(const Books& books, Time now) {
     if (changes_ == 0) return false;
     if (!due_at_) due_at_ = now + kLongestDelay;
     if (books.queues.size() > kFewQueues && changes_ < kChangesPerQueue * books.queues.size() &&
-        now < *due_at_)
+        now < *due_at_) {
       return false;
+    }
   }
   changes_ = 0;
   due_at_.reset();

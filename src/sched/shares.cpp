@@ -20,8 +20,9 @@ class Admissible {
     for (const QueueId queue : lineage) part = std::min(part, part_allowed(job, queue));
     Room pending = job.pending;
     if (part < 1) {
-      for (std::int64_t& amount : pending.of)
+      for (std::int64_t& amount : pending.of) {
         amount = std::llround(static_cast<double>(amount) * part);
+      }
     }
     const std::int64_t opened = job.has_started || part == 0 ? 0 : 1;
     for (const QueueId queue : lineage) {

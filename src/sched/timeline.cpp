@@ -55,8 +55,9 @@ const Hold* Timeline::find_delayed(NodeId node, const Room& shape, Time until,
   const Hold* first = nullptr;
   for (const std::size_t at : holds_on(node)) {
     const Hold& hold = holds_[at];
-    if ((passes_holds && !hold.is_firm) || !hold.meets(until) || shape.fits_in(hold.spare))
+    if ((passes_holds && !hold.is_firm) || !hold.meets(until) || shape.fits_in(hold.spare)) {
       continue;
+    }
     if (first == nullptr || hold.start < first->start) first = &hold;
   }
   return first;

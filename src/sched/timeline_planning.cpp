@@ -35,8 +35,9 @@ std::pair<Time, double> lateness(const Hold& hold) {
 
 std::pair<Time, double> lateness(const std::vector<Hold>& holds) {
   double lacking = 0;
-  for (const Hold& hold : holds)
+  for (const Hold& hold : holds) {
     lacking += lateness(hold).second * static_cast<double>(hold.room[kSlotKind]);
+  }
   return {lateness(holds.front()).first, lacking};
 }
 
@@ -54,8 +55,9 @@ Hold Timeline::plan(const Books& books, Hold wanted, Time from) const {
   Room free = books.nodes[wanted.node].free;
   auto next = tasks.begin();
   for (Time when = from; when != kNoEnd;) {
-    for (; next != tasks.end() && next->end <= when; ++next)
+    for (; next != tasks.end() && next->end <= when; ++next) {
       free += books.request_of(*next).need.shape;
+    }
     const Time end = books.jobs[wanted.job].end_of_task_started(when);
     Time later = next == tasks.end() ? kNoEnd : next->end;
     bool delays = false;
@@ -100,8 +102,9 @@ std::vector<NodeId> Timeline::sample(const Books& books, const Hold& wanted, std
     if (could_hold(books, wanted, id)) found.push_back(id);
   };
   for (const Hold& before : holds_before_) {
-    if (!before.is_firm && (before.owner == wanted.owner || before.room == wanted.room))
+    if (!before.is_firm && (before.owner == wanted.owner || before.room == wanted.room)) {
       consider(before.node);
+    }
   }
   size = found.empty() ? size : std::max(found.size() + 1, size / 2);
   if (!freed_.empty()) consider(freed_[holds_.size() % freed_.size()]);
@@ -126,12 +129,14 @@ std::vector<Hold> Timeline::plan_gang(Books& books, const Hold& wanted) {
   std::vector<Hold> best;
   if (const std::optional<Scope> near = job.job->spec.near) {
     std::set<Place> places;
-    for (const NodeId node : sample(books, wanted, kSampleSize))
+    for (const NodeId node : sample(books, wanted, kSampleSize)) {
       places.insert(books.places.of(node, *near));
+    }
     for (const Place place : places) {
       std::vector<Hold> holds = plan_gang_on(books, wanted, books.places.members(*near)[place]);
-      if (!holds.empty() && (best.empty() || lateness(holds) < lateness(best)))
+      if (!holds.empty() && (best.empty() || lateness(holds) < lateness(best))) {
         best = std::move(holds);
+      }
     }
   } else {
     const std::vector<NodeId> nodes =

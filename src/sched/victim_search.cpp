@@ -89,8 +89,9 @@ std::vector<Seizure> VictimSearch::one_by_one(std::uint32_t group, std::int64_t 
   std::vector<Seizure> seizures;
   std::set<std::pair<double, NodeId>> offers;
   const auto ask = [&](NodeId node) {
-    if (const auto choice = choose({.group = group, .node = node}))
+    if (const auto choice = choose({.group = group, .node = node})) {
       offers.emplace(choice->loss, node);
+    }
   };
   auto unasked = nodes.begin();
   std::size_t before = future_.mark();
@@ -101,8 +102,9 @@ std::vector<Seizure> VictimSearch::one_by_one(std::uint32_t group, std::int64_t 
     if (!clear_limits(group, seizure)) break;
     for (const Victim& victim : seizure.victims) ask(victim.node);
     for (; unasked != nodes.end() && std::ssize(offers) < std::max(kEnoughOffers, 2 * count);
-         ++unasked)
+         ++unasked) {
       ask(*unasked);
+    }
 
     // Offers go stale as shares are used up, so the best is worked out again before it is taken.
     std::optional<Choice> choice;
@@ -173,8 +175,9 @@ double VictimSearch::loss_of(const Task& task) {
   if (!goes_whole(task)) return own_loss(task);
   const auto [known, is_new] = whole_losses_.emplace(task.job, 0);
   if (is_new) {
-    for (const auto& [id, node] : books_.jobs[task.job].members)
+    for (const auto& [id, node] : books_.jobs[task.job].members) {
       known->second += own_loss(*books_.find_task(node, id));
+    }
   }
   return known->second;
 }
@@ -198,8 +201,9 @@ void VictimSearch::end(const Unit& unit, std::vector<Victim>* victims) {
     end_one(unit.node, *unit.task);
     return;
   }
-  for (const auto& [id, node] : books_.jobs[unit.task->job].members)
+  for (const auto& [id, node] : books_.jobs[unit.task->job].members) {
     end_one(node, *books_.find_task(node, id));
+  }
 }
 
 // The part of what the spot lacks that the task's end would give. One that a rule is about gives
@@ -291,8 +295,9 @@ bool VictimSearch::clear_limits(std::uint32_t group, Seizure& seizure) {
       for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
         effort_ += std::ssize(books_.tasks[node]);
         for (Task& task : books_.tasks[node]) {
-          if (ground_against(task))
+          if (ground_against(task)) {
             all_by_loss_->push_back({.node = NodeId{node}, .task = &task, .loss = loss_of(task)});
+          }
         }
       }
       std::ranges::stable_sort(*all_by_loss_, {}, &Unit::loss);

@@ -65,8 +65,9 @@ std::string tell(const Objections& all, Objection objection, std::int64_t nodes)
       return compose("{} {} of its group already (max_per_node)", have,
                      counted(rules.max_per_node.value(), "task"));
     case Objection::kAvoided:
-      if (rules.avoid.empty())
+      if (rules.avoid.empty()) {
         return compose("{} a task that avoids its tags, {}", have, quoted_list(rules.tags));
+      }
       return compose("{} a task that clashes with it (avoid {})", have, quoted_list(rules.avoid));
     case Objection::kLacksCompany:
       return compose("{} a task to be with ({})", lack, quoted_list(rules.with));
@@ -105,8 +106,9 @@ std::string sentence(const FitsNoNode& reason, const Namer& /*name*/) {
                    name_of(*reason.near));
   }
   std::vector<std::string> causes = tell(reason.objections);
-  if (reason.too_small > 0)
+  if (reason.too_small > 0) {
     causes.push_back(nodes_that(reason.too_small, "is", "are") + " too small");
+  }
   return compose("a task needs {}, but {}; ask for less, or add a node that suits it",
                  listed(reason.needed), listed(std::move(causes)));
 }
@@ -171,8 +173,9 @@ std::string sentence(const AwaitingPreferred& reason, const Namer& /*name*/) {
 std::string sentence(const Preempting& reason, const Namer& /*name*/) {
   const std::string held = compose("room is being taken for {}, first on {}",
                                    counted(reason.tasks, "task"), quote(reason.node));
-  if (reason.victims == 0)
+  if (reason.victims == 0) {
     return held + "; it starts as soon as the tasks that are being stopped are gone";
+  }
   return compose("{}; it starts when the {} under notice {} or used up the grace", held,
                  counted(reason.victims, "task"), reason.victims == 1 ? "has ended" : "have ended");
 }

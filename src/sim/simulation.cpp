@@ -273,8 +273,9 @@ class Simulation {
     const std::optional<JobId> id = find_unfinished("cancel", cancel.job);
     if (!id) return;
     control_.cancel(*id, Urgency::kWithGrace);
-    for (const auto& [node, attempt] : control_.running_attempts(*id))
+    for (const auto& [node, attempt] : control_.running_attempts(*id)) {
       end(attempt, Ending::kStopped);
+    }
   }
 
   void apply(const SetJob& set) {
@@ -322,8 +323,9 @@ class Simulation {
     for (const AttemptId id : lost) end(id, Ending::kLost);
     const NodeId id = control_.observe_node(now_, {.spec = spec, .accepts_tasks = set.up});
     ensure(raw(id) == set.node, "node ids count from 0");
-    for (const AttemptId attempt : lost)
+    for (const AttemptId attempt : lost) {
       history_.of(attempt.job).losses.work_core_s += stop_siblings(attempt.job);
+    }
   }
 
   void apply(TakeSnapshot /*step*/) {

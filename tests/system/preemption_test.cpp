@@ -92,8 +92,9 @@ TEST(Preempted, VictimThatIgnoresTheNoticeGetsItsFullGraceEvenAcrossKill9) {
     daemon.stop(SIGKILL);
     daemon.start();
     const Json queues = daemon.json({"queues"});
-    for (const Json& queue : queues)
+    for (const Json& queue : queues) {
       EXPECT_EQ(queue["preemptions"], queue["path"] == "prod" ? 0 : 1);
+    }
     EXPECT_GE(queues[0]["lost_work_core_seconds"], 3);
   }
 }
@@ -148,8 +149,9 @@ TEST(Preempted, GangGoesWholeForOneMembersRoom) {
   daemon.ok({"run", "--queue", "prod", "--", "true"});
   const Json job = daemon.finish(gang);
   EXPECT_EQ(job["state"], "succeeded");
-  for (const Json& task : job["tasks"])
+  for (const Json& task : job["tasks"]) {
     EXPECT_EQ(task["earlier_attempts"][0]["reason"], "preempted");
+  }
 }
 
 TEST(Preempted, TaskThatRaisesItsCostIsSpared) {

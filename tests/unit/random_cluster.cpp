@@ -94,8 +94,9 @@ void RandomCluster::draw_rules(JobSpec& spec) {
 void RandomCluster::submit() {
   JobSpec spec{.queue = leaves_[static_cast<std::size_t>(below(std::ssize(leaves_)))],
                .priority = below(7) - 2};
-  for (std::int64_t groups = 1 + below(3); groups > 0; --groups)
+  for (std::int64_t groups = 1 + below(3); groups > 0; --groups) {
     spec.groups.push_back(draw_group());
+  }
   spec.groups[0].master = one_in(4);
   if (one_in(4)) spec.cpu = static_cast<CpuClass>(below(rich_ ? 3 : 2));
   if (rich_) draw_rules(spec);

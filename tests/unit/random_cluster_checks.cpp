@@ -29,8 +29,9 @@ Amounts RandomCluster::size_of(AttemptId id) const {
   Amounts size{{"cores", static_cast<double>(job.shape(group).millicores) / 1000},
                {"memory", static_cast<double>(job.shape(group).memory_mib)},
                {"slots", 1}};
-  for (const auto& [name, amount] : job.spec.groups[group].resources)
+  for (const auto& [name, amount] : job.spec.groups[group].resources) {
     size[name] = static_cast<double>(amount);
+  }
   return size;
 }
 
@@ -72,8 +73,9 @@ void RandomCluster::check_limits() const {
       expect_within(used[queue], views[raw(queue)].max, size_of(id));
       expect_within(by_user[{queue, jobs_.at(id.job).job->owner.name}], spec.user_max.amounts,
                     size_of(id));
-      if (jobs_.at(id.job).status.started != now_ || id.serial > 1 || !spec.max_running_jobs)
+      if (jobs_.at(id.job).status.started != now_ || id.serial > 1 || !spec.max_running_jobs) {
         continue;
+      }
       EXPECT_LE(views[raw(queue)].running_jobs, *spec.max_running_jobs);
     }
   }
@@ -85,8 +87,9 @@ void RandomCluster::check_shares() const {
     if (!node.accepts_tasks) continue;
     total["cores"] += static_cast<double>(node.spec.capacity.millicores) / 1000;
     total["memory"] += static_cast<double>(node.spec.capacity.memory_mib);
-    if (!node.spec.resources.empty())
+    if (!node.spec.resources.empty()) {
       total["gpu"] += static_cast<double>(node.spec.resources.at("gpu"));
+    }
   }
   const std::vector<QueueView> views = control_.queues();
   bool all_have_enough = true;
@@ -172,8 +175,9 @@ void RandomCluster::check_takers() {
   std::erase_if(owed_, [&](const auto& owed) {
     const auto taker = jobs_.find(owed.first);
     if (taker == jobs_.end() || taker->second.status.total().left() == 0 ||
-        taker->second.status.cancelling)
+        taker->second.status.cancelling) {
       return true;
+    }
     return std::ranges::any_of(started_, [&](AttemptId id) {
       const JobRecord& starter = jobs_.at(id.job);
       return id.job == owed.first || (starter.job->spec.queue == taker->second.job->spec.queue &&
