@@ -58,13 +58,13 @@ bool VictimSearch::has_any_ground(const Room& wanted) {
   return false;
 }
 
-// A gang that is too dear for any one task may be the cheapest room for all of them together. How
+// A victim that is too dear for any one task may be the cheapest room for all of them together. How
 // many it would serve is only a guess, so that choice stands only if it does lose less.
 std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t count,
                                              std::span<const NodeId> nodes) {
   const std::size_t before = future_.mark();
   std::vector<Seizure> apart = one_by_one(group, count, nodes, /*pools=*/false);
-  if (count == 1 || whole_losses_.empty() || apart.empty()) return apart;
+  if (count == 1 || !saw_larger_ || apart.empty()) return apart;
   future_.undo_to(before);
   std::vector<Seizure> pooled = one_by_one(group, count, nodes, /*pools=*/true);
   if (pooled.size() >= apart.size() && total_loss(pooled) <= total_loss(apart)) return pooled;
@@ -73,12 +73,13 @@ std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t c
 }
 
 double VictimSearch::count_served(const Task& task, const Room& shape) const {
-  if (!goes_whole(task)) return 1;
+  const Room& gives =
+      goes_whole(task) ? books_.jobs[task.job].used : books_.request_of(task).need.shape;
   std::int64_t served = pooled_;
   for (Kind kind = 0; kind < kKinds; ++kind) {
     // What is not scarce bounds nothing.
     if (shape[kind] * pooled_ <= books_.nodes.total_free()[kind] || shape[kind] == 0) continue;
-    served = std::min(served, books_.jobs[task.job].used[kind] / shape[kind]);
+    served = std::min(served, gives[kind] / shape[kind]);
   }
   return static_cast<double>(std::max<std::int64_t>(served, 1));
 }
@@ -263,6 +264,7 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
           Objection::kAvoided) {
     return std::nullopt;
   }
+  const Kind kind = books_.dominant(shape).first;
   Cover cover{.spot = spot};
   Room at_most = node.free;
   for (Task& task : books_.tasks[raw(spot.node)]) {
@@ -271,7 +273,9 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
     at_most += books_.request_of(task).need.shape;
     const double help = help_from(spot, task);
     if (help == 0) continue;
-    const double loss = loss_of(task) / count_served(task, shape);
+    saw_larger_ = saw_larger_ || goes_whole(task) ||
+                  books_.request_of(task).need.shape[kind] >= 2 * shape[kind];
+    const double loss = pooled_ == 1 ? loss_of(task) : loss_of(task) / count_served(task, shape);
     cover.units.push_back({.node = spot.node, .task = &task, .loss = loss, .merit = loss / help});
   }
   if (!shape.fits_in(at_most)) return std::nullopt;

@@ -87,6 +87,7 @@ class VictimSearch {
   std::map<JobSlot, double> whole_losses_;
   std::optional<std::vector<Unit>> all_by_loss_;
   std::int64_t pooled_ = 1;  // How many waiting tasks may share the loss of one gang.
+  bool saw_larger_ = false;  // A victim that could make room for several tasks.
   std::int64_t effort_ = 0;
 };
 
