@@ -6,6 +6,25 @@
 #include "sched/node_rules.h"
 
 namespace heddle {
+namespace {
+
+void choose_listed(const Books& books, JobAccount& job) {
+  const bool master_waits = std::ranges::any_of(job.groups, [](const Request& request) {
+    return request.need.is_master && request.waiting > 0;
+  });
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    Request& request = job.groups[group];
+    request.is_stuck = request.waiting > 0 && count_allowed(books, job, group) == 0;
+    request.is_listed = request.waiting > 0 && request.fits_a_node && !request.is_stuck &&
+                        (request.need.is_master || !master_waits);
+  }
+  if (job.gang_size == 0) return;
+  const bool whole = job.used[kSlotKind] == 0 && !job.gang_misfit &&
+                     std::ranges::all_of(job.groups, &Request::is_listed);
+  for (Request& request : job.groups) request.is_listed = whole;
+}
+
+}  // namespace
 
 Books::Books(ClusterSpec spec) : cluster(std::move(spec)), queues(cluster.queues.size()) {
   for (std::uint32_t id = 0; id < queues.size(); ++id) {
@@ -54,7 +73,15 @@ JobSlot Books::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
   jobs[slot] = {.job = std::move(job), .queue = queue_id};
   for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
   shape_requests(jobs[slot]);
+  note_if_seeker(slot);
   return slot;
+}
+
+void Books::note_if_seeker(JobSlot slot) {
+  if (std::ranges::any_of(jobs[slot].job->spec.groups,
+                          [](const GroupSpec& group) { return !group.with.empty(); })) {
+    seekers.insert(slot);
+  }
 }
 
 void Books::remove_job(JobSlot slot) {
@@ -65,6 +92,7 @@ void Books::remove_job(JobSlot slot) {
   count_as_running(job, false);
   for (const QueueId above : queue(job.queue).lineage) --queue(above).jobs;
   slots.erase(job.job->id);
+  seekers.erase(slot);
   job = {};
   unused_slots_.push_back(slot);
 }
@@ -98,22 +126,15 @@ void Books::shape_requests(JobAccount& job) const {
 }
 
 void Books::list_requests(JobAccount& job) {
-  const bool master_waits = std::ranges::any_of(job.groups, [](const Request& request) {
-    return request.need.is_master && request.waiting > 0;
-  });
   // A hold may be waiting for this job's master to end, which waits for a worker.
   const bool passes = job.running_masters > 0 && job.used[kSlotKind] == job.running_masters;
   const bool opens = !job.has_started && queue(job.queue).limits_jobs;
-  const bool is_gang = job.gang_size > 0;
-  const bool gang_can_start = job.used[kSlotKind] == 0 && !job.gang_misfit &&
-                              std::ranges::all_of(job.groups, &Request::fits_a_node);
+  choose_listed(*this, job);
   Room pending;
-  for (Request& request : job.groups) {
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    Request& request = job.groups[group];
     Need& need = request.need;
-    request.is_listed =
-        request.waiting > 0 &&
-        (is_gang ? gang_can_start : request.fits_a_node && (need.is_master || !master_waits));
-    const bool has_turn = request.is_listed && (!is_gang || &request == job.groups.data());
+    const bool has_turn = request.is_listed && (job.gang_size == 0 || group == 0);
     if (request.shape_class &&
         (!has_turn || need.passes_holds != passes || need.opens_job != opens)) {
       shapes.leave(*std::exchange(request.shape_class, std::nullopt));
@@ -121,7 +142,7 @@ void Books::list_requests(JobAccount& job) {
     need.passes_holds = passes;
     need.opens_job = opens;
     if (has_turn && !request.shape_class) request.shape_class = shapes.join(need);
-    if (request.is_listed) pending += need.shape * request.waiting;
+    if (request.is_listed) pending += need.shape * count_allowed(*this, job, group);
   }
   const Room more = pending - std::exchange(job.pending, pending);
   for (const QueueId above : queue(job.queue).lineage) queue(above).pending += more;
@@ -196,7 +217,8 @@ void Books::take_room(NodeId node, JobSlot slot, std::uint32_t group, std::int64
 void Books::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
   take_room(node, slot, group, count);
   JobAccount& job = jobs[slot];
-  const Request& request = job.groups[group];
+  Request& request = job.groups[group];
+  request.running += count;
   const Room room = request.need.shape * count;
   job.used += room;
   if (request.need.is_master) job.running_masters += count;

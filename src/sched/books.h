@@ -38,6 +38,8 @@ struct Request {
   std::int64_t waiting = 0;
   bool fits_a_node = false;  // Were the node empty.
   bool is_idle = false;
+  bool is_stuck = false;  // Its rules leave it no node until some task starts or ends.
+  std::int64_t running = 0;
   bool is_listed = false;  // Its tasks may be placed.
   bool has_rules = false;  // Or preferences, or tags.
   // Set while it is listed. A gang has its turn by its first group.
@@ -77,6 +79,11 @@ struct JobAccount {
   Room gang_room;
   std::vector<Spot> spots_if_empty;
   std::shared_ptr<const NoRoom> gang_misfit;  // Set if even empty nodes could not take it.
+
+  // A gang's holds are for all its tasks, so they are in the way of none.
+  [[nodiscard]] std::optional<JobId> id_if_gang() const {
+    return gang_size > 0 ? std::optional(job->id) : std::nullopt;
+  }
 
   // Of a task of the group, or of the whole gang.
   [[nodiscard]] Need need_at_once(std::uint32_t group) const {
@@ -153,6 +160,7 @@ struct Books {
   void remove_job(JobSlot slot);
   // Works out the job's requests again, from its spec and the nodes.
   void shape_requests(JobAccount& job) const;
+  void note_if_seeker(JobSlot slot);
   // Brings the job's classes, and the pending room above it, in line with its waiting counts.
   void list_requests(JobAccount& job);
   void count_as_running(JobAccount& job, bool running);
@@ -188,6 +196,7 @@ struct Books {
   std::vector<NodeTasks> tasks;  // By node.
   std::vector<Site> sites;       // By node.
   Tally<std::string> tags;
+  std::set<JobSlot> seekers;  // The jobs with a `with`.
   std::int64_t idle_tasks = 0;
   bool any_queue_preempts = false;
   bool is_bare = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <tuple>
 
 #include "sched/node_rules.h"
@@ -40,7 +41,10 @@ bool Fitter::accepts(std::uint32_t group, NodeId node) const {
   if (timeline_.is_held(node)) {
     const auto taken = taken_from_held_.find(node);
     const Room all = taken == taken_from_held_.end() ? need.shape : need.shape + taken->second;
-    if (timeline_.find_delayed(node, all, until_, need.passes_holds) != nullptr) return false;
+    if (timeline_.find_delayed(node, all, until_, need.passes_holds, job_.id_if_gang()) !=
+        nullptr) {
+      return false;
+    }
   }
   return !find_objection(books_, job_, group, node);
 }
@@ -50,9 +54,8 @@ std::optional<NodeId> Fitter::find(std::uint32_t group) {
   const JobSpec& spec = job_.job->spec;
   std::vector<NodeId> preferred;
   for (const std::string& name : spec.groups[group].prefer_nodes) {
-    if (const std::optional<NodeId> node = books_.places.find_node(name)) {
-      preferred.push_back(*node);
-    }
+    const std::optional<NodeId> node = books_.places.find_node(name);
+    if (node && heeds_preferences_) preferred.push_back(*node);
   }
   if (const std::optional<NodeId> node = best_of(group, preferred)) return node;
 
@@ -99,7 +102,17 @@ std::optional<NodeId> Fitter::find_close(std::uint32_t group, Scope scope,
     if (const std::optional<NodeId> node = best_of(group, members[place])) return node;
   }
   if (is_bound && !used.empty()) return std::nullopt;
-  for (const Ranked& ranked : rank_places(scope)) {
+  // Places that each take only a part stay in their order as they fill, so they are not ranked
+  // anew.
+  while (!ranking_.empty() && ranking_.back().tasks > 0 &&
+         ranking_.back().tasks < job_.groups[group].waiting) {
+    const Place place = ranking_.back().place;
+    ranking_.pop_back();
+    if (const std::optional<NodeId> node = best_of(group, members[place])) return node;
+  }
+  ranking_ = rank_places(scope);
+  std::ranges::reverse(ranking_);
+  for (const Ranked& ranked : std::views::reverse(ranking_)) {
     if (ranked.tasks == 0) break;
     if (const std::optional<NodeId> node = best_of(group, members[ranked.place])) return node;
   }
@@ -223,7 +236,13 @@ std::vector<Spot> Fitter::fit_gang() {
 }
 
 std::vector<Spot> Fitter::try_each_way() {
+  heeds_preferences_ = !books_.is_bare;
   std::vector<Spot> best = try_gang();
+  const auto prefers = [](const GroupSpec& group) { return !group.prefer_nodes.empty(); };
+  if (std::exchange(heeds_preferences_, false) && std::ssize(best) < job_.gang_size &&
+      !waits_for_preferred_ && std::ranges::any_of(job_.job->spec.groups, prefers)) {
+    best = try_gang();
+  }
   const auto nodes = static_cast<std::int64_t>(
       job_.pinned ? books_.places.members(*job_.job->spec.near)[*job_.pinned].size()
                   : books_.nodes.size());
@@ -256,6 +275,7 @@ std::vector<Spot> Fitter::try_gang() {
     ++job_.groups[spot.group].waiting;
   }
   taken_from_held_.clear();
+  ranking_.clear();
   last_.reset();
   return spots;
 }

@@ -64,6 +64,8 @@ class Fitter {
   bool waits_for_preferred_ = false;
   // During a gang's trial.
   Way way_ = Way::kUsual;
+  bool heeds_preferences_ = true;
+  std::vector<Ranked> ranking_;  // As of when it last had to be made.
   std::map<NodeId, Room> taken_from_held_;
   std::optional<Spot> last_;
   std::vector<std::pair<NodeIndex::Key, NodeId>> heap_;  // For the group of `last_`, best first.

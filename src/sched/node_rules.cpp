@@ -105,6 +105,27 @@ std::optional<Objection> find_objection(const Books& books, const JobAccount& jo
   return job.job->is_worker(group) ? find_workers_objection(books, job, group, node) : std::nullopt;
 }
 
+std::int64_t count_allowed(const Books& books, const JobAccount& job, std::uint32_t group) {
+  const Request& request = job.groups[group];
+  if (!request.has_rules) return request.waiting;
+  const JobSpec& spec = job.job->spec;
+  const GroupSpec& wanted = spec.groups[group];
+  for (const std::string& tag : wanted.with) {
+    const auto has_tag = [&](const GroupSpec& other) {
+      return std::ranges::count(other.tags, tag) > 0;
+    };
+    if (books.tags.of(tag) == 0 &&
+        !(spec.gang ? std::ranges::any_of(spec.groups, has_tag) : has_tag(wanted))) {
+      return 0;
+    }
+  }
+  if (spec.gang) return request.waiting;
+  std::int64_t places =
+      wanted.max_per_node ? *wanted.max_per_node * books.nodes.size() : kUnlimited;
+  if (wanted.spread) places = std::min(places, std::ssize(books.places.members(*wanted.spread)));
+  return std::clamp<std::int64_t>(places - request.running, 0, request.waiting);
+}
+
 void find_possible_nodes(const Books& books, JobAccount& job) {
   const JobSpec& spec = job.job->spec;
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {

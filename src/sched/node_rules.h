@@ -23,6 +23,8 @@ bool is_avoided(const Books& books, const JobAccount& job, const GroupSpec& want
 bool clash(const GroupSpec& one, const GroupSpec& other);
 bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others);
 
+// At most this many of the group's waiting tasks could start now under its rules, on any nodes.
+std::int64_t count_allowed(const Books& books, const JobAccount& job, std::uint32_t group);
 // Works out which of the job's groups some node could take if it were empty, and for a job with
 // `near`, which places could take them all.
 void find_possible_nodes(const Books& books, JobAccount& job);

@@ -24,14 +24,14 @@ void trim(Books& books, Future& future, std::vector<Victim>& victims) {
 
 }  // namespace
 
-void Preemption::note_noticed(NodeId node, AttemptId id) {
-  noticed_[id] = {.node = node};
+void Preemption::note_noticed(NodeId node, AttemptId id, JobId taker) {
+  noticed_[id] = {.node = node, .taker = taker};
   unexplained_ = true;
 }
 
 void Preemption::note_leaving(NodeId node, AttemptId id) {
-  noticed_.erase(id);
-  leaving_[id] = node;
+  const auto noticed = noticed_.extract(id);
+  leaving_.emplace(id, noticed ? noticed.mapped() : Noticed{.node = node});
 }
 
 void Preemption::note_end(AttemptId id) {
@@ -49,6 +49,39 @@ void Preemption::reconsider(JobId id) {
   rests_until_ = {};
 }
 
+void Preemption::recheck_grounds(const Books& books, QueueId leaf) {
+  // Planning more than these again at each end of a task would slow every round.
+  constexpr std::size_t kFewSeizures = 64;
+  if (seizures_.size() > kFewSeizures) return;
+  const auto is_in_doubt = [&](const Victim& victim) {
+    const JobSlot* const slot = books.slots.find(victim.id.job);
+    return (victim.ground == Ground::kGuarantee || victim.ground == Ground::kShare) &&
+           slot != nullptr && books.jobs[*slot].queue == leaf;
+  };
+  const auto has_cost_a_task = [&](const Seizure& seizure) {
+    return seizure.has_killed || std::ranges::any_of(seizure.victims, [&](const Victim& victim) {
+             return !noticed_.contains(victim.id);
+           });
+  };
+  // Such a one may count on the others' victims.
+  if (std::ranges::any_of(seizures_, has_cost_a_task)) return;
+  if (std::erase_if(seizures_, [&](const Seizure& seizure) {
+        return std::ranges::any_of(seizure.victims, is_in_doubt);
+      }) > 0) {
+    unexplained_ = true;
+    rests_until_ = {};
+  }
+}
+
+void Preemption::promise(Books& books, JobSlot gang, NodeId node) {
+  const JobAccount& job = books.jobs[gang];
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    if (job.job->spec.groups[group].avoid.empty()) continue;
+    books.sites[raw(node)].promised.emplace_back(job.job, group);
+    promised_.push_back(node);
+  }
+}
+
 void Preemption::review(Books& books) {
   withdraw_promises(books);
   spare_.clear();
@@ -61,7 +94,7 @@ void Preemption::review(Books& books) {
 
 // One taker may count on what another's victims leave over, so all are judged together.
 void Preemption::foresee(Books& books, Future& future) {
-  for (const auto& [id, node] : leaving_) future.end(node, *books.find_task(node, id));
+  for (const auto& [id, task] : leaving_) future.end(task.node, *books.find_task(task.node, id));
   const std::size_t known = seizures_.size();
   const std::size_t before = future.mark();
   for (bool all_stand = false; !all_stand;) {
@@ -131,7 +164,7 @@ std::optional<Seizure> Preemption::take_ripe(Books& books) {
 bool Preemption::leaves_room(Books& books, JobSlot slot, const std::vector<Spot>& spots) const {
   Future future(books);
   if (!future.start_all(slot, spots)) return false;
-  for (const auto& [id, node] : leaving_) future.end(node, *books.find_task(node, id));
+  for (const auto& [id, task] : leaving_) future.end(task.node, *books.find_task(task.node, id));
   for (const Seizure& seizure : seizures_) future.end_all(seizure.victims);
   return std::ranges::all_of(seizures_, [&](const Seizure& seizure) {
     return future.start_all(books.slots.at(seizure.taker), seizure.spots);
@@ -142,7 +175,12 @@ void Preemption::hold_room(Books& books, Timeline& timeline) {
   std::vector<Hold> holds;
   for (const Seizure& seizure : seizures_) {
     const JobSlot slot = books.slots.at(seizure.taker);
-    const JobAccount& job = books.jobs[slot];
+    JobAccount& job = books.jobs[slot];
+    // Its other tasks must not start in another place meanwhile.
+    if (job.job->spec.near && job.gang_size == 0 && !job.pinned) {
+      job.pinned = books.places.of(seizure.spots[0].node, *job.job->spec.near);
+      pinned_.push_back(seizure.taker);
+    }
     for (const auto& [group, node] : seizure.spots) {
       const Room& shape = job.groups[group].need.shape;
       if (job.groups[group].has_rules) {
@@ -167,6 +205,9 @@ void Preemption::hold_room(Books& books, Timeline& timeline) {
 void Preemption::withdraw_promises(Books& books) {
   for (const NodeId node : promised_) books.sites[raw(node)].promised.clear();
   promised_.clear();
+  for (const JobId id : std::exchange(pinned_, {})) {
+    if (const JobSlot* const slot = books.slots.find(id)) books.jobs[*slot].pinned.reset();
+  }
 }
 
 void Preemption::settle(Books& books, std::vector<Doom>& doomed, std::vector<AttemptId>& spared) {

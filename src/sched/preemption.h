@@ -22,12 +22,15 @@ struct Doom {
 // its spots once its victims are gone; when it falls, they are spared.
 class Preemption {
  public:
-  void note_noticed(NodeId node, AttemptId id);
+  void note_noticed(NodeId node, AttemptId id, JobId taker);
   // It is being stopped anyway, so its room counts as free to come.
   void note_leaving(NodeId node, AttemptId id);
   void note_end(AttemptId id);
   // What was decided about the job, as taker or as victim, is to be decided again.
   void reconsider(JobId id);
+
+  // The leaf has less now, so it may no longer be above its share.
+  void recheck_grounds(const Books& books, QueueId leaf);
 
   // Drops the seizures that no longer stand, and the victims that are no longer needed.
   void review(Books& books);
@@ -37,19 +40,25 @@ class Preemption {
   bool leaves_room(Books& books, JobSlot slot, const std::vector<Spot>& spots) const;
   // Keeps what is freed for its takers. As of the last review().
   void hold_room(Books& books, Timeline& timeline);
+  // Keeps tasks that clash with the gang off the nodes that are held for it, until the next
+  // review().
+  void promise(Books& books, JobSlot gang, NodeId node);
   // Looks for new ones. Returns whether it found any.
   bool plan(Books& books, const SharedCores& shared_cores, Time now);
   // What has changed for the victims since the last call.
   void settle(Books& books, std::vector<Doom>& doomed, std::vector<AttemptId>& spared);
 
   [[nodiscard]] bool is_quiet() const {
-    return seizures_.empty() && noticed_.empty() && promised_.empty();
+    return seizures_.empty() && noticed_.empty() && promised_.empty() && pinned_.empty();
   }
   [[nodiscard]] bool has_unexplained_notices() const { return unexplained_; }
   [[nodiscard]] std::int64_t count_seized(JobId taker, std::uint32_t group) const {
     return seized_.of({.job = taker, .position = group});
   }
   [[nodiscard]] const std::vector<Seizure>& seizures() const { return seizures_; }
+  [[nodiscard]] bool is_victim(AttemptId id) const {
+    return noticed_.contains(id) || leaving_.contains(id);
+  }
   [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
 
  private:
@@ -73,7 +82,8 @@ class Preemption {
   std::map<NodeId, Room> spare_;  // On the nodes of seizures, once all are done.
   std::vector<NodeId> promised_;
   std::map<AttemptId, Noticed> noticed_;
-  std::map<AttemptId, NodeId> leaving_;
+  std::map<AttemptId, Noticed> leaving_;
+  std::vector<JobId> pinned_;
   bool unexplained_ = false;
   std::uint32_t cursor_ = 0;
   Time rests_until_;

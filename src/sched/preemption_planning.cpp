@@ -92,22 +92,31 @@ bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
 void Preemption::plan_for(Books& books, Future& future, VictimSearch& search, JobSlot slot,
                           Time now) {
   const JobAccount& job = books.jobs[slot];
-
+  // Its victims were on their way out when its seizure was forgotten.
+  const bool is_owed =
+      std::ranges::any_of(leaving_,
+                          [&](const auto& task) { return task.second.taker == job.job->id; }) &&
+      std::ranges::count(seizures_, job.job->id, &Seizure::taker) == 0;
   if (job.gang_size > 0) {
-    if (count_seized(job.job->id, 0) == 0 && search.has_any_ground(job.pending)) {
+    if (count_seized(job.job->id, 0) == 0 && (is_owed || search.has_any_ground(job.pending))) {
       const std::optional<Seizure> seizure = plan_gang(books, future, search, slot, now);
-      if (seizure && !seizure->victims.empty()) add(*seizure);
+      if (seizure && (is_owed || !seizure->victims.empty())) add(*seizure);
     }
     return;
   }
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     const Request& request = job.groups[group];
     const std::int64_t count = request.waiting - count_seized(job.job->id, group);
-    if (!request.is_listed || count <= 0 || !search.has_any_ground(request.need.shape)) continue;
+    if (!request.is_listed || count <= 0 ||
+        !(is_owed || search.has_any_ground(request.need.shape))) {
+      continue;
+    }
     std::set<NodeId> emptied;
     for (const Seizure& seizure : search.for_tasks(group, count, nodes_in_turn(books))) {
       for (const Victim& victim : seizure.victims) emptied.insert(victim.node);
-      if (!seizure.victims.empty() || emptied.contains(seizure.spots[0].node)) add(seizure);
+      if (is_owed || !seizure.victims.empty() || emptied.contains(seizure.spots[0].node)) {
+        add(seizure);
+      }
     }
   }
 }

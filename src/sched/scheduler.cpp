@@ -40,6 +40,7 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
   if (is_respecified) {
     account.job = job;
     books_.shape_requests(account);
+    books_.note_if_seeker(slot);
   }
   for (std::size_t group = 0; group < account.groups.size(); ++group) {
     const std::int64_t waiting = status.cancelling ? 0 : status.groups[group].left();
@@ -90,8 +91,11 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
                          .group = attempt.group,
                          .saved = attempt.started,
                          .is_noticed = attempt.notice && !attempt.notice->called_off});
+  note_tags(*books_.find_task(node, attempt.id));
   update_task(node, attempt);
-  if (attempt.notice && !attempt.notice->called_off) preemption_.note_noticed(node, attempt.id);
+  if (attempt.notice && !attempt.notice->called_off) {
+    preemption_.note_noticed(node, attempt.id, attempt.notice->taker);
+  }
   note_job(slot);
 }
 
@@ -111,7 +115,9 @@ void Scheduler::release(NodeId node, AttemptId id) {
   const JobSlot slot = task.job;
   timeline_.note_end(node, books_.request_of(task).need.shape);
   if (books_.jobs[slot].gang_size > 0) to_review_.push_back(slot);
+  if (!preemption_.is_victim(id)) preemption_.recheck_grounds(books_, books_.jobs[slot].queue);
   preemption_.note_end(id);
+  note_tags(task);
   order_.unbar(books_, books_.jobs[slot].queue);
   note_job(slot);
 }
@@ -141,6 +147,20 @@ void Scheduler::note_job(JobSlot slot) {
   books_.list_requests(books_.jobs[slot]);
   order_.touch(slot);
   note_change();
+}
+
+// A request that waits for a tag which no task has is not listed.
+void Scheduler::note_tags(const Task& task) {
+  if (!books_.request_of(task).has_rules) return;
+  const std::vector<std::string>& tags = books_.jobs[task.job].job->spec.groups[task.group].tags;
+  if (std::ranges::none_of(tags,
+                           [&](const std::string& tag) { return books_.tags.of(tag) <= 1; })) {
+    return;
+  }
+  for (const JobSlot slot : books_.seekers) {
+    note_job(slot);
+    to_review_.push_back(slot);
+  }
 }
 
 // Shares are parts of the cluster, so all of them change with it.

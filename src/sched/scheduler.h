@@ -84,6 +84,7 @@ class Scheduler {
  private:
   void note_change();
   void note_job(JobSlot slot);
+  void note_tags(const Task& task);
 
   void take_in_nodes();
   void try_gang_on_empty_nodes(JobAccount& job);
@@ -92,6 +93,7 @@ class Scheduler {
   void review_due_jobs(Time now);
 
   void make_pass(Time now);
+  void take_turns(Time now);
   void serve_takers(Time now);
   bool overtake(const Seizure& seizure, Time now);
   [[nodiscard]] std::optional<Breach> find_limit(const JobAccount& job, std::uint32_t group,
@@ -125,6 +127,8 @@ class Scheduler {
   // Of the present round.
   Rulings rulings_;
   bool pass_again_ = false;
+  bool serves_idle_ = false;
+  bool idle_waits_ = false;
   bool held_to_share_ = false;  // SharedCores has stopped a request.
   RuledOut ruled_out_;
   std::vector<std::pair<QueueId, unsigned>> holders_;  // With the kinds that each needs.

@@ -90,7 +90,7 @@ std::optional<NoRoom> survey_nodes(const Books& books, const Timeline& timeline,
     }
     const Hold* const hold =
         timeline.find_delayed(node, taken.contains(node) ? need.shape + taken.at(node) : need.shape,
-                              job.end_of_task_started(now), need.passes_holds);
+                              job.end_of_task_started(now), need.passes_holds, job.id_if_gang());
     if (hold == nullptr) return std::nullopt;
     const std::optional<Duration> starts_in = time_until(hold->start, now);
     if (reason.held.nodes++ == 0 || starts_in > reason.held.starts_in) {
@@ -190,6 +190,7 @@ std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
     if (request.waiting == 0) continue;
     if (job.gang_size > 0 && job.used[kSlotKind] > 0) return Regrouping{job.used[kSlotKind]};
     if (!request.fits_a_node) return why_no_node_fits(books_, job, group);
+    if (request.is_stuck && !found) found = survey_nodes(books_, timeline_, job, group, now, {});
     if (!request.shape_class) continue;
     std::optional<WaitReason> reason = why_request_waits(*slot, group, now);
     // A group that waits behind another of the same job has that group's reason.
@@ -198,7 +199,7 @@ std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
       found = std::move(reason);
     }
   }
-  if (job.gang_misfit && job.groups[0].waiting > 0) return *job.gang_misfit;
+  if (!found && job.gang_misfit && job.groups[0].waiting > 0) return *job.gang_misfit;
   return found;
 }
 
@@ -243,7 +244,7 @@ std::optional<WaitReason> Scheduler::why_request_waits(JobSlot slot, std::uint32
   for (const Hold& hold : timeline_.reservations()) {
     if (hold.owner != job.job->id || hold.group != group) continue;
     reason->own_hold = {.node = books_.nodes[hold.node].spec.name,
-                        .nodes = job.gang_size > 0 ? timeline_.count_nodes(hold.owner) : 1,
+                        .nodes = job.gang_size > 0 ? std::ssize(timeline_.nodes_of(hold.owner)) : 1,
                         .starts_in = time_until(hold.start, now)};
   }
   return *std::move(reason);

@@ -46,6 +46,19 @@ void Scheduler::make_pass(Time now) {
   held_to_share_ = false;
   ruled_out_ = {};
   holders_.clear();
+  // The idle class comes after all others, so that neither its tasks nor its holds are in their
+  // way.
+  serves_idle_ = false;
+  take_turns(now);
+  if (std::exchange(idle_waits_, false)) {
+    serves_idle_ = true;
+    take_turns(now);
+  }
+  without_hold_.clear();
+  timeline_.end_round();
+}
+
+void Scheduler::take_turns(Time now) {
   const Order::Judge judge_now = [&](Turn& turn) { return judge(turn, now); };
   while (const std::optional<Turn> turn = order_.next(books_, ruled_out_, judge_now)) {
     const JobAccount& job = books_.jobs[turn->job];
@@ -55,13 +68,15 @@ void Scheduler::make_pass(Time now) {
       place(turn->job, {{Spot{.group = turn->group, .node = *turn->node}}}, now);
     } else if (timeline_.hold(books_, turn->job, turn->group)) {
       holders_.emplace_back(job.queue, job.groups[turn->group].need.shape.kinds());
+      if (job.gang_size == 0) continue;
+      for (const NodeId node : timeline_.nodes_of(job.job->id)) {
+        preemption_.promise(books_, turn->job, node);
+      }
     } else {
       without_hold_.emplace(turn->job, turn->group);
     }
   }
-  without_hold_.clear();
   order_.end_round(books_);
-  timeline_.end_round();
 }
 
 // Starts the tasks whose victims are gone, and holds the room for the others.
@@ -119,6 +134,10 @@ std::optional<Breach> Scheduler::find_limit(const JobAccount& job, std::uint32_t
 // Takes the turn if a task or a gang can start, or if room is to be held for it.
 bool Scheduler::judge(Turn& turn, Time now) {
   const JobAccount& job = books_.jobs[turn.job];
+  if (job.groups[turn.group].is_idle && !serves_idle_) {
+    idle_waits_ = true;
+    return false;
+  }
   const ShapeClass member = *job.groups[turn.group].shape_class;
   const Need& least = books_.shapes.least(member);
   if (const std::optional<Breach> breach = find_limit(job, turn.group, now)) {
@@ -191,7 +210,9 @@ void Scheduler::place(JobSlot slot, std::span<const Spot> spots, Time now) {
     Request& request = job.groups[group];
     const AttemptId id{.job = job.job->id, .serial = ++job.last_serial};
     --request.waiting;
-    books_.add_task(node, {.end = end, .id = id, .job = slot, .group = group, .saved = now});
+    const Task task{.end = end, .id = id, .job = slot, .group = group, .saved = now};
+    books_.add_task(node, task);
+    note_tags(task);
     timeline_.note_start(node, request.need.shape, end);
     rulings_.placements.push_back({.attempt = id, .group = group, .node = node});
     names_cores = names_cores || request.named_millicores > 0;

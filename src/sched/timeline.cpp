@@ -50,12 +50,13 @@ void Timeline::note_end(NodeId node, const Room& shape) {
   freed_.push_back(node);
 }
 
-const Hold* Timeline::find_delayed(NodeId node, const Room& shape, Time until,
-                                   bool passes_holds) const {
+const Hold* Timeline::find_delayed(NodeId node, const Room& shape, Time until, bool passes_holds,
+                                   std::optional<JobId> but) const {
   const Hold* first = nullptr;
   for (const std::size_t at : holds_on(node)) {
     const Hold& hold = holds_[at];
-    if ((passes_holds && !hold.is_firm) || !hold.meets(until) || shape.fits_in(hold.spare)) {
+    if ((passes_holds && !hold.is_firm) || hold.owner == but || !hold.meets(until) ||
+        shape.fits_in(hold.spare)) {
       continue;
     }
     if (first == nullptr || hold.start < first->start) first = &hold;
@@ -107,8 +108,12 @@ void Timeline::add(const Hold& hold) {
   }
 }
 
-std::int64_t Timeline::count_nodes(JobId owner) const {
-  return std::ranges::count(holds_, owner, &Hold::owner);
+std::vector<NodeId> Timeline::nodes_of(JobId owner) const {
+  std::vector<NodeId> nodes;
+  for (const Hold& hold : holds_) {
+    if (hold.owner == owner) nodes.push_back(hold.node);
+  }
+  return nodes;
 }
 
 bool Timeline::is_lifted(NodeId node, const JobAccount& job) const {

@@ -40,7 +40,7 @@ class Timeline {
   }
   // The earliest hold that a task would delay if it started on the node now.
   [[nodiscard]] const Hold* find_delayed(NodeId node, const Room& shape, Time until,
-                                         bool passes_holds) const;
+                                         bool passes_holds, std::optional<JobId> but = {}) const;
   // Holds room where a task of the group, or the job's whole gang, can start first, on nodes that
   // its rules allow. Returns false if there are none.
   bool hold(Books& books, JobSlot slot, std::uint32_t group);
@@ -48,7 +48,7 @@ class Timeline {
 
   // One for each job and group that has holds, with all their room and the first one's node.
   [[nodiscard]] const std::vector<Hold>& reservations() const { return reservations_; }
-  [[nodiscard]] std::int64_t count_nodes(JobId owner) const;
+  [[nodiscard]] std::vector<NodeId> nodes_of(JobId owner) const;
   [[nodiscard]] bool is_lifted(NodeId node, const JobAccount& job) const;
   // When a hold that gains nothing is next to be lifted.
   [[nodiscard]] std::optional<Time> next_lift() const { return next_lift_; }
@@ -80,8 +80,8 @@ class Timeline {
   [[nodiscard]] std::vector<Hold> plan_gang_on(Books& books, Hold wanted,
                                                const std::vector<NodeId>& nodes) const;
   [[nodiscard]] std::vector<Hold> plan_gang_as_if_empty(const Books& books, Hold wanted) const;
-  [[nodiscard]] std::vector<Hold> align(const Books& books,
-                                        const std::map<NodeId, Hold>& parts) const;
+  [[nodiscard]] std::vector<Hold> align(const Books& books, const std::map<NodeId, Hold>& parts,
+                                        Time start) const;
 
   Time now_;
   std::vector<Hold> holds_;

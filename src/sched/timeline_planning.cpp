@@ -179,15 +179,23 @@ std::vector<Hold> Timeline::plan_gang_on(Books& books, Hold wanted,
     }
   }
   for (const Spot& spot : spots) books.count_for_rules(spot.node, wanted.job, spot.group, -1);
-  return std::ssize(spots) == job.gang_size ? align(books, parts) : std::vector<Hold>{};
+  return std::ssize(spots) == job.gang_size ? align(books, parts, now_) : std::vector<Hold>{};
 }
 
 std::vector<Hold> Timeline::plan_gang_as_if_empty(const Books& books, Hold wanted) const {
   const JobAccount& job = books.jobs[wanted.job];
   std::map<NodeId, Hold> parts;
   wanted.room = {};
+  Time from = now_;
   for (const Spot& spot : job.spots_if_empty) {
-    if (find_objection(books, job, spot.group, spot.node) == Objection::kAvoided) return {};
+    if (find_objection(books, job, spot.group, spot.node) == Objection::kAvoided) {
+      // Only its own `avoid` can keep further such tasks away, and not from room that is promised.
+      if (job.job->spec.groups[spot.group].avoid.empty() ||
+          !books.sites[raw(spot.node)].promised.empty()) {
+        return {};
+      }
+      from = kNoEnd;
+    }
     wanted.node = spot.node;
     parts.emplace(spot.node, wanted).first->second.room += job.groups[spot.group].need.shape;
   }
@@ -201,13 +209,13 @@ std::vector<Hold> Timeline::plan_gang_as_if_empty(const Books& books, Hold wante
       if (std::ranges::none_of(groups, has_tag)) return {};
     }
   }
-  return align(books, parts);
+  return align(books, parts, from);
 }
 
 // A gang starts on all its nodes at once.
-std::vector<Hold> Timeline::align(const Books& books, const std::map<NodeId, Hold>& parts) const {
+std::vector<Hold> Timeline::align(const Books& books, const std::map<NodeId, Hold>& parts,
+                                  Time start) const {
   std::vector<Hold> holds;
-  Time start = now_;
   for (int tries = 1;; ++tries) {
     holds.clear();
     Time latest = start;

@@ -58,18 +58,26 @@ bool VictimSearch::has_any_ground(const Room& wanted) {
   return false;
 }
 
-// A victim that is too dear for any one task may be the cheapest room for all of them together. How
-// many it would serve is only a guess, so that choice stands only if it does lose less.
+// Each tactic is greedy, and wrong in its own way, so those that could differ are compared.
 std::vector<Seizure> VictimSearch::for_tasks(std::uint32_t group, std::int64_t count,
                                              std::span<const NodeId> nodes) {
   const std::size_t before = future_.mark();
-  std::vector<Seizure> apart = one_by_one(group, count, nodes, /*pools=*/false);
-  if (count == 1 || !saw_larger_ || apart.empty()) return apart;
+  std::vector<Seizure> best = one_by_one(group, count, nodes, {});
+  Tactic best_tactic;
+  bool is_in_future = true;
+  for (const Tactic tactic : {Tactic{.pools = true}, Tactic{.limits_last = true}}) {
+    if (tactic.pools ? count == 1 || !saw_larger_ || best.empty() : !all_by_loss_) continue;
+    future_.undo_to(before);
+    std::vector<Seizure> other = one_by_one(group, count, nodes, tactic);
+    is_in_future = other.size() > best.size() ||
+                   (other.size() == best.size() && total_loss(other) <= total_loss(best));
+    if (!is_in_future) continue;
+    best = std::move(other);
+    best_tactic = tactic;
+  }
+  if (is_in_future) return best;
   future_.undo_to(before);
-  std::vector<Seizure> pooled = one_by_one(group, count, nodes, /*pools=*/true);
-  if (pooled.size() >= apart.size() && total_loss(pooled) <= total_loss(apart)) return pooled;
-  future_.undo_to(before);
-  return one_by_one(group, count, nodes, /*pools=*/false);
+  return one_by_one(group, count, nodes, best_tactic);
 }
 
 double VictimSearch::count_served(const Task& task, const Room& shape) const {
@@ -85,10 +93,10 @@ double VictimSearch::count_served(const Task& task, const Room& shape) const {
 }
 
 std::vector<Seizure> VictimSearch::one_by_one(std::uint32_t group, std::int64_t count,
-                                              std::span<const NodeId> nodes, bool pools) {
+                                              std::span<const NodeId> nodes, Tactic tactic) {
   const JobAccount& job = books_.jobs[taker_];
   std::vector<Seizure> seizures;
-  std::set<std::pair<double, NodeId>> offers;
+  Offers offers;
   const auto ask = [&](NodeId node) {
     if (const auto choice = choose({.group = group, .node = node})) {
       offers.emplace(choice->loss, node);
@@ -98,35 +106,19 @@ std::vector<Seizure> VictimSearch::one_by_one(std::uint32_t group, std::int64_t 
   std::size_t before = future_.mark();
   while (std::ssize(seizures) < count) {
     if (job.gang_size == 0) grounds_.emplace(books_, shares_, taker_, job.groups[group].need.shape);
-    pooled_ = pools ? count - std::ssize(seizures) : 1;
+    pooled_ = tactic.pools ? count - std::ssize(seizures) : 1;
     Seizure seizure{.taker = job.job->id};
-    if (!clear_limits(group, seizure)) break;
+    if (!tactic.limits_last && !clear_limits(group, seizure)) break;
     for (const Victim& victim : seizure.victims) ask(victim.node);
     for (; unasked != nodes.end() && std::ssize(offers) < std::max(kEnoughOffers, 2 * count);
          ++unasked) {
       ask(*unasked);
     }
 
-    // Offers go stale as shares are used up, so the best is worked out again before it is taken.
-    std::optional<Choice> choice;
-    Spot spot{.group = group};
-    while (!choice && !offers.empty()) {
-      spot.node = offers.extract(offers.begin()).value().second;
-      choice = choose(spot);
-      if (choice && !offers.empty() && choice->loss > offers.begin()->first) {
-        offers.emplace(std::exchange(choice, std::nullopt)->loss, spot.node);
-      }
-    }
-    if (!choice) break;
-    for (const Unit& unit : choice->units) {
-      seizure.loss += loss_of(*unit.task);
-      end(unit, &seizure.victims);
-    }
-    if (shared_cores_.check(books_, job.queue, job.groups[group].need.shape[kCoreKind]) ||
-        !future_.start(taker_, spot)) {
-      break;
-    }
-    seizure.spots = {spot};
+    const std::optional<Choice> choice = take_best(group, offers);
+    if (!choice || !carry_out(*choice, seizure)) break;
+    const Spot spot = choice->spot;
+
     std::set<NodeId> changed{spot.node};
     for (const Victim& victim : seizure.victims) changed.insert(victim.node);
     std::ranges::for_each(changed, ask);
@@ -135,6 +127,70 @@ std::vector<Seizure> VictimSearch::one_by_one(std::uint32_t group, std::int64_t 
   }
   future_.undo_to(before);
   return seizures;
+}
+
+// Offers go stale as shares are used up, so the best is worked out again before it is taken.
+std::optional<VictimSearch::Choice> VictimSearch::take_best(std::uint32_t group, Offers& offers) {
+  while (!offers.empty()) {
+    const NodeId node = offers.extract(offers.begin()).value().second;
+    std::optional<Choice> choice = choose({.group = group, .node = node});
+    if (!choice) continue;
+    if (offers.empty() || choice->loss <= offers.begin()->first) return choice;
+    offers.emplace(choice->loss, node);
+  }
+  return std::nullopt;
+}
+
+bool VictimSearch::carry_out(const Choice& choice, Seizure& seizure) {
+  for (const Unit& unit : choice.units) {
+    seizure.loss += loss_of(*unit.task);
+    end(unit, &seizure.victims);
+  }
+  seizure.spots = {choice.spot};
+  const JobAccount& job = books_.jobs[taker_];
+  return clear_limits(choice.spot.group, seizure) &&
+         !shared_cores_.check(books_, job.queue,
+                              job.groups[choice.spot.group].need.shape[kCoreKind]) &&
+         future_.start(taker_, choice.spot);
+}
+
+// Clears away all that it may, and lets placement pack the gang. A review spares the needless.
+std::optional<Seizure> VictimSearch::for_gang_by_packing(std::span<const NodeId> nodes) {
+  const JobAccount& job = books_.jobs[taker_];
+  const std::size_t before = future_.mark();
+  Seizure seizure{.taker = job.job->id};
+  for (const Unit& unit : units_by_loss(nodes)) {
+    if (!ground_against(*unit.task)) continue;
+    seizure.loss += unit.loss;
+    end(unit, &seizure.victims);
+  }
+  const Timeline no_holds;
+  const std::vector<Spot> spots = Fitter(books_, no_holds, taker_, now_).fit_gang();
+  for (const std::uint32_t group : gang_order(books_, job)) {
+    std::ranges::copy_if(spots, std::back_inserter(seizure.spots),
+                         [&](const Spot& spot) { return spot.group == group; });
+  }
+  if (std::ssize(spots) == job.gang_size &&
+      !shared_cores_.check(books_, job.queue, job.gang_room[kCoreKind]) &&
+      future_.start_all(taker_, seizure.spots)) {
+    return seizure;
+  }
+  future_.undo_to(before);
+  return std::nullopt;
+}
+
+std::vector<VictimSearch::Unit> VictimSearch::units_by_loss(std::span<const NodeId> nodes) {
+  std::vector<Unit> units;
+  for (const NodeId node : nodes) {
+    effort_ += std::ssize(books_.tasks[raw(node)]);
+    for (Task& task : books_.tasks[raw(node)]) {
+      if (ground_against(task)) {
+        units.push_back({.node = node, .task = &task, .loss = loss_of(task)});
+      }
+    }
+  }
+  std::ranges::stable_sort(units, {}, &Unit::loss);
+  return units;
 }
 
 std::optional<Seizure> VictimSearch::for_gang(std::span<const NodeId> nodes) {
@@ -146,7 +202,9 @@ std::optional<Seizure> VictimSearch::for_gang(std::span<const NodeId> nodes) {
     const std::vector<Seizure> parts = for_tasks(group, job.groups[group].waiting, nodes);
     if (std::ssize(parts) < job.groups[group].waiting) {
       future_.undo_to(before);
-      return std::nullopt;
+      return job.groups.size() > 1 && std::ssize(nodes) <= kEnoughOffers
+                 ? for_gang_by_packing(nodes)
+                 : std::nullopt;
     }
     for (const Seizure& part : parts) {
       whole.spots.push_back(part.spots[0]);
@@ -227,18 +285,18 @@ double VictimSearch::help_from(const Spot& spot, const Task& task) const {
 }
 
 void VictimSearch::extend(Cover& cover, std::size_t from) {
-  if (future_.has_place(taker_, cover.spot)) {
+  if (future_.has_place(taker_, cover.trying.spot)) {
     cover.best = cover.trying;
     return;
   }
-  const Room& shape = books_.jobs[taker_].groups[cover.spot.group].need.shape;
+  const Room& shape = books_.jobs[taker_].groups[cover.trying.spot.group].need.shape;
   for (std::size_t i = from;
        i < cover.units.size() && cover.steps < kMostSteps + std::ssize(cover.units); ++i) {
     const Unit& unit = cover.units[i];
-    if (!shape.fits_in(books_.nodes[cover.spot.node].free + unit.onward)) return;
+    if (!shape.fits_in(books_.nodes[cover.trying.spot.node].free + unit.onward)) return;
     const double before = cover.trying.loss;
     if ((cover.best && before + unit.loss >= cover.best->loss) ||
-        help_from(cover.spot, *unit.task) == 0 || !ground_against(*unit.task)) {
+        help_from(cover.trying.spot, *unit.task) == 0 || !ground_against(*unit.task)) {
       continue;
     }
     ++cover.steps;
@@ -254,7 +312,7 @@ void VictimSearch::extend(Cover& cover, std::size_t from) {
 }
 
 std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
-  if (future_.has_place(taker_, spot)) return Choice{};
+  if (future_.has_place(taker_, spot)) return Choice{.spot = spot};
   const JobAccount& taker = books_.jobs[taker_];
   const Room& shape = taker.groups[spot.group].need.shape;
   const NodeIndex::Node& node = books_.nodes[spot.node];
@@ -265,7 +323,7 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
     return std::nullopt;
   }
   const Kind kind = books_.dominant(shape).first;
-  Cover cover{.spot = spot};
+  Cover cover{.trying = {.spot = spot}};
   Room at_most = node.free;
   for (Task& task : books_.tasks[raw(spot.node)]) {
     ++effort_;
@@ -295,16 +353,10 @@ bool VictimSearch::clear_limits(std::uint32_t group, Seizure& seizure) {
   while (const std::optional<Breach> breach = future_.find_limit(taker_, group)) {
     if (breach->limit != Breach::Of::kMax && breach->limit != Breach::Of::kUserMax) return false;
     if (!all_by_loss_) {
-      all_by_loss_.emplace();
-      for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
-        effort_ += std::ssize(books_.tasks[node]);
-        for (Task& task : books_.tasks[node]) {
-          if (ground_against(task)) {
-            all_by_loss_->push_back({.node = NodeId{node}, .task = &task, .loss = loss_of(task)});
-          }
-        }
-      }
-      std::ranges::stable_sort(*all_by_loss_, {}, &Unit::loss);
+      std::vector<NodeId> all;
+      all.reserve(books_.nodes.size());
+      for (std::uint32_t node = 0; node < books_.nodes.size(); ++node) all.push_back(NodeId{node});
+      all_by_loss_ = units_by_loss(all);
     }
     const auto found = std::ranges::find_if(*all_by_loss_, [&](const Unit& unit) {
       return ground_against(*unit.task) &&

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -49,21 +50,31 @@ class VictimSearch {
   };
 
   struct Choice {
+    Spot spot;
     double loss = 0;
     std::vector<Unit> units;
   };
 
   // A depth-first search of one node's units, whose first descent is the greedy choice.
   struct Cover {
-    Spot spot;
     std::vector<Unit> units;
     Choice trying;
     std::optional<Choice> best;
     int steps = 0;
   };
 
+  struct Tactic {
+    bool pools = false;        // A victim's loss is shared by all the tasks that it would serve.
+    bool limits_last = false;  // The node's victims are chosen before those for a queue's limit.
+  };
+  using Offers = std::set<std::pair<double, NodeId>>;
+
+  std::optional<Seizure> for_gang_by_packing(std::span<const NodeId> nodes);
+  std::vector<Unit> units_by_loss(std::span<const NodeId> nodes);
+  std::optional<Choice> take_best(std::uint32_t group, Offers& offers);
+  bool carry_out(const Choice& choice, Seizure& seizure);
   std::vector<Seizure> one_by_one(std::uint32_t group, std::int64_t count,
-                                  std::span<const NodeId> nodes, bool pools);
+                                  std::span<const NodeId> nodes, Tactic tactic);
   [[nodiscard]] double count_served(const Task& task, const Room& shape) const;
 
   [[nodiscard]] bool goes_whole(const Task& task) const;
@@ -86,7 +97,7 @@ class VictimSearch {
   std::optional<Grounds> grounds_;
   std::map<JobSlot, double> whole_losses_;
   std::optional<std::vector<Unit>> all_by_loss_;
-  std::int64_t pooled_ = 1;  // How many waiting tasks may share the loss of one gang.
+  std::int64_t pooled_ = 1;  // How many waiting tasks may share the loss of one victim.
   bool saw_larger_ = false;  // A victim that could make room for several tasks.
   std::int64_t effort_ = 0;
 };
