@@ -61,11 +61,11 @@ std::uint16_t choose_gang_port(const Launch& launch, PortRange ports,
   // The time keeps apart the jobs of two daemons on one machine, whose ids are the same.
   const auto submitted =
       static_cast<std::uint64_t>(launch.job->submitted.time_since_epoch().count());
-  const std::uint64_t first =
-      submitted + raw(launch.job->id) + static_cast<std::uint64_t>(launch.number) * kPortsPerStart;
+  const std::uint64_t first = submitted + raw(launch.job->id) +
+                              (static_cast<std::uint64_t>(launch.number) * kPortsPerStart);
   const std::uint64_t count = ports.last + 1U - ports.first;
   const auto port_at = [&](std::uint64_t step) {
-    return static_cast<std::uint16_t>(ports.first + (first + step) % count);
+    return static_cast<std::uint16_t>(ports.first + ((first + step) % count));
   };
   if (!is_on_one_node(launch.gang.value())) return port_at(0);
   for (std::uint64_t step = 0; step < count; ++step) {

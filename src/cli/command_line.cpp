@@ -261,6 +261,20 @@ Result<> take_job_source(const CLI::App& app, Options& options) {
   return {};
 }
 
+// The words that the parser left, and those after "--".
+Result<> take_the_rest(const CLI::App& app, bool has_dashes, Invocation& invocation) {
+  if (invocation.command == run_command || invocation.command == submit_command) {
+    return take_job_source(app, invocation.options);
+  }
+  const std::vector<std::string> words = app.remaining();
+  if (invocation.command == mpi_command) {
+    if (words.empty() && !invocation.options.command.empty()) return {};
+    return invalid("the program must follow --", "write `heddle mpi -- PROGRAM...`");
+  }
+  if (words.empty() && !has_dashes) return {};
+  return fail(unexpected(app, words.empty() ? "--" : words[0]));
+}
+
 }  // namespace
 
 Result<Invocation> parse_command_line(const std::vector<std::string>& arguments) {
@@ -309,16 +323,7 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
   if (&chosen() == &app) return invalid("no command was given", "`heddle --help` lists them");
   invocation.command =
       std::ranges::find(kSubcommands, chosen().get_name(), &Subcommand::name)->command;
-  if (invocation.command == run_command || invocation.command == submit_command) {
-    TRY(take_job_source(chosen(), options));
-  } else if (invocation.command == mpi_command) {
-    if (!chosen().remaining().empty() || options.command.empty()) {
-      return invalid("the program must follow --", "write `heddle mpi -- PROGRAM...`");
-    }
-  } else if (!chosen().remaining().empty() || dashes != arguments.end()) {
-    return fail(
-        unexpected(chosen(), chosen().remaining().empty() ? "--" : chosen().remaining()[0]));
-  }
+  TRY(take_the_rest(chosen(), dashes != arguments.end(), invocation));
   return invocation;
 }
 

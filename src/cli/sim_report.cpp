@@ -117,7 +117,7 @@ std::string render_remarks(const std::string& heading, const std::vector<sim::Re
   return text;
 }
 
-std::string amounts_text(const Json& amounts) {
+std::string snapshot_amounts_text(const Json& amounts) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : amounts.items()) {
     const double amount = value;
@@ -159,8 +159,9 @@ std::string render_snapshot(Time at, const Json& snapshot) {
   Table queues({"QUEUE", "SHARE", "USED", "DEMAND"});
   for (const auto& [path, queue] : snapshot.at("queues").items()) {
     if (path == kRootPath) continue;
-    queues.add({path, amounts_text(queue.at("share")), amounts_text(queue.at("used")),
-                amounts_text(queue.at("demand"))});
+    queues.add({path, snapshot_amounts_text(queue.at("share")),
+                snapshot_amounts_text(queue.at("used")),
+                snapshot_amounts_text(queue.at("demand"))});
   }
   Table jobs({"JOB", "QUEUE", "STATE", "PRIORITY>", "SHARE", "USED", "WHY IT WAITS"});
   std::size_t unfinished = 0;
@@ -168,7 +169,8 @@ std::string render_snapshot(Time at, const Json& snapshot) {
     if (is_over(from_name<State>(cell(job.at("state"))).value())) continue;
     if (++unfinished > kMostSnapshotJobs) continue;
     jobs.add({name, cell(job.at("queue")), cell(job.at("state")), cell(job.at("priority")),
-              amounts_text(job.at("share")), amounts_text(job.at("used")), cell(job.at("why"))});
+              snapshot_amounts_text(job.at("share")), snapshot_amounts_text(job.at("used")),
+              cell(job.at("why"))});
   }
   std::string text = compose("At {}\n{}", format_duration(at.time_since_epoch()), queues.render());
   if (unfinished > 0) text += "\n" + jobs.render();

@@ -57,10 +57,9 @@ Result<> check_pair(const JobSpec& spec, const GroupSpec& one, const GroupSpec& 
                          "widen near, or drop avoid");
   }
   const auto only_other_has = [&](const std::string& tag) {
-    return std::ranges::count(other.tags, tag) > 0 &&
-           std::ranges::count_if(spec.groups, [&](const GroupSpec& each) {
-             return std::ranges::count(each.tags, tag) > 0;
-           }) == 1;
+    return has_tag(other, tag) && std::ranges::count_if(spec.groups, [&](const GroupSpec& each) {
+                                    return has_tag(each, tag);
+                                  }) == 1;
   };
   if (std::ranges::none_of(one.with, only_other_has)) return {};
   return contradiction(

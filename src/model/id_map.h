@@ -34,14 +34,14 @@ class IdMap {
   }
 
   void erase(Id id) {
-    const Slot entry = locate(id);
+    const auto entry = locate(id);
     if (!table_.empty() && table_[position(id)] == entry) table_[position(id)] = {};
     all_.erase(entry);
   }
 
   // Null if it is absent.
   [[nodiscard]] Value* find(Id id) {
-    const Slot entry = locate(id);
+    const auto entry = locate(id);
     return entry == all_.end() ? nullptr : &entry->second;
   }
   [[nodiscard]] const Value* find(Id id) const { return const_cast<IdMap*>(this)->find(id); }
@@ -69,7 +69,7 @@ class IdMap {
   }
 
   Slot locate(Id id) {
-    const Slot entry = table_.empty() ? Slot{} : table_[position(id)];
+    const auto entry = table_.empty() ? Slot{} : table_[position(id)];
     return entry != Slot{} && entry->first == id ? entry : all_.find(id);
   }
 

@@ -154,10 +154,10 @@ void Books::count_as_running(JobAccount& job, bool running) {
   for (const QueueId above : queue(job.queue).lineage) {
     QueueAccount& account = queue(above);
     account.running_jobs += more;
-    const std::string& user = job.job->owner.name;
-    if (account.limits_users && (account.users[user].running_jobs += more) == 0) {
-      account.users.erase(user);
-    }
+    if (!account.limits_users) continue;
+    const auto user = account.users.try_emplace(job.job->owner.name).first;
+    user->second.running_jobs += more;
+    if (user->second.running_jobs == 0) account.users.erase(user);
   }
 }
 

@@ -202,7 +202,8 @@ class Filling {
         path.push_back(point);
       }
       add(slope, bend.slope);
-      if ((rising += bend.rising) == 0) slope = {};  // Drops the rounding errors.
+      rising += bend.rising;
+      if (rising == 0) slope = {};  // Drops the rounding errors.
     }
   }
 

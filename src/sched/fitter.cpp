@@ -88,9 +88,7 @@ std::optional<NodeId> Fitter::find_anywhere(std::uint32_t group) {
                ? books_.nodes.find(shape, accept)
                : find_without_stranding(books_.nodes, shape, accept);
   }
-  std::vector<NodeId> all;
-  for (std::uint32_t id = 0; id < books_.nodes.size(); ++id) all.push_back(NodeId{id});
-  return best_of(group, all);
+  return best_of(group, books_.nodes.ids());
 }
 
 std::optional<NodeId> Fitter::find_close(std::uint32_t group, Scope scope,

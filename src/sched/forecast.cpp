@@ -10,7 +10,23 @@ namespace {
 // An estimate is made on the thread that schedules, so its cost is bounded. Past these, only a job
 // that has a hold gets one.
 constexpr std::int64_t kMostTasksCopied = 50'000;
-constexpr std::int64_t kMostSteps = 20'000;
+constexpr std::int64_t kMostForecastSteps = 20'000;
+
+using Ends = std::map<std::pair<Time, AttemptId>, NodeId>;
+
+// A victim is taken to use all its grace, from when the forecast first sees it.
+void expect_kills(Books& books, const Seizure& seizure, Time now, std::set<AttemptId>& doomed,
+                  Ends& ends) {
+  for (const Victim& victim : seizure.victims) {
+    const Task* const task = books.find_task(victim.node, victim.id);
+    if (!doomed.insert(victim.id).second || task == nullptr) continue;
+    const JobAccount& job = books.jobs[task->job];
+    const Time kill =
+        now + std::min(job.job->spec.grace, books.cluster.at(job.queue).rules.max_grace);
+    ends.erase({task->end, task->id});
+    ends[{std::min(kill, task->end), task->id}] = victim.node;
+  }
+}
 
 }  // namespace
 
@@ -27,23 +43,14 @@ std::optional<Time> Scheduler::estimate_start(JobId id, Time now) const {
 }
 
 std::optional<Time> Scheduler::run_until_started(JobId id, Time now) {
-  std::map<std::pair<Time, AttemptId>, NodeId> ends;
+  Ends ends;
   std::set<AttemptId> doomed;
   for (std::uint32_t node = 0; node < books_.tasks.size(); ++node) {
     for (const Task& task : books_.tasks[node]) ends[{task.end, task.id}] = NodeId{node};
   }
-  for (std::int64_t steps = 0; steps < kMostSteps; ++steps) {
-    // A victim is taken to use all its grace, from when the forecast first sees it.
+  for (std::int64_t steps = 0; steps < kMostForecastSteps; ++steps) {
     for (const Seizure& seizure : preemption_.seizures()) {
-      for (const Victim& victim : seizure.victims) {
-        if (!doomed.insert(victim.id).second) continue;
-        const Task& task = *books_.find_task(victim.node, victim.id);
-        const JobAccount& job = books_.jobs[task.job];
-        const Time kill =
-            now + std::min(job.job->spec.grace, books_.cluster.at(job.queue).rules.max_grace);
-        ends.erase({task.end, task.id});
-        ends[{std::min(kill, task.end), task.id}] = victim.node;
-      }
+      expect_kills(books_, seizure, now, doomed, ends);
     }
     now = std::max(now, std::min(ends.empty() ? kNoEnd : ends.begin()->first.first,
                                  wake_at().value_or(kNoEnd)));

@@ -76,7 +76,7 @@ std::optional<Ground> Grounds::across_queues(QueueId leaf, const Room& room) con
   const std::vector<QueueId>& mine = books_.queue(taker_.queue).lineage;
   const std::vector<QueueId>& theirs = books_.queue(leaf).lineage;
   const auto [my_side, their_side] =
-      std::mismatch(mine.rbegin(), mine.rend(), theirs.rbegin(), theirs.rend());
+      std::ranges::mismatch(mine.rbegin(), mine.rend(), theirs.rbegin(), theirs.rend());
   const Level& level = levels_[static_cast<std::size_t>(mine.rend() - my_side - 1)];
   if (!level.within_guarantee && !level.below_share) return std::nullopt;
   if (std::any_of(their_side, theirs.rend(),

@@ -56,6 +56,13 @@ NodeIndex::Key NodeIndex::key_of(const Node& node, bool packing) {
                  : Key{node.load_millicores - free[kCoreKind], named, -free[kMemoryKind]};
 }
 
+std::vector<NodeId> NodeIndex::ids() const {
+  std::vector<NodeId> all;
+  all.reserve(nodes_.size());
+  for (std::uint32_t id = 0; id < size(); ++id) all.push_back(NodeId{id});
+  return all;
+}
+
 bool NodeIndex::any_large_enough(const Room& shape) const {
   return std::ranges::any_of(sizes_, [&](const auto& size) { return shape.fits_in(size.first); });
 }

@@ -38,6 +38,7 @@ class NodeIndex {
 
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
+  [[nodiscard]] std::vector<NodeId> ids() const;
   // These count only the open nodes.
   [[nodiscard]] const Room& total() const { return total_; }
   [[nodiscard]] const Room& total_free() const { return total_free_; }

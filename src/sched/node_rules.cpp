@@ -12,12 +12,9 @@ bool has_any(const Tally<std::string>& counts, const std::vector<std::string>& n
 bool has_company(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node) {
   return std::ranges::all_of(wanted.with, [&](const std::string& tag) {
     if (books.sites[raw(node)].tags.of(tag) > 0) return true;
-    const auto has_tag = [&](const GroupSpec& group) {
-      return std::ranges::count(group.tags, tag) > 0;
-    };
     // A group that is to be with its own tag has to begin somewhere.
-    if (has_tag(wanted)) return books.tags.of(tag) == 0;
-    return books.is_bare && std::ranges::none_of(job.job->spec.groups, has_tag);
+    if (has_tag(wanted, tag)) return books.tags.of(tag) == 0;
+    return books.is_bare && !any_has_tag(job.job->spec, tag);
   });
 }
 
@@ -52,6 +49,15 @@ bool could_take(const Books& books, const JobAccount& job, std::uint32_t group, 
 
 bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others) {
   return std::ranges::find_first_of(some, others) != some.end();
+}
+
+bool has_tag(const GroupSpec& group, const std::string& tag) {
+  return std::ranges::count(group.tags, tag) > 0;
+}
+
+bool any_has_tag(const JobSpec& spec, const std::string& tag) {
+  return std::ranges::any_of(spec.groups,
+                             [&](const GroupSpec& group) { return has_tag(group, tag); });
 }
 
 bool clash(const GroupSpec& one, const GroupSpec& other) {
@@ -111,11 +117,7 @@ std::int64_t count_allowed(const Books& books, const JobAccount& job, std::uint3
   const JobSpec& spec = job.job->spec;
   const GroupSpec& wanted = spec.groups[group];
   for (const std::string& tag : wanted.with) {
-    const auto has_tag = [&](const GroupSpec& other) {
-      return std::ranges::count(other.tags, tag) > 0;
-    };
-    if (books.tags.of(tag) == 0 &&
-        !(spec.gang ? std::ranges::any_of(spec.groups, has_tag) : has_tag(wanted))) {
+    if (books.tags.of(tag) == 0 && !(spec.gang ? any_has_tag(spec, tag) : has_tag(wanted, tag))) {
       return 0;
     }
   }

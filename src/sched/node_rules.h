@@ -21,6 +21,8 @@ std::optional<Objection> find_objection(const Books& books, const JobAccount& jo
 bool is_avoided(const Books& books, const JobAccount& job, const GroupSpec& wanted, NodeId node);
 // Whether either avoids a tag of the other.
 bool clash(const GroupSpec& one, const GroupSpec& other);
+bool has_tag(const GroupSpec& group, const std::string& tag);
+bool any_has_tag(const JobSpec& spec, const std::string& tag);
 bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others);
 
 // At most this many of the group's waiting tasks could start now under its rules, on any nodes.

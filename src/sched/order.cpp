@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t kGuaranteedTier = -1;
 // Stepping over a job is far cheaper than taking it out of line and putting it back, but must not
 // be repeated for every placement of a large round.
-constexpr int kMostPasses = 16;
+constexpr int kMostTimesPassed = 16;
 
 constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
 
@@ -259,9 +259,9 @@ std::optional<Turn> Order::next(Books& books, const RuledOut& ruled_out, const J
       continue;
     }
     // Two paths are compared where they part, and two groups of one job by their position.
-    const auto [mine, theirs] =
-        std::mismatch(path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
-                      [](const Entry* one, const Entry* other) { return one->who == other->who; });
+    const auto [mine, theirs] = std::ranges::mismatch(
+        path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
+        [](const Entry* one, const Entry* other) { return one->who == other->who; });
     if (best && (mine == path_.rend() ? best->group < search.turn.group : **theirs < **mine)) {
       continue;
     }
@@ -333,7 +333,8 @@ bool Order::search_job(Search& search, JobSlot slot, const ShapeSet& allowed) {
   JobPlace& place = jobs_[slot];
   const JobAccount& job = search.books.jobs[slot];
   if (place.declined_in == round_) {
-    if (++place.times_passed == kMostPasses && search.books.cluster.at(job.queue).rules.backfill) {
+    if (++place.times_passed == kMostTimesPassed &&
+        search.books.cluster.at(job.queue).rules.backfill) {
       touch(slot);
       place.declined_in = round_;
       jobs_aside_.push_back(slot);

@@ -56,7 +56,7 @@ bool Preemption::plan(Books& books, const SharedCores& shared_cores, Time now) {
     const JobAccount& job = books.jobs[slot];
     const bool waited = has_waited(books, job, now);
     if (job.pending == Room{} ||
-        !(waited || (books.idle_tasks > 0 && job.job->cpu != CpuClass::kIdle))) {
+        (!waited && (books.idle_tasks == 0 || job.job->cpu == CpuClass::kIdle))) {
       continue;
     }
     takers.push_back(slot);
@@ -140,9 +140,8 @@ std::optional<Seizure> Preemption::plan_gang(Books& books, Future& future, Victi
 std::vector<NodeId> Preemption::nodes_in_turn(const Books& books) {
   const std::uint32_t count = books.nodes.size();
   cursor_ = count > kFewNodes ? (cursor_ + kFewNodes) % count : 0;
-  std::vector<NodeId> nodes;
-  nodes.reserve(count);
-  for (std::uint32_t i = 0; i < count; ++i) nodes.push_back(NodeId{(cursor_ + i) % count});
+  std::vector<NodeId> nodes = books.nodes.ids();
+  std::ranges::rotate(nodes, nodes.begin() + cursor_);
   return nodes;
 }
 

@@ -33,10 +33,12 @@ std::optional<Breach> check(const Books& books, QueueId queue, bool of_user, con
   if (need.opens_job && jobs && taken.running_jobs >= *jobs) {
     return Breach{.limit = of_user ? Breach::Of::kUserJobs : Breach::Of::kJobs, .queue = queue};
   }
-  if (const auto kind =
-          need.shape.lack_in((of_user ? account.user_limit : account.limit) - taken.used)) {
-    return Breach{
-        .limit = of_user ? Breach::Of::kUserMax : Breach::Of::kMax, .queue = queue, .kind = *kind};
+  const Room left = (of_user ? account.user_limit : account.limit) - taken.used;
+  if (const std::optional<Kind> kind = need.shape.lack_in(left)) {
+    return Breach{.limit = of_user ? Breach::Of::kUserMax : Breach::Of::kMax,
+                  .queue = queue,
+                  .kind = *kind,
+                  .lack = need.shape[*kind] - left[*kind]};
   }
   return std::nullopt;
 }

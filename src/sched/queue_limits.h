@@ -16,6 +16,7 @@ struct Breach {
   Of limit = Of::kMax;
   QueueId queue{};
   Kind kind = 0;
+  std::int64_t lack = 0;          // For kMax and kUserMax.
   std::optional<JobId> held_for;  // Set if only that job's hold makes it one.
 };
 

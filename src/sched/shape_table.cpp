@@ -75,13 +75,13 @@ void ShapeTable::set_least(ShapeClass member, const Need& least) {
     lanes_[kind][member] = kind == lane;
   }
   changed_.set(member);
-  const auto relate = [&](std::size_t one, std::size_t other) {
-    const Need& less = classes_[one].least;
-    const Need& more = classes_[other].least;
-    classes_[one].at_least[other] = less.shape.fits_in(more.shape) &&
-                                    (less.passes_holds || !more.passes_holds) &&
-                                    (less.enters_exclusive || !more.enters_exclusive);
-    classes_[one].as_many_cores[other] = more.shape[kCoreKind] >= less.shape[kCoreKind];
+  const auto relate = [&](std::size_t low, std::size_t high) {
+    const Need& less = classes_[low].least;
+    const Need& more = classes_[high].least;
+    classes_[low].at_least[high] = less.shape.fits_in(more.shape) &&
+                                   (less.passes_holds || !more.passes_holds) &&
+                                   (less.enters_exclusive || !more.enters_exclusive);
+    classes_[low].as_many_cores[high] = more.shape[kCoreKind] >= less.shape[kCoreKind];
   };
   for (std::size_t other = 0; other < ever_used_; ++other) {
     relate(member, other);

@@ -78,6 +78,7 @@ Parts to_parts(const Books& books, const Room& room) {
 
 std::vector<Claim> claims_of_queues(const Books& books) {
   std::vector<Claim> claims;
+  claims.reserve(books.queues.size());
   for (std::uint32_t id = 0; id < books.queues.size(); ++id) {
     claims.push_back({.parent = raw(books.cluster.queues[id].parent),
                       .standing = standing_of(books, QueueId{id}),
@@ -93,6 +94,7 @@ Shares compute_shares(const Books& books, bool with_age) {
     return with_age ? job.aged_priority : job.priority;
   };
   std::vector<JobSlot> order;
+  order.reserve(books.slots.size());
   for (const auto& [id, slot] : books.slots) order.push_back(slot);
   std::ranges::stable_sort(order, {}, [&](JobSlot slot) {
     return std::tuple(-priority_of(books.jobs[slot]), books.jobs[slot].rank);

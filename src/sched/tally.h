@@ -10,7 +10,9 @@ template <class Key>
 class Tally {
  public:
   void add(const Key& key, std::int64_t more) {
-    if ((counts_[key] += more) == 0) counts_.erase(key);
+    const auto entry = counts_.try_emplace(key).first;
+    entry->second += more;
+    if (entry->second == 0) counts_.erase(entry);
   }
 
   [[nodiscard]] std::int64_t of(const Key& key) const {

@@ -94,10 +94,7 @@ std::optional<Hold> Timeline::offer(const Books& books, Hold wanted) const {
 std::vector<NodeId> Timeline::sample(const Books& books, const Hold& wanted, std::size_t size) {
   std::vector<NodeId> found;
   const std::uint32_t nodes = books.nodes.size();
-  if (nodes <= std::max<std::size_t>(kMostNodesCompared, size)) {
-    for (std::uint32_t id = 0; id < nodes; ++id) found.push_back(NodeId{id});
-    return found;
-  }
+  if (nodes <= std::max<std::size_t>(kMostNodesCompared, size)) return books.nodes.ids();
   const auto consider = [&](NodeId id) {
     if (could_hold(books, wanted, id)) found.push_back(id);
   };
@@ -199,14 +196,11 @@ std::vector<Hold> Timeline::plan_gang_as_if_empty(const Books& books, Hold wante
     wanted.node = spot.node;
     parts.emplace(spot.node, wanted).first->second.room += job.groups[spot.group].need.shape;
   }
-  const auto& groups = job.job->spec.groups;
+
   // Room is no use to a gang that waits for another job's tasks to be with.
-  for (const GroupSpec& group : groups) {
+  for (const GroupSpec& group : job.job->spec.groups) {
     for (const std::string& tag : group.with) {
-      const auto has_tag = [&](const GroupSpec& other) {
-        return std::ranges::count(other.tags, tag) > 0;
-      };
-      if (std::ranges::none_of(groups, has_tag)) return {};
+      if (!any_has_tag(job.job->spec, tag)) return {};
     }
   }
   return align(books, parts, from);

@@ -1,7 +1,7 @@
 #include "sched/victim_search.h"
 
 #include <algorithm>
-#include <limits>
+#include <ranges>
 #include <set>
 
 #include "sched/fitter.h"
@@ -341,8 +341,9 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
     return std::tie(one.merit, other.task->id) < std::tie(other.merit, one.task->id);
   });
   Room onward;
-  for (auto unit = cover.units.rbegin(); unit != cover.units.rend(); ++unit) {
-    unit->onward = onward += books_.request_of(*unit->task).need.shape;
+  for (Unit& unit : std::views::reverse(cover.units)) {
+    onward += books_.request_of(*unit.task).need.shape;
+    unit.onward = onward;
   }
   extend(cover, 0);
   return std::move(cover.best);
@@ -352,22 +353,35 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
 bool VictimSearch::clear_limits(std::uint32_t group, Seizure& seizure) {
   while (const std::optional<Breach> breach = future_.find_limit(taker_, group)) {
     if (breach->limit != Breach::Of::kMax && breach->limit != Breach::Of::kUserMax) return false;
-    if (!all_by_loss_) {
-      std::vector<NodeId> all;
-      all.reserve(books_.nodes.size());
-      for (std::uint32_t node = 0; node < books_.nodes.size(); ++node) all.push_back(NodeId{node});
-      all_by_loss_ = units_by_loss(all);
-    }
-    const auto found = std::ranges::find_if(*all_by_loss_, [&](const Unit& unit) {
-      return ground_against(*unit.task) &&
-             books_.request_of(*unit.task).need.shape[breach->kind] > 0 &&
-             is_beneath(books_, books_.jobs[unit.task->job], *breach, books_.jobs[taker_]);
-    });
-    if (found == all_by_loss_->end()) return false;
+    if (!all_by_loss_) all_by_loss_ = units_by_loss(books_.nodes.ids());
+    const Unit* const found = best_for_limit(*breach);
+    if (found == nullptr) return false;
     end(*found, &seizure.victims);
     seizure.loss += found->loss;
   }
   return true;
+}
+
+// Of the cheapest few, the one that loses least for each unit that it frees of what is lacking.
+const VictimSearch::Unit* VictimSearch::best_for_limit(const Breach& breach) const {
+  const Unit* best = nullptr;
+  double least = 0;
+  int seen = 0;
+  for (const Unit& unit : *all_by_loss_) {
+    const std::int64_t frees =
+        std::min(books_.request_of(*unit.task).need.shape[breach.kind], breach.lack);
+    if (frees == 0 || !ground_against(*unit.task) ||
+        !is_beneath(books_, books_.jobs[unit.task->job], breach, books_.jobs[taker_])) {
+      continue;
+    }
+    const double merit = unit.loss / static_cast<double>(frees);
+    if (best == nullptr || merit < least) {
+      best = &unit;
+      least = merit;
+    }
+    if (++seen == kMostSteps) break;
+  }
+  return best;
 }
 
 }  // namespace heddle

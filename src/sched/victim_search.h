@@ -87,6 +87,7 @@ class VictimSearch {
   void extend(Cover& cover, std::size_t from);
   std::optional<Choice> choose(const Spot& spot);
   bool clear_limits(std::uint32_t group, Seizure& seizure);
+  [[nodiscard]] const Unit* best_for_limit(const Breach& breach) const;
 
   Books& books_;
   Future& future_;

@@ -80,6 +80,7 @@ std::string tell(const Objections& all, Objection objection, std::int64_t nodes)
 
 std::vector<std::string> tell(const Objections& all) {
   std::vector<std::string> causes;
+  causes.reserve(all.nodes.size());
   for (const auto& [objection, nodes] : all.nodes) causes.push_back(tell(all, objection, nodes));
   return causes;
 }

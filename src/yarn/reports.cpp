@@ -50,7 +50,7 @@ std::string progress_of(const Cluster& cluster, const JobRecord& record) {
 // A rejected scheduling request goes back to the master with no room for the cause.
 std::string diagnostics_of(const Cluster& cluster, const JobRecord& record,
                            const pb::Notes& notes) {
-  const std::string progress = progress_of(cluster, record);
+  std::string progress = progress_of(cluster, record);
   if (!notes.has_rejection()) return progress;
   return compose("{}{}{}", progress, progress.empty() ? "" : "\n", notes.rejection());
 }

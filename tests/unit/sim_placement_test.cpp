@@ -253,8 +253,8 @@ TEST(SimPlacement, RulesThatContradictEachOtherAreRefused) {
            "gang = true, near = 'node', group = [{ count = 2, spread = 'node' }]",
            "gang = true, near = 'rack', group = [{ count = 2, spread = 'zone' }]",
            "gang = true, near = 'node', group = [{ count = 3, max_per_node = 2 }]",
-           "gang = true, near = 'node', group = [{ name = 'a', tags = ['x'] }, { name = 'b', avoid "
-           "= ['x'] }]",
+           R"(gang = true, near = 'node', group = [{ name = 'a', tags = ['x'] },
+                                                   { name = 'b', avoid = ['x'] }])",
        }) {
     EXPECT_THAT(alone_in_racks(keys).times("reject", "j"), ElementsAre(0)) << keys;
   }
