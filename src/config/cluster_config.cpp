@@ -32,7 +32,7 @@ Result<> check_queue_name(std::string_view name, std::string_view path) {
 
 // Without "root." in front.
 Result<std::string> as_queue_path(const Json& value) {
-  const std::string written = TRY(as_name(value));
+  std::string written = TRY(as_name(value));
   if (written == kRootPath) return written;
   std::vector<std::string_view> names = split(written, '.');
   if (join(names, ".") != written) {
