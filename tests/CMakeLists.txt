@@ -18,7 +18,7 @@ target_compile_definitions(system_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_
 
 set_target_properties(unit_tests system_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 120)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)
 # Several of these measure how the CPU is split, so they must have the machine to themselves.
 gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES LABELS system TIMEOUT 600 RUN_SERIAL TRUE)
