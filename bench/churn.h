@@ -7,8 +7,8 @@
 #include <map>
 #include <random>
 
+#include "base/text.h"
 #include "driving.h"
-#include "model/text.h"
 
 namespace heddle::bench {
 
@@ -61,7 +61,7 @@ class Churn {
   }
 
   [[nodiscard]] std::int64_t count_running() const {
-    return control_.books().queue(kRootQueue).used[kSlotKind];
+    return control_.ledger().queue(kRootQueue).used[kSlotKind];
   }
   void audit() const { control_.audit(); }
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 
 namespace heddle::bench {
 

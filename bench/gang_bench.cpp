@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <random>
 
+#include "base/text.h"
 #include "driving.h"
-#include "model/text.h"
 
 namespace heddle::bench {
 namespace {

@@ -6,11 +6,11 @@
 #include <iostream>
 #include <thread>
 
-#include "agent/cgroup_tree.h"
-#include "agent/task_cgroup.h"
+#include "agent/cgroups/cgroup_tree.h"
+#include "agent/cgroups/task_cgroup.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "measuring.h"
-#include "model/text.h"
-#include "model/units.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "support/daemon.h"

@@ -8,8 +8,8 @@
 #include <random>
 #include <set>
 
+#include "base/text.h"
 #include "driving.h"
-#include "model/text.h"
 
 namespace heddle::bench {
 namespace {
@@ -61,9 +61,9 @@ struct Need {
 };
 
 // A copy of the cluster in which tasks are killed on paper.
-class Ledger {
+class Victims {
  public:
-  Ledger(const std::map<AttemptId, Running>& running, Time now)
+  Victims(const std::map<AttemptId, Running>& running, Time now)
       : alive_(running), free_(kNodes, kCoresPerNode), now_(now) {
     for (const auto& [id, task] : alive_) free_[raw(task.node)] -= task.cores;
   }
@@ -244,8 +244,8 @@ class Day {
                     {.queue = "urgent",
                      .groups = {{.count = need.tasks, .millicores = need.cores_each * 1000}}});
     const Round round = decide();
-    const Ledger before(running_, now_);
-    Ledger ours = before;
+    const Victims before(running_, now_);
+    Victims ours = before;
     for (const Warn& victim : all_of_kind<Warn>(round)) ours.kill(victim.attempt);
     cancel_at_once(control_, now_, taker);
 
@@ -259,7 +259,7 @@ class Day {
       order.reserve(running_.size());
       for (const auto& [id, task] : running_) order.push_back(task);
       std::ranges::sort(order, std::greater{}, newness);
-      Ledger theirs = before;
+      Victims theirs = before;
       theirs.kill_in_order(order, need);
       return theirs.lost_core_s();
     };

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "base/text.h"
 #include "driving.h"
-#include "model/text.h"
-#include "store/sqlite_store.h"
+#include "store/sqlite/sqlite_store.h"
 #include "support/scratch.h"
 
 namespace heddle::bench {

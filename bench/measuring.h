@@ -6,7 +6,7 @@
 #include <functional>
 #include <iostream>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 #include "os/process_table.h"
 #include "support/scratch.h"

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <random>
 
+#include "base/text.h"
 #include "driving.h"
-#include "model/text.h"
-#include "sim/line_reader.h"
+#include "sim/traces/line_reader.h"
 
 namespace heddle::bench {
 namespace {

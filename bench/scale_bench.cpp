@@ -6,9 +6,9 @@
 #include <deque>
 #include <thread>
 
+#include "agent_link/remote/dialer.h"
 #include "measuring.h"
 #include "os/process.h"
-#include "remote/dialer.h"
 #include "support/daemon.h"
 
 namespace heddle::testing {

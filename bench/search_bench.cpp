@@ -4,12 +4,12 @@
 #include <cstdio>
 #include <future>
 
-#include "cli/client.h"
+#include "base/text.h"
+#include "cli/client/client.h"
 #include "measuring.h"
-#include "model/text.h"
 #include "os/event_loop.h"
 #include "os/files.h"
-#include "store/sqlite_store.h"
+#include "store/sqlite/sqlite_store.h"
 #include "support/daemon.h"
 
 namespace heddle::testing {

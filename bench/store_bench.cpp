@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <thread>
 
-#include "model/text.h"
-#include "store/election.h"
-#include "store/sqlite_store.h"
+#include "base/text.h"
+#include "store/etcd/election.h"
+#include "store/sqlite/sqlite_store.h"
 #include "support/etcd.h"
 
 namespace heddle::testing {

@@ -1,8 +1,11 @@
-# heddle_lint_unit(NAME) lets scripts/lint check a target's sources as one translation unit, so that
-# clang-tidy reads each heavy header once. The static analyzer looks into included sources only if
-# the unit's name contains "UnifiedSource".
+# The functions with which the CMakeLists.txt files declare libraries and programs.
+
+# heddle_lint_unit(TARGET) lets scripts/lint check a target's sources as one translation unit, so
+# that clang-tidy reads each heavy header once. The static analyzer looks into included sources only
+# if the unit's name contains "UnifiedSource".
 function(heddle_lint_unit target)
   get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
   list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"  // NOLINT(bugprone-suspicious-include)\n")
   list(JOIN sources "" includes)
   set(unit ${PROJECT_BINARY_DIR}/lint/UnifiedSource-${target}.cpp)
@@ -14,42 +17,96 @@ function(heddle_lint_unit target)
   endforeach()
 endfunction()
 
-# heddle_part(FOLDER USES...) makes the library heddle_FOLDER of all sources in FOLDER but main.cpp.
+# Links what heddle_part() and heddle_program() list after USES and LIBRARIES.
+function(heddle_link target scope parts libraries)
+  list(TRANSFORM parts REPLACE "/" "_")
+  list(TRANSFORM parts PREPEND heddle_)
+  target_link_libraries(${target} ${scope} ${parts} ${libraries})
+endfunction()
+
+# heddle_part(FOLDER [WITH_SUBFOLDERS] [COLD] [USES folder...] [LIBRARIES library...]) makes a
+# library of the sources in FOLDER but main.cpp. That of net/http is named heddle_net_http.
+# COLD is for code that no task or request waits for, which is optimised less.
 function(heddle_part folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  cmake_parse_arguments(arg "WITH_SUBFOLDERS;COLD" "" "USES;LIBRARIES" ${ARGN})
+  string(REPLACE "/" "_" target heddle_${folder})
+  set(glob GLOB)
+  if(arg_WITH_SUBFOLDERS)
+    set(glob GLOB_RECURSE)
+  endif()
+  file(${glob} files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+  set(sources ${files})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(heddle_${folder} STATIC ${sources})
-  target_include_directories(heddle_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(heddle_${folder} PUBLIC ${ARGN})
-  heddle_lint_unit(heddle_${folder})
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  heddle_link(${target} PUBLIC "${arg_USES}" "${arg_LIBRARIES}")
+  if(arg_COLD)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+  heddle_lint_unit(${target})
+  set_property(DIRECTORY APPEND_STRING PROPERTY HEDDLE_ARROWS
+               "part(${folder} \"${arg_USES}\" \"${files}\")\n")
+  set_property(DIRECTORY APPEND PROPERTY HEDDLE_FILES ${files})
 endfunction()
 
-# heddle_program(NAME GLOB USES...)
+# heddle_check_arrows() makes the target `arrows`. It fails if a source of this directory is in no
+# part, or includes a header of a part that its own part does not use.
+function(heddle_check_arrows)
+  get_directory_property(arrows HEDDLE_ARROWS)
+  get_directory_property(files HEDDLE_FILES)
+  file(GLOB_RECURSE strays CONFIGURE_DEPENDS *.cpp *.h)
+  list(REMOVE_ITEM strays ${files})
+  if(strays)
+    message(FATAL_ERROR "No heddle_part() in ${CMAKE_CURRENT_LIST_FILE} has ${strays}")
+  endif()
+  file(CONFIGURE OUTPUT arrows.cmake CONTENT "${arrows}" @ONLY)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckArrows.cmake)
+  add_custom_command(
+    OUTPUT arrows.stamp
+    COMMAND ${CMAKE_COMMAND} -D ROOT=${CMAKE_CURRENT_SOURCE_DIR} -D PARTS=arrows.cmake -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch arrows.stamp
+    DEPENDS ${files} ${script} ${CMAKE_CURRENT_BINARY_DIR}/arrows.cmake
+    COMMENT "Checking what each part includes")
+  add_custom_target(arrows DEPENDS arrows.stamp)
+endfunction()
+
+# heddle_program(NAME GLOB [USES folder...] [LIBRARIES library...]). GLOB reaches into subfolders.
 function(heddle_program name pattern)
-  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  cmake_parse_arguments(arg "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${pattern})
   add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE ${ARGN})
+  heddle_link(${name} PRIVATE "${arg_USES}" "${arg_LIBRARIES}")
   heddle_lint_unit(${name})
+  add_dependencies(${name} arrows)
 endfunction()
 
-# heddle_protos(PART NAME...) makes the library heddle_PART_proto of the files PART/proto/NAME.proto.
-# Each is generated as PART/proto/NAME.pb.h, and included as a system header, so that it is not linted.
-function(heddle_protos part)
+# heddle_protos(FOLDER) makes a library of the .proto files in FOLDER, named as a part would be.
+# Each is generated as FOLDER/NAME.pb.h, and included as a system header, so that it is not linted.
+function(heddle_protos folder)
   set(out ${PROJECT_BINARY_DIR}/generated)
-  set(target heddle_${part}_proto)
+  string(REPLACE "/" "_" target heddle_${folder})
   file(MAKE_DIRECTORY ${out})
-  add_library(${target} STATIC)
-  list(TRANSFORM ARGN APPEND .proto OUTPUT_VARIABLE all_protos)
-  foreach(name ${ARGN})
-    set(stem ${part}/proto/${name})
+  add_library(${target} STATIC EXCLUDE_FROM_ALL)
+  file(GLOB protos CONFIGURE_DEPENDS ${folder}/*.proto)
+  foreach(proto ${protos})
+    cmake_path(GET proto STEM name)
+    set(generated ${out}/${folder}/${name}.pb.cc ${out}/${folder}/${name}.pb.h)
     add_custom_command(
-      OUTPUT ${out}/${stem}.pb.cc ${out}/${stem}.pb.h
-      COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/src --cpp_out=lite:${out} ${stem}.proto
-      DEPENDS ${all_protos})
-    target_sources(${target} PRIVATE ${out}/${stem}.pb.cc)
+      OUTPUT ${generated}
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=lite:${out} ${proto}
+      DEPENDS ${protos})
+    target_sources(${target} PRIVATE ${generated})
+    add_custom_target(${target}_${name} DEPENDS ${generated})
+    add_dependencies(${target} ${target}_${name})
+    add_dependencies(generated_headers ${target}_${name})
   endforeach()
   target_compile_options(${target} PRIVATE -w -ffunction-sections)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} SYSTEM PUBLIC ${out})
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf-lite)
+  set_property(DIRECTORY APPEND_STRING PROPERTY HEDDLE_ARROWS "part(${folder} \"\" \"\")\n")
 endfunction()
+
+# All that clang-tidy needs of a build.
+add_custom_target(generated_headers)

@@ -25,8 +25,8 @@ install(DIRECTORY ../docs ../examples ../monitoring DESTINATION ${CMAKE_INSTALL_
 install(FILES heddle.toml DESTINATION /etc/heddle COMPONENT etc EXCLUDE_FROM_ALL)
 install(FILES environment DESTINATION /etc/default RENAME heddle COMPONENT etc EXCLUDE_FROM_ALL)
 
-set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS ../src/model/version.h)
-file(STRINGS ../src/model/version.h version_line REGEX kVersion)
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS ../src/base/version.h)
+file(STRINGS ../src/base/version.h version_line REGEX kVersion)
 string(REGEX MATCH "[0-9]+\\.[0-9.]+" CPACK_PACKAGE_VERSION "${version_line}")
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})

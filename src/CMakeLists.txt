@@ -19,40 +19,63 @@ find_path(OPENSSL_INCLUDE_DIR openssl/hmac.h REQUIRED)
 
 set(Protobuf_USE_STATIC_LIBS ON)
 find_package(Protobuf REQUIRED GLOBAL)
-add_subdirectory(store/proto)
-add_subdirectory(yarn/proto)
 include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 
-# Each line says all that a part may use.
-heddle_part(model tl::expected Boost::headers)
-heddle_part(sched heddle_model)
+# The arrows of docs/architecture.md. A part may include the headers of those that it uses, and of
+# all that they use; the build fails on any other.
+heddle_part(base LIBRARIES tl::expected Boost::headers)
+
+heddle_part(core/model USES base)
+heddle_part(core/sched WITH_SUBFOLDERS USES core/model)
+heddle_part(core/market USES core/model)
+heddle_part(core/lifecycle WITH_SUBFOLDERS USES core/sched core/market)
+
+heddle_part(os USES base LIBRARIES Threads::Threads)
+heddle_part(codec USES core/model LIBRARIES nlohmann_json::nlohmann_json)
+
+heddle_part(net USES os)
+heddle_part(net/tls USES os)
+heddle_part(net/grpc USES codec os)
+heddle_part(net/http USES codec net net/tls)
+
+heddle_part(config COLD USES codec net)
+heddle_part(config/from_yarn WITH_SUBFOLDERS COLD USES config LIBRARIES ${EXPAT_LIBRARY})
+
+heddle_protos(store/etcd/proto)
+heddle_part(store WITH_SUBFOLDERS USES net/grpc store/etcd/proto
+            LIBRARIES ${SQLITE_LIBRARY} ${ZLIB_LIBRARY})
+
+heddle_part(auth USES net/http store)
+
+heddle_part(agent_link USES core/model os)
+heddle_part(agent WITH_SUBFOLDERS USES agent_link codec)
+
+heddle_part(manager USES agent_link core/lifecycle store)
+heddle_part(manager/history USES manager)
+heddle_part(manager/metrics USES manager)
+
+heddle_part(api WITH_SUBFOLDERS USES agent auth manager/history manager/metrics LIBRARIES heddle_web)
+
+heddle_part(agent_link/remote USES api net/grpc)
+
+heddle_protos(yarn/proto)
+heddle_part(yarn WITH_SUBFOLDERS USES api config yarn/proto)
+
+heddle_part(sim WITH_SUBFOLDERS USES config core/lifecycle LIBRARIES ${ZLIB_LIBRARY})
+
+heddle_part(cli WITH_SUBFOLDERS COLD USES agent_link/remote config/from_yarn sim yarn
+            LIBRARIES CLI11::CLI11)
+
+heddle_check_arrows()
+heddle_program(heddle cli/main.cpp USES cli)
+
 # At -O2, g++ leaves the few instructions of Room's and ShapeSet's operators behind calls.
-target_compile_options(heddle_sched PRIVATE $<$<CONFIG:Release>:-O3>)
-heddle_part(market heddle_model)
-heddle_part(control heddle_sched heddle_market)
-heddle_part(codec heddle_model nlohmann_json::nlohmann_json)
-heddle_part(os heddle_model Threads::Threads)
-heddle_part(tls heddle_os)
-heddle_part(rpc heddle_codec heddle_os)
-heddle_part(config heddle_codec heddle_os)
-heddle_part(import heddle_config ${EXPAT_LIBRARY})
-heddle_part(sim heddle_control heddle_config ${ZLIB_LIBRARY})
-heddle_part(store heddle_rpc heddle_store_proto ${SQLITE_LIBRARY} ${ZLIB_LIBRARY})
-heddle_part(link heddle_os)
-heddle_part(agent heddle_codec heddle_link)
-heddle_part(manager heddle_control heddle_store heddle_link)
-heddle_part(monitor heddle_manager)
-heddle_part(api heddle_monitor heddle_agent heddle_web heddle_tls)
-heddle_part(remote heddle_api heddle_rpc)
-heddle_part(yarn heddle_api heddle_config heddle_yarn_proto)
-heddle_part(rest heddle_yarn)
-heddle_part(cli heddle_remote heddle_sim heddle_rest heddle_api heddle_import CLI11::CLI11)
-heddle_program(heddle cli/main.cpp heddle_cli)
+target_compile_options(heddle_core_sched PRIVATE $<$<CONFIG:Release>:-O3>)
 
 # Debian has fmt, spdlog and toml++ only as shared libraries. Each is compiled from its headers
 # instead, into the one file that wraps it.
-set_source_files_properties(model/text.cpp os/log.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
-target_include_directories(heddle_model SYSTEM PUBLIC
+set_source_files_properties(base/text.cpp os/log.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+target_include_directories(heddle_base SYSTEM PUBLIC
                            $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_include_directories(heddle_os SYSTEM PRIVATE
                            $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)

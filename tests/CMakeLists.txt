@@ -3,27 +3,44 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # Before the options below, since its long runs need the optimiser.
-heddle_part(faults heddle_manager)
-heddle_program(fault_sim faults/main.cpp heddle_faults)
-set_target_properties(heddle_faults PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+heddle_part(faults USES manager)
+heddle_program(fault_sim faults/main.cpp USES faults)
 
 # Tests spend their time in the product, and would spend the build's in the optimiser.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
-heddle_part(support heddle_codec heddle_os)
-add_subdirectory(fuzz)
-heddle_program(workload workload/*.cpp heddle_os)
+heddle_part(support USES codec os)
+heddle_part(support/unit USES config core/lifecycle store support LIBRARIES GTest::gmock_main rapidcheck)
+target_compile_definitions(heddle_support_unit PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
+heddle_program(workload workload/*.cpp USES os)
 
-heddle_program(unit_tests unit/*.cpp heddle_cli heddle_faults heddle_support GTest::gmock_main rapidcheck)
-target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+# unit_tests_of(FOLDER USES...) makes FOLDER_tests, which tests src/FOLDER.
+add_custom_target(unit_tests)
+function(unit_tests_of folder)
+  heddle_program(${folder}_tests ${folder}/*.cpp USES support/unit ${ARGN})
+  add_dependencies(unit_tests ${folder}_tests)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)
+endfunction()
 
-heddle_program(system_tests system/*.cpp heddle_support heddle_tls GTest::gmock_main)
+unit_tests_of(agent agent)
+unit_tests_of(agent_link agent_link/remote)
+unit_tests_of(auth auth)
+unit_tests_of(base)
+unit_tests_of(cli cli)
+unit_tests_of(codec)
+unit_tests_of(config config/from_yarn)
+unit_tests_of(core)
+unit_tests_of(manager faults manager/history manager/metrics)
+unit_tests_of(net cli)
+unit_tests_of(sim cli)
+unit_tests_of(store api)
+unit_tests_of(yarn faults yarn)
+
+heddle_program(system_tests system/*.cpp USES auth support LIBRARIES GTest::gmock_main)
 add_dependencies(system_tests heddle workload)
 target_compile_definitions(system_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
-set_target_properties(unit_tests system_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
-
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)
 # Several of these measure how the CPU is split, so they must have the machine to themselves.
 gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES LABELS system TIMEOUT 600 RUN_SERIAL TRUE)

@@ -8,12 +8,12 @@
 #include <string>
 
 #include "agent/cgroup_home.h"
+#include "agent/cgroups/machine.h"
 #include "agent/container_runtime.h"
-#include "agent/launcher.h"
-#include "agent/log_folder.h"
-#include "agent/machine.h"
-#include "agent/supervisor_line.h"
-#include "link/local_node.h"
+#include "agent/logs/log_folder.h"
+#include "agent/supervisor/launcher.h"
+#include "agent/supervisor/supervisor_line.h"
+#include "agent_link/local_node.h"
 #include "os/event_loop.h"
 #include "os/process_table.h"
 

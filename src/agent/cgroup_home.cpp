@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 #include "os/identity.h"
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "agent/agent_files.h"
-#include "agent/cgroup_tree.h"
-#include "model/error.h"
+#include "agent/cgroups/cgroup_tree.h"
+#include "agent/supervisor/agent_files.h"
+#include "base/error.h"
 
 namespace heddle {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/node_link.h"
+#include "core/model/node_link.h"
 
 namespace heddle {
 

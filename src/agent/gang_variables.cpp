@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace heddle {
 namespace {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <string_view>
 
-#include "model/node_link.h"
+#include "core/model/node_link.h"
 
 namespace heddle {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/child_run.h"
 
 namespace heddle {

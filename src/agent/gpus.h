@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/cluster.h"
-#include "model/error.h"
+#include "base/error.h"
+#include "core/model/cluster.h"
 
 namespace heddle {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "os/child_run.h"
 #include "os/files.h"
 

@@ -3,11 +3,11 @@
 #include <array>
 
 #include "api/probes.h"
-#include "api/routes.h"
-#include "api/session_routes.h"
-#include "api/sign_ins.h"
-#include "control/access.h"
-#include "model/text.h"
+#include "api/routes/routes.h"
+#include "api/routes/session_routes.h"
+#include "auth/sign_ins.h"
+#include "base/text.h"
+#include "core/lifecycle/access.h"
 
 namespace heddle {
 namespace {

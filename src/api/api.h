@@ -4,14 +4,14 @@
 #include <memory>
 #include <string>
 
-#include "agent/machine.h"
-#include "api/authentication.h"
-#include "api/http.h"
-#include "api/keyring.h"
-#include "api/manager_endpoints.h"
+#include "agent/cgroups/machine.h"
+#include "api/wire/manager_endpoints.h"
+#include "auth/authentication.h"
+#include "auth/keyring.h"
 #include "manager/log_source.h"
 #include "manager/manager.h"
 #include "manager/market_driver.h"
+#include "net/http/http.h"
 #include "os/event_loop.h"
 
 namespace heddle {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/queue_views.h"
+#include "api/views/queue_views.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "manager/audited_changes.h"
-#include "model/text.h"
-#include "model/units.h"
 
 namespace heddle {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "model/accounting.h"
-#include "model/cluster.h"
-#include "model/retention.h"
+#include "core/model/accounting.h"
+#include "core/model/cluster.h"
+#include "core/model/retention.h"
 
 namespace heddle {
 

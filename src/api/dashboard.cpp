@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "api/authentication.h"
 #include "api/web_files.h"
-#include "model/text.h"
+#include "auth/authentication.h"
+#include "base/text.h"
 
 namespace heddle {
 namespace {

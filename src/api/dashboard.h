@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "api/http.h"
+#include "net/http/http.h"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "api/log_cursor.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace heddle {
 

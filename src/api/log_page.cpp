@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace heddle {
 namespace {

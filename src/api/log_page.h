@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "api/log_cursor.h"
-#include "model/error.h"
-#include "model/log_read.h"
-#include "model/records.h"
+#include "base/error.h"
+#include "core/model/log_read.h"
+#include "core/model/records.h"
 #include "store/store.h"
 
 namespace heddle {

@@ -1,6 +1,6 @@
 #include "api/node_managers.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace heddle {
 

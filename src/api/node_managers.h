@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 
 namespace heddle {
 

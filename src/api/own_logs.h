@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/log_folder.h"
+#include "agent/logs/log_folder.h"
 #include "manager/log_source.h"
 
 namespace heddle {

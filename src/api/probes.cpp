@@ -1,8 +1,8 @@
 #include "api/probes.h"
 
-#include "model/text.h"
-#include "monitor/monitor.h"
-#include "monitor/process_metrics.h"
+#include "base/text.h"
+#include "manager/metrics/monitor.h"
+#include "manager/metrics/process_metrics.h"
 
 namespace heddle {
 namespace {

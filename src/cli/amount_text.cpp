@@ -3,11 +3,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/money.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/output.h"
-#include "model/money.h"
-#include "model/resources.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "core/model/resources.h"
 
 namespace heddle {
 namespace {

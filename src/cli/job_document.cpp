@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "agent/gang_variables.h"
-#include "cli/login.h"
+#include "base/text.h"
+#include "cli/client/login.h"
 #include "codec/job_reader.h"
-#include "model/text.h"
 #include "os/files.h"
 #include "os/process.h"
 

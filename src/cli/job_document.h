@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "cli/job_flags.h"
-#include "cli/options.h"
+#include "base/error.h"
+#include "cli/args/job_flags.h"
+#include "cli/args/options.h"
 #include "config/toml_file.h"
-#include "model/error.h"
-#include "model/job.h"
+#include "core/model/job.h"
 
 namespace heddle {
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "cli/output.h"
-#include "model/text.h"
 #include "os/event_loop.h"
 
 namespace heddle {

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/output.h"
-#include "model/text.h"
-#include "model/units.h"
 #include "os/files.h"
 
 namespace heddle {

@@ -5,9 +5,9 @@
 #include <string>
 #include <tuple>
 
-#include "cli/client.h"
+#include "base/error.h"
+#include "cli/client/client.h"
 #include "codec/json.h"
-#include "model/error.h"
 
 namespace heddle {
 

@@ -1,12 +1,12 @@
 #include <exception>
 
-#include "agent/launcher.h"
-#include "api/what_if.h"
-#include "cli/command_line.h"
-#include "cli/mpi.h"
+#include "agent/supervisor/launcher.h"
+#include "api/wire/what_if.h"
+#include "cli/args/command_line.h"
+#include "cli/commands/mpi.h"
 #include "cli/output.h"
 #include "cli/what_if.h"
-#include "yarn/helper.h"
+#include "yarn/node/helper.h"
 
 namespace {
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "codec/json.h"
-#include "model/error.h"
 
 namespace heddle {
 

@@ -1,8 +1,8 @@
 #include "cli/sim_progress.h"
 
+#include "base/text.h"
+#include "base/time.h"
 #include "cli/output.h"
-#include "model/text.h"
-#include "model/time.h"
 #include "os/files.h"
 
 namespace heddle {

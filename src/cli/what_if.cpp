@@ -8,11 +8,11 @@
 #include <csignal>
 #include <new>
 
-#include "api/what_if.h"
+#include "api/wire/what_if.h"
+#include "base/units.h"
+#include "cli/history_reader.h"
 #include "cli/output.h"
-#include "cli/past_reader.h"
-#include "cli/sim_report.h"
-#include "model/units.h"
+#include "cli/report/text_report.h"
 #include "os/files.h"
 #include "sim/simulation.h"
 #include "sim/summary.h"
@@ -26,7 +26,7 @@ constexpr int kWhatIfNiceness = 10;
 
 struct WhatIf {
   sim::Settings edited;
-  Duration since = kUsualPastSpan;
+  Duration since = kUsualHistorySpan;
 };
 
 // It gives way to the daemon, for CPU and for memory, and does not outlive it.
@@ -89,7 +89,7 @@ Json compare_queues(const std::vector<SimResult>& results) {
 Result<std::string> answer_what_if(const std::string& folder) try {
   const WhatIf what_if = TRY(read_what_if());
   Client client = TRY(Client::connect(Options{.dir = folder}));
-  const ClusterPast past = TRY(fetch_past(client, what_if.since, kMostWhatIfRecords));
+  const ReplayInput past = TRY(fetch_history(client, what_if.since, kMostWhatIfRecords));
   const Result<> fits = past.replay.check(what_if.edited.cluster());
   if (!fits) return fail(inside("config", fits.error()));
 

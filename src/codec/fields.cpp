@@ -4,8 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "model/job.h"
-#include "model/units.h"
+#include "base/units.h"
+#include "core/model/job.h"
 
 namespace heddle {
 namespace {

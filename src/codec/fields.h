@@ -8,12 +8,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "base/time.h"
 #include "codec/json.h"
-#include "model/error.h"
-#include "model/names.h"
-#include "model/resources.h"
-#include "model/text.h"
-#include "model/time.h"
+#include "core/model/resources.h"
 
 namespace heddle {
 

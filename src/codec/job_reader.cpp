@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/signals.h"
+#include "base/units.h"
 #include "codec/fields.h"
-#include "model/signals.h"
-#include "model/units.h"
 
 namespace heddle {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/error.h"
 #include "codec/json.h"
-#include "model/error.h"
-#include "model/job.h"
+#include "core/model/job.h"
 
 namespace heddle {
 

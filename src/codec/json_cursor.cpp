@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace heddle {
 namespace {

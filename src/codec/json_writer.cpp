@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "codec/json.h"
-#include "model/text.h"
 
 namespace heddle {
 namespace {

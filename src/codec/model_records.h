@@ -3,9 +3,9 @@
 // The stored form of the model's types. See codec/record.h for the rules.
 
 #include "codec/record.h"
-#include "model/attempt.h"
-#include "model/cluster.h"
-#include "model/job.h"
+#include "core/model/attempt.h"
+#include "core/model/cluster.h"
+#include "core/model/job.h"
 
 namespace heddle {
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/fields.h"
-#include "model/queue.h"
+#include "core/model/queue.h"
 
 namespace heddle {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "codec/json.h"
-#include "model/market.h"
+#include "core/model/market.h"
 
 namespace heddle {
 

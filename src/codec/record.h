@@ -13,12 +13,12 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "base/names.h"
+#include "base/text.h"
+#include "base/time.h"
 #include "codec/json.h"
 #include "codec/json_cursor.h"
 #include "codec/json_writer.h"
-#include "model/names.h"
-#include "model/text.h"
-#include "model/time.h"
 
 namespace heddle::record {
 

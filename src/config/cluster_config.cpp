@@ -9,7 +9,7 @@
 #include "config/placement_reader.h"
 #include "config/queue_reader.h"
 #include "config/quota_check.h"
-#include "model/queue_path.h"
+#include "core/model/queue_path.h"
 
 namespace heddle {
 namespace {

@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
+#include "base/error.h"
 #include "codec/json.h"
-#include "model/cluster.h"
-#include "model/error.h"
+#include "core/model/cluster.h"
 
 namespace heddle {
 

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "codec/json.h"
-#include "model/cluster.h"
-#include "model/error.h"
-#include "model/etcd_settings.h"
-#include "model/retention.h"
-#include "model/units.h"
-#include "os/subnet.h"
+#include "core/model/cluster.h"
+#include "core/model/etcd_settings.h"
+#include "core/model/retention.h"
+#include "net/subnet.h"
 
 namespace heddle {
 

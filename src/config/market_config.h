@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "codec/json.h"
-#include "model/cluster.h"
+#include "core/model/cluster.h"
 
 namespace heddle {
 

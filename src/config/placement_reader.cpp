@@ -5,7 +5,7 @@
 
 #include "codec/fields.h"
 #include "config/acl_reader.h"
-#include "model/queue_path.h"
+#include "core/model/queue_path.h"
 
 namespace heddle {
 namespace {

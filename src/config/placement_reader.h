@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "base/error.h"
 #include "codec/json.h"
-#include "model/error.h"
-#include "model/queue.h"
+#include "core/model/queue.h"
 
 namespace heddle {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/units.h"
 #include "codec/money_files.h"
 #include "config/acl_reader.h"
 #include "config/quota_reader.h"
-#include "model/units.h"
 
 namespace heddle {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "codec/fields.h"
-#include "model/queue.h"
+#include "core/model/queue.h"
 
 namespace heddle {
 

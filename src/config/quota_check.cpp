@@ -4,10 +4,10 @@
 #include <limits>
 #include <set>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "codec/fields.h"
 #include "config/cluster_config.h"
-#include "model/text.h"
-#include "model/units.h"
 
 namespace heddle {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "model/cluster.h"
-#include "model/error.h"
+#include "base/error.h"
+#include "core/model/cluster.h"
 
 namespace heddle {
 

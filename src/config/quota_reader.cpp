@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/units.h"
 #include "codec/fields.h"
-#include "model/units.h"
 
 namespace heddle {
 namespace {

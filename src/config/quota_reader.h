@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/error.h"
 #include "codec/json.h"
-#include "model/error.h"
-#include "model/queue.h"
+#include "core/model/queue.h"
 
 namespace heddle {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/text.h"
 #include "config/toml_file.h"
-#include "model/text.h"
 
 namespace heddle {
 namespace {

@@ -1,8 +1,8 @@
 #include "config/store_config.h"
 
+#include "base/units.h"
 #include "codec/fields.h"
-#include "model/units.h"
-#include "os/address.h"
+#include "net/address.h"
 
 namespace heddle {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "codec/json.h"
-#include "model/etcd_settings.h"
-#include "model/retention.h"
+#include "core/model/etcd_settings.h"
+#include "core/model/retention.h"
 
 namespace heddle {
 

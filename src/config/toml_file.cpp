@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "os/files.h"
 
 namespace heddle {

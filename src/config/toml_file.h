@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "codec/json.h"
-#include "model/error.h"
 
 namespace heddle {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/error.h"
 #include "codec/json.h"
 #include "config/daemon_config.h"
-#include "model/error.h"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "manager/audited_changes.h"
 
-#include "model/dates.h"
+#include "base/dates.h"
 
 namespace heddle::audited {
 namespace {

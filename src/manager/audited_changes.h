@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "control/control.h"
-#include "model/accounting.h"
+#include "core/lifecycle/control.h"
+#include "core/model/accounting.h"
 
 namespace heddle::audited {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "control/access.h"
+#include "core/lifecycle/access.h"
 
 namespace heddle {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/cluster.h"
-#include "model/job.h"
+#include "core/model/cluster.h"
+#include "core/model/job.h"
 #include "store/store.h"
 
 namespace heddle {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/log_read.h"
+#include "core/model/log_read.h"
 #include "os/timers.h"
 
 namespace heddle {

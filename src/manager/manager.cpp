@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "control/access.h"
+#include "base/text.h"
+#include "core/lifecycle/access.h"
 #include "manager/audited_changes.h"
 #include "manager/job_reach.h"
-#include "model/text.h"
 #include "os/log.h"
 
 namespace heddle {
@@ -144,9 +144,9 @@ Result<> Manager::reconfigure(ClusterSpec cluster) {
 }
 
 void Manager::change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply,
-                     Haste haste) {
-  request_round(haste);  // Even one that is refused part of the way may have changed something.
-  reply_when_durable(make(*control_, timers_.now()), reply, haste);
+                     CommitMode mode) {
+  request_round(mode);  // Even one that is refused part of the way may have changed something.
+  reply_when_durable(make(*control_, timers_.now()), reply, mode);
 }
 
 void Manager::audit(const User& caller, AuditedChange change) {
@@ -210,9 +210,9 @@ Subscription Manager::watch_writes(std::function<void(const Batch&)> call) {
   return held;
 }
 
-void Manager::request_round(Haste haste) {
-  if (due_round_ && (haste == Haste::kWithOthers || !is_gathering_)) return;
-  const Duration delay = haste == Haste::kAtOnce
+void Manager::request_round(CommitMode mode) {
+  if (due_round_ && (mode == CommitMode::kWithOthers || !is_gathering_)) return;
+  const Duration delay = mode == CommitMode::kAtOnce
                              ? Duration::zero()
                              : std::max(gather_until_ - timers_.uptime(), Duration::zero());
   is_gathering_ = delay > Duration::zero();

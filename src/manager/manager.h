@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "control/control.h"
+#include "core/lifecycle/control.h"
+#include "core/model/node_link.h"
 #include "manager/node_links.h"
-#include "model/node_link.h"
 #include "os/listeners.h"
 #include "os/timers.h"
 #include "store/store.h"
@@ -34,7 +34,7 @@ class MasterProtocol {
 
 // After a round, what no person waits for is gathered for a moment, the longer the larger it was. A
 // commit costs little more for many changes of each job than for one.
-enum class Haste : std::uint8_t { kAtOnce, kWithOthers };
+enum class CommitMode : std::uint8_t { kAtOnce, kWithOthers };
 
 class Manager;
 
@@ -53,7 +53,7 @@ class RoundObserver {
 };
 
 // Drives Control from the real clock, the store and the agents. Everything that arrives in one turn
-// of the event loop shares one round, and so one commit, as does what may wait by its Haste.
+// of the event loop shares one round, and so one commit, as does what may wait by its CommitMode.
 class Manager {
  public:
   // All that is passed must outlive the manager. `own_node` is for `heddle up`, whose other nodes
@@ -75,7 +75,7 @@ class Manager {
 
   // For any other request, once the caller has checked the right to make it.
   void change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply,
-              Haste haste = Haste::kAtOnce);
+              CommitMode mode = CommitMode::kAtOnce);
   // Call straight after a change that a person asked for, so that both go into one commit.
   void audit(const User& caller, AuditedChange change);
   // Runs `make`, and audits what it changed of the job's settings.
@@ -127,7 +127,8 @@ class Manager {
 
   Result<> restore();
   template <class T>
-  void reply_when_durable(Result<T> result, const Reply<T>& reply, Haste haste = Haste::kAtOnce) {
+  void reply_when_durable(Result<T> result, const Reply<T>& reply,
+                          CommitMode mode = CommitMode::kAtOnce) {
     if (!result) {
       reply(std::move(result));
       return;
@@ -135,9 +136,9 @@ class Manager {
     unanswered_.emplace_back([result = std::move(result), reply](const Result<>& stored) {
       reply(stored ? result : Result<T>(fail(stored.error())));
     });
-    request_round(haste);
+    request_round(mode);
   }
-  void request_round(Haste haste = Haste::kAtOnce);
+  void request_round(CommitMode mode = CommitMode::kAtOnce);
   void run_round();
   void note_size(const Batch& writes);
   void wake_after(Time now, Duration delay);

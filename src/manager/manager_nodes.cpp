@@ -1,8 +1,8 @@
 // The part of Manager that serves nodes.
 
+#include "base/text.h"
 #include "manager/audited_changes.h"
 #include "manager/manager.h"
-#include "model/text.h"
 #include "os/log.h"
 
 namespace heddle {
@@ -28,7 +28,7 @@ void Manager::disconnect(const std::string& name) {
 
 void Manager::on_attempt_started(const std::string& node, AttemptId id) {
   control_->observe_start(control_->id_of_node(node), id);
-  request_round(Haste::kWithOthers);
+  request_round(CommitMode::kWithOthers);
 }
 
 // A job ends only in a round, so between rounds each end is stored.
@@ -39,7 +39,7 @@ void Manager::on_applications_found(const std::string& node,
 
 void Manager::on_attempt_ended(const std::string& node, AttemptId id, const Outcome& outcome) {
   control_->observe_end(timers_.now(), control_->id_of_node(node), id, outcome);
-  request_round(Haste::kWithOthers);
+  request_round(CommitMode::kWithOthers);
 }
 
 void Manager::on_node_changed(const std::string& name) {

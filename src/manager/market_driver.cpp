@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "manager/market_files.h"
-#include "model/text.h"
 
 namespace heddle {
 namespace {

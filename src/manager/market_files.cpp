@@ -2,9 +2,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "base/text.h"
 #include "codec/money_files.h"
-#include "market/publication.h"
-#include "model/text.h"
+#include "core/market/publication.h"
 #include "os/child_run.h"
 #include "os/guarded_files.h"
 #include "os/log.h"
@@ -108,7 +108,7 @@ bool MarketFileKeeper::read(const Market& market, std::function<void()> all_in) 
 // One that still hangs from an earlier tick is neither started again nor waited for.
 template <class Read, class Keep>
 void MarketFileKeeper::start_read(const Subject& subject, const Read& read, const Keep& keep) {
-  const bool started = reads_.start(subject.file, [=, this]() -> Errands::Report {
+  const bool started = reads_.start(subject.file, [=, this]() -> BlockingPool::Report {
     return [this, subject, keep, found = read()] {
       note(subject, problem_in(found));
       if (found) keep(*found);
@@ -165,7 +165,7 @@ void MarketFileKeeper::write(const Market& market) {
 }
 
 void MarketFileKeeper::start_write(const std::string& file, Writer writer) {
-  const bool started = writes_.start(file, [=, this]() -> Errands::Report {
+  const bool started = writes_.start(file, [=, this]() -> BlockingPool::Report {
     return [this, file, exported = writer()] {
       --writes_out_;
       note({.file = file}, problem_in(exported));

@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "market/market.h"
-#include "os/errands.h"
+#include "core/market/market.h"
+#include "os/blocking_pool.h"
 
 namespace heddle {
 
-// The files that the market reads and writes. Any of them may hang, so all go through errands, and
-// what is wrong with one becomes a warning that lasts until it is mended.
+// The files that the market reads and writes. Any of them may hang, so all go through a
+// BlockingPool, and what is wrong with one becomes a warning that lasts until it is mended.
 class MarketFileKeeper {
  public:
   explicit MarketFileKeeper(EventLoop& loop) : loop_(loop), reads_(loop), writes_(loop) {}
@@ -64,8 +64,8 @@ class MarketFileKeeper {
   bool is_commanding_ = false;
   Subscription command_;
 
-  Errands reads_;
-  Errands writes_;
+  BlockingPool reads_;
+  BlockingPool writes_;
 };
 
 }  // namespace heddle

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/node_link.h"
+#include "core/model/node_link.h"
 #include "os/timers.h"
 
 namespace heddle {

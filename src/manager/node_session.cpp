@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "control/node_claims.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "core/lifecycle/node_claims.h"
 
 namespace heddle {
 namespace {

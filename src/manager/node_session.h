@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "link/line.h"
-#include "link/messages.h"
+#include "agent_link/line.h"
+#include "agent_link/messages.h"
 #include "manager/log_source.h"
 #include "manager/manager.h"
 

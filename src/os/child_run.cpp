@@ -6,9 +6,9 @@
 #include <csignal>
 #include <thread>
 
-#include "model/signals.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "os/files.h"
 #include "os/process.h"
 

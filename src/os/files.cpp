@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace heddle {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "os/files.h"
 
 namespace heddle {

@@ -8,7 +8,7 @@
 
 #include <set>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 
 namespace heddle {

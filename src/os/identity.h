@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
-#include "model/error.h"
-#include "model/job.h"
+#include "base/error.h"
+#include "base/user.h"
 
 namespace heddle {
 

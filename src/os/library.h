@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 namespace heddle {
 

@@ -3,7 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace heddle {
 namespace {

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 
 namespace heddle {

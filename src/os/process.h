@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/error.h"
-#include "model/job.h"
+#include "base/error.h"
+#include "base/user.h"
 #include "os/fd.h"
 
 namespace heddle {

@@ -1,6 +1,6 @@
 #include "os/process_table.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 
 namespace heddle {

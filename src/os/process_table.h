@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "model/attempt.h"
+#include "base/usage.h"
 
 namespace heddle {
 

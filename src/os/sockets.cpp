@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 
 namespace heddle {

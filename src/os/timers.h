@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "model/time.h"
+#include "base/time.h"
 
 namespace heddle {
 

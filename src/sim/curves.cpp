@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/units.h"
+#include "base/units.h"
 
 namespace heddle::sim {
 

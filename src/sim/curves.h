@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "market/market_view.h"
-#include "model/job.h"
+#include "core/market/market_view.h"
+#include "core/model/job.h"
 
 namespace heddle::sim {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/cluster.h"
-#include "model/job.h"
+#include "core/model/cluster.h"
+#include "core/model/job.h"
 #include "sim/curves.h"
 
 namespace heddle::sim {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 #include "sim/history.h"
 
 namespace heddle::sim {

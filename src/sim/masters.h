@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 #include "sim/workload.h"
 
 namespace heddle::sim {

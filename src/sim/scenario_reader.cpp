@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
+#include "base/units.h"
 #include "codec/job_reader.h"
 #include "config/cluster_config.h"
 #include "config/daemon_config.h"
-#include "model/units.h"
 
 namespace heddle::sim {
 namespace {

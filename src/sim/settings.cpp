@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/cluster_config.h"
-#include "model/queue_path.h"
+#include "core/model/queue_path.h"
 
 namespace heddle::sim {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "codec/fields.h"
 #include "config/toml_file.h"
-#include "model/cluster.h"
+#include "core/model/cluster.h"
 
 namespace heddle::sim {
 

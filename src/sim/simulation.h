@@ -16,7 +16,7 @@ struct Watchers {
   Listener on_event;  // All but snapshots, in causal order.
   Listener on_snapshot;
   std::function<void(double done)> on_progress;  // From 0 to 1.
-  bool audit = false;                            // Checks the books after every round.
+  bool audit = false;                            // Checks the ledger after every round.
   bool curves = false;                           // Fills in History::curves.
 };
 

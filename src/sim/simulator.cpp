@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/units.h"
+#include "base/units.h"
 #include "sim/snapshot.h"
 
 namespace heddle::sim {

@@ -1,6 +1,6 @@
 // The part of Simulator that applies a workload's steps.
 
-#include "model/text.h"
+#include "base/text.h"
 #include "sim/simulator.h"
 
 namespace heddle::sim {

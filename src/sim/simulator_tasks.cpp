@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/units.h"
+#include "base/units.h"
 #include "sim/simulator.h"
 #include "sim/snapshot.h"
 

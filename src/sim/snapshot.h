@@ -4,7 +4,7 @@
 #include <string>
 
 #include "codec/json.h"
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 #include "sim/history.h"
 
 namespace heddle::sim {

@@ -5,8 +5,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "control/made_queues.h"
-#include "market/market_view.h"
+#include "core/lifecycle/made_queues.h"
+#include "core/market/market_view.h"
 #include "sim/snapshot.h"
 
 namespace heddle::sim {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "codec/json.h"
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 
 namespace heddle::sim {
 

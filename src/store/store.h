@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "model/error.h"
-#include "model/records.h"
-#include "model/retention.h"
+#include "base/error.h"
+#include "core/model/records.h"
+#include "core/model/retention.h"
 #include "os/timers.h"
 
 namespace heddle {

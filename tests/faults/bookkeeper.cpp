@@ -31,7 +31,7 @@ void Bookkeeper::check_charge(const Posting& posting) {
   }
 }
 
-void Bookkeeper::check_books(const Market& market, const MarketRecord& stored) {
+void Bookkeeper::check_ledger(const Market& market, const MarketRecord& stored) {
   const std::vector<Money>& balances = market.record().balances;
   if (balances != stored.balances) stage_.violate("the leader's balances are not the store's");
   if ((kOpeningBudget * std::ssize(balances)) + credits_ !=

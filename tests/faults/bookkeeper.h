@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include "core/market/market.h"
 #include "faults/stage.h"
-#include "market/market.h"
 
 namespace heddle::faults {
 
@@ -22,7 +22,7 @@ class Bookkeeper {
   void on_credit_acknowledged(const std::string& author);
   void before_write(const MarketWrites& writes);
   // Of a leader that has just committed.
-  void check_books(const Market& market, const MarketRecord& stored);
+  void check_ledger(const Market& market, const MarketRecord& stored);
 
  private:
   void check_charge(const Posting& posting);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <random>
 
-#include "model/time.h"
+#include "base/time.h"
 
 namespace heddle::faults {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "agent_link/uplink.h"
 #include "faults/model_machine.h"
 #include "faults/model_manager.h"
-#include "link/uplink.h"
 
 namespace heddle::faults {
 

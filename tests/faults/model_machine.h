@@ -6,9 +6,9 @@
 #include <set>
 #include <string>
 
+#include "agent_link/local_node.h"
 #include "faults/process.h"
 #include "faults/referee.h"
-#include "link/local_node.h"
 
 namespace heddle::faults {
 

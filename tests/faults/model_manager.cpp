@@ -89,7 +89,7 @@ void ModelManager::tick_market() {
 }
 
 void ModelManager::after_commit() {
-  if (term_->manager) setting_.referee.check_books(term_->manager->control());
+  if (term_->manager) setting_.referee.check_ledger(term_->manager->control());
   const Trap sprung = std::exchange(trap, Trap::kNone);
   if (sprung == Trap::kCrash) {
     stage_.note(label_, "fault: manager crashed between commit and orders");

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "agent_link/messages.h"
 #include "faults/process.h"
-#include "link/messages.h"
 
 namespace heddle::faults {
 

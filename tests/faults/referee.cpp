@@ -147,9 +147,9 @@ void Referee::check_result(const Job& job, const Attempt& attempt, const Truth& 
   }
 }
 
-void Referee::check_books(const Control& control) {
+void Referee::check_ledger(const Control& control) {
   control.audit();
-  money.check_books(control.market(), etcd_.tables->market);
+  money.check_ledger(control.market(), etcd_.tables->market);
   std::map<std::string_view, Resources> used;
   std::int64_t memory_mib = 0;
   for (const auto& [id, attempt] : etcd_.tables->attempts) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "control/control.h"
+#include "core/lifecycle/control.h"
 #include "faults/bookkeeper.h"
 #include "faults/etcd.h"
 #include "faults/stage.h"
@@ -38,7 +38,7 @@ class Referee {
   // The leader.
   void on_heard_by_true_leader(const std::string& key) { last_heard_[key] = stage_.now(); }
   void before_write(const Batch& batch);
-  void check_books(const Control& control);
+  void check_ledger(const Control& control);
   void check_list(Manager& manager);
 
   // What has yet to come to rest in the store. Empty if nothing has.

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+#include "base/time.h"
 #include "faults/chance.h"
-#include "model/text.h"
-#include "model/time.h"
 
 namespace heddle::faults {
 

@@ -8,5 +8,5 @@ endforeach()
 
 # And one for Hadoop's XML files.
 add_library(fuzz_importer OBJECT ${CMAKE_CURRENT_SOURCE_DIR}/importer.cpp)
-target_link_libraries(fuzz_importer PRIVATE heddle_import)
+target_link_libraries(fuzz_importer PRIVATE heddle_config_from_yarn)
 heddle_lint_unit(fuzz_importer)

@@ -1,6 +1,6 @@
 // Frames, their headers and the SASL exchange. The input is frames that each follow a length byte.
 
-#include "yarn/conversation.h"
+#include "yarn/ipc/ipc_connection.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
@@ -10,13 +10,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     ensure(std::holds_alternative<User>(call.caller), "no token can be guessed");
     return yarn::reply_no_such_method(call, reply);
   };
-  yarn::Conversation conversation(site, handler, {.uid = 0});
+  yarn::IpcConnection ipc(site, handler, {.uid = 0});
   bool open = true;
   for (std::string_view rest(data, size); open && !rest.empty();) {
     const std::string_view frame = rest.substr(1, static_cast<unsigned char>(rest[0]));
     rest.remove_prefix(1 + frame.size());
-    conversation.on_frame(frame,
-                          [&](const yarn::Conversation::Step& step) { open = !step.hang_up; });
+    ipc.on_frame(frame, [&](const yarn::IpcConnection::Step& step) { open = !step.hang_up; });
   }
   return 0;
 }

@@ -1,4 +1,4 @@
-#include "yarn/credentials.h"
+#include "yarn/records/credentials.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

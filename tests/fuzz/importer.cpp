@@ -1,4 +1,4 @@
-#include "import/importer.h"
+#include "config/from_yarn/importer.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -1,6 +1,6 @@
-#include "yarn/launch_script.h"
+#include "yarn/node/launch_script.h"
 
-#include "yarn/frames.h"
+#include "yarn/ipc/frames.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

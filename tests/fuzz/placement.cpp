@@ -1,6 +1,6 @@
-#include "yarn/placement.h"
+#include "yarn/records/placement.h"
 
-#include "yarn/frames.h"
+#include "yarn/ipc/frames.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/process.h"

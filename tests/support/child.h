@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/job.h"
+#include "core/model/job.h"
 #include "os/fd.h"
 
 namespace heddle::testing {

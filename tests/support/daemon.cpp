@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <iostream>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 
 namespace heddle::testing {

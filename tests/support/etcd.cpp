@@ -1,6 +1,6 @@
 #include "support/etcd.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/sockets.h"
 
 namespace heddle::testing {

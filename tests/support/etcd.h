@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/etcd_settings.h"
+#include "core/model/etcd_settings.h"
 #include "support/authority.h"
 #include "support/child.h"
 #include "support/scratch.h"

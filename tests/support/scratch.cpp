@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 
 namespace heddle::testing {

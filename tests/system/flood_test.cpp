@@ -8,9 +8,9 @@
 #include <atomic>
 #include <thread>
 
+#include "net/tls/channel.h"
 #include "os/sockets.h"
 #include "system_test.h"
-#include "tls/channel.h"
 
 namespace heddle::testing {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "auth/token_text.h"
 #include "os/identity.h"
 #include "system_test.h"
-#include "tls/token_text.h"
 
 namespace heddle::testing {
 namespace {

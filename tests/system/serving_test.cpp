@@ -5,8 +5,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "base/units.h"
 #include "browser.h"
-#include "model/units.h"
 
 namespace heddle::testing {
 namespace {

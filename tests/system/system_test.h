@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "os/files.h"
 #include "support/daemon.h"
 

@@ -11,8 +11,8 @@
 #include <map>
 #include <thread>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "os/files.h"
 #include "os/sockets.h"
 

@@ -1,0 +1,36 @@
+# cmake -D ROOT=... -D PARTS=... -P CheckArrows.cmake checks that each part includes only its own
+# headers and those of the parts beneath it. PARTS is a file of calls to part(), in the order of
+# src/CMakeLists.txt. A part can use only those before it, so the arrows have no cycle.
+cmake_minimum_required(VERSION 3.25)
+
+macro(part folder uses files)
+  set(reach_${folder} ${folder})
+  foreach(used ${uses})
+    if(NOT DEFINED reach_${used})
+      message(SEND_ERROR "${folder} uses ${used}, which src/CMakeLists.txt does not declare before it")
+    endif()
+    list(APPEND reach_${folder} ${reach_${used}})
+  endforeach()
+  list(REMOVE_DUPLICATES reach_${folder})
+  set(files_${folder} "${files}")
+  list(APPEND parts ${folder})
+endmacro()
+include(${PARTS})
+
+foreach(part ${parts})
+  foreach(file ${files_${part}})
+    file(STRINGS ${file} headers REGEX "^#include \"")
+    list(TRANSFORM headers REPLACE "^#include \"([^\"]*)\".*" "\\1")
+    foreach(header ${headers})
+      cmake_path(GET header PARENT_PATH owner)
+      while(owner AND NOT DEFINED reach_${owner})
+        cmake_path(GET owner PARENT_PATH owner)
+      endwhile()
+      if(NOT owner IN_LIST reach_${part})
+        cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${ROOT} OUTPUT_VARIABLE name)
+        message(SEND_ERROR "src/${name} includes ${header}, but ${part} does not use ${owner}. "
+                           "Move the code, or add the arrow in src/CMakeLists.txt.")
+      endif()
+    endforeach()
+  endforeach()
+endforeach()

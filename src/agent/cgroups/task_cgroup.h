@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "agent/cgroups/cgroup_fs.h"
+#include "base/error.h"
+#include "core/model/attempt.h"
+#include "os/fd.h"
+
+namespace heddle {
+
+struct TaskLimits {
+  std::int64_t memory_bytes = 0;
+  std::int64_t processes = 0;
+  std::optional<double> cpu_weight;
+  std::optional<std::int64_t> cpu_cap_millicores;
+  std::optional<std::int64_t> io_read_bytes_per_s;
+  std::optional<std::int64_t> io_write_bytes_per_s;
+};
+
+// The way into a cgroup for a new process. Moving one in from outside would cost over 10 ms.
+struct CgroupEntrance {
+  // fork(), with the child inside the cgroup once it has called finish_entering().
+  [[nodiscard]] pid_t fork_inside() const;
+  Result<> finish_entering() const;
+
+  Fd v2_folder;
+  std::vector<Fd> v1_task_lists;
+};
+
+// The cgroup of one attempt. Whatever needs a controller that is absent does nothing.
+class TaskCgroup {
+ public:
+  TaskCgroup() = default;
+  explicit TaskCgroup(Cgroup where) : where_(std::move(where)) {}
+
+  Result<> create(const TaskLimits& limits) const;
+  Result<CgroupEntrance> entrance() const;
+
+  [[nodiscard]] bool measures_cpu() const { return !where_.accounting.empty(); }
+  [[nodiscard]] bool measures_memory() const { return !where_.memory.empty(); }
+  [[nodiscard]] Usage usage() const;
+  [[nodiscard]] bool ran_out_of_memory() const;
+  // Readable when the kernel is about to kill for memory. Only v1 needs it: v2 kills the whole
+  // task by itself.
+  [[nodiscard]] Fd watch_memory() const;
+
+  [[nodiscard]] std::vector<pid_t> processes() const;
+  // Also lifts the throttles, since a process must run in order to die.
+  void kill_all(const TaskLimits& limits) const;
+  // Fails while a process is left.
+  [[nodiscard]] bool remove() const;
+
+ private:
+  Result<> limit_cpu(std::optional<std::int64_t> millicores) const;
+  Result<> limit_memory(std::int64_t bytes) const;
+  void limit_io(std::optional<std::int64_t> read, std::optional<std::int64_t> write) const;
+
+  Cgroup where_;
+};
+
+}  // namespace heddle

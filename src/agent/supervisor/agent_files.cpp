@@ -1,0 +1,146 @@
+#include "agent/supervisor/agent_files.h"
+
+#include <sys/file.h>
+
+#include "codec/model_records.h"
+#include "os/files.h"
+
+namespace heddle {
+
+void describe_record(auto visit, record::Of<Cgroup> auto& cgroup) {
+  visit("version", cgroup.version);
+  visit("cpu", cgroup.cpu);
+  visit("accounting", cgroup.accounting);
+  visit("memory", cgroup.memory);
+  visit("processes", cgroup.processes);
+  visit("io", cgroup.io);
+}
+
+void describe_record(auto visit, record::Of<TaskLimits> auto& limits) {
+  visit("memory_bytes", limits.memory_bytes);
+  visit("processes", limits.processes);
+  visit("cpu_weight", limits.cpu_weight);
+  visit("cpu_cap_millicores", limits.cpu_cap_millicores);
+  visit("io_read_bytes_per_s", limits.io_read_bytes_per_s);
+  visit("io_write_bytes_per_s", limits.io_write_bytes_per_s);
+}
+
+void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
+  visit("user", order.user);
+  visit("command", order.command);
+  visit("env", order.env);
+  visit("input", order.input);
+  visit("workdir", order.workdir);
+  visit("umask", order.umask);
+  visit("open_files", order.open_files);
+  visit("first_to_lose_memory", order.first_to_lose_memory);
+  visit("notice_signal", order.notice_signal);
+  visit("grace_ms", order.grace);
+  visit("cgroup", order.cgroup);
+  visit("limits", order.limits);
+  visit("log_stem", order.log_stem);
+  visit("max_log_bytes", order.max_log_bytes);
+  visit("lease_file", order.lease_file);
+}
+
+void describe_record(auto visit, record::Of<AttemptProgress> auto& progress) {
+  visit("supervisor", progress.supervisor);
+  visit("process_group", progress.process_group);
+  visit("reaped_before_us", progress.reaped_before);
+  visit("outcome", progress.outcome);
+}
+
+void describe_record(auto visit, record::Of<AgentState> auto& state) {
+  visit("version", state.version);
+  visit("folder_id", state.folder_id);
+  visit("cgroup_name", state.cgroup_name);
+  visit("cgroup", state.cgroup);
+}
+
+namespace {
+
+constexpr std::size_t kProgressBytes = 2048;
+constexpr std::size_t kLongestNote = 800;  // It fits the line even when written in hexadecimal.
+
+std::string state_path(const std::string& folder) { return folder + "/agent.json"; }
+
+std::string progress_line(const AttemptProgress& progress) {
+  std::string line = record::write(progress);
+  ensure(line.size() < kProgressBytes, "an attempt's progress fits its line");
+  line.resize(kProgressBytes - 1, ' ');
+  return line + '\n';
+}
+
+}  // namespace
+
+Result<AttemptFile> AttemptFile::create(const std::string& path, const TaskOrder& order) {
+  Fd file = TRY(open_file(path, O_RDWR | O_CREAT | O_EXCL));
+  const Result<> written =
+      ::flock(file.get(), LOCK_EX) == 0
+          ? write_all(file.get(), progress_line({}) + record::write(order), path)
+          : fail(system_error(path, "lock"));
+  if (!written) {
+    ::unlink(path.c_str());
+    return fail(written.error());
+  }
+  return AttemptFile(std::move(file));
+}
+
+Result<AttemptFile> AttemptFile::open(const std::string& path) {
+  return AttemptFile(TRY(open_file(path, O_RDONLY)));
+}
+
+bool AttemptFile::is_locked_by_another() const {
+  return ::flock(file_.get(), LOCK_SH | LOCK_NB) != 0;
+}
+
+Result<TaskOrder> AttemptFile::read_order() const {
+  ::lseek(file_.get(), kProgressBytes, SEEK_SET);
+  return record::read<TaskOrder>(TRY(read_rest(file_, "the attempt's file")));
+}
+
+AttemptProgress AttemptFile::read_progress() const {
+  return record::read<AttemptProgress>(read_at(file_, 0, kProgressBytes))
+      .value_or(AttemptProgress{});
+}
+
+void AttemptFile::write_progress(AttemptProgress progress) const {
+  if (progress.outcome && progress.outcome->note.size() > kLongestNote) {
+    progress.outcome->note.resize(kLongestNote);
+  }
+  // A copy-on-write file system can refuse even this when full. An outcome is worth the wait.
+  const std::string line = progress_line(progress);
+  while (::pwrite(file_.get(), line.data(), line.size(), 0) < 0 &&
+         (errno == ENOSPC || errno == EDQUOT)) {
+    ::sleep(1);
+  }
+}
+
+Result<std::optional<AgentState>> load_agent_state(const std::string& folder) {
+  const std::string path = state_path(folder);
+  if (!exists(path)) return std::nullopt;
+  const Result<AgentState> state = record::read<AgentState>(TRY(read_file(path)));
+  if (!state) {
+    return fail({.code = ErrorCode::kSystem,
+                 .place = printable(path),
+                 .cause = state.error().cause,
+                 .remedy = "remove the file; it only says where this folder's cgroups are"});
+  }
+  if (state->version > AgentState::kVersion) {
+    return fail({.code = ErrorCode::kConflict,
+                 .place = printable(path),
+                 .cause = compose("the file has version {}, but this heddle reads only up to {}",
+                                  state->version, AgentState::kVersion),
+                 .remedy = "run the newer heddle that wrote it, or choose another --dir"});
+  }
+  return *state;
+}
+
+Result<> save_agent_state(const std::string& folder, const AgentState& state) {
+  const std::string path = state_path(folder);
+  const std::string written = record::write(state);
+  // Writing only what changed lets the daemon restart on a full disk.
+  return read_file(path).value_or("") == written ? Result<>() : replace_file(path, written);
+}
+
+}  // namespace heddle

@@ -1,0 +1,91 @@
+#include "agent/supervisor/launcher.h"
+
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "agent/supervisor/supervisor_line.h"
+#include "os/fd_passing.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace heddle {
+namespace {
+
+constexpr int kSocket = 3;
+
+// A session of its own and none of the daemon's descriptors, signal settings or environment, so
+// that neither a terminal nor a pipe ties the tasks to the daemon.
+Result<pid_t> spawn_launcher(const Fd& socket) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket.get(), kSocket);
+  for (int standard = 0; standard < kSocket; ++standard) {
+    posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&files, kSocket + 1);
+  posix_spawn_file_actions_addchdir_np(&files, "/");
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+  pid_t pid = 0;
+  const int problem =
+      ::posix_spawn(&pid, "/proc/self/exe", &files, &attributes,
+                    exec_array({std::string(kLauncherName)}).data(), exec_array({}).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (problem != 0) return fail(system_error("", "start the launcher", problem));
+  return pid;
+}
+
+}  // namespace
+
+int run_launcher() {
+  ::prctl(PR_SET_NAME, std::string(kLauncherName).c_str());
+  std::signal(SIGCHLD, SIG_IGN);  // Supervisors report through their files.
+  while (Fd line = receive_fd(kSocket)) {
+    const pid_t pid = ::fork();
+    if (pid == 0) {
+      ::close(kSocket);
+      serve_line(line);
+      ::_exit(0);
+    }
+    line.close();  // Before the answer: from then on, the lock must be the supervisor's alone.
+    ::send(kSocket, &pid, sizeof pid, MSG_NOSIGNAL);
+  }
+  return 0;
+}
+
+Result<std::unique_ptr<Launcher>> Launcher::start() {
+  auto [ours, theirs] = TRY(make_fd_sockets());
+  const pid_t pid = TRY(spawn_launcher(theirs));
+  return std::unique_ptr<Launcher>(new Launcher(pid, std::move(ours)));
+}
+
+Launcher::~Launcher() {
+  socket_.close();
+  ::waitpid(pid_, nullptr, 0);
+}
+
+Result<> Launcher::send(const Fd& line) {
+  if (send_fd(socket_.get(), line)) return {};
+  return fail(system_error("", "reach the launcher"));
+}
+
+std::optional<pid_t> Launcher::receive() {
+  pid_t pid = 0;
+  if (::recv(socket_.get(), &pid, sizeof pid, 0) != sizeof pid) return std::nullopt;
+  return pid;
+}
+
+}  // namespace heddle

@@ -1,0 +1,263 @@
+#include "agent/supervisor/supervisor.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+
+#include "agent/logs/task_log.h"
+#include "agent/supervisor/lease_file.h"
+#include "agent/supervisor/task_process.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "os/event_loop.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/process_table.h"
+
+namespace heddle {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Clock::time_point kNever = Clock::time_point::max();
+constexpr Duration kKillAgainAfter{100};
+// The kernel signals a lack of memory just before it kills. Waiting this long before the first
+// look also spares short tasks the cost of the watch.
+constexpr Duration kMemoryCheckDelay{100};
+
+// The clock here stands still while the machine sleeps, and the lease's does not.
+constexpr Duration kLeaseCheckDelay{1000};
+constexpr const char* kFencedNote = "it is fenced, and its node could not reach a manager";
+
+CpuTime cpu_time_in(const rusage& used) {
+  return std::chrono::seconds(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+         CpuTime(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
+}
+
+// Carries one pipe to one log.
+class Pump {
+ public:
+  Pump(Fd pipe, const TaskOrder& order, Stream stream)
+      : pipe_(std::move(pipe)), log_(log_path(order.log_stem, stream), order.max_log_bytes) {}
+
+  [[nodiscard]] int fd() const { return pipe_.get(); }
+  [[nodiscard]] std::int64_t lost_bytes() const { return log_.lost_bytes(); }
+
+  // Bounded, so that a flood cannot keep a signal waiting. The bound is the most a pipe can hold.
+  void move_available() {
+    static std::array<char, 64 * kKiB> block;
+    for (std::int64_t moved = 0; pipe_ && moved <= kMiB;) {
+      const ssize_t got = ::read(pipe_.get(), block.data(), block.size());
+      if (got == 0) pipe_.close();
+      if (got <= 0) return;
+      log_.append({block.data(), static_cast<std::size_t>(got)});
+      moved += got;
+    }
+  }
+
+ private:
+  Fd pipe_;
+  LogWriter log_;
+};
+
+class Supervisor {
+ public:
+  Supervisor(const TaskOrder& order, const TaskCgroup& cgroup, Fd signals, TaskProcess process)
+      : order_(order),
+        cgroup_(cgroup),
+        signals_(std::move(signals)),
+        pid_(process.pid),
+        complaint_(std::move(process.complaint)),
+        out_(std::move(process.out), order, Stream::kStdout),
+        err_(std::move(process.err), order, Stream::kStderr) {}
+
+  Outcome run() {
+    while (true) {
+      wait_for_events();
+      const std::optional<Urgency> stop = take_signals();
+      const bool any_left = reap();
+      out_.move_available();
+      err_.move_available();
+      if (!any_left) return finish();
+
+      if (stop) obey(*stop);
+      check_memory();
+      check_lease();
+      // A task that is stopped or warned keeps its grace even if a wrapper on top has already gone.
+      if (main_ended_ && !outcome_.interrupted) kill_at_ = std::min(kill_at_, spared_until_);
+      if (kill_at_ <= Clock::now()) kill_tree();
+    }
+  }
+
+ private:
+  void wait_for_events() {
+    std::array<pollfd, 4> watched{{{.fd = signals_.get(), .events = POLLIN},
+                                   {.fd = out_.fd(), .events = POLLIN},
+                                   {.fd = err_.fd(), .events = POLLIN},
+                                   {.fd = memory_alarm_.get(), .events = POLLIN}}};
+    const Clock::time_point next = std::min({kill_at_, check_memory_at_, check_lease_at_});
+    const Duration wait = std::clamp(std::chrono::ceil<Duration>(next - Clock::now()),
+                                     Duration::zero(), Duration(std::chrono::hours(24)));
+    ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
+    if (eventfd_t count = 0; watched.back().revents != 0) {
+      ::eventfd_read(memory_alarm_.get(), &count);
+      check_memory_at_ = std::min(check_memory_at_, Clock::now() + kMemoryCheckDelay);
+    }
+  }
+
+  std::optional<Urgency> take_signals() {
+    std::optional<Urgency> stop;
+    while (const int signal = take_signal(signals_)) {
+      if (signal == SIGQUIT && !main_ended_) ::kill(-pid_, SIGQUIT);
+      if (signal == kWarnSignal && !main_ended_) warn();
+      if (signal == kStopAtOnceSignal) stop = Urgency::kAtOnce;
+      if (signal == kStopWithGraceSignal && !stop) stop = Urgency::kWithGrace;
+    }
+    return stop;
+  }
+
+  // Orphans come to us, so "no child is left" means that the whole tree is gone.
+  bool reap() {
+    int status = 0;
+    pid_t ended = 0;
+    rusage used{};
+    while ((ended = ::wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
+      reaped_.cpu_time += cpu_time_in(used);
+      reaped_.peak_memory_bytes = std::max(reaped_.peak_memory_bytes, used.ru_maxrss * kKiB);
+      if (ended != pid_ || main_ended_) continue;
+      main_ended_ = wall_time();
+      if (Clock::now() <= spared_until_) outcome_.warned = Warned::kWithinGrace;
+      if (WIFSIGNALED(status)) {
+        outcome_.signal = WTERMSIG(status);
+      } else {
+        outcome_.exit_code = WEXITSTATUS(status);
+      }
+    }
+    return ended == 0;
+  }
+
+  void warn() {
+    spared_until_ = Clock::now() + order_.grace;
+    outcome_.warned = Warned::kLongBefore;
+    signal_tree(order_.notice_signal);
+  }
+
+  void obey(Urgency urgency) {
+    if (!main_ended_ && !outcome_.interrupted) {
+      outcome_.interrupted = true;
+      kill_at_ = std::min(kill_at_, Clock::now() + order_.grace);
+      if (urgency == Urgency::kWithGrace) signal_tree(order_.notice_signal);
+    }
+    if (urgency == Urgency::kAtOnce) kill_at_ = Clock::now();
+  }
+
+  // The task has failed once any of its processes is killed for memory, so the rest go too.
+  void check_memory() {
+    if (Clock::now() < check_memory_at_) return;
+    check_memory_at_ = kNever;
+    if (!memory_alarm_) memory_alarm_ = cgroup_.watch_memory();
+    if (cgroup_.ran_out_of_memory()) kill_at_ = Clock::now();
+  }
+
+  // The task gets what it can of its grace, and is dead when the lease ends.
+  void check_lease() {
+    if (Clock::now() < check_lease_at_) return;
+    const Lease lease = read_lease(order_.lease_file);
+    const Duration left = lease.until - machine_uptime();
+    const Duration grace = std::min(order_.grace, lease.length / 4);
+    if (left > grace) {
+      check_lease_at_ = Clock::now() + std::min(left - grace, kLeaseCheckDelay);
+      return;
+    }
+    check_lease_at_ = kNever;
+    is_fenced_ = !main_ended_ && !outcome_.interrupted;
+    obey(Urgency::kWithGrace);
+    kill_at_ = std::min(kill_at_, Clock::now() + left);
+  }
+
+  static void signal_tree(int signal) {
+    for (const pid_t pid : ProcessTable().descendants_of(::getpid())) ::kill(pid, signal);
+  }
+
+  void kill_tree() {
+    // The end is judged by its time, and what lingers must not move that past the grace.
+    if (!outcome_.interrupted) outcome_.ended = main_ended_;
+    cgroup_.kill_all(order_.limits);
+    signal_tree(SIGKILL);
+    kill_at_ = Clock::now() + kKillAgainAfter;
+  }
+
+  Outcome finish() {
+    const Usage usage = cgroup_.usage();
+    outcome_.cpu_time = cgroup_.measures_cpu() ? usage.cpu_time : reaped_.cpu_time;
+    outcome_.peak_memory_bytes =
+        usage.peak_memory_bytes > 0 ? usage.peak_memory_bytes : reaped_.peak_memory_bytes;
+    outcome_.out_of_memory = cgroup_.ran_out_of_memory();
+    outcome_.note = read_rest(complaint_, "").value_or("");
+    if (is_fenced_) outcome_.note += kFencedNote;
+    if (const std::int64_t lost = out_.lost_bytes() + err_.lost_bytes(); lost > 0) {
+      outcome_.note += format_size(lost) + " of its output was lost, since the disk took no more";
+    }
+    return outcome_;
+  }
+
+  const TaskOrder& order_;
+  const TaskCgroup& cgroup_;
+  Fd signals_;
+  pid_t pid_;
+  Fd complaint_;
+  Pump out_;
+  Pump err_;
+  Fd memory_alarm_;
+  Outcome outcome_{.warned = Warned::kNever};
+  Usage reaped_;
+  std::optional<Time> main_ended_;
+  Clock::time_point spared_until_;
+  Clock::time_point kill_at_ = kNever;
+  Clock::time_point check_memory_at_ = Clock::now() + kMemoryCheckDelay;
+  Clock::time_point check_lease_at_ = order_.lease_file.empty() ? kNever : Clock::now();
+  bool is_fenced_ = false;
+};
+
+Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
+                         const TaskCgroup& cgroup) {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGCHLD, SIG_DFL);
+  Fd signals =
+      catch_signals({SIGCHLD, SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
+  if (!signals) return fail(system_error("", "watch for signals"));
+  if (!order.lease_file.empty() && read_lease(order.lease_file).until <= machine_uptime()) {
+    return fail({.cause = kFencedNote});
+  }
+  TRY(cgroup.create(order.limits));
+  TaskProcess process = TRY(start_task_process(order, cgroup));
+  if (!cgroup.measures_cpu()) {
+    rusage earlier{};
+    ::getrusage(RUSAGE_CHILDREN, &earlier);
+    file.write_progress({.supervisor = ::getpid(),
+                         .process_group = order.cgroup.folders().empty() ? process.pid : 0,
+                         .reaped_before = cpu_time_in(earlier)});
+  }
+  return Supervisor(order, cgroup, std::move(signals), std::move(process)).run();
+}
+
+}  // namespace
+
+void supervise(const AttemptFile& file) {
+  file.write_progress({.supervisor = ::getpid()});
+  const Result<TaskOrder> order = file.read_order();
+  const TaskCgroup cgroup(order ? order->cgroup : Cgroup{});
+  const Result<Outcome> ran = order ? run_task(file, *order, cgroup) : fail(order.error());
+  // What fails before the task has a process is the node's fault.
+  Outcome outcome = ran ? *ran : Outcome{.interrupted = true, .note = describe(ran.error())};
+  if (!outcome.ended) outcome.ended = wall_time();
+  file.write_progress({.supervisor = ::getpid(), .outcome = outcome});
+  std::ignore = cgroup.remove();  // The agent checks.
+}
+
+}  // namespace heddle

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <csignal>
+
+#include "agent/supervisor/agent_files.h"
+
+namespace heddle {
+
+// What a supervisor obeys; it also passes SIGQUIT on. It starts with all of them blocked, so that
+// none can come too early.
+constexpr int kStopWithGraceSignal = SIGTERM;
+constexpr int kStopAtOnceSignal = SIGUSR1;
+// Ignored by default, so that it cannot harm a supervisor that an older release left running.
+constexpr int kWarnSignal = SIGURG;
+
+// The work of a supervisor, the process that is an attempt's parent. It needs no daemon: it
+// starts the task, keeps its output, ends its whole process tree, and records the outcome.
+void supervise(const AttemptFile& file);
+
+}  // namespace heddle

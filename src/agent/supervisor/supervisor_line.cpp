@@ -1,0 +1,68 @@
+#include "agent/supervisor/supervisor_line.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "agent/supervisor/supervisor.h"
+#include "os/fd_passing.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace heddle {
+
+Result<Fd> SupervisorLine::open() {
+  auto [ours, theirs] = TRY(make_fd_sockets());
+  socket_ = std::move(ours);
+  return std::move(theirs);
+}
+
+bool SupervisorLine::attach(pid_t pid) {
+  pid_ = pid;
+  process_ = open_process(pid);
+  pollfd hang_up{.fd = socket_.get()};
+  return process_ && ::poll(&hang_up, 1, 0) == 0;
+}
+
+Result<> SupervisorLine::hand_over(const AttemptFile& file) const {
+  if (send_fd(socket_.get(), file.descriptor())) return {};
+  return fail(system_error("", "reach a supervisor"));
+}
+
+void SupervisorLine::signal(int signal) {
+  was_signalled_ = true;
+  signal_process(process_, signal);
+}
+
+SupervisorLine::News SupervisorLine::take_news() {
+  if (!socket_) return News::kHasExited;
+  char done = 0;
+  // A signal that came too late for one attempt must not reach the next.
+  if (::recv(socket_.get(), &done, 1, MSG_DONTWAIT) == 1 && !was_signalled_) return News::kIsFree;
+  socket_.close();
+  return News::kWillExit;
+}
+
+void SupervisorLine::dismiss() {
+  signal(SIGKILL);
+  pollfd exit{.fd = process_.get(), .events = POLLIN};
+  ::poll(&exit, 1, -1);
+}
+
+void serve_line(const Fd& socket) {
+  const Fd signals = catch_signals({SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
+  while (Fd file = receive_fd(socket.get())) {
+    supervise(AttemptFile(std::move(file)));  // Closing the file unlocks it.
+    // Anyone's signal between two attempts would reach the second, so it ends the supervisor.
+    std::array<pollfd, 2> watched{
+        {{.fd = signals.get(), .events = POLLIN}, {.fd = socket.get(), .events = POLLIN}}};
+    if (::poll(watched.data(), 1, 0) != 0) return;
+    const char done = 0;
+    ::send(socket.get(), &done, 1, MSG_NOSIGNAL);
+    ::poll(watched.data(), watched.size(), -1);
+    if (watched.back().revents == 0) return;
+  }
+}
+
+}  // namespace heddle

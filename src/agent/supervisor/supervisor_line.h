@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/supervisor/agent_files.h"
+#include "base/error.h"
+#include "os/fd.h"
+
+namespace heddle {
+
+// The agent's hold on one supervisor. One that this agent started is also at the end of a socket,
+// and takes attempt after attempt until that closes, which spares each task a fork.
+class SupervisorLine {
+ public:
+  // The other end of a new socket, for the launcher.
+  Result<Fd> open();
+  // Returns whether the process is there, and is the one at the end of the socket, if there is one.
+  bool attach(pid_t pid);
+  Result<> hand_over(const AttemptFile& file) const;
+  void signal(int signal);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  // Readable when take_news() has some.
+  [[nodiscard]] int news() const { return socket_ ? socket_.get() : process_.get(); }
+
+  enum class News : std::uint8_t { kIsFree, kWillExit, kHasExited };
+  News take_news();
+  // For one that is free. It returns when the process is gone.
+  void dismiss();
+
+ private:
+  Fd socket_;
+  Fd process_;
+  pid_t pid_ = 0;
+  bool was_signalled_ = false;
+};
+
+// A supervisor's main().
+void serve_line(const Fd& socket);
+
+}  // namespace heddle

@@ -1,0 +1,54 @@
+#include <nlohmann/json.hpp>
+
+#include "api/routes/routes.h"
+#include "api/views/queue_views.h"
+#include "api/views/views.h"
+#include "api/wire/json_values.h"
+#include "core/lifecycle/access.h"
+
+namespace heddle {
+
+Handled get_status(Call& call) {
+  TRY(call.query.finish());
+  const Api& api = call.api;
+  Json jobs;
+  for (const auto& [state, count] : api.manager.control().count_jobs()) {
+    jobs[std::string(name_of(state))] = count;
+  }
+  const std::optional<Error>& failure = api.manager.store_failure();
+  Json status = daemon_view(api.folder, api.started);
+  status.update({
+      {"role", api.agents_address.empty() ? "up" : "leader"},
+      {"leader", text_or_null(api.agents_address)},
+      {"managers", managers_view(api.managers)},
+      {"endpoints",
+       {{"http", api.http_url},
+        {"yarn", api.yarn_address},
+        {"socket", api.socket_path},
+        {"https", text_or_null(api.https_url)},
+        {"agents", text_or_null(api.agents_address)}}},
+      {"jobs", std::move(jobs)},
+      {"nodes", api.manager.control().nodes().size()},
+      {"yarn_max_attempts", api.yarn_max_attempts},
+      {"store_error", failure ? Json(describe(*failure)) : Json()},
+      {"enforcement", api.enforcement ? enforcement_view(api.enforcement()) : Json()},
+  });
+  call.respond(json_response(status));
+  return nullptr;
+}
+
+Handled get_queues(Call& call) {
+  TRY(call.query.finish());
+  call.respond(json_response({{"queues", queues_view(call.api.manager.control())}}));
+  return nullptr;
+}
+
+Handled reload_config(Call& call) {
+  TRY(call.query.finish());
+  TRY(check_admin(call.api.manager.control().cluster(), call.caller, "reload the config"));
+  const Reloaded done = TRY(call.api.reload(call.caller));
+  call.respond(json_response(reloaded_view(done.path, done.warnings)));
+  return nullptr;
+}
+
+}  // namespace heddle

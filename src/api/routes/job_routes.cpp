@@ -1,0 +1,190 @@
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "api/dashboard.h"
+#include "api/routes/routes.h"
+#include "api/views/views.h"
+#include "base/text.h"
+#include "codec/fields.h"
+#include "codec/job_reader.h"
+#include "core/lifecycle/access.h"
+
+namespace heddle {
+namespace {
+
+// A page is built on the daemon's one thread, so it must be quick.
+constexpr std::int64_t kMostPerPage = 1000;
+
+Result<Json> read_body(const Call& call) {
+  TRY(call.query.finish());
+  return call.body.empty() ? Json::object() : parse_json(call.body);
+}
+
+Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& record,
+                         const std::string& site_url) {
+  Json job = job_view(api.manager, record);
+  const std::optional<MasterSpec>& master = record.job->spec.master;
+  job["tracking_url"] = master && api.has_pages(record)
+                            ? Json(compose("{}/proxy/{}/", site_url, master->external_id))
+                            : Json();
+  job.update(share_view(api.manager, record.job->id));
+  if (may_see_environment(caller, *record.job)) {
+    job["env"] = environment_view(TRY(api.manager.store().environment_of(record.job->id)));
+  }
+  return job;
+}
+
+HttpResponse to_response(const Result<Json>& body) {
+  return body ? json_response(*body) : error_response(body.error());
+}
+
+// Each job is written at once. A tree of the whole page would not fit the processor's cache.
+Handled send_page_of_jobs(Call& call,
+                          const std::function<void(JsonWriter&, const JobRecord&)>& write) {
+  const JobQuery query{
+      .unfinished_only = !call.query.flag("all"),
+      .after = static_cast<JobId>(
+          call.query.number("after", 0, std::numeric_limits<std::int64_t>::max()).value_or(0)),
+      .limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage)};
+  TRY(call.query.finish());
+  const std::vector<JobRecord> records = TRY(call.api.manager.list_jobs(call.caller, query));
+  std::string body = R"({"jobs":[)";
+  JsonWriter json(body);
+  for (const JobRecord& record : records) {
+    write(json, record);
+    json.next();
+  }
+  json.close(']');
+  const Json next =
+      std::ssize(records) == query.limit ? Json(to_string(records.back().job->id)) : Json();
+  body += R"(,"next":)" + write_json(next) + "}\n";
+  call.respond({.body = std::move(body)});
+  return nullptr;
+}
+
+}  // namespace
+
+Handled submit_job(Call& call) {
+  JobSpec spec = TRY(read_job(TRY(read_body(call))));
+  call.api.manager.submit(
+      call.caller, std::move(spec), [respond = call.respond](const Result<Admitted>& admitted) {
+        respond(admitted ? json_response({{"id", to_string(admitted->id)},
+                                          {"priority", admitted->priority},
+                                          {"queue", admitted->queue},
+                                          {"placed_by_rule", admitted->was_placed},
+                                          {"warnings", admitted->warnings}},
+                                         201)
+                         : error_response(admitted.error()));
+      });
+  return nullptr;
+}
+
+Handled list_jobs(Call& call) {
+  return send_page_of_jobs(call, [&](JsonWriter& json, const JobRecord& record) {
+    json.word(write_json(job_view(call.api.manager, record)));
+  });
+}
+
+Handled list_jobs_briefly(Call& call) { return send_page_of_jobs(call, write_brief_job); }
+
+Handled get_job(Call& call) {
+  const bool wait = call.query.flag("wait");
+  TRY(call.query.finish());
+  const auto answer = [&api = call.api, caller = call.caller, id = call.job, wait,
+                       site_url = loopback_url_for(call.request, call.api.http_url),
+                       respond = call.respond] {
+    const Result<JobRecord> record = api.manager.get_job(caller, id);
+    if (record && wait && !is_over(record->status.state)) return false;
+    respond(
+        to_response(record ? job_in_full(api, caller, *record, site_url) : fail(record.error())));
+    return true;
+  };
+  return answer() ? nullptr : call.api.manager.watch(call.job, answer);
+}
+
+Handled change_job(Call& call) {
+  const Json body = TRY(read_body(call));
+  JobChange wanted;
+  Fields fields(body);
+  fields.read("priority", wanted.priority, as_priority);
+  fields.read("queue", wanted.queue, as_name);
+  fields.read("cpu_shares", wanted.cpu_shares, as_integer(1, kMaxCpuShares));
+  TRY(fields.finish());
+  if (!wanted.priority && !wanted.queue && !wanted.cpu_shares) {
+    return invalid("there is nothing to change", "give priority, queue or cpu_shares");
+  }
+  call.api.manager.change_job(
+      call.caller, call.job, wanted, [respond = call.respond](const Result<Changed>& changed) {
+        respond(changed ? json_response({{"priority", changed->record.status.priority},
+                                         {"queue", changed->record.job->spec.queue},
+                                         {"cpu_shares", changed->record.status.cpu_shares},
+                                         {"warnings", changed->warnings}})
+                        : error_response(changed.error()));
+      });
+  return nullptr;
+}
+
+Handled get_why(Call& call) {
+  TRY(call.query.finish());
+  Manager& manager = call.api.manager;
+  call.respond(json_response(wait_view(manager, TRY(manager.get_job(call.caller, call.job)))));
+  return nullptr;
+}
+
+Handled cancel_job(Call& call) {
+  const Json body = TRY(read_body(call));
+  bool now = false;
+  Fields fields(body);
+  fields.read("now", now, as_bool);
+  TRY(fields.finish());
+  Manager& manager = call.api.manager;
+  manager.cancel(call.caller, call.job, now ? Urgency::kAtOnce : Urgency::kWithGrace,
+                 [&manager, caller = call.caller, id = call.job,
+                  respond = call.respond](const Result<>& cancelled) {
+                   const auto view = [&]() -> Result<Json> {
+                     TRY(cancelled);
+                     return job_view(manager, TRY(manager.get_job(caller, id)));
+                   };
+                   respond(to_response(view()));
+                 });
+  return nullptr;
+}
+
+Handled note_checkpoint(Call& call) {
+  const Json body = TRY(read_body(call));
+  TRY(Fields(body).finish());
+  call.api.manager.note_checkpoint(call.caller, {.job = call.job, .serial = call.serial},
+                                   [respond = call.respond](const Result<>& noted) {
+                                     respond(noted ? json_response({{"warnings", Json::array()}})
+                                                   : error_response(noted.error()));
+                                   });
+  return nullptr;
+}
+
+Handled set_preempt_cost(Call& call) {
+  const Json body = TRY(read_body(call));
+  std::optional<double> cost;
+  Fields fields(body);
+  fields.read("cost", cost, as_preempt_cost);
+  TRY(fields.finish());
+  if (!cost) return invalid("no cost was given", R"(send one, such as {"cost": 10})");
+  call.api.manager.set_preempt_cost(call.caller, {.job = call.job, .serial = call.serial}, *cost,
+                                    [respond = call.respond](const Result<Warnings>& warnings) {
+                                      respond(warnings ? json_response({{"warnings", *warnings}})
+                                                       : error_response(warnings.error()));
+                                    });
+  return nullptr;
+}
+
+Handled get_tasks(Call& call) {
+  const std::int64_t offset = call.query.number("offset", 0, kHighestIndex).value_or(0);
+  const std::int64_t limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage);
+  TRY(call.query.finish());
+  const JobRecord record = TRY(call.api.manager.get_job(call.caller, call.job));
+  Json tasks = TRY(tasks_view(call.api.manager, record, offset, limit));
+  const Json next = offset + limit < record.status.total().count ? Json(offset + limit) : Json();
+  call.respond(json_response({{"tasks", std::move(tasks)}, {"next", next}}));
+  return nullptr;
+}
+
+}  // namespace heddle

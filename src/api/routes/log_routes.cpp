@@ -1,0 +1,170 @@
+#include <nlohmann/json.hpp>
+
+#include "api/log_page.h"
+#include "api/node_managers.h"
+#include "api/routes/routes.h"
+#include "api/views/views.h"
+#include "api/wire/json_values.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kLookDelay{25};
+
+Json chunks_view(const Job& job, const std::vector<LogChunk>& chunks) {
+  Json view = Json::array();
+  for (const LogChunk& chunk : chunks) {
+    view.push_back({{"group", job.spec.groups.at(chunk.group).name},
+                    {"index", chunk.index},
+                    {"attempt", chunk.attempt},
+                    {"stream", name_of(chunk.stream)},
+                    {"dropped_bytes", chunk.dropped_bytes},
+                    {"data", bytes_to_json(chunk.bytes)}});
+  }
+  return view;
+}
+
+Json preempted_view(const Job& job, const std::vector<Attempt>& attempts) {
+  Json view = Json::array();
+  for (const Attempt& attempt : attempts) {
+    view.push_back({{"group", job.spec.groups.at(attempt.group).name},
+                    {"index", attempt.index},
+                    {"attempt", attempt.number},
+                    {"requeued", attempt.state == State::kPending},
+                    {"message", attempt.message}});
+  }
+  return view;
+}
+
+Json unreachable_view(const Control& control, const Job& job,
+                      const std::vector<Attempt>& attempts) {
+  Json view = Json::array();
+  for (const Attempt& attempt : attempts) {
+    const NodeSpec* const keeper = find_node_manager(control, attempt.node);
+    view.push_back({{"group", job.spec.groups.at(attempt.group).name},
+                    {"index", attempt.index},
+                    {"attempt", attempt.number},
+                    {"node", attempt.node},
+                    {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
+                    {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}});
+  }
+  return view;
+}
+
+// One request for logs. When following, it is answered only once there is news.
+class LogRequest : public std::enable_shared_from_this<LogRequest> {
+ public:
+  LogRequest(const Call& call, LogQuery query)
+      : api_(call.api),
+        caller_(call.caller),
+        job_(call.job),
+        query_(std::move(query)),
+        respond_(call.respond) {}
+
+  void start() {
+    if (query_.follow) job_changed_ = api_.manager.watch(job_, [this] { on_job_changed(); });
+    // Most jobs that are followed end within moments, and so never need their logs watched.
+    look_soon();
+    look();
+  }
+
+ private:
+  void on_job_changed() {
+    if (api_.manager.control().is_unfinished(job_)) {
+      look_soon();
+    } else {
+      look();
+    }
+  }
+
+  // A look costs as much as the job has running tasks, so a busy job gets one for many changes.
+  void look_soon() {
+    if (next_look_) return;
+    next_look_ = api_.loop.after(kLookDelay, [this] {
+      next_look_.reset();
+      // Before the read, so that no write can fall between the two.
+      log_changed_ = api_.logs.watch(job_, [this] { look_soon(); });
+      look();
+    });
+  }
+
+  void look() {
+    look_again_ = unanswered_ > 0;
+    if (look_again_) return;
+    const auto self = shared_from_this();  // Responding makes the server drop us.
+    if (const Result<> asked = ask_nodes(); !asked) respond_(error_response(asked.error()));
+  }
+
+  Result<> ask_nodes() {
+    record_ = TRY(api_.manager.get_job(caller_, job_));
+    plan_ = TRY(plan_log_page(api_.manager.store(), record_, query_));
+    reads_.clear();
+    asks_.clear();
+    std::erase_if(plan_.asks, [&](const auto& ask) {
+      return find_node_manager(api_.manager.control(), ask.first) != nullptr;
+    });
+    unanswered_ = plan_.asks.size() + 1;
+    for (const auto& [node, ask] : plan_.asks) {
+      asks_.push_back(
+          api_.logs.read(node, ask, [this, name = node](std::optional<std::vector<LogRead>> reads) {
+            if (reads) reads_.emplace(name, *std::move(reads));
+            on_answer();
+          }));
+    }
+    on_answer();
+    return {};
+  }
+
+  void on_answer() {
+    if (--unanswered_ > 0) return;
+    const auto self = shared_from_this();
+    const auto is_awaited = [&](const std::string& name) {
+      const NodeLife* const node = api_.manager.control().find_node(name);
+      return node != nullptr && !node->record.is_lost && node->record.spec.kind == NodeKind::kAgent;
+    };
+    const LogPage page = fill_log_page(plan_, std::move(reads_), record_, is_awaited, query_);
+    if (page.is_empty()) {
+      if (look_again_) look_soon();
+      return;
+    }
+    const Job& job = *record_.job;
+    respond_(json_response(
+        {{"chunks", chunks_view(job, page.chunks)},
+         {"preempted", preempted_view(job, page.preempted)},
+         {"unreachable", unreachable_view(api_.manager.control(), job, page.unreachable)},
+         {"cursor", write_cursor(query_.cursor)},
+         {"done", page.done},
+         {"job", page.done ? job_view(api_.manager, record_) : Json()}}));
+  }
+
+  const Api& api_;
+  User caller_;
+  JobId job_;
+  LogQuery query_;
+  Respond respond_;
+  JobRecord record_;
+  LogPlan plan_;
+  NodeReads reads_;
+  std::vector<Subscription> asks_;
+  std::size_t unanswered_ = 0;
+  bool look_again_ = false;
+  Subscription job_changed_;
+  Subscription log_changed_;
+  Subscription next_look_;
+};
+
+}  // namespace
+
+Handled get_logs(Call& call) {
+  LogQuery query;
+  query.cursor = TRY(parse_cursor(call.query.text("cursor")));
+  query.follow = call.query.flag("follow");
+  query.group = call.query.number("group", 0, kMaxTasksPerJob);
+  query.index = call.query.number("index", 0, kHighestIndex);
+  TRY(call.query.finish());
+  auto request = std::make_shared<LogRequest>(call, std::move(query));
+  request->start();
+  return request;
+}
+
+}  // namespace heddle

@@ -1,0 +1,91 @@
+#include <nlohmann/json.hpp>
+
+#include "api/routes/routes.h"
+#include "api/views/views.h"
+#include "codec/fields.h"
+#include "core/lifecycle/access.h"
+#include "manager/audited_changes.h"
+
+namespace heddle {
+namespace {
+
+struct NodeRequest {
+  std::string name;
+  std::optional<Duration> deadline;
+};
+
+// A node's name may hold anything, so it goes in the body.
+Result<NodeRequest> read_node_request(Call& call, bool takes_deadline) {
+  TRY(call.query.finish());
+  TRY(check_admin(call.api.manager.control().cluster(), call.caller, "change a node"));
+  const Json body = TRY(parse_json(call.body));
+  NodeRequest request;
+  Fields fields(body);
+  fields.read("node", request.name, as_name);
+  if (takes_deadline) fields.read("deadline", request.deadline, as_duration(Duration::zero()));
+  TRY(fields.finish());
+  if (request.name.empty()) return invalid("no node is named", R"(send {"node": NAME})");
+  return request;
+}
+
+// With the node as it then is, or null if it is gone.
+Reply<> answer_with_node(const Call& call, const std::string& name) {
+  return [&manager = call.api.manager, respond = call.respond, name](const Result<>& stored) {
+    if (!stored) {
+      respond(error_response(stored.error()));
+      return;
+    }
+    const std::vector<NodeView> nodes = manager.control().nodes();
+    const auto node =
+        std::ranges::find(nodes, name, [](const NodeView& view) { return view.spec.name; });
+    respond(json_response({{"node", node == nodes.end() ? Json() : node_view(*node)}}));
+  };
+}
+
+void change_node(const Call& call, const char* action, const std::string& name,
+                 const std::function<Result<>(Control&, Time)>& change) {
+  const auto make = [&](Control& control, Time now) -> Result<> {
+    AuditValues before = audited::state_of_node(control, name);
+    TRY(change(control, now));
+    call.api.manager.audit(call.caller, {.action = action,
+                                         .target = name,
+                                         .before = std::move(before),
+                                         .after = audited::state_of_node(control, name)});
+    return {};
+  };
+  call.api.manager.change(make, answer_with_node(call, name));
+}
+
+}  // namespace
+
+Handled get_nodes(Call& call) {
+  TRY(call.query.finish());
+  Json nodes = Json::array();
+  for (const NodeView& node : call.api.manager.control().nodes()) nodes.push_back(node_view(node));
+  call.respond(json_response({{"nodes", std::move(nodes)}}));
+  return nullptr;
+}
+
+Handled drain_node(Call& call) {
+  const NodeRequest wanted = TRY(read_node_request(call, /*takes_deadline=*/true));
+  change_node(call, "node.drain", wanted.name, [&](Control& control, Time now) {
+    return control.drain_node(
+        wanted.name, wanted.deadline ? std::optional(now + *wanted.deadline) : std::nullopt);
+  });
+  return nullptr;
+}
+
+Handled resume_node(Call& call) {
+  const NodeRequest wanted = TRY(read_node_request(call, /*takes_deadline=*/false));
+  change_node(call, "node.resume", wanted.name,
+              [&](Control& control, Time /*now*/) { return control.resume_node(wanted.name); });
+  return nullptr;
+}
+
+Handled remove_node(Call& call) {
+  const NodeRequest wanted = TRY(read_node_request(call, /*takes_deadline=*/false));
+  call.api.manager.remove_node(call.caller, wanted.name, answer_with_node(call, wanted.name));
+  return nullptr;
+}
+
+}  // namespace heddle

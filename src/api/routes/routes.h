@@ -1,0 +1,70 @@
+#pragma once
+
+#include "api/api.h"
+#include "net/http/query.h"
+
+namespace heddle {
+
+// Of a task. Over its life, a master may ask for more than kMaxTasksPerJob.
+constexpr std::int64_t kHighestIndex = 1'000'000'000'000;
+
+struct Call {
+  const Api& api;
+  User caller;
+  std::optional<TokenRecord> token;  // The user's token that the caller showed.
+  JobId job{};                       // These two come from the path, where it has them.
+  std::uint64_t serial = 0;
+  Query query;
+  const std::string& body;
+  const Respond& respond;
+  const HttpRequest& request;
+};
+
+// A route responds, now or later, unless it returns an error.
+using Handled = Result<Subscription>;
+
+Handled get_status(Call& call);
+Handled get_nodes(Call& call);
+Handled drain_node(Call& call);
+Handled resume_node(Call& call);
+Handled remove_node(Call& call);
+Handled get_queues(Call& call);
+Handled get_budget(Call& call);
+Handled get_budget_shares(Call& call);
+Handled get_budget_ledger(Call& call);
+Handled get_budget_preview(Call& call);
+Handled set_budget_rate(Call& call);
+Handled add_to_budget(Call& call);
+Handled get_audit(Call& call);
+Handled get_usage(Call& call);
+Handled reload_config(Call& call);
+
+Handled get_config(Call& call);
+Handled get_history(Call& call);
+Handled get_history_jobs(Call& call);
+Handled run_what_if(Call& call);
+
+Handled get_overview(Call& call);
+Handled get_samples(Call& call);
+Handled get_budget_history(Call& call);
+
+Handled get_caller(Call& call);
+Handled get_authority(Call& call);
+Handled list_tokens(Call& call);
+Handled create_token(Call& call);
+Handled revoke_token(Call& call);
+
+Handled submit_job(Call& call);
+Handled list_jobs(Call& call);
+Handled list_jobs_briefly(Call& call);
+Handled search_jobs(Call& call);
+Handled get_job(Call& call);
+Handled change_job(Call& call);
+Handled cancel_job(Call& call);
+Handled get_why(Call& call);
+Handled get_tasks(Call& call);
+Handled get_logs(Call& call);
+Handled note_checkpoint(Call& call);
+Handled set_preempt_cost(Call& call);
+
+}  // namespace heddle

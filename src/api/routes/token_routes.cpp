@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "api/routes/routes.h"
+#include "api/wire/json_values.h"
+#include "auth/keyring.h"
+#include "base/units.h"
+#include "codec/fields.h"
+#include "core/lifecycle/access.h"
+#include "os/identity.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kJoinTokenLifetime = std::chrono::hours(24);
+
+struct TokenWish {
+  tls::TokenKind kind = tls::TokenKind::kUser;
+  std::optional<std::string> user;
+  std::optional<Duration> lifetime;
+};
+
+Result<Keyring*> keyring_for(const Call& call) {
+  TRY(call.query.finish());
+  if (call.api.keyring != nullptr) return call.api.keyring;
+  return fail(
+      {.code = ErrorCode::kConflict,
+       .cause = "`heddle up` serves this machine alone, so it has no tokens or certificates",
+       .remedy = "for other machines, run `heddle manager` and `heddle agent` in its place"});
+}
+
+bool manages_all_tokens(const Call& call) {
+  return is_admin(call.api.manager.control().cluster(), call.caller);
+}
+
+Json token_view(const TokenRecord& token) {
+  return {{"id", token.id},
+          {"kind", token.kind == tls::TokenKind::kJoin ? "join" : "user"},
+          {"user", bytes_to_json(token.user)},
+          {"made_at", unix_seconds(token.made)},
+          {"expires_at", or_null(token.expires, unix_seconds)},
+          {"made_with", token.makers.empty() ? Json() : Json(token.makers.back())}};
+}
+
+Result<tls::TokenKind> as_token_kind(const Json& value) {
+  return TRY(as_one_of(value, {"join", "user"})) == 0 ? tls::TokenKind::kJoin
+                                                      : tls::TokenKind::kUser;
+}
+
+Result<TokenWish> read_token_wish(const std::string& written) {
+  const Json body = TRY(parse_json(written.empty() ? "{}" : written));
+  TokenWish wish;
+  Fields fields(body);
+  fields.read("kind", wish.kind, as_token_kind);
+  if (wish.kind == tls::TokenKind::kJoin) {
+    wish.lifetime = kJoinTokenLifetime;
+  } else {
+    fields.read("user", wish.user, as_name);
+  }
+  fields.read("ttl", wish.lifetime, as_duration(std::chrono::seconds(1)));
+  TRY(fields.finish());
+  return wish;
+}
+
+// Whom the token is to stand for, if the caller may have it.
+Result<std::string> holder_of(const Call& call, const TokenWish& wish) {
+  if (wish.kind == tls::TokenKind::kJoin) {
+    TRY(check_admin(call.api.manager.control().cluster(), call.caller, "make a join token"));
+    return call.caller.name;
+  }
+  const std::string name = wish.user.value_or(call.caller.name);
+  const Result<User> holder = look_up_user(name);
+  if (!holder) {
+    return invalid("the manager's machine has no user " + quote(name),
+                   "a token stands for a user by name, so give them an account there");
+  }
+  if (holder->uid != call.caller.uid && !manages_all_tokens(call)) {
+    return fail({.code = ErrorCode::kForbidden,
+                 .cause = "only root and the daemon's own user may make a token for another",
+                 .remedy = "leave out the user, or ask an administrator"});
+  }
+  TRY(check_served(call.api.manager.control().cluster(), *holder));
+  return holder->name;
+}
+
+Result<std::vector<TokenRecord>> tokens_in_reach(const Call& call, Keyring& keyring) {
+  std::vector<TokenRecord> tokens = TRY(keyring.list_tokens());
+  if (!manages_all_tokens(call)) {
+    std::erase_if(tokens, [&](const TokenRecord& token) { return token.user != call.caller.name; });
+  }
+  return tokens;
+}
+
+}  // namespace
+
+Handled get_caller(Call& call) {
+  TRY(call.query.finish());
+  call.respond(
+      json_response({{"user", bytes_to_json(call.caller.name)},
+                     {"uid", call.caller.uid},
+                     {"admin", is_admin(call.api.manager.control().cluster(), call.caller)},
+                     {"token", or_null(call.token, token_view)}}));
+  return nullptr;
+}
+
+Handled get_authority(Call& call) {
+  const Keyring* const keyring = TRY(keyring_for(call));
+  call.respond(json_response({{"certificate", keyring->authority().certificate}}));
+  return nullptr;
+}
+
+Handled create_token(Call& call) {
+  Keyring* const keyring = TRY(keyring_for(call));
+  const TokenWish wish = TRY(read_token_wish(call.body));
+  const std::string user = TRY(holder_of(call, wish));
+  const Time now = call.api.loop.now();
+  const std::string text =
+      TRY(keyring->make_token(wish.kind, user, now, wish.lifetime, call.token, call.caller));
+  const TokenRecord made = TRY(keyring->check_token(wish.kind, text, now));
+
+  Json view = token_view(made);
+  view["token"] = text;
+  view["warnings"] = Json::array();
+  if (wish.lifetime && made.expires < now + *wish.lifetime) {
+    view["warnings"].push_back("the new token expires with the one that you used, which is sooner");
+  }
+  call.respond(json_response(view, 201));
+  return nullptr;
+}
+
+Handled list_tokens(Call& call) {
+  Keyring* const keyring = TRY(keyring_for(call));
+  const std::vector<TokenRecord> tokens = TRY(tokens_in_reach(call, *keyring));
+  Json views = Json::array();
+  for (const TokenRecord& token : tokens) {
+    if (!token.has_expired(call.api.loop.now())) views.push_back(token_view(token));
+  }
+  call.respond(json_response({{"tokens", views}}));
+  return nullptr;
+}
+
+Handled revoke_token(Call& call) {
+  Keyring* const keyring = TRY(keyring_for(call));
+  const Json body = TRY(parse_json(call.body));
+  std::string id;
+  Fields fields(body);
+  fields.read("id", id, as_bytes);
+  TRY(fields.finish());
+  const std::vector<TokenRecord> tokens = TRY(tokens_in_reach(call, *keyring));
+  const auto token = std::ranges::find(tokens, id, &TokenRecord::id);
+  if (token == tokens.end()) {
+    return fail({.code = ErrorCode::kNotFound,
+                 .cause = "there is no token " + quote(id) + " that you could revoke",
+                 .remedy = "`heddle token list` gives the ids"});
+  }
+  TRY(keyring->revoke_token(id, call.api.loop.now(), call.caller));
+  call.respond(json_response(token_view(*token)));
+  return nullptr;
+}
+
+}  // namespace heddle

@@ -1,0 +1,32 @@
+#pragma once
+
+// How the API writes plain values.
+
+#include <cmath>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "base/time.h"
+#include "codec/json.h"
+
+namespace heddle {
+
+template <class T, class Convert = std::identity>
+Json or_null(const std::optional<T>& value, Convert convert = {}) {
+  return value ? Json(std::invoke(convert, *value)) : Json();
+}
+
+// 2 rather than 2.0.
+inline Json plain_number(double number) {
+  constexpr double kLargestExact = 9e15;
+  const bool is_whole = number == std::floor(number) && std::abs(number) < kLargestExact;
+  return is_whole ? Json(static_cast<std::int64_t>(number)) : Json(number);
+}
+
+inline Json plain_seconds(Duration span) { return plain_number(to_seconds(span)); }
+inline double unix_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
+
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace heddle

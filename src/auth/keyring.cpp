@@ -1,0 +1,251 @@
+#include "auth/keyring.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/dates.h"
+#include "base/units.h"
+#include "codec/record.h"
+#include "os/identity.h"
+
+namespace heddle {
+
+// As it is stored.
+struct KeptToken {
+  TokenRecord facts;
+  std::string hash;  // Of the secret.
+  bool revoked = false;
+};
+
+void describe_record(auto visit, record::Of<KeptToken> auto& token) {
+  visit("id", token.facts.id);
+  visit("kind", token.facts.kind);
+  visit("user", token.facts.user);
+  visit("made", token.facts.made);
+  visit("expires", token.facts.expires);
+  visit("makers", token.facts.makers);
+  visit("hash", token.hash);
+  visit("revoked", token.revoked);
+}
+
+namespace {
+
+constexpr const char* kAuthorityKey = "authority/key";
+constexpr const char* kAuthorityCertificate = "authority/certificate";
+constexpr const char* kTokenEntries = "token/";
+
+constexpr std::size_t kTokenIdBytes = 4;
+constexpr std::size_t kTokenSecretBytes = 16;
+constexpr std::size_t kMaxMakers = 8;
+// Some dead tokens are kept, so that their holders can be told why they fail.
+constexpr std::size_t kDeadTokensKept = 100;
+constexpr std::size_t kTokensDroppedAtOnce = 50;
+
+using KeptTokens = std::map<std::string, KeptToken>;
+
+Result<std::optional<KeptToken>> load_token(Store& store, std::string_view id) {
+  if (id.size() != 2 * kTokenIdBytes) return std::optional<KeptToken>();
+  const auto entries = TRY(store.entries(kTokenEntries + std::string(id)));
+  if (entries.empty()) return std::optional<KeptToken>();
+  return std::optional(TRY(record::read<KeptToken>(entries.begin()->second)));
+}
+
+Result<KeptTokens> load_tokens(Store& store) {
+  KeptTokens tokens;
+  const auto entries = TRY(store.entries(kTokenEntries));
+  for (const auto& [name, written] : entries) {
+    const KeptToken token = TRY(record::read<KeptToken>(written));
+    tokens[token.facts.id] = token;
+  }
+  return tokens;
+}
+
+Result<std::optional<std::string>> find_revoked_maker(Store& store, const TokenRecord& token) {
+  for (const std::string& id : token.makers) {
+    const auto maker = TRY(load_token(store, id));
+    if (!maker || maker->revoked) return std::optional(id);
+  }
+  return std::optional<std::string>();
+}
+
+bool is_withdrawn(const KeptToken& token, const KeptTokens& all) {
+  return token.revoked || std::ranges::any_of(token.facts.makers, [&](const std::string& id) {
+           const auto maker = all.find(id);
+           return maker == all.end() || maker->second.revoked;
+         });
+}
+
+// Drops the oldest dead tokens, or refuses if too many live.
+Result<> make_room_for(const TokenRecord& fresh, const KeptTokens& all, Batch& batch) {
+  std::vector<std::pair<Time, std::string>> dead;
+  std::size_t alike = 0;
+  for (const auto& [id, token] : all) {
+    if (is_withdrawn(token, all) || token.facts.has_expired(fresh.made)) {
+      dead.emplace_back(token.facts.made, id);
+    } else if (token.facts.user == fresh.user && token.facts.kind == fresh.kind) {
+      ++alike;
+    }
+  }
+  if (alike >= kMaxTokensPerUser || all.size() - dead.size() >= kMaxTokens) {
+    return fail(
+        {.code = ErrorCode::kConflict,
+         .cause =
+             alike >= kMaxTokensPerUser
+                 ? compose("{} has {} such tokens, which is the limit", quote(fresh.user), alike)
+                 : compose("the cluster has {} tokens, which is the limit", kMaxTokens),
+         .remedy = "see `heddle token list`, and revoke some"});
+  }
+  std::ranges::sort(dead);
+  for (std::size_t i = 0; i + kDeadTokensKept < dead.size() && i < kTokensDroppedAtOnce; ++i) {
+    batch.entries[kTokenEntries + dead[i].second] = std::nullopt;
+  }
+  return {};
+}
+
+Result<> bind_to_maker(TokenRecord& fresh, const TokenRecord& maker) {
+  if (maker.makers.size() >= kMaxMakers) {
+    return fail({.code = ErrorCode::kForbidden,
+                 .cause = compose("your token ends a chain of {}, each made with the one before",
+                                  maker.makers.size() + 1),
+                 .remedy = "make the new one on a manager's machine"});
+  }
+  fresh.makers = maker.makers;
+  fresh.makers.push_back(maker.id);
+  if (maker.expires) {
+    fresh.expires = std::min(*maker.expires, fresh.expires.value_or(*maker.expires));
+  }
+  return {};
+}
+
+AuditValues audited_facts(const TokenRecord& token) {
+  AuditValues facts{{"kind", token.kind == tls::TokenKind::kJoin ? "join" : "user"},
+                    {"user", token.user}};
+  if (token.expires) facts["expires_at"] = format_utc(*token.expires);
+  if (!token.makers.empty()) facts["made_with"] = token.makers.back();
+  return facts;
+}
+
+tl::unexpected<Error> refuse_token(tls::TokenKind wanted, std::string cause) {
+  return fail({.code = ErrorCode::kUnauthenticated,
+               .cause = std::move(cause),
+               .remedy = compose("get one with `heddle {}` on a manager's machine",
+                                 wanted == tls::TokenKind::kJoin ? "join-token" : "token create")});
+}
+
+}  // namespace
+
+Keyring::Keyring(Store& store, tls::Identity authority)
+    : store_(&store), authority_(std::move(authority)) {}
+
+Result<Keyring> Keyring::open(Store& store, Time now) {
+  auto kept = TRY(store.entries("authority/"));
+  if (!kept.empty()) {
+    return Keyring(store, {.key = kept[kAuthorityKey], .certificate = kept[kAuthorityCertificate]});
+  }
+  tls::Identity authority = TRY(tls::make_authority(now));
+  Batch batch;
+  batch.entries[kAuthorityKey] = authority.key;
+  batch.entries[kAuthorityCertificate] = authority.certificate;
+  TRY(store.commit(batch));
+  return Keyring(store, std::move(authority));
+}
+
+Result<std::string> Keyring::secret(std::string_view name, const std::string& first_value) {
+  const std::string entry = "secret/" + std::string(name);
+  const auto kept = TRY(store_->entries(entry));
+  if (const auto found = kept.find(entry); found != kept.end()) return found->second;
+  Batch batch;
+  batch.entries[entry] = first_value;
+  TRY(store_->commit(batch));
+  return first_value;
+}
+
+Result<std::string> Keyring::make_token(tls::TokenKind kind, const std::string& user, Time now,
+                                        std::optional<Duration> lifetime,
+                                        const std::optional<TokenRecord>& maker,
+                                        const User& caller) {
+  const KeptTokens all = TRY(load_tokens(*store_));
+  KeptToken token{.facts = {.kind = kind, .user = user, .made = now}};
+  TokenRecord& facts = token.facts;
+  while (facts.id.empty() || all.contains(facts.id)) facts.id = random_hex(kTokenIdBytes);
+  if (lifetime) facts.expires = now + *lifetime;
+  if (maker) TRY(bind_to_maker(facts, *maker));
+
+  const std::string noise = from_hex(random_hex(kTokenSecretBytes)).value();
+  token.hash = TRY(tls::fingerprint(noise));
+  std::string text = TRY(tls::write_token(
+      {.kind = kind, .id = facts.id, .secret = noise, .authority = authority_.certificate}));
+  Batch batch;
+  TRY(make_room_for(facts, all, batch));
+  batch.entries[kTokenEntries + facts.id] = record::write(token);
+  batch.audit.push_back(make_audit_entry(
+      now, caller, {.action = "token.create", .target = facts.id, .after = audited_facts(facts)}));
+  TRY(store_->commit(batch));
+  return text;
+}
+
+Result<TokenRecord> Keyring::check_token(tls::TokenKind kind, std::string_view text, Time now) {
+  const auto shown = tls::read_token(text);
+  if (!shown) return refuse_token(kind, shown.error().cause);
+  if (shown->authority != authority_.certificate) {
+    return refuse_token(kind, "the token is another cluster's");
+  }
+  const auto token = TRY(load_token(*store_, shown->id));
+  const std::string hash = TRY(tls::fingerprint(shown->secret));
+  if (!token || !same_secret(hash, token->hash)) {
+    return refuse_token(kind, "the token is wrong, or ended so long ago that it is forgotten");
+  }
+  const TokenRecord& facts = token->facts;
+  if (facts.kind != kind) {
+    return refuse_token(kind, kind == tls::TokenKind::kJoin
+                                  ? "this is a user's token, not a join token"
+                                  : "this is a join token, not a user's token");
+  }
+  if (token->revoked) return refuse_token(kind, "the token was revoked");
+  if (facts.has_expired(now)) {
+    const auto since = std::chrono::ceil<std::chrono::seconds>(now - *facts.expires);
+    return refuse_token(kind, "the token expired " + format_duration(since) + " ago");
+  }
+  if (const auto id = TRY(find_revoked_maker(*store_, facts))) {
+    return refuse_token(kind, compose("the token was revoked with {}, from which it came", *id));
+  }
+  return facts;
+}
+
+Result<std::optional<TokenRecord>> Keyring::find_live_token(std::string_view id, Time now) {
+  const auto token = TRY(load_token(*store_, id));
+  if (!token || token->revoked || token->facts.has_expired(now) ||
+      TRY(find_revoked_maker(*store_, token->facts))) {
+    return std::optional<TokenRecord>();
+  }
+  return std::optional(token->facts);
+}
+
+Result<std::vector<TokenRecord>> Keyring::list_tokens() {
+  const KeptTokens all = TRY(load_tokens(*store_));
+  std::vector<TokenRecord> listed;
+  for (const auto& [id, token] : all) {
+    if (!is_withdrawn(token, all)) listed.push_back(token.facts);
+  }
+  std::ranges::stable_sort(listed, {}, &TokenRecord::made);
+  return listed;
+}
+
+Result<> Keyring::revoke_token(std::string_view id, Time now, const User& caller) {
+  auto token = TRY(load_token(*store_, id));
+  if (!token) {
+    return fail({.code = ErrorCode::kNotFound,
+                 .cause = "there is no token " + quote(id),
+                 .remedy = "`heddle token list` gives the ids"});
+  }
+  token->revoked = true;
+  Batch batch;
+  batch.entries[kTokenEntries + token->facts.id] = record::write(*token);
+  batch.audit.push_back(make_audit_entry(now, caller,
+                                         {.action = "token.revoke",
+                                          .target = token->facts.id,
+                                          .before = audited_facts(token->facts)}));
+  return store_->commit(batch);
+}
+
+}  // namespace heddle

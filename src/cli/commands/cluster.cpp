@@ -1,0 +1,102 @@
+// `heddle status` and `doctor`.
+
+#include <nlohmann/json.hpp>
+
+#include "agent/cgroups/cgroup_tree.h"
+#include "agent/cgroups/machine.h"
+#include "agent/cgroups/systemd_scope.h"
+#include "api/views/views.h"
+#include "cli/client/client.h"
+#include "cli/commands/commands.h"
+
+#include "base/text.h"
+#include "cli/output.h"
+
+#include "os/identity.h"
+
+namespace heddle {
+namespace {
+
+std::string cgroups_text(const Json& enforcement) {
+  const Json& version = enforcement.at("cgroup_version");
+  return version.is_null() ? "none" : "v" + cell(version);
+}
+
+// Does what `heddle up` would do, and undoes it.
+Json try_enforcement(const Options& options) {
+  move_to_delegated_scope(options.arguments);
+  CgroupTree trial(own_cgroup().child("heddle-doctor-" + random_hex(4)));
+  Enforcement found = inspect_enforcement(trial.top(), /*cgroups_wanted=*/true);
+  trial.dismantle();
+  found.cgroups.clear();
+  return enforcement_view(found);
+}
+
+}  // namespace
+
+Result<int> status_command(const Options& options) {
+  const Json status = TRY(TRY(Client::connect(options)).get("/status"));
+  if (options.json) return print_json(status);
+  const Json& enforcement = status.at("enforcement");
+  Table table;
+  table.add(
+      {"daemon", compose("heddle {}, pid {}, up for {}", cell(status.at("version")),
+                         cell(status.at("pid")), brief_duration(status.at("uptime_seconds")))});
+  table.add({"folder", cell(status.at("dir"))});
+  const auto add_if_known = [&](const char* label, const Json& from, const char* key) {
+    if (!from.value(key, Json()).is_null()) table.add({label, cell(from.at(key))});
+  };
+  if (const std::string role = status.value("role", "up"); role != "up") {
+    table.add({"role", role});
+    table.add(
+        {"leader", status.at("leader").is_null() ? "none in reach" : cell(status.at("leader"))});
+  }
+  for (const Json& manager : status.value("managers", Json())) {
+    if (manager.at("agents") != status.at("leader")) {
+      table.add({"standby", cell(manager.at("agents"))});
+    }
+  }
+  for (const char* const name : {"http", "https", "agents", "yarn"}) {
+    add_if_known(name, status.at("endpoints"), name);
+  }
+  for (const char* const name : {"node", "tasks", "nodes"}) add_if_known(name, status, name);
+  if (const Json& jobs = status.at("jobs"); !jobs.is_null()) {
+    table.add({"jobs", compose("{} running, {} pending", cell(jobs.at("running")),
+                               cell(jobs.at("pending")))});
+  }
+  if (!enforcement.is_null()) {
+    table.add({"cgroups",
+               cgroups_text(enforcement) + (enforcement.at("remedy").is_null()
+                                                ? ""
+                                                : "; `heddle doctor` says what is not enforced")});
+  }
+  if (!status.contains("node")) {
+    table.add(
+        {"store", status.at("store_error").is_null() ? "ok" : cell(status.at("store_error"))});
+  }
+  return print(table.render());
+}
+
+Result<int> doctor_command(const Options& options) {
+  Result<Client> client = Client::connect(options);
+  // A manager runs no tasks, so it has nothing to say of this.
+  Json enforcement = client ? TRY(client->get("/status")).at("enforcement") : Json();
+  const bool is_daemons = !enforcement.is_null();
+  if (!is_daemons) enforcement = try_enforcement(options);
+  enforcement["daemon_running"] = is_daemons;
+  if (options.json) return print_json(enforcement);
+
+  Table table{"WHAT", "ENFORCED", "DETAIL"};
+  for (const Json& capability : enforcement.at("capabilities")) {
+    table.add({cell(capability.at("name")), capability.at("enforced") == true ? "yes" : "NO",
+               cell(capability.at("detail"))});
+  }
+  const Json& remedy = enforcement.at("remedy");
+  return print(compose(
+      "{} (cgroups: {}):\n\n{}{}",
+      is_daemons ? "What the running daemon enforces" : "What a daemon started here would enforce",
+      cgroups_text(enforcement), table.render(),
+      remedy.is_null() ? "" : compose("\nTo enforce the rest, {}.\n", cell(remedy))));
+}
+
+}  // namespace heddle

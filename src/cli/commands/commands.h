@@ -1,0 +1,58 @@
+#pragma once
+
+#include "base/error.h"
+#include "cli/args/options.h"
+
+namespace heddle {
+
+constexpr int kJobFailedStatus = 1;
+constexpr int kErrorStatus = 2;
+
+// Each returns the program's exit status. An error is printed, and gives kErrorStatus.
+using Command = Result<int> (*)(const Options&);
+
+Result<int> up_command(const Options& options);
+Result<int> manager_command(const Options& options);
+Result<int> agent_command(const Options& options);
+Result<int> node_command(const Options& options);
+
+Result<int> run_command(const Options& options);
+Result<int> submit_command(const Options& options);
+
+Result<int> jobs_command(const Options& options);
+Result<int> show_command(const Options& options);
+Result<int> why_command(const Options& options);
+Result<int> logs_command(const Options& options);
+
+Result<int> wait_command(const Options& options);
+Result<int> cancel_command(const Options& options);
+Result<int> set_command(const Options& options);
+
+Result<int> task_command(const Options& options);
+Result<int> mpi_command(const Options& options);
+
+Result<int> queues_command(const Options& options);
+Result<int> budget_command(const Options& options);
+Result<int> audit_command(const Options& options);
+Result<int> usage_command(const Options& options);
+Result<int> config_command(const Options& options);
+Result<int> reload_command(const Options& options);
+Result<int> store_command(const Options& options);
+
+Result<int> ui_command(const Options& options);
+Result<int> top_command(const Options& options);
+Result<int> nodes_command(const Options& options);
+Result<int> status_command(const Options& options);
+Result<int> doctor_command(const Options& options);
+
+Result<int> join_token_command(const Options& options);
+Result<int> token_command(const Options& options);
+Result<int> authority_command(const Options& options);
+Result<int> login_command(const Options& options);
+Result<int> logout_command(const Options& options);
+
+Result<int> sim_command(const Options& options);
+Result<int> yarn_conf_command(const Options& options);
+Result<int> generate_command(const Options& options);
+
+}  // namespace heddle

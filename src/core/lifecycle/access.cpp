@@ -1,0 +1,91 @@
+#include "core/lifecycle/access.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace heddle {
+
+bool is_named_in(const Acl& acl, const User& caller) {
+  const auto names_user = [&](const std::string& name) {
+    return name == "*" || name == caller.name;
+  };
+  const auto names_group = [&](const std::string& name) {
+    return name == "*" || std::ranges::count(caller.group_names, name) > 0;
+  };
+  return std::ranges::any_of(acl.users, names_user) || std::ranges::any_of(acl.groups, names_group);
+}
+
+bool is_admin(const ClusterSpec& cluster, const User& caller) {
+  return caller.uid == 0 || caller.uid == cluster.daemon_uid;
+}
+
+Result<> check_admin(const ClusterSpec& cluster, const User& caller, std::string_view action) {
+  if (is_admin(cluster, caller)) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = compose("only root and the daemon's own user may {}", action),
+               .remedy = "ask an administrator"});
+}
+
+bool is_admin_of(const ClusterSpec& cluster, const User& caller, QueueId queue) {
+  return is_admin(cluster, caller) ||
+         std::ranges::any_of(cluster.lineage(queue), [&](QueueId above) {
+           return is_named_in(cluster.at(above).admin_acl, caller);
+         });
+}
+
+bool is_admin_of(const ClusterSpec& cluster, const User& caller, const Destination& where) {
+  return is_admin_of(cluster, caller, where.queue) ||
+         std::ranges::any_of(where.to_make, [&](const QueueSpec& made) {
+           return is_named_in(made.admin_acl, caller);
+         });
+}
+
+bool is_admin_of_path(const ClusterSpec& cluster, const User& caller, std::string_view path) {
+  const std::optional<QueueId> queue = look_up_queue(cluster, path);
+  const Destination where = queue ? Destination{.queue = *queue}
+                                  : plan_queue_again(cluster, path).value_or(Destination{});
+  return is_admin_of(cluster, caller, where);
+}
+
+bool may_submit(const ClusterSpec& cluster, const User& caller, QueueId queue) {
+  const std::optional<Acl>& acl = cluster.at(queue).rules.submit_acl;
+  return !acl || is_named_in(*acl, caller) || is_admin_of(cluster, caller, queue);
+}
+
+Result<> check_served(const ClusterSpec& cluster, const User& caller) {
+  if (cluster.daemon_uid == 0 || caller.uid == cluster.daemon_uid) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = compose("this daemon runs without root, so it serves uid {} alone",
+                                cluster.daemon_uid),
+               .remedy = "start your own with `heddle up`, or have root run one for everybody"});
+}
+
+Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job) {
+  if (caller.uid == job.owner.uid) return {};
+  if (is_admin_of_path(cluster, caller, job.spec.queue)) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = compose("job {} belongs to another user", raw(job.id)),
+               .remedy = "ask its owner or an administrator; `heddle jobs` lists your own"});
+}
+
+bool may_see_environment(const User& caller, const Job& job) { return caller.uid == job.owner.uid; }
+
+Result<> check_may_impersonate(const User& caller, const std::string& claimed,
+                               const std::vector<std::string>& proxy_users) {
+  if (caller.uid == 0 || std::ranges::count(proxy_users, caller.name) > 0) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = compose("the connection belongs to {}, but claims to be {}",
+                                quote(caller.name), quote(claimed)),
+               .remedy = "unset HADOOP_USER_NAME and --proxy-user, or have an administrator add "
+                         "you to proxy_users under [yarn]"});
+}
+
+Result<> check_may_become(const User& caller, const User& other) {
+  if (other.uid != 0 || caller.uid == 0) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = "a proxy user may not act as root",
+               .remedy = "name an ordinary user"});
+}
+
+}  // namespace heddle

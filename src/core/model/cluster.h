@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "core/model/queue.h"
+#include "core/model/resources.h"
+
+namespace heddle {
+
+struct ClusterSpec {
+  // A QueueId is a position here. The root comes first, and a parent before its children.
+  // In a running scheduler some positions may be vacant.
+  std::vector<QueueSpec> queues{{.path = std::string(kRootPath), .is_leaf = false},
+                                {.path = "default"}};
+  // A node with one of these takes only tasks that ask for it, and those of the idle class.
+  std::vector<std::string> exclusive_labels;
+  // How long a node may be silent, while a leader runs, before its tasks start elsewhere.
+  Duration node_timeout = std::chrono::minutes(10);
+  std::uint32_t daemon_uid = 0;
+  std::optional<MarketSpec> market;
+  std::vector<QueueMapping> mappings;
+  bool short_queue_names = false;  // A leaf may go by its last name alone.
+
+  [[nodiscard]] const QueueSpec& at(QueueId id) const { return queues.at(raw(id)); }
+
+  // The queue, then each one above it.
+  [[nodiscard]] std::vector<QueueId> lineage(QueueId id) const {
+    std::vector<QueueId> ids{id};
+    while (ids.back() != kRootQueue) ids.push_back(at(ids.back()).parent);
+    return ids;
+  }
+};
+
+// A stock Hadoop NodeManager runs only jobs with a master.
+enum class NodeKind : std::uint8_t { kAgent, kNodeManager };
+constexpr auto names_of(NodeKind /*tag*/) {
+  return std::to_array<std::string_view>({"agent", "nodemanager"});
+}
+
+struct NodeSpec {
+  std::string name;
+  Resources capacity;
+  NamedResources resources;
+  std::vector<std::string> labels;
+  std::string rack;  // Nodes that name none share one.
+  std::string zone;
+  std::string address;          // The host at which other machines reach it. Empty for `heddle up`.
+  std::uint16_t yarn_port = 0;  // There, for masters that start containers.
+  NodeKind kind = NodeKind::kAgent;
+  std::uint16_t web_port = 0;  // A NodeManager's, which serves its containers' logs.
+};
+
+// What is kept of a node from one leader to the next.
+struct NodeRecord {
+  NodeSpec spec;
+  std::string key;     // The fingerprint of its agent's. Empty for `heddle up`.
+  Duration timeout{};  // The node_timeout that its fenced tasks go by.
+  bool is_lost = false;
+  bool is_draining = false;
+  std::optional<Time> drain_deadline;
+};
+
+}  // namespace heddle

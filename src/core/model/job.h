@@ -1,0 +1,226 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/names.h"
+#include "base/time.h"
+#include "base/user.h"
+#include "core/model/resources.h"
+
+namespace heddle {
+
+constexpr std::int64_t kMaxTasksPerJob = 1'000'000;
+constexpr std::int64_t kMaxCpuShares = 10'000;
+constexpr std::int64_t kMaxPriority = 1'000'000;  // And its negative is the least.
+
+enum class CpuClass : std::uint8_t { kReserved, kShared, kIdle };
+constexpr auto names_of(CpuClass /*tag*/) {
+  return std::to_array<std::string_view>({"reserved", "shared", "idle"});
+}
+
+// The state of a job, and of a task.
+enum class State : std::uint8_t { kPending, kRunning, kSucceeded, kFailed, kCancelled };
+constexpr auto names_of(State /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"pending", "running", "succeeded", "failed", "cancelled"});
+}
+constexpr bool is_over(State state) { return state != State::kPending && state != State::kRunning; }
+
+enum class Urgency : std::uint8_t { kWithGrace, kAtOnce };
+constexpr auto names_of(Urgency /*tag*/) {
+  return std::to_array<std::string_view>({"with_grace", "at_once"});
+}
+
+// A place that nodes share. Each lies within one of the next kind.
+enum class Scope : std::uint8_t { kNode, kRack, kZone };
+constexpr auto names_of(Scope /*tag*/) {
+  return std::to_array<std::string_view>({"node", "rack", "zone"});
+}
+
+struct GroupSpec {
+  std::string name = "main";
+  std::int64_t count = 1;
+  std::vector<std::string> command;
+  std::optional<std::int64_t> millicores;  // Naming cores makes the job `reserved` by default.
+  std::int64_t memory_mib = 1024;
+  NamedResources resources;
+  std::vector<std::string> labels;  // All must be on the node.
+  std::vector<std::string> tags;
+  std::vector<std::string> avoid;  // Tags that no other task on the node may have, now or later.
+  std::vector<std::string> with;   // Tags that other tasks on the node must have.
+  std::optional<Scope> spread;     // One task of the group in each such place.
+  std::optional<std::int64_t> max_per_node;
+  std::vector<std::string> prefer_nodes;
+  double preempt_cost = 1;
+  bool master = false;  // In a scenario: it starts before the job's other groups.
+  std::string ask;      // For a group that a master added: what it asked for, in its own protocol.
+
+  [[nodiscard]] std::int64_t millicores_or_default() const { return millicores.value_or(1000); }
+};
+
+// Makes a job's first group its master: one task that adds the other groups, sets their counts, and
+// says what each of their tasks runs. Those workers are never retried; the master asks again.
+struct MasterSpec {
+  std::string external_id;  // The job's name in the master's protocol.
+  std::string submission;   // How to start the master, in that protocol.
+  Duration silence_limit{};
+  Duration start_limit{};      // For a worker that has its room but has not been told what to run.
+  bool keeps_workers = false;  // Those that run are left to the master's next attempt.
+  // Failures of the master from longer ago use no retry.
+  std::optional<Duration> failure_window;
+};
+
+// A job as its submitter wrote it. Limits are per task.
+struct JobSpec {
+  std::string name;
+  std::string queue = "default";
+  std::optional<std::int64_t> priority;
+  std::optional<CpuClass> cpu;
+  std::int64_t cpu_shares = 1;
+  std::optional<std::int64_t> cpu_cap_millicores;
+  std::optional<Duration> time_limit;
+  std::int64_t retries = 0;
+  bool gang = false;
+  bool fence = false;  // A task is stopped before its node can be given up as lost.
+  std::optional<Scope> near;
+  std::optional<Scope> prefer_near;
+  Duration grace = std::chrono::seconds(15);
+  std::string notice_signal = "SIGTERM";
+  std::optional<std::int64_t> io_read_bytes_per_s;
+  std::optional<std::int64_t> io_write_bytes_per_s;
+  std::optional<std::int64_t> max_processes;
+  std::string workdir = "/";
+  std::int64_t umask = 0022;
+  Environment env;
+  std::vector<GroupSpec> groups;
+  std::optional<MasterSpec> master;
+};
+
+// What is fixed when a job is admitted, except that a master may add groups.
+struct Job {
+  JobId id{};
+  User owner;
+  Time submitted;
+  CpuClass cpu = CpuClass::kShared;
+  JobSpec spec;
+
+  [[nodiscard]] bool is_worker(std::uint32_t group) const { return spec.master && group > 0; }
+
+  [[nodiscard]] bool is_master(std::uint32_t group) const {
+    return spec.master ? group == 0 : spec.groups.at(group).master;
+  }
+
+  // The room that one task of a group takes.
+  [[nodiscard]] Resources shape(std::uint32_t group) const {
+    const GroupSpec& wanted = spec.groups.at(group);
+    return {.millicores = cpu == CpuClass::kReserved ? wanted.millicores_or_default() : 0,
+            .memory_mib = wanted.memory_mib,
+            .tasks = 1};
+  }
+};
+
+// Tasks start in order of index, so those that have not started need no record of their own.
+struct GroupStatus {
+  std::int64_t count = 0;
+  std::int64_t started = 0;  // Tasks below this index have had an attempt.
+  std::int64_t running = 0;
+  std::int64_t succeeded = 0;
+  std::int64_t failed = 0;
+  std::int64_t cancelled = 0;  // Stopped for good while running.
+
+  // Tasks that wait for a first or a further attempt or, once the job is cancelled, never finish.
+  [[nodiscard]] std::int64_t left() const {
+    return count - running - succeeded - failed - cancelled;
+  }
+};
+
+struct Failure {
+  int exit_status = 0;  // As a shell would report it.
+  std::string message;
+};
+
+// What a master says of its job when the work is over.
+struct MasterResult {
+  bool succeeded = false;
+  std::string message;
+};
+
+// The room that a job's attempts have had, with the cores that they named, reserved or not.
+struct Holdings {
+  double mib_s = 0;
+  double core_s = 0;
+  Resources preempted;
+  std::int64_t preempted_masters = 0;
+
+  void add(const GroupSpec& group, Duration span) {
+    mib_s += static_cast<double>(group.memory_mib) * to_seconds(span);
+    core_s += static_cast<double>(group.millicores_or_default()) / 1000 * to_seconds(span);
+  }
+};
+
+struct MasterStatus {
+  std::int64_t number = 0;  // Of the master's latest attempt.
+  std::uint64_t serial = 0;
+  std::vector<std::string> avoided_nodes;
+  std::optional<MasterResult> result;
+  std::vector<Time> failures;    // Those that are within the failure_window.
+  std::string notes;             // Kept for the master's protocol, which alone reads them.
+  std::optional<Holdings> held;  // By the attempts that have ended, once one has been counted.
+};
+
+// A gang's tasks start together, and all run again if one must.
+struct GangStatus {
+  std::int64_t number = 0;  // Of its latest start.
+  std::int64_t failures = 0;
+  std::int64_t false_starts = 0;
+  // Set while its tasks are being stopped: what becomes of it then, `pending` or `failed`.
+  std::optional<State> fate;
+};
+
+// What preemption has cost. Work is cores, named or reserved, times the time since the task's start
+// or its last checkpoint.
+struct Losses {
+  std::int64_t preemptions = 0;
+  double work_core_s = 0;
+};
+
+// What changes while a job lives.
+struct JobStatus {
+  State state = State::kPending;
+  std::int64_t priority = 0;
+  std::int64_t cpu_shares = 1;
+  std::optional<Urgency> cancelling;
+  std::optional<Time> expiry;
+  std::optional<Time> waiting_since;  // From when it has had waiting tasks without a break.
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  std::uint64_t attempts = 0;  // The serial of the latest attempt.
+  CpuTime cpu_time{};          // Of the attempts that have ended.
+  std::optional<Failure> first_failure;
+  std::vector<GroupStatus> groups;
+  std::optional<MasterStatus> master;
+  std::optional<GangStatus> gang;
+  Losses losses;
+
+  [[nodiscard]] GroupStatus total() const {
+    GroupStatus sum;
+    for (const GroupStatus& group : groups) {
+      sum.count += group.count;
+      sum.started += group.started;
+      sum.running += group.running;
+      sum.succeeded += group.succeeded;
+      sum.failed += group.failed;
+      sum.cancelled += group.cancelled;
+    }
+    return sum;
+  }
+};
+
+}  // namespace heddle

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/model/resources.h"
+
+namespace heddle {
+
+// `share`, `used` and `demand` name every resource of the cluster. Only reserved cores count.
+struct QueueView {
+  Amounts share;
+  Amounts used;
+  Amounts demand;  // Used, and waiting for room that some node could give.
+  Amounts min;     // As shrunk to fit. Names only what is guaranteed.
+  Amounts max;     // Names only what this queue or one above it limits.
+  std::int64_t running_jobs = 0;
+  std::int64_t pending_jobs = 0;  // Those that have not started yet.
+};
+
+struct JobShare {
+  Amounts share;
+  Amounts used;
+  std::int64_t aged_priority = 0;
+};
+
+}  // namespace heddle

@@ -1,0 +1,253 @@
+#include "core/sched/ledger/ledger.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "core/sched/place/node_rules.h"
+
+namespace heddle {
+namespace {
+
+void choose_listed(const Ledger& ledger, JobAccount& job) {
+  const bool master_waits = std::ranges::any_of(job.groups, [](const Request& request) {
+    return request.need.is_master && request.waiting > 0;
+  });
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    Request& request = job.groups[group];
+    request.is_stuck = request.waiting > 0 && count_allowed(ledger, job, group) == 0;
+    request.is_listed = request.waiting > 0 && request.fits_a_node && !request.is_stuck &&
+                        (request.need.is_master || !master_waits);
+  }
+  if (job.gang_size == 0) return;
+  const bool whole = job.used[kSlotKind] == 0 && !job.gang_misfit &&
+                     std::ranges::all_of(job.groups, &Request::is_listed);
+  for (Request& request : job.groups) request.is_listed = whole;
+}
+
+}  // namespace
+
+Ledger::Ledger(ClusterSpec spec) : cluster(std::move(spec)), queues(cluster.queues.size()) {
+  for (std::uint32_t id = 0; id < queues.size(); ++id) open_account(QueueId{id});
+}
+
+Ledger Ledger::bare() const {
+  Ledger empty({.exclusive_labels = cluster.exclusive_labels});
+  empty.is_bare = true;
+  empty.names = names;
+  empty.part_per_unit = part_per_unit;
+  for (std::uint32_t id = 0; id < nodes.size(); ++id) {
+    empty.set_node(NodeId{id}, nodes[NodeId{id}].spec, nodes[NodeId{id}].presence());
+  }
+  return empty;
+}
+
+void Ledger::set_node(NodeId id, const NodeSpec& spec, Presence presence) {
+  for (const auto& [name, amount] : spec.resources) names.add(name);
+  // Its tasks change their rack, zone and labels with it.
+  tasks.resize(std::max<std::size_t>(tasks.size(), raw(id) + 1));
+  for (const Task& task : tasks[raw(id)]) count_for_rules(id, task.job, task.group, -1);
+  nodes.set_node(id, spec, names.to_room(spec.capacity, spec.resources), presence);
+  sites.resize(nodes.size());
+  sites[raw(id)].is_exclusive = share_a_name(spec.labels, cluster.exclusive_labels);
+  has_node_managers = has_node_managers || spec.kind == NodeKind::kNodeManager;
+  places.set_node(id, spec);
+  for (const Task& task : tasks[raw(id)]) count_for_rules(id, task.job, task.group, 1);
+}
+
+JobSlot Ledger::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
+  auto slot = static_cast<JobSlot>(jobs.size());
+  if (unused_slots_.empty()) {
+    jobs.emplace_back();
+  } else {
+    slot = unused_slots_.back();
+    unused_slots_.pop_back();
+  }
+  slots.add(job->id, slot);
+  jobs[slot] = {.job = std::move(job), .queue = queue_id};
+  for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
+  shape_requests(jobs[slot]);
+  note_if_seeker(slot);
+  return slot;
+}
+
+void Ledger::note_if_seeker(JobSlot slot) {
+  if (std::ranges::any_of(jobs[slot].job->spec.groups,
+                          [](const GroupSpec& group) { return !group.with.empty(); })) {
+    seekers.insert(slot);
+  }
+}
+
+void Ledger::remove_job(JobSlot slot) {
+  JobAccount& job = jobs[slot];
+  ensure(job.used == Room{}, "a job leaves with no task");
+  for (Request& request : job.groups) request.waiting = 0;
+  list_requests(job);
+  count_as_running(job, false);
+  for (const QueueId above : queue(job.queue).lineage) --queue(above).jobs;
+  slots.erase(job.job->id);
+  seekers.erase(slot);
+  job = {};
+  unused_slots_.push_back(slot);
+}
+
+void Ledger::shape_requests(JobAccount& job) const {
+  const JobSpec& spec = job.job->spec;
+  job.groups.resize(spec.groups.size());
+  job.gang_size = 0;
+  job.gang_room = {};
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    const GroupSpec& wanted = spec.groups[group];
+    Request& request = job.groups[group];
+    request.need.shape = names.to_room(job.job->shape(group), wanted.resources);
+    request.need.is_master = job.job->is_master(group);
+    const CpuClass cpu = job.job->cpu;
+    request.is_idle = cpu == CpuClass::kIdle;
+    request.load_millicores = cpu == CpuClass::kReserved ? 0 : wanted.millicores_or_default();
+    request.named_millicores = cpu == CpuClass::kShared ? wanted.millicores.value_or(0) : 0;
+    request.need.enters_exclusive =
+        !cluster.exclusive_labels.empty() &&
+        (cpu == CpuClass::kIdle || share_a_name(wanted.labels, cluster.exclusive_labels));
+    request.has_rules = job.job->is_worker(group) || spec.near || spec.prefer_near ||
+                        wanted.spread || wanted.max_per_node || !wanted.labels.empty() ||
+                        !wanted.tags.empty() || !wanted.avoid.empty() || !wanted.with.empty() ||
+                        !wanted.prefer_nodes.empty() || queue(job.queue).limits_labels;
+    if (!spec.gang) continue;
+    job.gang_size += wanted.count;
+    job.gang_room += request.need.shape * wanted.count;
+  }
+  find_possible_nodes(*this, job);
+}
+
+void Ledger::list_requests(JobAccount& job) {
+  // A hold may be waiting for this job's master to end, which waits for a worker.
+  const bool passes = job.running_masters > 0 && job.used[kSlotKind] == job.running_masters;
+  const bool opens = !job.has_started && queue(job.queue).limits_jobs;
+  choose_listed(*this, job);
+  Room pending;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    Request& request = job.groups[group];
+    Need& need = request.need;
+    const bool has_turn = request.is_listed && (job.gang_size == 0 || group == 0);
+    if (request.shape_class &&
+        (!has_turn || need.passes_holds != passes || need.opens_job != opens)) {
+      shapes.leave(*std::exchange(request.shape_class, std::nullopt));
+    }
+    need.passes_holds = passes;
+    need.opens_job = opens;
+    if (has_turn && !request.shape_class) request.shape_class = shapes.join(need);
+    if (request.is_listed) pending += need.shape * count_allowed(*this, job, group);
+  }
+  const Room more = pending - std::exchange(job.pending, pending);
+  for (const QueueId above : queue(job.queue).lineage) queue(above).pending += more;
+  if (queue(job.queue).divides_among_users && cluster.at(job.queue).rules.min_user_share) {
+    note_if_waiting(job, pending != Room{});
+  }
+}
+
+void Ledger::count_as_running(JobAccount& job, bool running) {
+  if (std::exchange(job.has_started, running) == running) return;
+  const std::int64_t more = running ? 1 : -1;
+  for (const QueueId above : queue(job.queue).lineage) {
+    QueueAccount& account = queue(above);
+    account.running_jobs += more;
+    if (!account.limits_users) continue;
+    const auto user = account.users.try_emplace(job.job->owner.name).first;
+    user->second.running_jobs += more;
+    if (user->second.running_jobs == 0) account.users.erase(user);
+  }
+}
+
+void Ledger::add_task(NodeId node, const Task& task) {
+  JobAccount& job = jobs[task.job];
+  count_as_running(job, true);
+  job.last_start = std::max(job.last_start, task.saved);
+  NodeTasks& there = tasks[raw(node)];
+  there.insert(std::ranges::upper_bound(there, task.end, {}, &Task::end), task);
+  if (job.gang_size > 0 ||
+      std::ranges::any_of(job.groups, [](const Request& each) { return each.need.is_master; })) {
+    job.members[task.id.serial] = node;
+  }
+  charge(node, task.job, task.group, 1);
+}
+
+Task Ledger::remove_task(NodeId node, AttemptId id) {
+  const Task* const found = find_task(node, id);
+  ensure(found != nullptr, "a node gives back only what was taken");
+  const Task task = *found;
+  NodeTasks& there = tasks[raw(node)];
+  there.erase(there.begin() + (found - there.data()));
+  jobs[task.job].members.erase(id.serial);
+  charge(node, task.job, task.group, -1);
+  return task;
+}
+
+Task* Ledger::find_task(NodeId node, AttemptId id) {
+  const auto found = std::ranges::find(tasks[raw(node)], id, &Task::id);
+  return found == tasks[raw(node)].end() ? nullptr : &*found;
+}
+
+void Ledger::count_for_rules(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
+  JobAccount& job = jobs[slot];
+  Request& request = job.groups[group];
+  if (!request.has_rules) return;
+  const JobSpec& spec = job.job->spec;
+  const GroupSpec& wanted = spec.groups[group];
+  for (const std::string& tag : wanted.tags) {
+    sites[raw(node)].tags.add(tag, count);
+    tags.add(tag, count);
+  }
+  for (const std::string& tag : wanted.avoid) sites[raw(node)].avoided.add(tag, count);
+  if (wanted.max_per_node) request.on_nodes.add(node, count);
+  if (wanted.spread) request.spread_places.add(places.of(node, *wanted.spread), count);
+  if (spec.near) job.near_places.add(places.of(node, *spec.near), count);
+  if (spec.prefer_near) job.preferred_places.add(places.of(node, *spec.prefer_near), count);
+  if (job.job->is_worker(group) && request.load_millicores > 0) {
+    const std::int64_t named = job.worker_millicores[node] += request.load_millicores * count;
+    if (named == 0) job.worker_millicores.erase(node);
+  }
+  if (!queue(job.queue).limits_labels) return;
+  for (const QueueId above : queue(job.queue).lineage) {
+    for (LabelAccount& account : queue(above).labels) {
+      if (account.is_among(nodes[node].spec.labels)) account.used += request.need.shape * count;
+    }
+  }
+}
+
+void Ledger::take_room(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
+  const Request& request = jobs[slot].groups[group];
+  nodes.occupy(node, request.need.shape * count, request.load_millicores * count);
+  count_for_rules(node, slot, group, count);
+}
+
+void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
+  take_room(node, slot, group, count);
+  JobAccount& job = jobs[slot];
+  Request& request = job.groups[group];
+  request.running += count;
+  const Room room = request.need.shape * count;
+  job.used += room;
+  if (request.need.is_master) job.running_masters += count;
+  if (request.is_idle) idle_tasks += count;
+  const bool has_named = request.need.shape.kinds() >> kFirstNamedKind != 0;
+  for (const QueueId above : queue(job.queue).lineage) {
+    QueueAccount& account = queue(above);
+    account.used += room;
+    account.named_millicores += request.named_millicores * count;
+    if (request.need.is_master) account.masters += room;
+    if (has_named) account.used_with_named += room;
+    if (!account.limits_users) continue;
+    UserAccount& user = account.users[job.job->owner.name];
+    user.used += room;
+    if (request.need.is_master) user.masters += room;
+  }
+}
+
+std::pair<Kind, double> Ledger::dominant(const Room& room) const {
+  std::pair<Kind, double> most{kMemoryKind, 0};
+  for (Kind kind = 0; kind < names.count(); ++kind) {
+    if (const double part = part_of_cluster(room, kind); part > most.second) most = {kind, part};
+  }
+  return most;
+}
+
+}  // namespace heddle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "core/sched/ledger/room.h"
+#include "core/sched/order/weights.h"
+
+namespace heddle {
+
+// Of each resource, a part of the cluster from 0 to 1.
+using Parts = std::array<double, kKinds>;
+
+// A node of the tree that the cluster is divided over.
+struct Contender {
+  std::size_t parent = 0;  // It comes earlier in the list.
+  Standing standing;
+  Parts guarantee{};
+  bool passes_guarantees_on = false;  // Its own counts only as far as its children use theirs.
+  Parts limit{};
+  Parts demand{};  // Only a contender without children has one. It takes resources in this
+                   // proportion.
+};
+
+// Hierarchical dominant-resource fairness, by progressive filling: all contenders rise together, as
+// fast as their weights say, and each stops at its demand or when it runs out of something that it
+// needs. Contender 0 is the root. Returns each contender's share.
+std::vector<Parts> fill(std::vector<Contender> contenders);
+
+}  // namespace heddle

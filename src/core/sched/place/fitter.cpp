@@ -1,0 +1,295 @@
+#include "core/sched/place/fitter.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <tuple>
+
+#include "core/sched/ledger/label_limits.h"
+#include "core/sched/place/node_rules.h"
+#include "core/sched/place/stranding.h"
+
+namespace heddle {
+namespace {
+
+// The unusual ways look at every node for every task.
+constexpr std::int64_t kMostLooksInAWay = 1'000'000;
+
+}  // namespace
+
+std::vector<std::uint32_t> gang_order(const Ledger& ledger, const JobAccount& job) {
+  std::vector<std::uint32_t> order(job.groups.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t group) {
+    const GroupSpec& wanted = job.job->spec.groups[group];
+    return std::tuple(!wanted.with.empty(), !wanted.with.empty() && wanted.tags.empty(),
+                      wanted.labels.empty(), -ledger.dominant(job.groups[group].need.shape).second);
+  });
+  return order;
+}
+
+Fitter::Fitter(Ledger& ledger, const Timeline& timeline, JobSlot slot, Time now)
+    : ledger_(ledger),
+      timeline_(timeline),
+      slot_(slot),
+      job_(ledger.jobs[slot]),
+      now_(now),
+      until_(job_.end_of_task_started(now)) {}
+
+bool Fitter::accepts(std::uint32_t group, NodeId node) const {
+  const Need& need = job_.groups[group].need;
+  if (!ledger_.nodes[node].open || !need.shape.fits_in(ledger_.nodes[node].free)) return false;
+  if (timeline_.is_held(node)) {
+    const auto taken = taken_from_held_.find(node);
+    const Room all = taken == taken_from_held_.end() ? need.shape : need.shape + taken->second;
+    if (timeline_.find_delayed(node, all, until_, need.passes_holds, job_.id_if_gang()) !=
+        nullptr) {
+      return false;
+    }
+  }
+  if (!has_node_rules(ledger_, job_, group)) return true;
+  return !find_objection(ledger_, job_, group, node) &&
+         !find_label_breach(ledger_, timeline_.reservations(), job_, need, until_,
+                            ledger_.nodes[node].spec.labels);
+}
+
+std::optional<NodeId> Fitter::find(std::uint32_t group) {
+  if (!job_.groups[group].has_rules) return find_anywhere(group);
+  const JobSpec& spec = job_.job->spec;
+  std::vector<NodeId> preferred;
+  for (const std::string& name : spec.groups[group].prefer_nodes) {
+    const std::optional<NodeId> node = ledger_.places.find_node(name);
+    if (node && heeds_preferences_) preferred.push_back(*node);
+  }
+  if (const std::optional<NodeId> node = best_of(group, preferred)) return node;
+
+  std::optional<NodeId> node;
+  if (spec.prefer_near && (!spec.near || spec.prefer_near < spec.near)) {
+    node = find_close(group, *spec.prefer_near, job_.preferred_places);
+  } else if (spec.near) {
+    node = find_close(group, *spec.near, job_.near_places);
+  } else {
+    node = find_anywhere(group);
+  }
+  const auto is_worth_a_wait = [&](NodeId id) {
+    return ledger_.nodes[id].open &&
+           job_.groups[group].need.shape.fits_in(ledger_.nodes[id].capacity) &&
+           !find_objection(ledger_, job_, group, id);
+  };
+  if (node && job_.waiting_since && now_ < *job_.waiting_since + kLocalityWait &&
+      std::ranges::any_of(preferred, is_worth_a_wait)) {
+    waits_for_preferred_ = true;
+    return std::nullopt;
+  }
+  return node;
+}
+
+std::optional<NodeId> Fitter::find_anywhere(std::uint32_t group) {
+  if (way_ == Way::kUsual) {
+    const Room& shape = job_.groups[group].need.shape;
+    const auto accept = [&](NodeId node) { return accepts(group, node); };
+    return shape.kinds() >> kFirstNamedKind == 0
+               ? ledger_.nodes.find(shape, accept)
+               : find_without_stranding(ledger_.nodes, shape, accept);
+  }
+  return best_of(group, ledger_.nodes.ids());
+}
+
+std::optional<NodeId> Fitter::find_close(std::uint32_t group, Scope scope,
+                                         const Tally<Place>& used) {
+  const auto& members = ledger_.places.members(scope);
+  const bool is_bound = scope == job_.job->spec.near;
+  if (is_bound && job_.pinned) return next_of(group, members[*job_.pinned]);
+  for (const auto& [place, tasks] : used) {
+    if (const std::optional<NodeId> node = best_of(group, members[place])) return node;
+  }
+  if (is_bound && !used.empty()) return std::nullopt;
+  // Places that each take only a part stay in their order as they fill, so they are not ranked
+  // anew.
+  while (!ranking_.empty() && ranking_.back().tasks > 0 &&
+         ranking_.back().tasks < job_.groups[group].waiting) {
+    const Place place = ranking_.back().place;
+    ranking_.pop_back();
+    if (const std::optional<NodeId> node = best_of(group, members[place])) return node;
+  }
+  ranking_ = rank_places(scope);
+  std::ranges::reverse(ranking_);
+  for (const Ranked& ranked : std::views::reverse(ranking_)) {
+    if (ranked.tasks == 0) break;
+    if (const std::optional<NodeId> node = best_of(group, members[ranked.place])) return node;
+  }
+  return std::nullopt;
+}
+
+std::optional<NodeId> Fitter::best_of(std::uint32_t group, std::span<const NodeId> nodes) const {
+  const Room& shape = job_.groups[group].need.shape;
+  // The node that packing chose last is only fuller now, and so still the best.
+  if (last_ && last_->group == group && way_ == Way::kUsual && NodeIndex::packs(shape) &&
+      std::ranges::binary_search(nodes, last_->node) && accepts(group, last_->node)) {
+    return last_->node;
+  }
+  const Kind kind = ledger_.dominant(shape).first;
+  std::optional<std::pair<NodeKey, NodeId>> best;
+  for (const NodeId id : nodes) {
+    const NodeIndex::Node& node = ledger_.nodes[id];
+    const std::pair rank(way_ == Way::kUsual
+                             ? NodeIndex::key_of(node, NodeIndex::packs(shape))
+                             : NodeKey{way_ == Way::kTight ? node.free[kind] : -node.free[kind]},
+                         id);
+    if ((!best || rank < *best) && accepts(group, id)) best = rank;
+  }
+  return best ? std::optional(best->second) : std::nullopt;
+}
+
+// As best_of(), without a look at each node for each of a gang's tasks: between two of them, only
+// the node that took the first has changed.
+std::optional<NodeId> Fitter::next_of(std::uint32_t group, std::span<const NodeId> nodes) {
+  if (job_.gang_size == 0 || way_ != Way::kUsual ||
+      !job_.job->spec.groups[group].prefer_nodes.empty()) {
+    return best_of(group, nodes);
+  }
+  const auto push = [&, packs = NodeIndex::packs(job_.groups[group].need.shape)](NodeId id) {
+    heap_.emplace_back(NodeIndex::key_of(ledger_.nodes[id], packs), id);
+    std::ranges::push_heap(heap_, std::greater{});
+  };
+  if (last_ && last_->group == group) {
+    push(last_->node);
+  } else {
+    heap_.clear();
+    std::ranges::for_each(nodes, push);
+  }
+  while (!heap_.empty()) {
+    std::ranges::pop_heap(heap_, std::greater{});
+    const NodeId best = heap_.back().second;
+    heap_.pop_back();
+    if (accepts(group, best)) return best;
+  }
+  return std::nullopt;
+}
+
+// At most this many of the group's tasks fit there.
+std::int64_t Fitter::count_room(std::uint32_t group, std::span<const NodeId> nodes) const {
+  const GroupSpec& wanted = job_.job->spec.groups[group];
+  const Room& shape = job_.groups[group].need.shape;
+  std::int64_t tasks = 0;
+  for (const NodeId id : nodes) {
+    const NodeIndex::Node& node = ledger_.nodes[id];
+    // A gang may bring the company that the group needs.
+    if (wanted.with.empty() ? !accepts(group, id) : !node.open || !shape.fits_in(node.free)) {
+      continue;
+    }
+    std::int64_t here = wanted.spread ? 1 : wanted.max_per_node.value_or(kUnlimited);
+    for (Kind kind = 0; kind < kKinds; ++kind) {
+      if (shape[kind] > 0) here = std::min(here, node.free[kind] / shape[kind]);
+    }
+    tasks += here;
+  }
+  return tasks;
+}
+
+std::vector<Fitter::Ranked> Fitter::rank_places(Scope scope) const {
+  std::vector<Ranked> ranking;
+  for (const std::vector<NodeId>& nodes : ledger_.places.members(scope)) {
+    Ranked ranked{.place = static_cast<Place>(ranking.size()), .takes_all = true};
+    std::int64_t room = 0;
+    Room wanted;
+    for (std::uint32_t group = 0; group < job_.groups.size(); ++group) {
+      const Request& request = job_.groups[group];
+      if (request.waiting == 0) continue;
+      const std::int64_t fit = count_room(group, nodes);
+      ranked.takes_all = ranked.takes_all && fit >= request.waiting;
+      ranked.tasks += std::min(fit, request.waiting);
+      room += fit;
+      wanted += request.need.shape * request.waiting;
+    }
+    if (ranked.takes_all && job_.groups.size() > 1) {
+      Room free;
+      for (const NodeId id : nodes) free += ledger_.nodes[id].free;
+      ranked.takes_all = wanted.fits_in(free);
+    }
+    if (ranked.takes_all) ranked.tasks = room;
+    ranking.push_back(ranked);
+  }
+  std::ranges::stable_sort(ranking, {}, [](const Ranked& ranked) {
+    return std::pair(!ranked.takes_all, ranked.takes_all ? ranked.tasks : -ranked.tasks);
+  });
+  return ranking;
+}
+
+std::vector<Spot> Fitter::fit_gang() {
+  std::vector<Spot> best;
+  if (const std::optional<Scope> near = job_.job->spec.near) {
+    for (const Ranked& ranked : rank_places(*near)) {
+      // One that cannot take all is tried only to say how many fit.
+      if (!ranked.takes_all && (!best.empty() || ranked.tasks == 0)) break;
+      job_.pinned = ranked.place;
+      if (std::vector<Spot> spots = try_each_way(); spots.size() > best.size()) {
+        best = std::move(spots);
+      }
+      if (std::ssize(best) == job_.gang_size) break;
+    }
+    job_.pinned.reset();
+  } else {
+    best = try_each_way();
+  }
+  std::ranges::stable_sort(best, {}, &Spot::group);
+  return best;
+}
+
+std::vector<Spot> Fitter::try_each_way() {
+  heeds_preferences_ = !ledger_.is_bare;
+  std::vector<Spot> best = try_gang();
+  const auto prefers = [](const GroupSpec& group) { return !group.prefer_nodes.empty(); };
+  if (std::exchange(heeds_preferences_, false) && std::ssize(best) < job_.gang_size &&
+      !waits_for_preferred_ && std::ranges::any_of(job_.job->spec.groups, prefers)) {
+    best = try_gang();
+  }
+  const auto nodes = static_cast<std::int64_t>(
+      job_.pinned ? ledger_.places.members(*job_.job->spec.near)[*job_.pinned].size()
+                  : ledger_.nodes.size());
+  if (job_.groups.size() == 1 || waits_for_preferred_ ||
+      nodes * job_.gang_size > kMostLooksInAWay) {
+    return best;
+  }
+  for (const Way way : {Way::kTight, Way::kAbreast}) {
+    if (std::ssize(best) == job_.gang_size) break;
+    way_ = way;
+    if (std::vector<Spot> spots = try_gang(); spots.size() > best.size()) best = std::move(spots);
+  }
+  way_ = Way::kUsual;
+  return best;
+}
+
+std::vector<Spot> Fitter::try_gang() {
+  std::vector<Spot> spots;
+  std::vector<std::uint32_t> unfinished = gang_order(ledger_, job_);
+  while (!unfinished.empty()) {
+    std::erase_if(unfinished, [&](std::uint32_t group) {
+      while (take_next(group, spots)) {
+        if (way_ == Way::kAbreast) return false;
+      }
+      return true;
+    });
+  }
+  for (const Spot& spot : spots) {
+    ledger_.take_room(spot.node, slot_, spot.group, -1);
+    ++job_.groups[spot.group].waiting;
+  }
+  taken_from_held_.clear();
+  ranking_.clear();
+  last_.reset();
+  return spots;
+}
+
+bool Fitter::take_next(std::uint32_t group, std::vector<Spot>& spots) {
+  Request& request = job_.groups[group];
+  const std::optional<NodeId> node = request.waiting > 0 ? find(group) : std::nullopt;
+  if (!node) return false;
+  --request.waiting;
+  ledger_.take_room(*node, slot_, group, 1);
+  if (timeline_.is_held(*node)) taken_from_held_[*node] += request.need.shape;
+  last_ = spots.emplace_back(Spot{.group = group, .node = *node});
+  return true;
+}
+
+}  // namespace heddle

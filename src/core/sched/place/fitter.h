@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/sched/ledger/ledger.h"
+#include "core/sched/place/timeline.h"
+
+namespace heddle {
+
+// How long a task waits for one of its prefer_nodes while another node has room.
+constexpr Duration kLocalityWait = std::chrono::seconds(3);
+
+// The groups of a gang in the order in which to place them: those that others are to be with, and
+// the large ones, first.
+std::vector<std::uint32_t> gang_order(const Ledger& ledger, const JobAccount& job);
+
+// Finds nodes for one job's tasks to start on now. It leaves the ledger as they were.
+class Fitter {
+ public:
+  Fitter(Ledger& ledger, const Timeline& timeline, JobSlot slot, Time now);
+
+  [[nodiscard]] bool accepts(std::uint32_t group, NodeId node) const;
+  // The best node for the group's next task.
+  std::optional<NodeId> find(std::uint32_t group);
+  // As many of a gang's tasks as it can, in order of group.
+  std::vector<Spot> fit_gang();
+  // Whether a node was passed over for one that a task prefers.
+  [[nodiscard]] bool is_waiting_for_preferred() const { return waits_for_preferred_; }
+
+  // Those that could take all that waits come first, tightest first; then the others, by how much
+  // of it they could take.
+  struct Ranked {
+    Place place = 0;
+    bool takes_all = false;
+    std::int64_t tasks = 0;
+  };
+  [[nodiscard]] std::vector<Ranked> rank_places(Scope scope) const;
+
+ private:
+  // Packing several shapes is hard, so a gang that does not fit in the usual way gets two more
+  // tries.
+  enum class Way : std::uint8_t { kUsual, kTight, kAbreast };
+
+  std::optional<NodeId> find_anywhere(std::uint32_t group);
+  std::optional<NodeId> find_close(std::uint32_t group, Scope scope, const Tally<Place>& used);
+  [[nodiscard]] std::optional<NodeId> best_of(std::uint32_t group,
+                                              std::span<const NodeId> nodes) const;
+  std::optional<NodeId> next_of(std::uint32_t group, std::span<const NodeId> nodes);
+  [[nodiscard]] std::int64_t count_room(std::uint32_t group, std::span<const NodeId> nodes) const;
+  std::vector<Spot> try_each_way();
+  std::vector<Spot> try_gang();
+  bool take_next(std::uint32_t group, std::vector<Spot>& spots);
+
+  Ledger& ledger_;
+  const Timeline& timeline_;
+  JobSlot slot_;
+  JobAccount& job_;
+  Time now_;
+  Time until_;
+  bool waits_for_preferred_ = false;
+  // During a gang's trial.
+  Way way_ = Way::kUsual;
+  bool heeds_preferences_ = true;
+  std::vector<Ranked> ranking_;  // As of when it last had to be made.
+  std::map<NodeId, Room> taken_from_held_;
+  std::optional<Spot> last_;
+  std::vector<std::pair<NodeKey, NodeId>> heap_;  // For the group of `last_`, best first.
+};
+
+}  // namespace heddle

@@ -1,0 +1,119 @@
+#include "core/sched/preempt/grounds.h"
+
+#include <algorithm>
+
+namespace heddle {
+namespace {
+
+// Of the cluster: above the rounding in shares, and below any task.
+constexpr double kSlack = 1e-8;
+// And this part of the share itself.
+constexpr double kRelativeSlack = 1e-6;
+
+Kind dominant_kind(const Ledger& ledger, const Room& use, const Parts& share) {
+  const auto* const most = std::ranges::max_element(share);
+  return *most > 0 ? static_cast<Kind>(most - share.begin()) : ledger.dominant(use).first;
+}
+
+}  // namespace
+
+Grounds::Grounds(const Ledger& ledger, const Shares* shares, JobSlot taker, const Room& wanted)
+    : ledger_(ledger), shares_(shares), taker_(ledger.jobs[taker]) {
+  if (shares == nullptr) return;
+  const Kind kind = ledger.dominant(wanted).first;
+  for (const QueueId id : ledger.queue(taker_.queue).lineage) {
+    const QueueAccount& queue = ledger.queue(id);
+    const bool passes_on =
+        ledger.cluster.at(id).min.empty() && !levels_.empty() && levels_.back().within_guarantee;
+    levels_.push_back(
+        {.within_guarantee = passes_on || ((wanted.kinds() & queue.guarantee.kinds()) != 0 &&
+                                           is_guaranteed(id, queue.used + wanted)),
+         .below_share = excess(queue.used, shares->queues[raw(id)], kind) < 0});
+  }
+  job_below_share_ = excess(taker_.used, shares->jobs[taker], kind) < 0;
+}
+
+std::optional<Ground> Grounds::against(JobSlot victim, const Room& room) const {
+  const JobAccount& job = ledger_.jobs[victim];
+  const bool takes_as_idle = taker_.job->cpu == CpuClass::kIdle;
+  if (takes_as_idle != (job.job->cpu == CpuClass::kIdle)) {
+    return takes_as_idle ? std::nullopt : std::optional(Ground::kIdle);
+  }
+  if (shares_ == nullptr || &job == &taker_ || !ledger_.cluster.at(job.queue).rules.preemptible) {
+    return std::nullopt;
+  }
+  return job.queue == taker_.queue ? within_leaf(victim, room) : across_queues(job.queue, room);
+}
+
+bool Grounds::may_take_beneath(std::size_t level, QueueId sibling) const {
+  const Room& use = ledger_.queue(sibling).used;
+  const Parts& share = shares_->queues[raw(sibling)];
+  for (Kind kind = 0; levels_[level].within_guarantee && kind < kKinds; ++kind) {
+    if (excess(use, share, kind) > 0) return true;
+  }
+  return excess(use, share, dominant_kind(ledger_, use, share)) >= 0;
+}
+
+// Within its guarantee, and within its share of what the guarantee does not name.
+bool Grounds::is_guaranteed(QueueId queue, const Room& use) const {
+  const Room& guarantee = ledger_.queue(queue).guarantee;
+  if (ledger_.cluster.at(queue).min.empty() || (use.kinds() & guarantee.kinds()) == 0) return false;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (guarantee[kind] > 0 ? use[kind] > guarantee[kind]
+                            : excess(use, shares_->queues[raw(queue)], kind) > 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::optional<Ground> Grounds::within_leaf(JobSlot victim, const Room& room) const {
+  const JobAccount& job = ledger_.jobs[victim];
+  const QueueRules& rules = ledger_.cluster.at(job.queue).rules;
+  if (rules.priority_mode == PriorityMode::kOrder && job.priority != taker_.priority) {
+    return job.priority < taker_.priority ? std::optional(Ground::kPriority) : std::nullopt;
+  }
+  if (rules.policy == Policy::kFair && job_below_share_ &&
+      keeps_share(job.used, shares_->jobs[victim], room)) {
+    return Ground::kShare;
+  }
+  return std::nullopt;
+}
+
+// The two are compared at the children of their lowest common ancestor.
+std::optional<Ground> Grounds::across_queues(QueueId leaf, const Room& room) const {
+  const std::vector<QueueId>& mine = ledger_.queue(taker_.queue).lineage;
+  const std::vector<QueueId>& theirs = ledger_.queue(leaf).lineage;
+  const auto [my_side, their_side] =
+      std::ranges::mismatch(mine.rbegin(), mine.rend(), theirs.rbegin(), theirs.rend());
+  const Level& level = levels_[static_cast<std::size_t>(mine.rend() - my_side - 1)];
+  if (!level.within_guarantee && !level.below_share) return std::nullopt;
+  if (std::any_of(their_side, theirs.rend(),
+                  [&](QueueId id) { return is_guaranteed(id, ledger_.queue(id).used); })) {
+    return std::nullopt;
+  }
+
+  const Room& use = ledger_.queue(*their_side).used;
+  const Parts& share = shares_->queues[raw(*their_side)];
+  if (level.within_guarantee && (excess(use, share, dominant_kind(ledger_, use, share)) > 0 ||
+                                 excess(use, share, ledger_.dominant(room).first) > 0)) {
+    return Ground::kGuarantee;
+  }
+  return level.below_share && keeps_share(use, share, room) ? std::optional(Ground::kShare)
+                                                            : std::nullopt;
+}
+
+// 0 where the two are equal but for rounding.
+double Grounds::excess(const Room& use, const Parts& share, Kind kind) const {
+  const double more = ledger_.part_of_cluster(use, kind) - share[kind];
+  return std::abs(more) > kSlack + (kRelativeSlack * share[kind]) ? more : 0;
+}
+
+// In its own dominant resource, and in that of what is taken, which is the one that it would be
+// judged in if it asked for it back.
+bool Grounds::keeps_share(const Room& use, const Parts& share, const Room& room) const {
+  return excess(use - room, share, dominant_kind(ledger_, use, share)) >= 0 &&
+         excess(use - room, share, ledger_.dominant(room).first) >= 0;
+}
+
+}  // namespace heddle

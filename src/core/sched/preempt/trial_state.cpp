@@ -1,0 +1,102 @@
+#include "core/sched/preempt/trial_state.h"
+
+#include <algorithm>
+
+#include "core/sched/ledger/label_limits.h"
+#include "core/sched/ledger/user_limits.h"
+#include "core/sched/place/node_rules.h"
+
+namespace heddle {
+
+void TrialState::end(NodeId node, Task& task) {
+  if (std::exchange(task.is_gone, true)) return;
+  ledger_.charge(node, task.job, task.group, -1);
+  steps_.push_back(
+      {.task = &task, .count = -1, .job = task.job, .spot = {.group = task.group, .node = node}});
+}
+
+void TrialState::end_all(const std::vector<Victim>& victims) {
+  for (const Victim& victim : victims) end(victim.node, *ledger_.find_task(victim.node, victim.id));
+}
+
+bool TrialState::keep(NodeId node, Task& task) {
+  const JobAccount& job = ledger_.jobs[task.job];
+  const Need need{.shape = ledger_.request_of(task).need.shape};
+  if (!need.shape.fits_in(ledger_.nodes[node].free) ||
+      is_avoided(ledger_, job, job.job->spec.groups[task.group], node) ||
+      find_breach(ledger_, {}, job, need, kNoEnd) ||
+      find_label_breach(ledger_, {}, job, need, kNoEnd, ledger_.nodes[node].spec.labels) ||
+      is_owed_to_same_user(job, need)) {
+    return false;
+  }
+  task.is_gone = false;
+  ledger_.charge(node, task.job, task.group, 1);
+  steps_.push_back({.task = &task, .job = task.job, .spot = {.group = task.group, .node = node}});
+  return true;
+}
+
+// A user may well be above a limit that moves with other users and queues. That alone is no reason
+// for a task to go.
+bool TrialState::is_owed_to_same_user(const JobAccount& job, const Need& need) const {
+  return find_user_breach(ledger_, {}, job, need, kNoEnd) &&
+         std::ranges::any_of(steps_, [&](const Step& step) {
+           const JobAccount& taker = ledger_.jobs[step.job];
+           return step.task == nullptr && taker.queue == job.queue &&
+                  taker.job->owner.name == job.job->owner.name;
+         });
+}
+
+bool TrialState::start(JobSlot slot, const Spot& spot) {
+  JobAccount& job = ledger_.jobs[slot];
+  if (!has_place(slot, spot) || find_limit(slot, spot.group)) return false;
+  steps_.push_back({.job = slot, .spot = spot, .opened_job = !job.has_started});
+  ledger_.count_as_running(job, true);
+  ledger_.charge(spot.node, slot, spot.group, 1);
+  return true;
+}
+
+bool TrialState::start_all(JobSlot slot, const std::vector<Spot>& spots) {
+  const std::size_t before = mark();
+  if (std::ranges::all_of(spots, [&](const Spot& spot) { return start(slot, spot); })) return true;
+  undo_to(before);
+  return false;
+}
+
+bool TrialState::has_place(JobSlot slot, const Spot& spot) const {
+  const JobAccount& job = ledger_.jobs[slot];
+  const NodeIndex::Node& node = ledger_.nodes[spot.node];
+  return node.open && job.groups[spot.group].need.shape.fits_in(node.free) &&
+         !find_objection(ledger_, job, spot.group, spot.node);
+}
+
+std::optional<Breach> TrialState::find_limit(JobSlot slot, std::uint32_t group) const {
+  const JobAccount& job = ledger_.jobs[slot];
+  Need need = job.groups[group].need;
+  need.opens_job = !job.has_started;
+  if (auto breach = find_breach(ledger_, {}, job, need, kNoEnd)) return breach;
+  if (auto breach =
+          find_label_breach(ledger_, {}, job, need, kNoEnd, job.job->spec.groups[group].labels)) {
+    return breach;
+  }
+  if (auto breach = find_user_breach(ledger_, {}, job, need, kNoEnd)) return breach;
+  if (!ledger_.cluster.at(job.queue).rules.min_user_share) return std::nullopt;
+  // Victims wait again. Were the room then owed to their users, it would be taken over and over.
+  std::vector<const Task*> ousted;
+  for (const Step& step : steps_) {
+    if (step.task != nullptr && step.task->is_gone && ledger_.jobs[step.job].queue == job.queue) {
+      ousted.push_back(step.task);
+    }
+  }
+  return ousted.empty() ? std::nullopt : find_user_share_breach(ledger_, job, need, {}, ousted);
+}
+
+void TrialState::undo_to(std::size_t mark) {
+  for (; steps_.size() > mark; steps_.pop_back()) {
+    const Step& step = steps_.back();
+    ledger_.charge(step.spot.node, step.job, step.spot.group, -step.count);
+    if (step.task != nullptr) step.task->is_gone = step.count > 0;
+    if (step.opened_job) ledger_.count_as_running(ledger_.jobs[step.job], false);
+  }
+}
+
+}  // namespace heddle

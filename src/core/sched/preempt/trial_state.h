@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "core/sched/ledger/ledger.h"
+#include "core/sched/ledger/queue_limits.h"
+
+namespace heddle {
+
+struct Victim {
+  NodeId node{};
+  AttemptId id;
+  Ground ground = Ground::kShare;
+  AttemptId unit;  // The same for tasks that go together: a gang, or a master's whole job.
+};
+
+// The ledger as they would be with some tasks gone and others started. It changes the ledger
+// themselves, so that the usual tests of room, rules and limits judge it, and undoes all at its
+// end.
+class TrialState {
+ public:
+  explicit TrialState(Ledger& ledger) : ledger_(ledger) {}
+  TrialState(const TrialState&) = delete;
+  TrialState& operator=(const TrialState&) = delete;
+  ~TrialState() { undo_to(0); }
+
+  // Does nothing if the task is gone already.
+  void end(NodeId node, Task& task);
+  void end_all(const std::vector<Victim>& victims);
+  // Takes back its end, if it is in nobody's way.
+  bool keep(NodeId node, Task& task);
+  // Starts a task if room, rules and limits allow it.
+  bool start(JobSlot slot, const Spot& spot);
+  // All of them or, where one cannot start, none.
+  bool start_all(JobSlot slot, const std::vector<Spot>& spots);
+
+  [[nodiscard]] bool has_place(JobSlot slot, const Spot& spot) const;
+  [[nodiscard]] std::optional<Breach> find_limit(JobSlot slot, std::uint32_t group) const;
+
+  [[nodiscard]] std::size_t mark() const { return steps_.size(); }
+  void undo_to(std::size_t mark);
+
+ private:
+  struct Step {
+    Task* task = nullptr;  // Null for one that has not really started.
+    std::int64_t count = 1;
+    JobSlot job = 0;
+    Spot spot;
+    bool opened_job = false;
+  };
+
+  [[nodiscard]] bool is_owed_to_same_user(const JobAccount& job, const Need& need) const;
+
+  Ledger& ledger_;
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace heddle

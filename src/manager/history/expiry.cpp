@@ -1,0 +1,70 @@
+#include "manager/history/expiry.h"
+
+#include <algorithm>
+
+#include "core/lifecycle/expiry_rule.h"
+#include "os/log.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::int64_t kJobsPerStep = 100;
+constexpr std::int64_t kAttemptsPerStep = 2000;
+constexpr Duration kBetweenSteps(10);
+// Jobs that fall due one after another go together, up to this much late.
+constexpr Duration kMostLateness = std::chrono::minutes(1);
+
+Duration lateness_for(const Retention& rule) {
+  return std::min({kMostLateness, rule.keep, rule.min_keep});
+}
+
+}  // namespace
+
+Expiry::Expiry(Timers& timers, Store& store, const Retention& rule,
+               std::function<void(std::vector<JobId>)> on_expired)
+    : timers_(timers),
+      store_(store),
+      on_expired_(std::move(on_expired)),
+      on_job_end_(store.watch_job_ends([this] { look_within(lateness_for(rule_)); })) {
+  set_rule(rule);
+}
+
+void Expiry::set_rule(const Retention& rule) {
+  rule_ = rule;
+  store_.limit_accounting(rule);
+  look_within(Duration::zero());
+}
+
+void Expiry::look_within(Duration delay) {
+  const Duration at = timers_.uptime() + delay;
+  if (look_at_ && *look_at_ <= at) return;
+  look_at_ = at;
+  timer_ = timers_.after(delay, [this] { look(); });
+}
+
+void Expiry::look() {
+  look_at_.reset();
+  if (!store_.is_held()) return;
+  const Result<std::optional<Duration>> delay = step();
+  if (!delay) {
+    log_warning("old jobs cannot be dropped for now: " + describe(delay.error()));
+    look_within(kMostLateness);
+  } else if (*delay) {
+    look_within(**delay);
+  }
+}
+
+Result<std::optional<Duration>> Expiry::step() {
+  if (TRY(store_.drop_expired_attempts(kAttemptsPerStep))) return kBetweenSteps;
+  const Time now = timers_.now();
+  const ExpiryPlan plan = plan_expiry(rule_, TRY(store_.kept_jobs(kJobsPerStep)), now);
+  if (!plan.expired.empty()) {
+    on_expired_(plan.expired);
+    TRY(store_.commit({.expired_jobs = plan.expired}));
+    return kBetweenSteps;
+  }
+  if (!plan.next) return std::nullopt;
+  return std::clamp(*plan.next - now, lateness_for(rule_), rule_.keep);
+}
+
+}  // namespace heddle

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/model/retention.h"
+#include "os/timers.h"
+#include "store/store.h"
+
+namespace heddle {
+
+// Drops finished jobs from the store, in steps short enough to go between rounds. It wakes only
+// when one may be due.
+class Expiry {
+ public:
+  // `on_expired` is called before the jobs are dropped, so that a crash leaves nothing of theirs
+  // behind. It may thus hear of a job twice.
+  Expiry(Timers& timers, Store& store, const Retention& rule,
+         std::function<void(std::vector<JobId>)> on_expired);
+
+  void set_rule(const Retention& rule);
+
+ private:
+  void look_within(Duration delay);
+  void look();
+  // Returns when to look again.
+  Result<std::optional<Duration>> step();
+
+  Timers& timers_;
+  Store& store_;
+  Retention rule_;
+  std::function<void(std::vector<JobId>)> on_expired_;
+  std::optional<Duration> look_at_;  // By the machine's uptime.
+  Subscription timer_;
+  Subscription on_job_end_;
+};
+
+}  // namespace heddle

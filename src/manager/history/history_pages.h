@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/lifecycle/control.h"
+#include "core/model/history.h"
+#include "store/store.h"
+
+namespace heddle {
+
+HistoryFrame history_frame(const Control& control, Time from, Time to);
+
+// One page of the jobs of a span, as they stood at its end. Each page reads a bounded number of
+// rows, so it may be empty before the last. An empty `cursor` asks for the first.
+Result<HistoryPage> read_history_page(Store& store, const ClusterSpec& cluster, Time from, Time to,
+                                      std::string_view cursor);
+
+}  // namespace heddle

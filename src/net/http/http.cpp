@@ -1,0 +1,37 @@
+#include "net/http/http.h"
+
+#include <nlohmann/json.hpp>
+
+namespace heddle {
+
+unsigned status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalid: return 400;
+    case ErrorCode::kUnauthenticated: return 401;
+    case ErrorCode::kForbidden: return 403;
+    case ErrorCode::kNotFound: return 404;
+    case ErrorCode::kConflict: return 409;
+    case ErrorCode::kTooLarge: return 413;
+    case ErrorCode::kUnavailable: return 503;
+    case ErrorCode::kNoSpace: return 507;
+    case ErrorCode::kSystem: break;
+  }
+  return 500;
+}
+
+HttpResponse json_response(const Json& body, unsigned status) {
+  return {.status = status, .body = write_json(body) + "\n"};
+}
+
+HttpResponse error_response(const Error& error) {
+  return json_response({{"error", error_to_json(error)}}, status_of(error.code));
+}
+
+Error missing_token() {
+  return {.code = ErrorCode::kUnauthenticated,
+          .place = "Authorization",
+          .cause = "the token is missing",
+          .remedy = "send 'Bearer' and a token from `heddle token create`"};
+}
+
+}  // namespace heddle

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/user.h"
+#include "codec/json.h"
+#include "os/event_loop.h"
+
+namespace heddle {
+
+// Room for a job file of 1 MiB and the submitter's environment, even when written in hexadecimal.
+constexpr std::size_t kMaxRequestBytes = std::size_t{8} * 1024 * 1024;
+
+constexpr std::string_view kRedeemPath = "/api/v1/sessions/redeem";
+
+struct HttpRequest {
+  std::string method;
+  std::string target;  // The path and the query, as sent.
+  std::string path;
+  std::map<std::string, std::string> query;
+  std::string body;
+  std::string host;
+  std::string origin;
+  std::string authorization;
+  std::string content_type;
+  std::string accept;
+  std::string user_agent;
+  std::string if_none_match;
+  std::string fetch_site;  // Sec-Fetch-Site and Sec-Fetch-Dest, which only browsers send.
+  std::string fetch_dest;
+  std::optional<std::uint32_t> loopback_uid;  // Who owns the other end of TCP, where it matters.
+  std::optional<User> peer;                   // Who the kernel says is calling. Nothing over TCP.
+  bool over_tls = false;
+  std::string peer_host;   // Over TCP: the other end's address.
+  bool is_public = false;  // It came in the clear to a port for all, so it names no caller.
+};
+
+struct HttpResponse {
+  unsigned status = 200;
+  std::string body;
+  std::string content_type = "application/json";
+  std::string location;
+  bool sandboxed = false;                      // The page's scripts may not act as this site.
+  std::map<std::string, std::string> headers;  // Any others. Never a user's text.
+};
+
+unsigned status_of(ErrorCode code);
+HttpResponse json_response(const Json& body, unsigned status = 200);
+HttpResponse error_response(const Error& error);
+// For a request over TLS.
+Error missing_token();
+
+using Respond = std::function<void(HttpResponse)>;
+// Responds once, now or later. What it returns is kept until then, or until the client leaves.
+using HttpHandler = std::function<Subscription(const HttpRequest&, const Respond&)>;
+
+}  // namespace heddle

@@ -1,0 +1,54 @@
+#include "net/http/query.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "net/http/percent_coding.h"
+
+namespace heddle {
+
+std::string Query::text(const char* key) {
+  known_.emplace_back(key);
+  const auto found = parameters_.find(key);
+  return found == parameters_.end() ? "" : found->second;
+}
+
+std::string Query::decoded(const char* key) {
+  Result<std::string> value = form_decode(text(key));
+  if (value) return *std::move(value);
+  value.error().place = key;
+  if (result_) result_ = fail(value.error());
+  return "";
+}
+
+bool Query::flag(const char* key) {
+  const std::string value = text(key);
+  if (result_ && parameters_.contains(key) && value != "true" && value != "false") {
+    result_ = fail(
+        {.place = key, .cause = quote(value) + " is not a flag", .remedy = "write true or false"});
+  }
+  return value == "true";
+}
+
+std::optional<std::int64_t> Query::number(const char* key, std::int64_t least, std::int64_t most) {
+  const std::string value = text(key);
+  const auto number = parse_number<std::int64_t>(value);
+  if (number && *number >= least && *number <= most) return number;
+  if (result_ && parameters_.contains(key)) {
+    result_ = fail({.place = key,
+                    .cause = quote(value) + " is out of range",
+                    .remedy = compose("write a whole number from {} to {}", least, most)});
+  }
+  return std::nullopt;
+}
+
+Result<> Query::finish() const {
+  for (const auto& [key, value] : parameters_) {
+    if (std::ranges::find(known_, key) != known_.end()) continue;
+    return invalid("unknown parameter " + quote(key),
+                   known_.empty() ? "this route takes none" : "it takes " + join(known_, ", "));
+  }
+  return result_;
+}
+
+}  // namespace heddle

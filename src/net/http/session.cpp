@@ -1,0 +1,286 @@
+#include "net/http/session.h"
+
+#include <sys/socket.h>
+
+#include <array>
+
+#include "base/units.h"
+#include "net/socket_owner.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kGreetingLimit = std::chrono::seconds(10);
+constexpr Duration kSilenceLimit = std::chrono::seconds(60);
+constexpr Duration kLingerLimit = std::chrono::seconds(2);
+
+constexpr std::size_t kBytesPerTurn = 16 * kKiB;
+// A body up to this size needs no token, and counts against no limit.
+constexpr std::size_t kSmallBodyBytes = 64 * kKiB;
+constexpr std::size_t kMaxHeldPerClient = 64 * kMiB;
+constexpr std::size_t kMaxHeldOverTcp = 256 * kMiB;
+
+// Only the proxy and the sign-in ask, and the look-up costs more than most requests.
+bool needs_loopback_uid(std::string_view path) {
+  return path.starts_with("/proxy/") || path == kRedeemPath;
+}
+
+}  // namespace
+
+HttpSession::HttpSession(HttpService& service, StreamSocket socket, HttpPeer peer)
+    : service_(service), socket_(std::move(socket)), peer_(std::move(peer)) {}
+
+void HttpSession::start(std::optional<Error> refusal) {
+  service_.clients[peer_.client].sessions[peer_.serial] = shared_from_this();
+  ++service_.connections;
+  refusal_ = std::move(refusal);
+  if (refusal_ && !peer_.tls) {
+    refuse(*refusal_);
+    return;
+  }
+  close_after(peer_.tls || peer_.is_public ? kGreetingLimit : kSilenceLimit);
+  queue_turn();
+}
+
+void HttpSession::close() {
+  if (!socket_.is_open()) return;
+  const auto self = shared_from_this();
+  boost::system::error_code ignored;
+  std::ignore = socket_.close(ignored);
+  pending_.reset();
+  deadline_.reset();
+  hold(0);
+  --service_.connections;
+  const auto client = service_.clients.find(peer_.client);
+  client->second.sessions.erase(peer_.serial);
+  if (client->second.sessions.empty()) service_.clients.erase(client);
+}
+
+void HttpSession::take_turn() {
+  is_queued_ = false;
+  switch (stage_) {
+    case Stage::kReading: read_request(); break;
+    case Stage::kAnswering: watch_for_leaving(); break;
+    case Stage::kWriting: finish_writing(); break;
+    case Stage::kLingering:
+      if (!receive()) close();
+      incoming_.clear();
+      wait_for(StreamSocket::wait_read);
+      break;
+  }
+}
+
+void HttpSession::queue_turn() {
+  if (!socket_.is_open() || std::exchange(is_queued_, true)) return;
+  service_.round_robin.add(peer_.client, [weak = weak_from_this()] {
+    if (const auto self = weak.lock(); self && self->socket_.is_open()) self->take_turn();
+  });
+}
+
+void HttpSession::wait_for(StreamSocket::wait_type event) {
+  bool& awaits = event == StreamSocket::wait_read ? awaits_input_ : awaits_room_;
+  if (!socket_.is_open() || std::exchange(awaits, true)) return;
+  socket_.async_wait(
+      event, [self = shared_from_this(), &awaits](const boost::system::error_code& /*closed*/) {
+        awaits = false;
+        self->queue_turn();
+      });
+}
+
+void HttpSession::close_after(Duration limit) {
+  deadline_ = service_.loop.after(limit, [this] { close(); });
+}
+
+void HttpSession::hold(std::size_t bytes) {
+  if (bytes <= kSmallBodyBytes) bytes = 0;
+  for (std::size_t* total : {&service_.held_bytes, &service_.clients.at(peer_.client).held_bytes}) {
+    *total = *total - held_bytes_ + bytes;
+  }
+  held_bytes_ = bytes;
+}
+
+// False once no more can come.
+bool HttpSession::receive() {
+  std::array<char, kBytesPerTurn> buffer{};
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it does not wait.
+  const ssize_t size = ::recv(socket_.native_handle(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);
+  const std::string_view wire(buffer.data(), static_cast<std::size_t>(size));
+  if (!peer_.tls) {
+    incoming_ += wire;
+    return true;
+  }
+  const Result<> taken = peer_.tls->receive(wire, incoming_);
+  outgoing_ += peer_.tls->take_output();
+  return taken.has_value();
+}
+
+// True once all is sent. Otherwise the session gets another turn, or is closed.
+bool HttpSession::send_some() {
+  if (sent_ < outgoing_.size()) {
+    const ssize_t size = ::send(socket_.native_handle(), outgoing_.data() + sent_,
+                                outgoing_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size < 0 && errno != EAGAIN && errno != EINTR) close();
+    sent_ += static_cast<std::size_t>(std::max<ssize_t>(size, 0));
+  }
+  if (sent_ < outgoing_.size()) {
+    wait_for(StreamSocket::wait_write);
+    return false;
+  }
+  std::string().swap(outgoing_);
+  sent_ = 0;
+  return true;
+}
+
+void HttpSession::read_request() {
+  if (!send_some()) return;
+  // Nothing more is read while a whole request waits, so pipelining piles up nothing here.
+  Result<bool> is_whole = parse();
+  bool is_open = true;
+  if (is_whole && !*is_whole) {
+    is_open = receive();
+    is_whole = parse();
+  }
+  if (!is_whole) {
+    refuse(is_whole.error());
+  } else if (*is_whole) {
+    handle();
+  } else if (is_open) {
+    if (send_some()) wait_for(StreamSocket::wait_read);
+  } else if (!peer_.tls && (admitted_ || !incoming_.empty())) {
+    refuse({.cause = "this is not HTTP: the request is cut short", .remedy = "send HTTP/1.1"});
+  } else {
+    send_some();  // TLS may have said what was wrong.
+    close();
+  }
+}
+
+Result<bool> HttpSession::parse() {
+  if (!reader_ && incoming_.empty()) return false;
+  if (!reader_) reader_.emplace();
+  if (!TRY(reader_->read_header(incoming_))) return false;
+  if (!admitted_) TRY(admit_request());
+  return reader_->read_body(incoming_);
+}
+
+Result<> HttpSession::admit_request() {
+  if (refusal_) return fail(*refusal_);
+  const std::size_t body = reader_->most_body_bytes();
+  const bool is_large_over_tcp = body > kSmallBodyBytes && !peer_.user;
+  if (is_large_over_tcp && peer_.tls && !reader_->has_authorization()) {
+    return fail(missing_token());
+  }
+  if (is_large_over_tcp && peer_.is_public) {
+    return fail({.code = ErrorCode::kTooLarge,
+                 .cause = "this port only answers reads, and takes no body",
+                 .remedy = "make changes over HTTPS, with a token"});
+  }
+  const std::size_t wanted = body > kSmallBodyBytes ? body : 0;
+  if (!peer_.user && !peer_.is_public) drop_unread_answers(wanted);
+  if (service_.clients.at(peer_.client).held_bytes + wanted > kMaxHeldPerClient ||
+      (is_large_over_tcp && service_.held_bytes + wanted > kMaxHeldOverTcp)) {
+    return fail({.code = ErrorCode::kUnavailable,
+                 .cause = "too many large requests and answers are under way",
+                 .remedy = "try again when some are through"});
+  }
+  hold(body);
+  admitted_ = true;
+  if (wanted > 0) close_after(kSilenceLimit);
+  return {};
+}
+
+// Over TCP many viewers may be one client, and those who stall must not shut the others out.
+void HttpSession::drop_unread_answers(std::size_t wanted) {
+  HttpClientShare& client = service_.clients.at(peer_.client);
+  auto next = client.sessions.begin();
+  while (next != client.sessions.end() && client.held_bytes + wanted > kMaxHeldPerClient) {
+    HttpSession& session = *(next++)->second;
+    if (session.stage_ == Stage::kWriting && session.held_bytes_ > 0) session.close();
+  }
+}
+
+void HttpSession::handle() {
+  deadline_.reset();
+  keep_alive_ = reader_->keeps_alive();
+  HttpRequest request = reader_->take();
+  reader_.reset();
+  admitted_ = false;
+  request.peer = peer_.user;
+  request.peer_host = peer_.host;
+  request.over_tls = peer_.tls.has_value();
+  request.is_public = peer_.is_public;
+  if (peer_.is_public) {
+    request.authorization.clear();
+  } else if (!peer_.user && !peer_.tls && needs_loopback_uid(request.path)) {
+    request.loopback_uid = owner_of_loopback_peer(socket_.native_handle());
+  }
+  is_head_ = request.method == "HEAD";
+
+  stage_ = Stage::kAnswering;
+  Subscription pending =
+      service_.handler(request, [weak = weak_from_this()](const HttpResponse& response) {
+        const auto self = weak.lock();
+        if (self && self->socket_.is_open() && self->stage_ == Stage::kAnswering) {
+          self->write(response);
+        }
+      });
+  if (stage_ != Stage::kAnswering || !socket_.is_open() || !pending) return;
+  pending_ = std::move(pending);
+  wait_for(StreamSocket::wait_read);
+}
+
+void HttpSession::watch_for_leaving() {
+  if (!pending_ || incoming_.size() > kMaxHeaderBytes || outgoing_.size() > kMaxHeaderBytes) return;
+  if (!receive()) close();
+  wait_for(StreamSocket::wait_read);
+}
+
+void HttpSession::refuse(const Error& error) {
+  reader_.reset();
+  keep_alive_ = false;
+  is_head_ = false;
+  is_refused_ = true;
+  write(error_response(error));
+}
+
+void HttpSession::write(const HttpResponse& response) {
+  stage_ = Stage::kWriting;
+  std::string plain = response_header(response, keep_alive_);
+  if (!is_head_) plain += response.body;
+  pending_.reset();
+  if (peer_.tls) {
+    if (!peer_.tls->send(plain)) keep_alive_ = false;
+    if (!keep_alive_) peer_.tls->finish();
+    outgoing_ += peer_.tls->take_output();
+  } else {
+    outgoing_ = std::move(plain);
+  }
+  hold(outgoing_.size());
+  close_after(kSilenceLimit);
+  finish_writing();
+}
+
+void HttpSession::finish_writing() {
+  if (!send_some()) return;
+  hold(0);
+  if (keep_alive_) {
+    stage_ = Stage::kReading;
+    close_after(kSilenceLimit);
+    if (incoming_.empty()) {
+      wait_for(StreamSocket::wait_read);
+    } else {
+      queue_turn();
+    }
+  } else if (is_refused_ && !peer_.user) {
+    // To close with input unread would reset the connection, and the answer might be lost.
+    ::shutdown(socket_.native_handle(), SHUT_WR);
+    peer_.tls.reset();
+    stage_ = Stage::kLingering;
+    close_after(kLingerLimit);
+    wait_for(StreamSocket::wait_read);
+  } else {
+    close();
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace heddle {
+
+// A range of IP addresses. IPv4 ones are held as IPv6 maps them, in ::ffff:0:0/96.
+struct Subnet {
+  std::array<std::uint8_t, 16> first{};
+  int prefix_bits = 128;
+
+  // An IPv6 subnet holds no IPv4 address, even if it is ::/0.
+  [[nodiscard]] bool holds(std::string_view address) const;
+  bool operator==(const Subnet&) const = default;
+};
+
+// ADDRESS/BITS, or one address.
+Result<Subnet> parse_subnet(std::string_view written);
+
+struct HostAndPort {
+  std::string host;
+  std::uint16_t port = 0;
+};
+
+// Undoes host_and_port().
+HostAndPort split_address(std::string_view address);
+
+// Looks up no name, but knows "localhost".
+bool is_loopback(std::string_view host);
+// Whether the IP address is one of this machine's.
+bool is_own_address(std::string_view address);
+
+}  // namespace heddle

@@ -1,0 +1,251 @@
+#include "net/tls/certificates.h"
+
+#include <arpa/inet.h>
+#include <openssl/x509v3.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "net/tls/openssl.h"
+#include "os/identity.h"
+
+namespace heddle::tls {
+namespace {
+
+constexpr Duration kAuthorityLifetime = std::chrono::years(50);
+constexpr Duration kBackdating = std::chrono::hours(24);
+
+// The common name gives the role. Some clients fall back on it as a host's name, which a word with
+// a space can never be. It holds only 64 characters, so a node's name is in the description.
+constexpr std::string_view kManagerTitle = "heddle manager";
+constexpr std::string_view kNodeTitle = "heddle node";
+
+using Extensions = std::vector<std::pair<int, std::string>>;
+
+struct Draft {
+  std::string title;
+  std::string name;
+  std::uint64_t serial = 1;
+  EVP_PKEY* key = nullptr;
+  Time issued;
+  Time expires;
+  Extensions extensions;
+};
+
+bool set_moment(ASN1_TIME* field, Time moment) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(moment.time_since_epoch());
+  return OPENSSL(ASN1_TIME_set)(field, seconds.count()) != nullptr;
+}
+
+Time moment_of(const ASN1_TIME* field) {
+  std::tm parts{};
+  if (OPENSSL(ASN1_TIME_to_tm)(field, &parts) != 1) return {};
+  return Time(std::chrono::seconds(::timegm(&parts)));
+}
+
+Time expiry_of(const X509* certificate) {
+  return moment_of(OPENSSL(X509_get0_notAfter)(certificate));
+}
+
+bool add_to_subject(X509* certificate, int field, std::string_view value) {
+  return value.empty() || OPENSSL(X509_NAME_add_entry_by_NID)(
+                              OPENSSL(X509_get_subject_name)(certificate), field, V_ASN1_UTF8STRING,
+                              as_octets(value), static_cast<int>(value.size()), -1, 0) == 1;
+}
+
+std::string subject_field(const X509* certificate, int field) {
+  const X509_NAME* const subject = OPENSSL(X509_get_subject_name)(certificate);
+  const int index = OPENSSL(X509_NAME_get_index_by_NID)(subject, field, -1);
+  if (index < 0) return {};
+  const ASN1_STRING* const value =
+      OPENSSL(X509_NAME_ENTRY_get_data)(OPENSSL(X509_NAME_get_entry)(subject, index));
+  return {reinterpret_cast<const char*>(OPENSSL(ASN1_STRING_get0_data)(value)),
+          static_cast<std::size_t>(OPENSSL(ASN1_STRING_length)(value))};
+}
+
+Result<> add_extensions(X509* certificate, X509* issuer, const Extensions& extensions) {
+  X509V3_CTX context{};
+  OPENSSL(X509V3_set_ctx)(&context, issuer, certificate, nullptr, nullptr, 0);
+  for (const auto& [kind, value] : extensions) {
+    const Owned<X509_EXTENSION> extension(
+        OPENSSL(X509V3_EXT_nconf_nid)(nullptr, &context, kind, value.c_str()),
+        OPENSSL(X509_EXTENSION_free));
+    TRY(require(extension && OPENSSL(X509_add_ext)(certificate, extension.get(), -1) == 1,
+                "add " + quote(value) + " to a certificate"));
+  }
+  return {};
+}
+
+// With no issuer, the certificate is its own.
+Result<std::string> sign_draft(const Draft& draft, X509* issuer, EVP_PKEY* issuer_key) {
+  const Owned<X509> owned(OPENSSL(X509_new)(), OPENSSL(X509_free));
+  X509* const made = owned.get();
+  if (issuer == nullptr) issuer = made;
+  TRY(require(
+      made != nullptr && OPENSSL(X509_set_version)(made, X509_VERSION_3) == 1 &&
+          OPENSSL(ASN1_INTEGER_set_uint64)(OPENSSL(X509_get_serialNumber)(made), draft.serial) ==
+              1 &&
+          add_to_subject(made, NID_commonName, draft.title) &&
+          add_to_subject(made, NID_description, draft.name) &&
+          OPENSSL(X509_set_issuer_name)(made, OPENSSL(X509_get_subject_name)(issuer)) == 1 &&
+          set_moment(OPENSSL(X509_getm_notBefore)(made), draft.issued - kBackdating) &&
+          set_moment(OPENSSL(X509_getm_notAfter)(made), draft.expires) &&
+          OPENSSL(X509_set_pubkey)(made, draft.key) == 1,
+      "make a certificate"));
+  TRY(add_extensions(made, issuer, draft.extensions));
+  TRY(require(OPENSSL(X509_sign)(made, issuer_key, OPENSSL(EVP_sha256)()) > 0,
+              "sign a certificate"));
+  return certificate_text(made);
+}
+
+// What is neither an address nor a DNS name is left out, since no client could ask for it.
+std::string alternative_names(const std::vector<std::string>& hosts) {
+  std::string names = compose("DNS:{}", kManagerName);
+  for (const std::string& host : hosts) {
+    const bool is_plain = !host.empty() && std::ranges::all_of(host, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 ||
+             std::string_view(".-_:").find(static_cast<char>(letter)) != std::string_view::npos;
+    });
+    if (!is_plain) continue;
+    in6_addr address{};
+    if (::inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+        ::inet_pton(AF_INET6, host.c_str(), &address) == 1) {
+      names += ",IP:" + host;
+    } else if (host.find(':') == std::string::npos) {
+      names += ",DNS:" + host;
+    }
+  }
+  return names;
+}
+
+Result<Certificate> summarise(const X509* certificate) {
+  const EVP_PKEY* const key = OPENSSL(X509_get0_pubkey)(certificate);
+  TRY(require(key != nullptr, "read a certificate's key"));
+  std::string public_key = TRY(public_key_text(key));
+  return Certificate{.role = subject_field(certificate, NID_commonName) == kManagerTitle
+                                 ? Role::kManager
+                                 : Role::kNode,
+                     .name = subject_field(certificate, NID_description),
+                     .public_key = std::move(public_key),
+                     .issued = moment_of(OPENSSL(X509_get0_notBefore)(certificate)) + kBackdating,
+                     .expires = expiry_of(certificate)};
+}
+
+tl::unexpected<Error> distrust(std::string cause, std::string remedy) {
+  return fail({.code = ErrorCode::kUnauthenticated,
+               .cause = std::move(cause),
+               .remedy = std::move(remedy)});
+}
+
+}  // namespace
+
+Result<std::string> make_key() {
+  TRY(openssl().check());
+  const Owned<EVP_PKEY> key(OPENSSL(EVP_PKEY_Q_keygen)(nullptr, nullptr, "EC", "P-256"),
+                            OPENSSL(EVP_PKEY_free));
+  TRY(require(key != nullptr, "make a key"));
+  return key_text(key.get());
+}
+
+Result<std::string> public_key_of(const std::string& key) {
+  const auto parsed = TRY(parse_key(key));
+  return public_key_text(parsed.get());
+}
+
+Result<std::string> fingerprint(std::string_view bytes) {
+  TRY(openssl().check());
+  std::string digest(EVP_MAX_MD_SIZE, '\0');
+  unsigned length = 0;
+  TRY(require(OPENSSL(EVP_Digest)(bytes.data(), bytes.size(), as_room(digest), &length,
+                                  OPENSSL(EVP_sha256)(), nullptr) == 1,
+              "make a digest"));
+  digest.resize(length);
+  return to_hex(digest);
+}
+
+// Every token carries this certificate, so it has no more than strict verifiers ask for.
+Result<Identity> make_authority(Time now) {
+  Identity authority;
+  authority.key = TRY(make_key());
+  const auto key = TRY(parse_key(authority.key));
+  const std::string mark = random_hex(4);
+  const Draft draft{.title = "heddle " + mark,
+                    .key = key.get(),
+                    .issued = now,
+                    .expires = now + kAuthorityLifetime,
+                    .extensions = {{NID_basic_constraints, "critical,CA:TRUE"},
+                                   {NID_key_usage, "critical,keyCertSign"},
+                                   {NID_subject_key_identifier, mark}}};
+  authority.certificate = TRY(sign_draft(draft, nullptr, key.get()));
+  return authority;
+}
+
+Result<std::string> issue(const Identity& authority, const Subject& subject,
+                          const std::string& public_key, Time now, Duration lifetime) {
+  if (!is_utf8(subject.name)) {
+    return invalid("the name " + quote(subject.name) + " is not UTF-8", "choose another");
+  }
+  const auto issuer = TRY(parse_certificate(authority.certificate));
+  const auto issuer_key = TRY(parse_key(authority.key));
+  const auto key = TRY(parse_public_key(public_key));
+  const bool is_manager = subject.role == Role::kManager;
+  Draft draft{
+      .title = std::string(is_manager ? kManagerTitle : kNodeTitle),
+      .name = subject.name,
+      .serial = std::stoull(random_hex(8), nullptr, 16) | 1U,
+      .key = key.get(),
+      .issued = now,
+      .expires = now + std::min(lifetime, expiry_of(issuer.get()) - now),
+      .extensions = {{NID_basic_constraints, "critical,CA:FALSE"},
+                     {NID_key_usage, "critical,digitalSignature"},
+                     {NID_authority_key_identifier, "keyid"},
+                     {NID_ext_key_usage, is_manager ? "serverAuth,clientAuth" : "clientAuth"}}};
+  if (is_manager) {
+    draft.extensions.emplace_back(NID_subject_alt_name, alternative_names(subject.hosts));
+  }
+  return sign_draft(draft, issuer.get(), issuer_key.get());
+}
+
+Result<Identity> make_manager_identity(const Identity& authority,
+                                       const std::vector<std::string>& hosts, Time now) {
+  Identity identity;
+  identity.key = TRY(make_key());
+  const std::string public_key = TRY(public_key_of(identity.key));
+  const Subject subject{.role = Role::kManager, .name = std::string(kManagerName), .hosts = hosts};
+  identity.certificate = TRY(issue(authority, subject, public_key, now, Duration::max()));
+  return identity;
+}
+
+Result<Certificate> read_certificate(const std::string& certificate) {
+  const auto parsed = TRY(parse_certificate(certificate));
+  return summarise(parsed.get());
+}
+
+Result<Certificate> verify(const std::string& authority, const std::string& certificate, Time now) {
+  constexpr const char* kJoinAgain = "join with a token from this cluster's `heddle join-token`";
+  const auto issuer = TRY(parse_certificate(authority));
+  if (certificate.empty()) return distrust("no certificate was shown", kJoinAgain);
+  const auto shown = parse_certificate(certificate);
+  if (!shown) return distrust(shown.error().cause, kJoinAgain);
+  if (OPENSSL(X509_verify)(shown->get(), OPENSSL(X509_get0_pubkey)(issuer.get())) != 1) {
+    OPENSSL(ERR_clear_error)();
+    return distrust("the certificate is from another cluster's authority", kJoinAgain);
+  }
+  if (OPENSSL(X509_check_ca)(shown->get()) != 0) {
+    return distrust("the certificate is the authority's own, not a node's or a manager's",
+                    kJoinAgain);
+  }
+  Certificate facts = TRY(summarise(shown->get()));
+  if (now > facts.expires) {
+    const auto since = std::chrono::ceil<std::chrono::seconds>(now - facts.expires);
+    return distrust("the certificate expired " + format_duration(since) + " ago", kJoinAgain);
+  }
+  if (now < facts.issued - kBackdating) {
+    return distrust("the certificate is not yet valid", "set the machines' clocks right");
+  }
+  return facts;
+}
+
+}  // namespace heddle::tls

@@ -1,1 +1,0 @@
-heddle_protos(store etcd head)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <google/protobuf/message_lite.h>
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace heddle::yarn {
+
+// A frame is a 4-byte big-endian length, then messages that each follow their varint length.
+constexpr std::size_t kLengthBytes = 4;
+
+// In place of a call's id, for frames that are no calls.
+constexpr std::int32_t kSaslCall = -33;
+constexpr std::int32_t kContextCall = -3;
+constexpr std::int32_t kPingCall = -4;
+
+std::size_t length_in(std::string_view start_of_frame);
+// Takes a frame without its length.
+Result<std::vector<std::string_view>> split_frame(std::string_view frame);
+std::string make_frame(std::initializer_list<std::string_view> messages);
+
+template <class Message>
+Result<Message> parse_message(std::string_view bytes) {
+  Message message;
+  if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return message;
+  return invalid("a message is malformed", "use a Hadoop client of version 3");
+}
+
+}  // namespace heddle::yarn

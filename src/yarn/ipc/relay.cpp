@@ -1,0 +1,196 @@
+#include "yarn/ipc/relay.h"
+
+#include <array>
+#include <boost/asio/read.hpp>
+#include <boost/asio/write.hpp>
+
+#include "net/socket_owner.h"
+#include "os/sockets.h"
+#include "yarn/ipc/frames.h"
+#include "yarn/ipc/ipc_connection.h"
+#include "yarn/ipc/tcp.h"
+#include "yarn/records/tokens.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr Duration kLookForLeaderEvery{250};
+constexpr std::size_t kLongestAnswer = 8 * kMiB;
+constexpr std::size_t kPieceBytes = 16 * kKiB;
+
+struct NodePort {
+  FindLeader find_leader;
+  std::uint16_t number = 0;
+  std::shared_ptr<Acceptor> acceptor;
+};
+
+// A client of an agent's port, and the connection onward that is made for it.
+class Relayed final : public Connection {
+ public:
+  Relayed(const NodePort& port, Acceptor::Arrival arrival)
+      : Connection(std::move(arrival)),
+        port_(port),
+        onward_(std::make_shared<Tcp::socket>(loop().context())) {}
+
+  void start() override {
+    limit_time();
+    read(kGreetingBytes, [this] {
+      leader_ = port_.find_leader();
+      if (input() == kPageGreeting) {
+        read(kPagePassBytes, [this] { open_page(); });
+      } else if (input().starts_with(kHello)) {
+        open_call();
+      } else {
+        say_last(fatal_frame(to_thrown({.cause = "this port speaks Hadoop RPC version 9",
+                                        .remedy = "`heddle status` has the HTTP address"})));
+      }
+    });
+  }
+
+  void close() override {
+    close_onward();
+    Connection::close();
+  }
+
+ private:
+  void close_onward() {
+    Problem ignored;
+    std::ignore = onward_->close(ignored);
+    watch_.reset();
+  }
+
+  void connect(const std::string& host, std::uint16_t port, Step next, Step otherwise) {
+    connect_to(onward_, host, port,
+               [go_on = then(std::move(next), std::move(otherwise))](const Problem& problem) {
+                 go_on(problem, 0);
+               });
+  }
+
+  void send(std::string_view bytes, Step next, Step otherwise) {
+    boost::asio::async_write(*onward_, boost::asio::buffer(bytes),
+                             then(std::move(next), std::move(otherwise)));
+  }
+
+  // After a failure onward, the client's bytes are dropped, and the other direction has the word.
+  void pass_input_on() {
+    socket().async_read_some(
+        boost::asio::buffer(piece_),
+        [this, self = shared_from_this()](const Problem& problem, std::size_t bytes) {
+          if (problem) close();
+          if (!is_open()) return;
+          const Step again = [this] { pass_input_on(); };
+          send({piece_.data(), bytes}, again, again);
+        });
+  }
+
+  void open_call() {
+    if (!leader_) {
+      put_off();
+      return;
+    }
+    const Step otherwise = [this] { put_off(); };
+    watch_leader();
+    connect(
+        leader_->host, leader_->port,
+        [this, otherwise] {
+          send(
+              kRelayedGreeting,
+              [this] {
+                pass_input_on();
+                pass_answer_back();
+              },
+              otherwise);
+        },
+        otherwise);
+  }
+
+  // A leader that is frozen or cut off closes nothing, but the agent's session with it ends.
+  void watch_leader() {
+    watch_ = loop().after(kLookForLeaderEvery, [this] {
+      if (port_.find_leader() == leader_) {
+        watch_leader();
+      } else {
+        close_onward();
+      }
+    });
+  }
+
+  // Whole frames, so that one of our own can always follow.
+  void pass_answer_back() {
+    const auto receive = [this](std::size_t length, Step next) {
+      boost::asio::async_read(*onward_, boost::asio::dynamic_buffer(answer_),
+                              boost::asio::transfer_exactly(length),
+                              then(std::move(next), [this] { put_off(); }));
+    };
+    receive(kLengthBytes, [this, receive] {
+      const std::size_t length = length_in(answer_);
+      if (length > kLongestAnswer || !hold(length)) {
+        put_off();
+        return;
+      }
+      receive(length, [this] {
+        limit_time();
+        write(std::exchange(answer_, {}), [this] { pass_answer_back(); });
+      });
+    });
+  }
+
+  // A client that is merely hung up on while it logs in does not try again.
+  void put_off() {
+    close_onward();
+    say_last(fatal_frame(to_thrown({.code = ErrorCode::kUnavailable,
+                                    .cause = "this node's agent cannot reach a leading manager",
+                                    .remedy = "try again"})));
+  }
+
+  void open_page() {
+    const std::optional<PageTarget> target =
+        leader_ ? verify_page_pass(leader_->page_key, input()) : std::nullopt;
+    const Step refuse = [this] { say_last({kPageRefused}); };
+    if (!target || target->port == port_.number ||
+        owner_of_loopback_listener(target->port) != target->uid) {
+      refuse();
+      return;
+    }
+    connect(
+        "127.0.0.1", target->port,
+        [this] {
+          write({kPageOpen}, [this] {
+            pass_input_on();
+            pass_page_back();
+          });
+        },
+        refuse);
+  }
+
+  void pass_page_back() {
+    answer_.resize(kPieceBytes);
+    onward_->async_read_some(
+        boost::asio::buffer(answer_),
+        [this, self = shared_from_this()](const Problem& problem, std::size_t bytes) {
+          if (problem) close();
+          if (is_open()) write(answer_.substr(0, bytes), [this] { pass_page_back(); });
+        });
+  }
+
+  const NodePort& port_;
+  std::shared_ptr<Tcp::socket> onward_;
+  std::optional<LeaderContact> leader_;
+  std::array<char, kPieceBytes> piece_{};
+  std::string answer_;
+  Subscription watch_;
+};
+
+}  // namespace
+
+Subscription serve_node(EventLoop& loop, Fd listener, FindLeader find_leader) {
+  const auto port = std::make_shared<NodePort>(std::move(find_leader), port_of(listener));
+  port->acceptor = std::make_shared<Acceptor>(
+      loop, std::move(listener), [&served = *port](Acceptor::Arrival arrival) {
+        return std::make_shared<Relayed>(served, std::move(arrival));
+      });
+  port->acceptor->accept();
+  return port;
+}
+
+}  // namespace heddle::yarn

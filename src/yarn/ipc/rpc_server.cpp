@@ -1,0 +1,93 @@
+#include "yarn/ipc/rpc_server.h"
+
+#include "os/round_robin.h"
+#include "yarn/ipc/frames.h"
+#include "yarn/ipc/ipc_connection.h"
+#include "yarn/ipc/tcp.h"
+
+namespace heddle::yarn {
+namespace {
+
+struct RpcService {
+  const Site& site;
+  RpcHandler handler;
+  RoundRobin round_robin;
+  std::shared_ptr<Acceptor> acceptor;
+};
+
+// A connection between calls is never closed: that would stall its client.
+class RpcConnection final : public Connection {
+ public:
+  RpcConnection(RpcService& service, const Peer& peer, Acceptor::Arrival arrival)
+      : Connection(std::move(arrival)),
+        round_robin_(service.round_robin),
+        ipc_(service.site, service.handler, peer) {}
+
+  void start() override {
+    limit_time();
+    read(kGreetingBytes, [this] { carry_out(ipc_.on_greeting(input())); });
+  }
+
+ private:
+  void read_frame() {
+    hold(0);
+    if (ipc_.knows_caller()) lift_limit();
+    read(kLengthBytes, [this] {
+      const std::size_t length = length_in(input());
+      if (ipc_.knows_caller()) limit_time();
+      if (length > ipc_.longest_frame()) {
+        carry_out(ipc_.refuse_long_frame(length));
+      } else if (!hold(length)) {
+        carry_out(ipc_.refuse_as_busy());
+      } else {
+        read(length, [this] { await_turn(); });
+      }
+    });
+  }
+
+  // A node that waited behind the masters on its machine could be taken for silent.
+  void await_turn() {
+    round_robin_.add(ipc_.is_with_node() ? client() + " as a node" : client(),
+                     while_open([this] { take_frame(); }));
+  }
+
+  Step while_open(Step step) {
+    return [this, weak = weak_from_this(), step = std::move(step)] {
+      if (const auto self = weak.lock(); self && is_open()) step();
+    };
+  }
+
+  void take_frame() {
+    ipc_.on_frame(input(), [this, weak = weak_from_this()](IpcConnection::Step step) {
+      if (const auto self = weak.lock(); self && is_open()) carry_out(std::move(step));
+    });
+  }
+
+  void carry_out(IpcConnection::Step step) {
+    if (!hold(step.output.size())) step = ipc_.refuse_as_busy();
+    if (step.hang_up) {
+      hold(0);
+      say_last(std::move(step.output));
+    } else {
+      write(std::move(step.output), [this] { read_frame(); });
+    }
+  }
+
+  RoundRobin& round_robin_;
+  IpcConnection ipc_;
+};
+
+}  // namespace
+
+Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site, RpcHandler handler) {
+  const auto service = std::make_shared<RpcService>(site, std::move(handler), RoundRobin(loop));
+  service->acceptor = std::make_shared<Acceptor>(
+      loop, std::move(listener), [&served = *service](Acceptor::Arrival arrival) {
+        const Peer peer = arrival.peer;
+        return std::make_shared<RpcConnection>(served, peer, std::move(arrival));
+      });
+  service->acceptor->accept();
+  return service;
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "os/event_loop.h"
+#include "os/fd.h"
+#include "yarn/ipc/rpc.h"
+#include "yarn/records/site.h"
+
+namespace heddle::yarn {
+
+// Serves Hadoop RPC on a listening socket, until the subscription is dropped. The site must outlive
+// it. Clients take turns, so a flood of calls keeps neither others nor scheduling waiting.
+[[nodiscard]] Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site,
+                                     RpcHandler handler);
+
+}  // namespace heddle::yarn

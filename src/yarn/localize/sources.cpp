@@ -1,0 +1,98 @@
+#include "yarn/localize/sources.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "yarn/localize/hadoop_fs.h"
+#include "yarn/localize/resource_facts.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr int kNameNodeRpcPort = 8020;
+constexpr int kNameNodeHttpPort = 9870;
+constexpr int kNameNodeHttpsPort = 9871;
+
+bool is_web(const pb::Url& url) { return scheme_of(url) == "http" || scheme_of(url) == "https"; }
+
+std::vector<std::string> listed_for(const pb::SourceSettings& settings,
+                                    const std::string& authority) {
+  const auto found = std::ranges::find(settings.webhdfs(), authority, &pb::NameNodes::authority);
+  if (found == settings.webhdfs().end()) return {};
+  return {found->urls().begin(), found->urls().end()};
+}
+
+// Hadoop's own clients state a size of -1 and a timestamp of 0 for these.
+Result<> download_from_web(WebClient& web, const pb::LocalResource& resource,
+                           const std::string& target) {
+  const pb::Url& url = resource.url();
+  // A server may tell "a/" from "a", so the path stays as it was given.
+  WebRequest request{
+      .url = compose("{}://{}{}{}", scheme_of(url), authority_of(url),
+                     url.file().starts_with('/') ? "" : "/", escape_for_url(url.file())),
+      .login = url.user_info(),
+      .file = target};
+  if (resource.size() > 0) request.size = resource.size();
+  return with_retries([&]() -> Result<> {
+    const WebAnswer answer = TRY(web.get(request));
+    if (answer.status != 200) return fail(error_of_status(answer.status));
+    if (resource.modified_ms() <= 0 || !answer.modified_ms) return {};
+    return check_unchanged(resource, *answer.modified_ms, /*coarse=*/true);
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> Sources::name_nodes_for(const pb::Url& url) const {
+  const std::string scheme = scheme_of(url);
+  std::vector<std::string> listed = listed_for(settings_, authority_of(url));
+  if (scheme == "hdfs") {
+    if (!listed.empty()) return listed;
+    if (url.port() == kNameNodeRpcPort) return listed_for(settings_, url.host());
+    if (url.port() > 0) return {};
+    return listed_for(settings_, compose("{}:{}", url.host(), kNameNodeRpcPort));
+  }
+  if (scheme != "webhdfs" && scheme != "swebhdfs") return {};
+
+  const bool is_secure = scheme == "swebhdfs";
+  std::erase_if(listed, [&](const std::string& server) {
+    return is_secure && !server.starts_with("https:");
+  });
+  if (!listed.empty()) return listed;  // A nameservice.
+  const int usual_port = is_secure ? kNameNodeHttpsPort : kNameNodeHttpPort;
+  return {compose("{}://{}:{}", is_secure ? "https" : "http", url.host(),
+                  url.port() > 0 ? url.port() : usual_port)};
+}
+
+bool Sources::needs_hadoop(const pb::Url& url) const {
+  return !is_file_url(url) && !is_web(url) && name_nodes_for(url).empty();
+}
+
+Result<> Sources::download(const std::vector<pb::LocalResource>& resources,
+                           const std::string& folder) {
+  std::vector<pb::LocalResource> by_hadoop;
+  for (const pb::LocalResource& resource : resources) {
+    if (needs_hadoop(resource.url())) {
+      by_hadoop.push_back(resource);
+      continue;
+    }
+    Result<> done =
+        download_directly(resource, compose("{}/{}", folder, file_name_of(resource.url())));
+    if (!done) {
+      if (done.error().place.empty()) done.error().place = shown_url(resource.url());
+      return done;
+    }
+  }
+  if (by_hadoop.empty()) return {};
+  return download_by_hadoop({settings_.hadoop_command().begin(), settings_.hadoop_command().end()},
+                            settings_.user(), by_hadoop, folder);
+}
+
+Result<> Sources::download_directly(const pb::LocalResource& resource, const std::string& target) {
+  if (is_web(resource.url())) return download_from_web(web_, resource, target);
+  const std::vector<std::string> servers = name_nodes_for(resource.url());
+  WebHdfs& hdfs = file_systems_.try_emplace(servers, web_, servers, settings_.user()).first->second;
+  return hdfs.download(resource, target);
+}
+
+}  // namespace heddle::yarn

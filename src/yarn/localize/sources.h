@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "yarn/localize/web_client.h"
+#include "yarn/localize/webhdfs.h"
+#include "yarn/proto/private.pb.h"
+
+namespace heddle::yarn {
+
+// Chooses the way to each remote resource: HTTP, WebHDFS or `hadoop fs`.
+class Sources {
+ public:
+  explicit Sources(pb::SourceSettings settings) : settings_(std::move(settings)) {}
+
+  // Those that do cost a JVM for each call of download().
+  [[nodiscard]] bool needs_hadoop(const pb::Url& url) const;
+  // Puts each in `folder` under its own name, and checks that it is as its submitter saw it.
+  Result<> download(const std::vector<pb::LocalResource>& resources, const std::string& folder);
+
+ private:
+  // None if WebHDFS is not the way.
+  [[nodiscard]] std::vector<std::string> name_nodes_for(const pb::Url& url) const;
+  Result<> download_directly(const pb::LocalResource& resource, const std::string& target);
+
+  pb::SourceSettings settings_;
+  WebClient web_;
+  std::map<std::vector<std::string>, WebHdfs> file_systems_;  // Each knows its active NameNode.
+};
+
+}  // namespace heddle::yarn

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace heddle::yarn {
+
+struct WebRequest {
+  std::string url;
+  std::string login;                 // "USER:PASSWORD". It follows no redirect to another server.
+  std::string file;                  // If given, the body of a 200 answer goes there.
+  std::optional<std::int64_t> size;  // That body must have this many bytes.
+};
+
+struct WebAnswer {
+  std::int64_t status = 0;
+  std::string body;  // Unless it went to the file.
+  std::optional<std::int64_t> modified_ms;
+};
+
+// GET over HTTP and HTTPS, through libcurl, which is loaded on first use. It keeps its connections
+// open. Errors that may pass have the code kUnavailable, and none quotes the URL.
+class WebClient {
+ public:
+  Result<WebAnswer> get(const WebRequest& request);
+
+ private:
+  std::shared_ptr<void> handle_;
+};
+
+// Percent-encodes all but slashes and the characters that mean nothing in a URL.
+std::string escape_for_url(std::string_view text);
+// For an answer other than 200.
+Error error_of_status(std::int64_t status);
+// Tries a few times, with growing pauses, for as long as the error is kUnavailable.
+Result<> with_retries(const std::function<Result<>()>& attempt);
+
+}  // namespace heddle::yarn

@@ -1,0 +1,117 @@
+#include "yarn/localize/webhdfs.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "codec/json.h"
+#include "os/files.h"
+#include "yarn/localize/resource_facts.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr std::size_t kLongestRemoteMessage = 500;
+
+tl::unexpected<Error> not_webhdfs() {
+  return invalid("the server's answer is not one of WebHDFS",
+                 "name the NameNode's HTTP address, which is dfs.namenode.http-address");
+}
+
+Error error_of_answer(const WebAnswer& answer) {
+  Error error = error_of_status(answer.status);
+  try {
+    const Json thrown = parse_json(answer.body).value_or(Json()).at("RemoteException");
+    const std::string name = thrown.at("exception");
+    const std::string message = thrown.at("message");
+    error.cause = printable(name + ": " +
+                            message.substr(0, std::min(message.find('\n'), kLongestRemoteMessage)));
+    // Any IOException comes as 403: a standby's refusal too, and safe mode.
+    if (answer.status == 403 && name != "AccessControlException" && name != "SecurityException") {
+      error.code = ErrorCode::kUnavailable;
+      error.remedy = "check that HDFS is up, and that webhdfs under [yarn] lists all its NameNodes";
+    }
+  } catch (const Json::exception&) {
+    return error;  // The status is all that is known.
+  }
+  return error;
+}
+
+bool is_plain_name(const std::string& name) {
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
+}
+
+}  // namespace
+
+WebHdfs::WebHdfs(WebClient& web, std::vector<std::string> servers, std::string user)
+    : web_(web), servers_(std::move(servers)), user_(std::move(user)) {
+  for (std::string& server : servers_) server.erase(server.find_last_not_of('/') + 1);
+}
+
+Result<> WebHdfs::download(const pb::LocalResource& resource, const std::string& target) {
+  const std::string path = path_of(resource.url());
+  const Item item = TRY(items(path, "GETFILESTATUS")).at(0);
+  TRY(check_unchanged(resource, item.modified_ms));
+  return copy(path, item, target);
+}
+
+Result<std::string> WebHdfs::call(const std::string& path, std::string_view operation,
+                                  WebRequest request) {
+  std::string body;
+  const auto ask_first = [&]() -> Result<> {
+    request.url = compose("{}/webhdfs/v1{}?op={}&user.name={}", servers_.front(),
+                          escape_for_url(path), operation, escape_for_url(user_));
+    WebAnswer answer = TRY(web_.get(request));
+    if (answer.status != 200) return fail(error_of_answer(answer));
+    body = std::move(answer.body);
+    return {};
+  };
+  TRY(with_retries([&]() -> Result<> {
+    Error all{.code = ErrorCode::kUnavailable};
+    for (std::size_t left = servers_.size(); left > 0; --left) {
+      Result<> asked = ask_first();
+      if (asked || asked.error().code != ErrorCode::kUnavailable) return asked;
+      all.cause += (all.cause.empty() ? "" : ", and ") + asked.error().cause;
+      all.remedy = asked.error().remedy;
+      std::ranges::rotate(servers_, servers_.begin() + 1);
+    }
+    return fail(all);
+  }));
+  return body;
+}
+
+Result<std::vector<WebHdfs::Item>> WebHdfs::items(const std::string& path,
+                                                  std::string_view operation) try {
+  const Json answer = parse_json(TRY(call(path, operation, {}))).value_or(Json());
+  const Json listed = operation == "LISTSTATUS" ? answer.at("FileStatuses").at("FileStatus")
+                                                : Json::array({answer.at("FileStatus")});
+  std::vector<Item> found;
+  found.reserve(listed.size());
+  for (const Json& status : listed) {
+    found.push_back({.name = status.at("pathSuffix"),
+                     .is_folder = status.at("type") == "DIRECTORY",
+                     .size = status.at("length"),
+                     .modified_ms = status.at("modificationTime")});
+  }
+  return found;
+} catch (const Json::exception&) {
+  return not_webhdfs();
+}
+
+// The limit on the length of `target` bounds the depth.
+Result<> WebHdfs::copy(const std::string& path, const Item& item, const std::string& target) {
+  if (!item.is_folder) {
+    TRY(call(path, "OPEN", {.file = target, .size = item.size}));
+    return {};
+  }
+  TRY(make_folder(target, 0700));
+  for (const Item& inner : TRY(items(path, "LISTSTATUS"))) {
+    if (!is_plain_name(inner.name)) return not_webhdfs();
+    TRY(copy(compose("{}/{}", path == "/" ? "" : path, inner.name), inner,
+             compose("{}/{}", target, inner.name)));
+  }
+  return {};
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "yarn/localize/web_client.h"
+#include "yarn/proto/records.pb.h"
+
+namespace heddle::yarn {
+
+// Reads one HDFS through its REST interface, in a user's name.
+class WebHdfs {
+ public:
+  // `servers` are the NameNodes' URLs, of which one is active.
+  WebHdfs(WebClient& web, std::vector<std::string> servers, std::string user);
+
+  // A file, or a folder with all that is in it.
+  Result<> download(const pb::LocalResource& resource, const std::string& target);
+
+ private:
+  struct Item {
+    std::string name;
+    bool is_folder = false;
+    std::int64_t size = 0;
+    std::int64_t modified_ms = 0;
+  };
+
+  // Of `request`, the URL is left out. The answer is the body, unless that goes to a file.
+  Result<std::string> call(const std::string& path, std::string_view operation, WebRequest request);
+  // GETFILESTATUS gives the item itself, and LISTSTATUS those in it.
+  Result<std::vector<Item>> items(const std::string& path, std::string_view operation);
+  Result<> copy(const std::string& path, const Item& item, const std::string& target);
+
+  WebClient& web_;
+  std::vector<std::string> servers_;  // The one that last answered is first.
+  std::string user_;
+};
+
+}  // namespace heddle::yarn

@@ -1,0 +1,148 @@
+#include "yarn/node/containers.h"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "os/files.h"
+#include "os/log.h"
+#include "os/process.h"
+
+#include "yarn/ipc/frames.h"
+#include "yarn/node/helper.h"
+#include "yarn/proto/private.pb.h"
+#include "yarn/records/client_settings.h"
+#include "yarn/records/ids.h"
+
+namespace heddle::yarn {
+namespace {
+
+std::vector<std::string> helper_command() { return {"/proc/self/exe", std::string(kHelperFlag)}; }
+
+// What a container gets from the node, unless it sets its own.
+Environment node_environment() {
+  Environment env{{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"LANG", "C.UTF-8"}};
+  for (const char* const name :
+       {"JAVA_HOME", "PATH", "LANG", "TZ", "HADOOP_CONF_DIR", "HADOOP_HOME", "HADOOP_COMMON_HOME",
+        "HADOOP_HDFS_HOME", "HADOOP_YARN_HOME", "HADOOP_MAPRED_HOME", "SSL_CERT_FILE"}) {
+    if (const char* const value = std::getenv(name)) env[name] = value;
+  }
+  return env;
+}
+
+pb::SourceSettings source_settings(const YarnConfig& config, const User& user) {
+  pb::SourceSettings settings;
+  settings.set_user(user.name);
+  settings.mutable_hadoop_command()->Add(config.hadoop_command.begin(),
+                                         config.hadoop_command.end());
+  for (const auto& [authority, urls] : config.webhdfs) {
+    pb::NameNodes& name_nodes = *settings.add_webhdfs();
+    name_nodes.set_authority(authority);
+    name_nodes.mutable_urls()->Add(urls.begin(), urls.end());
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::string Containers::folder_of(std::uint32_t uid) const {
+  return compose("{}/{}", site_.folder, uid);
+}
+
+Program Containers::translate(const Launch& launch) {
+  const Job& job = *launch.job;
+  const std::string& application = job.spec.master->external_id;
+  const std::string folder = folder_of(job.owner.uid);
+  // If this fails, so does the helper, and says why in the container's log.
+  if (make_folder(folder, 0700) && ::lchown(folder.c_str(), job.owner.uid, job.owner.gid) != 0) {
+    log_warning(describe(system_error(folder, "hand the folder to its user")));
+  }
+
+  pb::HelperOrder whole;
+  pb::ContainerOrder& order = *whole.mutable_container();
+  const auto request = parse_message<pb::ContainerLaunch>(launch.request).value();
+  *order.mutable_context() = request.context();
+  order.set_settings(request.settings());
+  if (!request.has_settings() && site_.rpc_port != 0) {  // The node of `heddle up`.
+    order.set_settings(to_xml({.managers = {site_.rpc_address()},
+                               .http_address = site_.http_address(),
+                               .max_attempts = site_.config.max_attempts}));
+  }
+  *order.mutable_sources() = source_settings(site_.config, job.owner);
+  order.set_user_folder(folder);
+  order.set_application(application);
+  order.set_container(to_text(container_id(job, launch.master_number, launch.attempt.serial)));
+  order.set_cache_bytes(site_.config.cache_bytes);
+
+  Environment fixed{{"CONTAINER_ID", order.container()},
+                    {"NM_HOST", request.node().host()},
+                    {"NM_PORT", std::to_string(request.node().port())},
+                    {"NM_HTTP_PORT", std::to_string(request.http_port())},
+                    {"USER", job.owner.name},
+                    {"LOGNAME", job.owner.name}};
+  if (launch.group == 0) {
+    fixed["APP_SUBMIT_TIME_ENV"] = std::to_string(job.submitted.time_since_epoch().count());
+    fixed["APPLICATION_WEB_PROXY_BASE"] = compose("{}{}", kProxyPrefix, application);
+  }
+  for (const auto& [name, value] : fixed) {
+    pb::Entry& variable = *order.add_variables();
+    variable.set_key(name);
+    variable.set_value(value);
+  }
+  return {
+      .command = helper_command(), .env = node_environment(), .input = whole.SerializeAsString()};
+}
+
+std::map<std::uint32_t, std::vector<std::string>> Containers::applications_by_user() const {
+  std::map<std::uint32_t, std::vector<std::string>> found;
+  for (const std::string& name : list_folder(site_.folder)) {
+    if (const auto uid = parse_number<std::uint32_t>(name)) {
+      found[*uid] = list_folder(compose("{}/{}", folder_of(*uid), kApplicationsFolder));
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> Containers::applications() const {
+  std::vector<std::string> all;
+  for (const auto& [uid, names] : applications_by_user()) {
+    all.insert(all.end(), names.begin(), names.end());
+  }
+  return all;
+}
+
+void Containers::remove(const std::vector<std::string>& applications) {
+  const std::set<std::string_view> over(applications.begin(), applications.end());
+  for (auto& [uid, names] : applications_by_user()) {
+    std::erase_if(names, [&](const std::string& name) { return !over.contains(name); });
+    if (const Result<> swept = sweep(uid, names); !swept) log_warning(describe(swept.error()));
+  }
+}
+
+Result<> Containers::sweep(std::uint32_t uid, const std::vector<std::string>& applications) {
+  pb::HelperOrder whole;
+  pb::SweepOrder& order = *whole.mutable_sweep();
+  const std::string folder = folder_of(uid);
+  for (const std::string& application : applications) order.add_applications(application);
+  struct stat facts{};
+  if (order.applications().empty() || ::stat(folder.c_str(), &facts) != 0) return {};
+  order.set_uid(uid);
+  order.set_gid(facts.st_gid);
+  order.set_user_folder(folder);
+  order.set_cache_bytes(site_.config.cache_bytes);
+
+  const Fd input = TRY(memory_file(whole.SerializeAsString()));
+  const pid_t pid = TRY(spawn(helper_command(), {.input = input.get(), .keeps_stderr = true}));
+  Sweeper& sweeper = sweepers_[pid];
+  sweeper.process = open_process(pid);
+  if (!sweeper.process) return fail(system_error(folder, "watch the clean-up"));
+  sweeper.ended = loop_.on_readable(sweeper.process.get(), [this, pid] {
+    ::waitpid(pid, nullptr, 0);
+    sweepers_.erase(pid);
+  });
+  return {};
+}
+
+}  // namespace heddle::yarn

@@ -1,1 +1,0 @@
-heddle_protos(yarn rpc records calls private tracker)

@@ -1,0 +1,166 @@
+#include "yarn/proxy/proxy.h"
+
+#include "api/dashboard.h"
+#include "auth/authentication.h"
+#include "net/socket_owner.h"
+#include "net/subnet.h"
+#include "os/identity.h"
+#include "yarn/proxy/forward.h"
+#include "yarn/records/ids.h"
+#include "yarn/records/tokens.h"
+#include "yarn/rm/reports.h"
+#include "yarn/rm/serve.h"
+
+namespace heddle::yarn {
+namespace {
+
+struct UrlParts {
+  std::string_view authority;
+  std::string_view path;
+};
+
+UrlParts split_url(std::string_view url) {
+  if (url.starts_with("http://")) url.remove_prefix(std::string_view("http://").size());
+  const std::size_t slash = std::min(url.find('/'), url.size());
+  return {.authority = url.substr(0, slash), .path = url.substr(slash)};
+}
+
+// The port of the pages, and the way there.
+struct Pages {
+  std::uint16_t port = 0;
+  PageRoute route;
+};
+
+// The URL's host is never connected to: the way leads to the master's node, or nowhere.
+Result<Pages> find_pages(const Site& site, const Control& control, const JobRecord& record) {
+  const Job& job = *record.job;
+  const RunningAttempt* const master = control.find_master(job.id);
+  const pb::RegisterRequest registered = notes_of(record.status).registration();
+  const std::string& url = registered.tracking_url();
+  Error none{.code = ErrorCode::kUnavailable,
+             .cause = "the application has no web pages now",
+             .remedy = compose("see `heddle show {0}` and `heddle logs {0}`", raw(job.id))};
+  if (master == nullptr || url.empty()) return fail(none);
+
+  const NodeSpec& node = control.spec_of_node(master->node);
+  // There, nothing could check whose port it is.
+  if (node.kind == NodeKind::kNodeManager) {
+    none.cause = compose("heddle passes on no pages from a NodeManager, and the master runs on {}",
+                         quote(node.name));
+    none.remedy = compose("open {} on that machine, or through an SSH tunnel", quote(url));
+    return fail(none);
+  }
+  none.cause = compose("the application does not serve plain HTTP on {} at {}",
+                       node.address.empty() ? "this machine" : "its master's node", quote(url));
+  const std::string_view authority = split_url(url).authority;
+  const std::size_t colon = authority.rfind(':');
+  const auto port = parse_number<std::uint16_t>(authority.substr(colon + 1));
+  if (!port || *port == site.http_port || *port == site.rpc_port ||
+      std::ranges::count(site.other_ports, *port) > 0 ||
+      std::ranges::count(site.config.extra_ports, *port) > 0) {
+    return fail(none);
+  }
+  if (node.address.empty()) {
+    if (owner_of_loopback_listener(*port) != job.owner.uid) return fail(none);
+    return Pages{.port = *port, .route = {.port = *port}};
+  }
+  // The same port of the master's node may have another application's pages.
+  const std::string_view host = authority.substr(0, colon);
+  if (host != registered.host() && !is_host_of(host, node) && !is_loopback(host)) return fail(none);
+  return Pages{.port = *port,
+               .route = {.host = node.address == "::1" ? host_of(node) : node.address,
+                         .port = node.yarn_port,
+                         .pass = page_pass(page_key_for(site, node.name),
+                                           {.port = *port, .uid = job.owner.uid}),
+                         .refusal = none}};
+}
+
+Result<User> viewer_of(const Api& api, const HttpRequest& request) {
+  if (const std::optional<std::uint32_t> uid = request.loopback_uid; uid && !request.peer) {
+    return look_up_user(*uid).value_or(User{.uid = *uid});
+  }
+  return TRY(identify_caller(request, api.grant, api.keyring, api.loop.now())).user;
+}
+
+// A browser says who asks, and what for. To it, a sandboxed page is another site.
+Result<> check_fetch(const HttpRequest& request) {
+  if (request.fetch_site.empty() || request.fetch_dest == "document") return {};
+  const auto refuse = [](std::string cause) {
+    return fail({.code = ErrorCode::kForbidden,
+                 .cause = std::move(cause),
+                 .remedy = "open the application's page by its tracking URL"});
+  };
+  if (request.fetch_dest == "serviceworker") {
+    return refuse("an application may not leave a service worker in the browser");
+  }
+  if (request.fetch_site == "same-origin") {
+    if (is_at_applications_origin(request)) return {};
+    return refuse("the dashboard may load nothing from an application");
+  }
+  // Spark kills a job on a GET with a query, which an image on any site could send.
+  if (request.fetch_site == "none" || request.query.empty()) return {};
+  return refuse("another site's page may not send a query to an application");
+}
+
+Result<Subscription> proxy(const Api& api, const Site& site, const HttpRequest& request,
+                           const Respond& respond) {
+  TRY(check_browser_headers(request));
+  TRY(check_fetch(request));
+  const User caller = TRY(viewer_of(api, request));
+  Manager& manager = api.manager;
+
+  const std::string base = request.path.substr(0, request.path.find('/', kProxyPrefix.size()));
+  const std::optional<JobId> id =
+      TRY(manager.store().find_external(base.substr(kProxyPrefix.size())));
+  if (!id) {
+    return fail({.code = ErrorCode::kNotFound,
+                 .cause = "there is no such application",
+                 .remedy = "`heddle show` gives a job's"});
+  }
+  const JobRecord record = TRY(manager.get_job(caller, *id));
+  if (base == request.path) {
+    respond({.status = 302, .location = base + "/"});
+    return nullptr;
+  }
+
+  const Pages pages = TRY(find_pages(site, manager.control(), record));
+  // No page may run where the dashboard keeps its token, nor another user's where it could read all
+  // the applications that an administrator may see.
+  const bool is_own = caller.uid == record.job->owner.uid;
+  const bool sandboxed = !is_own || !is_at_applications_origin(request);
+  if (is_own && sandboxed && !request.over_tls && request.method == "GET" &&
+      request.fetch_dest == "document") {
+    respond({.status = 302, .location = applications_origin(request) + request.target});
+    return nullptr;
+  }
+  HttpRequest onward = request;
+  onward.target = request.target.substr(base.size());
+  onward.host = compose("127.0.0.1:{}", pages.port);
+  return forward_http(api.loop, pages.route, onward,
+                      [respond, base, host = onward.host, sandboxed](HttpResponse response) {
+                        response.sandboxed = sandboxed;
+                        // A redirect must lead back through here.
+                        if (const UrlParts to = split_url(response.location);
+                            !to.path.empty() && (to.authority.empty() || to.authority == host)) {
+                          response.location =
+                              (to.path.starts_with(base) ? "" : base) + std::string(to.path);
+                        }
+                        respond(std::move(response));
+                      });
+}
+
+}  // namespace
+
+bool has_pages(const Manager& manager, const JobRecord& record) {
+  return manager.control().find_master(record.job->id) != nullptr &&
+         !notes_of(record.status).registration().tracking_url().empty();
+}
+
+Subscription handle_proxy(const Api& api, const Site& site, const HttpRequest& request,
+                          const Respond& respond) {
+  Result<Subscription> handled = proxy(api, site, request, respond);
+  if (!handled) respond(error_response(handled.error()));
+  return std::move(handled).value_or(nullptr);
+}
+
+}  // namespace heddle::yarn

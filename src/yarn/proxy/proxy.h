@@ -1,0 +1,17 @@
+#pragma once
+
+#include "api/api.h"
+#include "yarn/records/site.h"
+
+namespace heddle::yarn {
+
+// Whether its master runs, and has named a tracking URL.
+bool has_pages(const Manager& manager, const JobRecord& record);
+
+// Serves /proxy/APPLICATION/..., the web pages of an application's master, to the job's owner and
+// to administrators. It connects only to a port of the master's node on which the job's owner
+// listens.
+Subscription handle_proxy(const Api& api, const Site& site, const HttpRequest& request,
+                          const Respond& respond);
+
+}  // namespace heddle::yarn

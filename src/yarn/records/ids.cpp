@@ -1,0 +1,133 @@
+#include "yarn/records/ids.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "yarn/records/resource_names.h"
+
+namespace heddle::yarn {
+namespace {
+
+std::string digits_of(const pb::ApplicationId& id) {
+  return compose("{}_{:04}", id.cluster_timestamp(), id.number());
+}
+
+template <class Message>
+Message parse_stored(const std::string& bytes) {
+  Message message;
+  ensure(message.ParseFromString(bytes), "a message that we stored can be read");
+  return message;
+}
+
+}  // namespace
+
+std::string to_text(const pb::ApplicationId& id) { return "application_" + digits_of(id); }
+
+std::string to_text(const pb::AttemptId& id) {
+  return compose("appattempt_{}_{:06}", digits_of(id.application()), id.number());
+}
+
+std::string to_text(const pb::ContainerId& id) {
+  return compose("container_{}_{:02}_{:06}", digits_of(id.attempt().application()),
+                 id.attempt().number(), id.number());
+}
+
+std::string to_text(const pb::NodeId& id) { return compose("{}:{}", id.host(), id.port()); }
+
+pb::Submission submission_of(const Job& job) {
+  return parse_stored<pb::Submission>(job.spec.master->submission);
+}
+
+pb::ApplicationId application_id(ApplicationKey key) {
+  pb::ApplicationId id;
+  id.set_cluster_timestamp(key.first);
+  id.set_number(key.second);
+  return id;
+}
+
+ApplicationKey key_in(std::string_view application) {
+  const auto parts = split(application, '_');
+  return {parse_number<std::int64_t>(parts.at(1)).value(),
+          parse_number<std::int32_t>(parts.at(2)).value()};
+}
+
+pb::ApplicationId application_id(const Job& job) {
+  return application_id(key_in(job.spec.master->external_id));
+}
+
+pb::AttemptId attempt_id(const Job& job, std::int64_t master_number) {
+  pb::AttemptId id;
+  *id.mutable_application() = application_id(job);
+  id.set_number(static_cast<std::int32_t>(master_number));
+  return id;
+}
+
+pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial) {
+  pb::ContainerId id;
+  *id.mutable_attempt() = attempt_id(job, master_number);
+  id.set_number(static_cast<std::int64_t>(serial));
+  return id;
+}
+
+std::string host_of(const NodeSpec& node) {
+  if (node.address.empty()) return "localhost";
+  if (node.address == "::1") return "127.0.0.1";  // Where its agent listens.
+  return node.address.find(':') == std::string::npos ? node.address : compose("[{}]", node.address);
+}
+
+bool is_host_of(std::string_view place, const NodeSpec& node) {
+  return place == node.name || place == host_of(node);
+}
+
+std::string rack_of(const NodeSpec& node) {
+  if (node.rack.empty()) return "/default-rack";
+  return node.rack.starts_with('/') ? node.rack : "/" + node.rack;
+}
+
+pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
+                         const NamedResources& named) {
+  pb::Resource resource;
+  resource.set_memory_mib(memory_mib);
+  resource.set_vcores(static_cast<std::int32_t>(millicores / 1000));
+  for (const auto& [name, count] : named) {
+    pb::NamedAmount& amount = *resource.add_named();
+    amount.set_name(to_yarn_name(name));
+    amount.set_amount(count);
+  }
+  return resource;
+}
+
+NamedResources named_resources_in(const pb::Resource& size) {
+  NamedResources resources;
+  for (const pb::NamedAmount& named : size.named()) {
+    if (named.name() == "memory-mb" || named.name() == "vcores" || named.amount() == 0) continue;
+    resources[from_yarn_name(named.name())] = named.amount();
+  }
+  return resources;
+}
+
+pb::Resource size_of(const GroupSpec& group) {
+  return to_resource(group.memory_mib, group.millicores_or_default(), group.resources);
+}
+
+pb::Ask ask_of(const GroupSpec& group) { return parse_stored<pb::Ask>(group.ask); }
+
+pb::ApplicationId ApplicationIds::issue(const User& user, Time now) {
+  pb::ApplicationId& last = last_by_uid_[user.uid];
+  if (!last.has_cluster_timestamp()) {
+    last_timestamp_ = std::max<std::int64_t>(last_timestamp_ + 1,
+                                             follows_clock_ ? now.time_since_epoch().count() : 0);
+    last.set_cluster_timestamp(last_timestamp_);
+  }
+  last.set_number(last.number() + 1);
+  return last;
+}
+
+// An id from before a restart is still good.
+bool ApplicationIds::may_use(const User& user, const pb::ApplicationId& id) const {
+  return std::ranges::none_of(last_by_uid_, [&](const auto& entry) {
+    return entry.first != user.uid && entry.second.cluster_timestamp() == id.cluster_timestamp();
+  });
+}
+
+}  // namespace heddle::yarn

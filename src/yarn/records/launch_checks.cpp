@@ -1,0 +1,90 @@
+#include "yarn/records/launch_checks.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <set>
+
+#include "base/text.h"
+#include "yarn/records/credentials.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr int kMostLinks = 10'000;
+constexpr std::size_t kLongestLinkName = 1024;
+constexpr std::ptrdiff_t kDeepestLinkName = 16;
+
+// No part may pass for another once they are put together.
+bool is_valid_url(const pb::Url& url) {
+  const auto fits_scheme = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '+' || letter == '-' || letter == '.';
+  };
+  return !url.scheme().empty() && std::isalpha(static_cast<unsigned char>(url.scheme()[0])) != 0 &&
+         std::ranges::all_of(url.scheme(), fits_scheme) &&
+         url.host().find_first_of("/?#@") == std::string::npos &&
+         (url.user_info() + url.host() + url.file()).find('\0') == std::string::npos;
+}
+
+Result<> check_link(const pb::Link& link, const std::set<std::string>& names) {
+  const std::filesystem::path name(link.name());
+  bool leaves = name.empty() || name.is_absolute() || link.name().find('\0') != std::string::npos;
+  std::filesystem::path above;
+  for (const std::filesystem::path& step : name) {
+    // Below another link is inside what that one points to.
+    leaves = leaves || step == ".." || names.contains(above.lexically_normal());
+    above /= step;
+  }
+  if (leaves) {
+    return invalid("the link name " + quote(link.name()) + " leaves the container's folder",
+                   "use a relative name without '..'");
+  }
+  if (!is_valid_url(link.resource().url())) {
+    return invalid("the resource " + quote(link.name()) + " has no valid URL",
+                   "give a whole one, such as hdfs://NAMENODE/PATH or file:///PATH");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> check_launch_context(const pb::LaunchContext& context) {
+  if (context.command().empty()) return invalid("the container has no command", "give it one");
+  if (context.links_size() > kMostLinks) {
+    return invalid(compose("a container may have {} resources", kMostLinks),
+                   "pack them in an archive");
+  }
+  for (const pb::Link& link : context.links()) {
+    if (link.name().size() <= kLongestLinkName &&
+        std::ranges::count(link.name(), '/') < kDeepestLinkName) {
+      continue;
+    }
+    return invalid(
+        "the link name " + quote(link.name()) + " is too long",
+        compose("use at most {} bytes and {} levels", kLongestLinkName, kDeepestLinkName));
+  }
+  std::set<std::string> names;
+  for (const pb::Link& link : context.links()) {
+    names.insert(std::filesystem::path(link.name()).lexically_normal());
+  }
+  for (const pb::Link& link : context.links()) TRY(check_link(link, names));
+  TRY(parse_credentials(context.credentials()));
+  return {};
+}
+
+Result<> check_for_agent(const pb::LaunchContext& context) {
+  // Ignoring it would run the command on the node itself.
+  for (const pb::Entry& variable : context.environment()) {
+    if (variable.key() != "YARN_CONTAINER_RUNTIME_TYPE") continue;
+    if (variable.value().empty() || variable.value() == "default") continue;
+    return invalid("heddle's agent has no container runtime " + quote(variable.value()),
+                   "run on a NodeManager, with the node label 'nodemanager'; or leave out "
+                   "YARN_CONTAINER_RUNTIME_TYPE");
+  }
+  if (context.service_data().empty()) return {};
+  return invalid("heddle's agent has no auxiliary service " + quote(context.service_data(0).key()),
+                 "run on a NodeManager, with the node label 'nodemanager'; or for Spark, turn "
+                 "spark.shuffle.service.enabled off, and shuffle tracking on");
+}
+
+}  // namespace heddle::yarn

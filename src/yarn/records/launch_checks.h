@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/error.h"
+#include "yarn/proto/records.pb.h"
+
+namespace heddle::yarn {
+
+// What must hold whichever kind of node starts the container.
+Result<> check_launch_context(const pb::LaunchContext& context);
+// What must hold besides if that is one of heddle's own agents.
+Result<> check_for_agent(const pb::LaunchContext& context);
+
+}  // namespace heddle::yarn

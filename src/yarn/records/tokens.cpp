@@ -1,0 +1,200 @@
+#include "yarn/records/tokens.h"
+
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <boost/endian/conversion.hpp>
+#include <mutex>
+
+#include "os/identity.h"
+#include "os/library.h"
+#include "yarn/records/ids.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr const char* kContainerToken = "ContainerToken";
+
+const Library& crypto() {
+  static const Library library("libcrypto.so.3");
+  return library;
+}
+
+const unsigned char* as_unsigned(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+unsigned char* as_buffer(std::string& bytes) {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+// HMAC-SHA1, as Hadoop's own nodes would check it. Finding the algorithm takes longer than using
+// it.
+EVP_MAC_CTX* make_signer() {
+  std::string digest = "SHA1";
+  const std::array<OSSL_PARAM, 2> settings{
+      FROM(crypto(), OSSL_PARAM_construct_utf8_string)(OSSL_MAC_PARAM_DIGEST, digest.data(), 0)};
+  EVP_MAC* const algorithm = FROM(crypto(), EVP_MAC_fetch)(nullptr, "HMAC", nullptr);
+  ensure(algorithm != nullptr, "OpenSSL has HMAC");
+  EVP_MAC_CTX* const signer = FROM(crypto(), EVP_MAC_CTX_new)(algorithm);
+  ensure(signer != nullptr && FROM(crypto(), EVP_MAC_CTX_set_params)(signer, settings.data()) == 1,
+         "OpenSSL has SHA-1");
+  return signer;
+}
+
+std::string sign(const std::string& key, std::string_view identifier) {
+  static std::mutex lock;
+  static EVP_MAC_CTX* const signer = make_signer();
+  static const auto begin = FROM(crypto(), EVP_MAC_init);
+  static const auto add = FROM(crypto(), EVP_MAC_update);
+  static const auto end = FROM(crypto(), EVP_MAC_final);
+  const std::scoped_lock locked(lock);
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  std::size_t length = 0;
+  ensure(begin(signer, as_unsigned(key), key.size(), nullptr) == 1 &&
+             add(signer, as_unsigned(identifier), identifier.size()) == 1 &&
+             end(signer, as_buffer(digest), &length, digest.size()) == 1,
+         "OpenSSL can make an HMAC");
+  return digest;
+}
+
+std::string container_key(const Site& site) { return site.key + " container"; }
+
+void write_token(const std::string& key, const google::protobuf::MessageLite& identity,
+                 const char* kind, const std::string& service, pb::Token& token) {
+  identity.SerializeToString(token.mutable_identifier());
+  token.set_password(sign(key, token.identifier()));
+  token.set_kind(kind);
+  token.set_service(service);
+}
+
+pb::Token make_token(const std::string& key, const google::protobuf::MessageLite& identity,
+                     const char* kind, const std::string& service) {
+  pb::Token token;
+  write_token(key, identity, kind, service, token);
+  return token;
+}
+
+}  // namespace
+
+Result<> check_signing_library() { return crypto().check(); }
+
+std::string password_for(const Site& site, std::string_view identifier) {
+  return sign(site.key, identifier);
+}
+
+pb::Token master_token(const Site& site, const pb::AttemptId& attempt) {
+  pb::MasterIdentity identity;
+  *identity.mutable_attempt() = attempt;
+  identity.set_key_id(1);
+  return make_token(site.key, identity, "YARN_AM_RM_TOKEN", "");
+}
+
+pb::Token node_token(const Site& site, const pb::AttemptId& attempt, const pb::NodeId& node,
+                     const std::string& user) {
+  return node_token(NodeKeys{.for_logins = site.key, .id = 1}, attempt, node, user);
+}
+
+pb::Token node_token(const NodeKeys& keys, const pb::AttemptId& attempt, const pb::NodeId& node,
+                     const std::string& user) {
+  pb::NodeIdentity identity;
+  *identity.mutable_attempt() = attempt;
+  *identity.mutable_node() = node;
+  identity.set_user(user);
+  identity.set_key_id(keys.id);
+  return make_token(keys.for_logins, identity, "NMToken", to_text(node));
+}
+
+void ContainerTokens::identify(const pb::Container& container, Time granted) {
+  identity_.Clear();
+  *identity_.mutable_container() = container.id();
+  identity_.set_node_address(to_text(container.node()));
+  identity_.set_user(job_.owner.name);
+  *identity_.mutable_size() = container.size();
+  *identity_.mutable_priority() = container.priority();
+  identity_.set_expiry_ms((granted + job_.spec.master->start_limit).time_since_epoch().count());
+}
+
+void ContainerTokens::give(const Site& site, Time granted, pb::Container& container) {
+  identify(container, granted);
+  identity_.set_key_id(1);
+  write_token(container_key(site), identity_, kContainerToken, identity_.node_address(),
+              *container.mutable_token());
+}
+
+void ContainerTokens::give(const NodeSeal& seal, Role role, Time granted,
+                           pb::Container& container) {
+  identify(container, granted);
+  identity_.set_key_id(seal.keys.id);
+  identity_.set_manager_id(seal.registration);
+  identity_.set_created_ms(granted.time_since_epoch().count());
+  if (!submission_) submission_ = submission_of(job_);
+  if (submission_->has_log_aggregation()) {
+    identity_.set_log_aggregation(submission_->log_aggregation());
+  }
+  identity_.set_role(role);
+  identity_.set_execution(pb::Execution::default_instance().type());
+  identity_.set_version(0);
+  identity_.set_request_id(container.request_id());
+  write_token(seal.keys.for_containers, identity_, kContainerToken, identity_.node_address(),
+              *container.mutable_token());
+}
+
+// The record's key names the machine, so one that held the name before knows nothing of these.
+NodeKeys keys_of(const Site& site, const NodeRecord& node_manager) {
+  const std::string seed =
+      sign(site.key + " node managers", compose("{} {}", node_manager.spec.name, node_manager.key));
+  return {.for_containers = sign(seed, "containers"),
+          .for_logins = sign(seed, "logins"),
+          .id = boost::endian::load_big_s32(as_unsigned(sign(seed, "id")))};
+}
+
+std::optional<pb::ContainerIdentity> verify_container_token(const Site& site,
+                                                            const pb::Token& token) {
+  pb::ContainerIdentity identity;
+  if (!same_secret(token.password(), sign(container_key(site), token.identifier())) ||
+      !identity.ParseFromString(token.identifier())) {
+    return std::nullopt;
+  }
+  return identity;
+}
+
+std::string page_secret(const Site& site, const std::string& node) {
+  return sign(site.key + " pages", node);
+}
+
+std::string page_pass(const std::string& page_key, const PageTarget& target) {
+  std::string pass(sizeof target.port + sizeof target.uid, '\0');
+  boost::endian::store_big_u16(as_buffer(pass), target.port);
+  boost::endian::store_big_u32(as_buffer(pass) + sizeof target.port, target.uid);
+  return pass + sign(page_key, pass);
+}
+
+std::optional<PageTarget> verify_page_pass(const std::string& page_key, std::string_view pass) {
+  if (page_key.empty() || pass.size() != kPagePassBytes) return std::nullopt;
+  const PageTarget target{
+      .port = boost::endian::load_big_u16(as_unsigned(pass)),
+      .uid = boost::endian::load_big_u32(as_unsigned(pass) + sizeof(std::uint16_t))};
+  return same_secret(pass, page_pass(page_key, target)) ? std::optional(target) : std::nullopt;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int length = FROM(crypto(), EVP_DecodeBlock)(as_buffer(bytes), as_unsigned(text),
+                                                     static_cast<int>(text.size()));
+  // The length counts a byte for each '=' of padding.
+  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
+  if (length < padding) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(length - padding));
+  return bytes;
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((2 * bytes.size()) + 4, '\0');
+  text.resize(static_cast<std::size_t>(FROM(crypto(), EVP_EncodeBlock)(
+      as_buffer(text), as_unsigned(bytes), static_cast<int>(bytes.size()))));
+  return text;
+}
+
+}  // namespace heddle::yarn

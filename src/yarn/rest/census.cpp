@@ -1,0 +1,124 @@
+#include "yarn/rest/census.h"
+
+#include <limits>
+
+#include "core/lifecycle/access.h"
+
+namespace heddle::rest {
+namespace {
+
+constexpr std::size_t kEndsPerStep = 50;
+
+Load load_of(const yarn::Cluster& cluster, const JobRecord& record) {
+  const Job& job = *record.job;
+  Load load;
+  for (std::uint32_t group = 0; group < record.status.groups.size(); ++group) {
+    const GroupStatus& tasks = record.status.groups[group];
+    const Resources each = job.shape(group);
+    const auto times = [&](std::int64_t count) {
+      return Resources{.millicores = each.millicores * count,
+                       .memory_mib = each.memory_mib * count,
+                       .tasks = count};
+    };
+    load.used += times(tasks.running);
+    if (job.is_master(group)) load.used_by_masters += times(tasks.running);
+    if (!record.status.cancelling) load.pending += times(tasks.left());
+  }
+  if (!job.spec.master) return load;
+  ++(load.used.tasks > 0 ? load.active_apps : load.pending_apps);
+  if (yarn::states_of(cluster, record).first == yarn::pb::APPLICATION_RUNNING) ++load.running_apps;
+  return load;
+}
+
+}  // namespace
+
+User overseer(const Control& control) { return {.uid = control.cluster().daemon_uid}; }
+
+Load& Load::operator+=(const Load& other) {
+  running_apps += other.running_apps;
+  active_apps += other.active_apps;
+  pending_apps += other.pending_apps;
+  pending += other.pending;
+  used += other.used;
+  used_by_masters += other.used_by_masters;
+  return *this;
+}
+
+Census::Census(const yarn::Cluster& cluster, User reader)
+    : cluster_(cluster),
+      reader_(std::move(reader)),
+      walk_(cluster.manager, overseer(cluster.manager.control()), {.applications_only = false}) {}
+
+Result<bool> Census::step() {
+  if (walk_.is_done()) return true;
+  for (const JobRecord& record : TRY(walk_.next())) {
+    const Job& job = *record.job;
+    const Load load = load_of(cluster_, record);
+    queues_[std::string(kRootPath)] += load;
+    const std::string& leaf = job.spec.queue;
+    for (std::size_t end = leaf.size(); end != std::string::npos; end = leaf.rfind('.', end - 1)) {
+      queues_[leaf.substr(0, end)] += load;
+    }
+    if (check_access(cluster_.manager.control().cluster(), reader_, job)) {
+      users_[leaf][job.owner.name] += load;
+    }
+  }
+  return walk_.is_done();
+}
+
+Load Census::of_queue(const std::string& path) const {
+  const auto found = queues_.find(path);
+  return found == queues_.end() ? Load() : found->second;
+}
+
+std::map<std::string, Load> Census::users_of(const std::string& leaf) const {
+  const auto found = users_.find(leaf);
+  return found == users_.end() ? std::map<std::string, Load>() : found->second;
+}
+
+Result<bool> EndCounts::step() {
+  if (!walk_) {
+    const JobId last = TRY(cluster_.manager.store().last_job());
+    walk_.emplace(cluster_.manager, overseer(cluster_.manager.control()),
+                  yarn::JobWalk::Reach{.most_finished = std::numeric_limits<std::int64_t>::max(),
+                                       .after = std::exchange(last_, last)});
+  }
+  if (!walk_->is_done()) TRY(count_new());
+  if (!walk_->is_done() || !TRY(count_finished())) return false;
+  walk_.reset();
+  return true;
+}
+
+std::int64_t EndCounts::ended(yarn::pb::ApplicationState how) const {
+  const auto found = ended_.find(how);
+  return found == ended_.end() ? 0 : found->second;
+}
+
+Result<> EndCounts::count_new() {
+  for (const JobRecord& record : TRY(walk_->next())) {
+    if (record.job->id > last_) continue;
+    ++submitted_;
+    if (is_over(record.status.state)) {
+      ++ended_[yarn::states_of(cluster_, record).first];
+    } else {
+      unfinished_.insert(record.job->id);
+    }
+  }
+  return {};
+}
+
+Result<bool> EndCounts::count_finished() {
+  std::vector<JobId> finished;
+  for (const JobId id : unfinished_) {
+    if (!cluster_.manager.control().is_unfinished(id)) finished.push_back(id);
+    if (finished.size() == kEndsPerStep) break;
+  }
+  for (const JobId id : finished) {
+    const std::optional<JobRecord> record = TRY(cluster_.manager.store().find_job(id));
+    if (record) ++ended_[yarn::states_of(cluster_, *record).first];
+    unfinished_.erase(id);
+  }
+  return finished.size() < kEndsPerStep;
+}
+
+}  // namespace heddle::rest

@@ -1,0 +1,124 @@
+// Submitting and changing applications.
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "yarn/records/ids.h"
+#include "yarn/rest/bodies.h"
+#include "yarn/rest/views.h"
+#include "yarn/rm/requests.h"
+
+namespace heddle::rest {
+namespace {
+
+// Answers a change with what the matching GET would now say.
+template <Handled (*Get)(const Call&)>
+Result<> read_back(const Call& call, const pb::Nothing& /*answer*/) {
+  TRY(Get(call));
+  return {};
+}
+
+Result<> tell_of_timeout(const Call& call, const pb::Nothing& /*answer*/) {
+  call.reply.named("timeout", timeout_view(TRY(call.application()).status));
+  return {};
+}
+
+Result<> tell_of_kill(const Call& call, const pb::Nothing& /*answer*/) {
+  const JobRecord record = TRY(call.application());
+  const bool is_done = is_over(record.status.state);
+  call.reply.bare("appstate", state_view(call.cluster(), record), is_done ? 200 : 202,
+                  is_done ? "" : call.url);
+  return {};
+}
+
+}  // namespace
+
+Handled new_application(const Call& call, const Json& /*body*/) {
+  return call.ask<pb::NewApplication>(
+      "getNewApplication", pb::Nothing(),
+      [](const Call& later, const pb::NewApplication& answer) -> Result<> {
+        later.reply.bare("NewApplication",
+                         {{"application-id", yarn::to_text(answer.id())},
+                          {"maximum-resource-capability", resource_view(answer.largest())}});
+        return {};
+      });
+}
+
+Handled submit(const Call& call, const Json& body) {
+  pb::SubmitRequest request;
+  *request.mutable_submission() = TRY(read_submission(body));
+  return call.ask<pb::Nothing>("submitApplication", request,
+                               [id = yarn::to_text(request.submission().application())](
+                                   const Call& later, const pb::Nothing& /*answer*/) -> Result<> {
+                                 later.reply.empty(202, compose("{}/{}", later.url, id));
+                                 return {};
+                               });
+}
+
+Handled put_state(const Call& call, const Json& body) {
+  const JobRecord record = TRY(call.application());
+  const std::string wanted = TRY(needed(body, "state", as_text));
+  if (wanted == state_view(call.cluster(), record)["state"].get<std::string>()) {
+    return get_state(call);
+  }
+  if (wanted != "KILLED") {
+    return invalid("only 'KILLED' is allowed as a target state, not " + quote(wanted),
+                   R"(send {"state": "KILLED"})");
+  }
+  pb::AboutApplication about;
+  *about.mutable_id() = yarn::application_id(*record.job);
+  return call.ask<pb::Nothing>("forceKillApplication", about, tell_of_kill);
+}
+
+Handled put_priority(const Call& call, const Json& body) {
+  pb::PriorityRequest request;
+  *request.mutable_id() = TRY(parse_application_id(call.names[0]));
+  request.mutable_priority()->set_value(TRY(needed(body, "priority", as_int32)));
+  return call.ask<pb::Nothing>("updateApplicationPriority", request, read_back<get_priority>);
+}
+
+Handled put_queue(const Call& call, const Json& body) {
+  const JobRecord record = TRY(call.application());
+  pb::MoveRequest request;
+  *request.mutable_id() = yarn::application_id(*record.job);
+  request.set_queue(TRY(needed(body, "queue", as_text)));
+  if (request.queue() == record.job->spec.queue) return get_queue(call);
+  return call.ask<pb::Nothing>("moveApplicationAcrossQueues", request, read_back<get_queue>);
+}
+
+Handled put_timeout(const Call& call, const Json& body) {
+  pb::ExpiryRequest request;
+  *request.mutable_id() = TRY(parse_application_id(call.names[0]));
+  const auto as_expiry = [](const Json& timeout) -> Result<std::string> {
+    TRY(check_timeout_type(TRY(needed(timeout, "type", as_text))));
+    return needed(timeout, "expiryTime", as_text);
+  };
+  request.add_expiries()->set_time(TRY(needed(body, "timeout", as_expiry)));
+  if (TRY(yarn::parse_time(request.expiries(0).time())) < wall_time()) {
+    return invalid(quote(request.expiries(0).time()) + " has passed",
+                   "give a later time, or kill the application");
+  }
+  return call.ask<pb::Nothing>("updateApplicationTimeouts", request, tell_of_timeout);
+}
+
+Handled signal_container(const Call& call, const Json& /*body*/) {
+  static const std::map<std::string, pb::SignalRequest::Signal> kSignals{
+      {"OUTPUT_THREAD_DUMP", pb::SignalRequest::THREAD_DUMP},
+      {"GRACEFUL_SHUTDOWN", pb::SignalRequest::GRACEFUL_STOP},
+      {"FORCEFUL_SHUTDOWN", pb::SignalRequest::FORCEFUL_STOP}};
+  const auto signal = kSignals.find(to_upper(call.names[1]));
+  if (signal == kSignals.end()) {
+    return invalid(quote(call.names[1]) + " is not a command",
+                   "choose from OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN, FORCEFUL_SHUTDOWN");
+  }
+  pb::SignalRequest request;
+  *request.mutable_id() = TRY(parse_container_id(call.names[0]));
+  request.set_signal(signal->second);
+  return call.ask<pb::Nothing>("signalToContainer", request,
+                               [](const Call& later, const pb::Nothing& /*answer*/) -> Result<> {
+                                 later.reply.empty(200);
+                                 return {};
+                               });
+}
+
+}  // namespace heddle::rest

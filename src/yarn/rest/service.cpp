@@ -1,0 +1,249 @@
+#include "yarn/rest/service.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "core/lifecycle/access.h"
+#include "net/address.h"
+#include "net/subnet.h"
+#include "yarn/rest/views.h"
+
+namespace heddle::rest {
+namespace {
+
+constexpr std::string_view kPrefix = "/ws/v1/cluster";
+// Clients take a manager that answers here to be alive.
+constexpr std::string_view kFrontPage = "/cluster";
+constexpr std::size_t kMostBodyBytes = std::size_t{1024} * 1024;
+
+// A route has `read`, or `change`, or is one that heddle `lacks`.
+struct RestRoute {
+  std::string_view path;  // "{}" is any one step, and "..." any number of them.
+  Handled (*read)(const Call&) = nullptr;
+  std::string_view change_method;
+  Handled (*change)(const Call&, const Json&) = nullptr;
+  std::string_view lacks;
+};
+
+constexpr std::string_view kLabelsInConfig =
+    "heddle takes labels from each node's config; change `labels` there and reload";
+
+constexpr auto kRestRoutes = std::to_array<RestRoute>({
+    {"", get_info},
+    {"info", get_info},
+    {"userinfo", get_user_info},
+    {"metrics", get_metrics},
+    {"scheduler", get_scheduler},
+    {"nodes", list_nodes},
+    {"nodes/{}", get_node},
+    {"nodes/{}/get-labels", get_labels_of_node},
+    {"get-node-labels", get_labels},
+    {"get-rm-node-labels", get_labels},
+    {"get-node-to-labels", get_labels_by_node},
+    {"label-mappings", get_nodes_by_label},
+    {"appstatistics", get_statistics},
+    {"apps", list_apps, "POST", submit},
+    {"apps/new-application", nullptr, "POST", new_application},
+    {"apps/{}", get_app},
+    {"apps/{}/state", get_state, "PUT", put_state},
+    {"apps/{}/priority", get_priority, "PUT", put_priority},
+    {"apps/{}/queue", get_queue, "PUT", put_queue},
+    {"apps/{}/timeouts", get_timeouts},
+    {"apps/{}/timeouts/{}", get_timeout},
+    {"apps/{}/timeout", nullptr, "PUT", put_timeout},
+    {"apps/{}/appattempts", list_attempts},
+    {"apps/{}/appattempts/{}", get_attempt},
+    {"apps/{}/appattempts/{}/containers", list_containers},
+    {"apps/{}/appattempts/{}/containers/{}", get_container},
+    {"containers/{}/signal/{}", nullptr, "POST", signal_container},
+    {.path = "reservation/...",
+     .lacks = "heddle has no reservations; give the queue a guarantee with `min`"},
+    {.path = "delegation-token/...",
+     .lacks = "heddle has no delegation tokens; send a token from `heddle token create`"},
+    {.path = "scheduler-conf/...",
+     .lacks = "heddle takes its queues from its config file; edit that and run `heddle reload`"},
+    {.path = "scheduler/...",
+     .lacks = "heddle keeps no log of the scheduler's activities; an application's diagnostics "
+              "say why it waits"},
+    {.path = "queues/{}/access",
+     .lacks = "heddle does not say what others may do; submit, and a refusal gives its cause"},
+    {.path = "nodes/{}/resource",
+     .lacks = "heddle takes a node's size from the node's config; change it there and reload"},
+    {.path = "nodes/{}/replace-labels", .lacks = kLabelsInConfig},
+    {.path = "replace-node-to-labels", .lacks = kLabelsInConfig},
+    {.path = "add-node-labels", .lacks = kLabelsInConfig},
+    {.path = "remove-node-labels", .lacks = kLabelsInConfig},
+});
+
+bool is_read(const HttpRequest& request) {
+  return request.method == "GET" || request.method == "HEAD";
+}
+
+// What stands for each "{}". Nothing if the steps after the prefix do not match.
+std::optional<std::vector<std::string>> match_route(std::string_view pattern,
+                                                    const Target& target) {
+  const std::vector<std::string>& steps = target.steps();
+  std::vector<std::string> names;
+  std::size_t at = split(kPrefix, '/').size();
+  for (const std::string_view wanted : split(pattern, '/')) {
+    if (wanted == "...") return names;
+    if (at >= steps.size() || (wanted != "{}" && wanted != steps[at])) return std::nullopt;
+    if (wanted == "{}") names.push_back(steps[at]);
+    ++at;
+  }
+  return at == steps.size() ? std::optional(names) : std::nullopt;
+}
+
+bool has_prefix(std::string_view path) {
+  return path.starts_with(kPrefix) &&
+         (path.size() == kPrefix.size() || path[kPrefix.size()] == '/');
+}
+
+// guard_public() has seen to a public one.
+Result<> check_headers(const HttpRequest& request) {
+  return request.is_public ? Result<>() : check_browser_headers(request);
+}
+
+// A wrong token is refused even where none is needed. `user.name` is only a claim.
+Result<std::optional<User>> caller_of(const Api& api, const HttpRequest& request, bool is_open) {
+  if (is_open && !request.peer && !to_lower(request.authorization).starts_with("bearer")) {
+    return std::nullopt;
+  }
+  User caller = TRY(identify_caller(request, api.grant, api.keyring, api.loop.now())).user;
+  TRY(check_served(api.manager.control().cluster(), caller));
+  return caller;
+}
+
+std::string url_of(const HttpRequest& request, const Target& target) {
+  std::string path = "/" + printable(join(target.steps(), "/"));
+  if (!parse_address(request.host, 80)) return path;
+  return compose("{}://{}{}", request.over_tls ? "https" : "http", request.host, path);
+}
+
+Handled make_change(const RestRoute& route, const Call& call, const HttpRequest& request) {
+  if (request.body.size() > kMostBodyBytes) {
+    return fail({.code = ErrorCode::kTooLarge,
+                 .cause = "the body is larger than the limit of 1 MiB",
+                 .remedy = "keep data in local-resources"});
+  }
+  if (!request.body.empty() && to_lower(request.content_type).find("/xml") != std::string::npos) {
+    call.reply.error(415, "javax.ws.rs.NotSupportedException",
+                     "heddle writes XML, but does not read it; send the body as application/json");
+    return nullptr;
+  }
+  const Json body = request.body.empty() ? Json::object() : TRY(parse_json(request.body));
+  return route.change(call, body);
+}
+
+Handled follow_route(Call call, const HttpRequest& request) {
+  for (const RestRoute& route : kRestRoutes) {
+    auto names = match_route(route.path, call.target);
+    if (!names) continue;
+    call.names = *std::move(names);
+    if (is_read(request) && route.read != nullptr) return route.read(call);
+    if (request.method == route.change_method) return make_change(route, call, request);
+    if (route.lacks.empty()) {
+      call.reply.error(
+          405, "javax.ws.rs.NotAllowedException",
+          compose("this route does not take {}; see docs/rest.md", quote(request.method)));
+    } else {
+      call.reply.error(400, "java.lang.UnsupportedOperationException", std::string(route.lacks));
+    }
+    return nullptr;
+  }
+  return fail({.code = ErrorCode::kNotFound,
+               .cause = "there is no route " + quote(request.path),
+               .remedy = "docs/rest.md lists the routes"});
+}
+
+Result<> check_public(const std::vector<std::string>& names, const HttpRequest& request) {
+  const std::string host = to_lower(parse_address(request.host, 80).value_or(Address()).host);
+  if (!parse_subnet(host) && std::ranges::count(names, host, to_lower) == 0) {
+    return fail({.code = ErrorCode::kForbidden,
+                 .place = "Host",
+                 .cause = quote(request.host) + " is not a name of this server",
+                 .remedy = "use its IP address, or add the name to rest_hosts under [yarn]"});
+  }
+  TRY(check_origin(request));
+  if (is_rest(request) && is_read(request)) return {};
+  return fail({.code = ErrorCode::kForbidden,
+               .cause = "this port takes no token, and only answers reads of /ws/v1/cluster",
+               .remedy = "send the request over HTTPS, or to 127.0.0.1, with a token"});
+}
+
+}  // namespace
+
+bool is_rest(const HttpRequest& request) {
+  return has_prefix(request.path) || request.path == kFrontPage ||
+         request.path == compose("{}/", kFrontPage);
+}
+
+Subscription Service::handle(const Api& api, const HttpRequest& request, const Respond& respond) {
+  const Reply reply(format_for(request.accept), respond);
+  const auto answer = [&]() -> Handled {
+    TRY(check_headers(request));
+    if (!has_prefix(request.path)) {
+      respond({.body = compose("This is heddle. YARN's REST API is under {}.\n", kPrefix),
+               .content_type = "text/plain"});
+      return nullptr;
+    }
+    const bool is_open = is_read(request) && clients_.cluster().site.config.open_rest;
+    const std::optional<User> caller = TRY(caller_of(api, request, is_open));
+    const Target target = TRY(Target::parse(request.target));
+    TRY(yarn::settle(api.manager));
+    return follow_route({.api = api,
+                         .clients = clients_,
+                         .ends = ends_,
+                         .caller = caller,
+                         .reader = is_open ? overseer(api.manager.control()) : caller.value(),
+                         .client = caller ? std::to_string(caller->uid) : "at " + request.peer_host,
+                         .url = url_of(request, target),
+                         .target = target,
+                         .reply = reply},
+                        request);
+  };
+  Handled handled = answer();
+  if (!handled) reply.error(handled.error());
+  return std::move(handled).value_or(nullptr);
+}
+
+HttpHandler guard_public(std::vector<std::string> names, HttpHandler handler) {
+  return [names = std::move(names), handler = std::move(handler)](
+             const HttpRequest& request, const Respond& respond) -> Subscription {
+    const Result<> allowed = request.is_public ? check_public(names, request) : Result<>();
+    if (allowed) return handler(request, respond);
+    Reply(format_for(request.accept), respond).error(allowed.error());
+    return nullptr;
+  };
+}
+
+Subscription stand_by(const YarnConfig& config, Time started, const HttpRequest& request,
+                      const Respond& respond, const HttpHandler& forward) {
+  const Reply reply(format_for(request.accept), respond);
+  const Result<Target> target = Target::parse(request.target);
+  const bool asks_info = is_read(request) && has_prefix(request.path) && target &&
+                         (match_route("", *target) || match_route("info", *target));
+  const auto tell_info = [reply, started] {
+    reply.named("clusterInfo", info_view(started, "STANDBY"));
+  };
+  if (asks_info && (request.peer || config.open_rest) && check_headers(request)) {
+    tell_info();
+    return nullptr;
+  }
+  // Only the leader can tell whether a user's token is good.
+  return forward(request, [=](HttpResponse response) {
+    const Json failure =
+        response.status < 400 ? Json() : parse_json(response.body).value_or(Json());
+    if (asks_info && response.status == 200) {
+      tell_info();
+    } else if (failure.contains("error")) {  // This manager's own.
+      reply.error(error_from_json(failure["error"]));
+    } else {
+      respond(std::move(response));
+    }
+  });
+}
+
+}  // namespace heddle::rest

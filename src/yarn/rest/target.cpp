@@ -1,0 +1,147 @@
+#include "yarn/rest/target.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace heddle::rest {
+namespace {
+
+// The numbers of an id such as application_1700000000000_0001. None if it has another form.
+std::vector<std::int64_t> numbers_in(std::string_view id, std::string_view kind,
+                                     std::size_t count) {
+  const std::vector<std::string_view> parts = split(id, '_');
+  if (parts.size() != count + 1 || parts[0] != kind || join(parts, "_") != id) return {};
+  std::vector<std::int64_t> numbers;
+  for (std::size_t at = 1; at <= count; ++at) {
+    const bool is_wide = at == 1 || at == 4;  // The timestamp, and a container's number.
+    const std::int64_t number = is_wide ? parse_number<std::int64_t>(parts[at]).value_or(-1)
+                                        : parse_number<std::int32_t>(parts[at]).value_or(-1);
+    if (number < 0) return {};
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
+pb::AttemptId attempt_from(const std::vector<std::int64_t>& numbers) {
+  pb::AttemptId id;
+  id.mutable_application()->set_cluster_timestamp(numbers[0]);
+  id.mutable_application()->set_number(static_cast<std::int32_t>(numbers[1]));
+  if (numbers.size() > 2) id.set_number(static_cast<std::int32_t>(numbers[2]));
+  return id;
+}
+
+template <class Enum>
+Result<Enum> parse_enum(std::string_view written, std::string_view what, Enum first, Enum last,
+                        const std::string& (*name_of_value)(Enum)) {
+  std::vector<std::string> names;
+  for (int value = first; value <= last; ++value) {
+    names.push_back(short_name(name_of_value(static_cast<Enum>(value))));
+    if (names.back() == to_upper(written)) return static_cast<Enum>(value);
+  }
+  return invalid(compose("{} is not {}", quote(written), what), "choose from " + join(names, ", "));
+}
+
+}  // namespace
+
+Result<Target> Target::parse(std::string_view written) {
+  const std::size_t mark = std::min(written.find('?'), written.size());
+  Target target;
+  for (const std::string_view step : split(written.substr(0, mark), '/')) {
+    target.steps_.push_back(TRY(percent_decode(step)));
+  }
+  for (const std::string_view pair :
+       split(written.substr(std::min(mark + 1, written.size())), '&')) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string_view::npos || equals + 1 == pair.size()) continue;
+    const std::string key = TRY(form_decode(pair.substr(0, equals)));
+    target.parameters_[key].push_back(TRY(form_decode(pair.substr(equals + 1))));
+  }
+  return target;
+}
+
+std::string Target::text(const std::string& key) const {
+  const auto found = parameters_.find(key);
+  return found == parameters_.end() ? "" : found->second.front();
+}
+
+std::vector<std::string> Target::words(const std::string& key) const {
+  std::vector<std::string> words;
+  const auto found = parameters_.find(key);
+  if (found == parameters_.end()) return words;
+  const std::string all = join(found->second, ",");
+  for (const std::string_view word : split(all, ',')) {
+    const std::size_t first = word.find_first_not_of(' ');
+    if (first == std::string_view::npos) continue;
+    words.emplace_back(word.substr(first, word.find_last_not_of(' ') + 1 - first));
+  }
+  return words;
+}
+
+Result<std::optional<std::int64_t>> Target::number(const std::string& key,
+                                                   std::int64_t least) const {
+  const std::string written = text(key);
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(written);
+  if (written.empty() || number >= least) return number;
+  return fail({.place = key,
+               .cause = quote(written) + (number ? " is out of range" : " is not a number"),
+               .remedy = compose("write a whole number from {} up", least)});
+}
+
+Result<pb::ApplicationId> parse_application_id(std::string_view written) {
+  const std::vector<std::int64_t> numbers = numbers_in(written, "application", 2);
+  if (!numbers.empty()) return attempt_from(numbers).application();
+  return invalid(quote(written) + " is not an application id",
+                 "write one such as application_1700000000000_0001");
+}
+
+Result<pb::AttemptId> parse_attempt_id(const pb::ApplicationId& application,
+                                       std::string_view written) {
+  if (const auto number = parse_number<std::int32_t>(written)) {
+    return attempt_from({application.cluster_timestamp(), application.number(), *number});
+  }
+  const std::vector<std::int64_t> numbers = numbers_in(written, "appattempt", 3);
+  if (!numbers.empty() && numbers[0] == application.cluster_timestamp() &&
+      numbers[1] == application.number()) {
+    return attempt_from(numbers);
+  }
+  return invalid(quote(written) + " is not the id of an attempt of this application",
+                 "take an appAttemptId from its /appattempts");
+}
+
+Result<pb::ContainerId> parse_container_id(std::string_view written) {
+  const std::vector<std::int64_t> numbers = numbers_in(written, "container", 4);
+  if (numbers.empty()) {
+    return invalid(quote(written) + " is not a container id",
+                   "write one such as container_1700000000000_0001_01_000001");
+  }
+  pb::ContainerId id;
+  *id.mutable_attempt() = attempt_from(numbers);
+  id.set_number(numbers[3]);
+  return id;
+}
+
+Result<> check_timeout_type(std::string_view written) {
+  if (to_upper(written) == "LIFETIME") return {};
+  return invalid(quote(written) + " is not a type of timeout", "write LIFETIME");
+}
+
+std::string short_name(const std::string& ours) { return ours.substr(ours.find('_') + 1); }
+
+Result<pb::ApplicationState> parse_application_state(std::string_view written) {
+  return parse_enum<pb::ApplicationState>(written, "a state of an application",
+                                          pb::ApplicationState_MIN, pb::ApplicationState_MAX,
+                                          pb::ApplicationState_Name);
+}
+
+Result<pb::FinalStatus> parse_final_status(std::string_view written) {
+  return parse_enum<pb::FinalStatus>(written, "a final status", pb::FinalStatus_MIN,
+                                     pb::FinalStatus_MAX, pb::FinalStatus_Name);
+}
+
+Result<pb::NodeState> parse_node_state(std::string_view written) {
+  return parse_enum<pb::NodeState>(written, "a state of a node", pb::NodeState_MIN,
+                                   pb::NodeState_MAX, pb::NodeState_Name);
+}
+
+}  // namespace heddle::rest

@@ -1,0 +1,296 @@
+#include "yarn/rm/clients/client_protocol.h"
+
+#include <algorithm>
+#include <map>
+
+#include "manager/audited_changes.h"
+#include "yarn/ipc/frames.h"
+#include "yarn/records/tokens.h"
+#include "yarn/rm/clients/label_calls.h"
+#include "yarn/rm/clients/queue_calls.h"
+#include "yarn/rm/nodes.h"
+#include "yarn/rm/requests.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr std::int64_t kLongestLifetimeS = std::int64_t{3650} * 24 * 3600;
+
+Result<> new_application(const ClientCall& call) {
+  pb::NewApplication answer;
+  *answer.mutable_id() = call.ids.issue(call.caller, wall_time());
+  *answer.mutable_largest() = largest_container(call.cluster);
+  return call.answer(answer);
+}
+
+Result<> submit_application(const ClientCall& call) {
+  const pb::Submission submission =
+      TRY(parse_message<pb::SubmitRequest>(call.request)).submission();
+  const Result<JobRecord> known = find_application(call.cluster, to_text(submission.application()));
+  if (!known && known.error().code != ErrorCode::kNotFound) return fail(known.error());
+  if (known && known->job->owner.uid == call.caller.uid) {
+    return call.answer(pb::Nothing());  // A repeat.
+  }
+  if (known || !call.ids.may_use(call.caller, submission.application())) {
+    return invalid("the application id is another user's",
+                   "get one of your own with getNewApplication");
+  }
+  TRY(check_signing_library());
+  JobSpec spec = TRY(to_job(call.cluster.site, submission, largest_container(call.cluster)));
+  return call.change(
+      [&](Control& control, Time now) -> Result<> {
+        const JobId job = TRY(control.submit(now, call.caller, spec)).id;
+        for (const pb::Lifetime& lifetime : submission.lifetimes()) {
+          if (lifetime.seconds() > 0) {
+            TRY(control.set_expiry(
+                job, now + std::chrono::seconds(std::min(lifetime.seconds(), kLongestLifetimeS))));
+          }
+        }
+        call.cluster.manager.audit(call.caller, audited::submission(control, job));
+        return {};
+      },
+      pb::Nothing());
+}
+
+Result<> get_application_report(const ClientCall& call) {
+  pb::ApplicationReports answer;
+  *answer.add_reports() = application_report(
+      call.cluster,
+      TRY(call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id())));
+  return call.answer(answer);
+}
+
+Result<> get_applications(const ClientCall& call) {
+  const auto filter = TRY(parse_message<pb::ListRequest>(call.request));
+  const auto list = std::make_shared<ReportList>(call.cluster, call.caller, filter);
+  const auto step = [list, reply = call.reply]() -> Result<bool> {
+    if (!TRY(list->step())) return false;
+    reply(list->take().SerializeAsString());
+    return true;
+  };
+  return call.reads.start(
+      std::to_string(call.caller.uid),
+      {.wanted = list, .step = step, .on_error = [reply = call.reply](const Error& error) {
+         reply(to_thrown(error));
+       }});
+}
+
+// The client repeats the call until it is told that the application has gone.
+Result<> kill_application(const ClientCall& call) {
+  const JobRecord record =
+      TRY(call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id()));
+  pb::Completed answer;
+  answer.set_completed(is_over(record.status.state));
+  return call.change(
+      [&](Control& /*control*/, Time /*now*/) -> Result<> {
+        if (!record.status.cancelling) {
+          call.cluster.manager.cancel_audited(call.caller, record.job->id, Urgency::kWithGrace);
+        }
+        return {};
+      },
+      answer);
+}
+
+Result<> fail_attempt(const ClientCall& call) {
+  const pb::AttemptId id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
+  const JobRecord record = TRY(call.application(id.application()));
+  if (id.number() > record.status.master->number) {
+    return call.raise("ApplicationAttemptNotFoundException", to_text(id));
+  }
+  return call.change(
+      [&](Control& control, Time /*now*/) -> Result<> {
+        const JobId job = record.job->id;
+        if (id.number() != record.status.master->number || control.find_master(job) == nullptr) {
+          return {};
+        }
+        control.fail_master(job);
+        call.cluster.manager.audit(call.caller, {.action = "job.fail_attempt",
+                                                 .target = to_string(job),
+                                                 .after = {{"attempt", to_text(id)}}});
+        return {};
+      },
+      pb::Nothing());
+}
+
+Result<> update_lifetime(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::ExpiryRequest>(call.request));
+  const JobId job = TRY(call.application(request.id())).job->id;
+  const Time when = TRY(parse_time(request.expiries().empty() ? "" : request.expiries(0).time()));
+  pb::ExpiryAnswer answer;
+  *answer.mutable_expiries() = request.expiries();
+  return call.change(
+      [&](Control& control, Time /*now*/) {
+        return call.cluster.manager.audit_settings(call.caller, job,
+                                                   [&] { return control.set_expiry(job, when); });
+      },
+      answer);
+}
+
+const char* name_of_signal(pb::SignalRequest::Signal signal) {
+  if (signal == pb::SignalRequest::THREAD_DUMP) return "thread_dump";
+  return signal == pb::SignalRequest::GRACEFUL_STOP ? "graceful_shutdown" : "forceful_shutdown";
+}
+
+Result<> signal_container(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::SignalRequest>(call.request));
+  const JobId job = TRY(call.application(request.id().attempt().application())).job->id;
+  const std::optional<Attempt> attempt = TRY(find_container(call.cluster, job, request.id()));
+  if (!attempt || attempt->state != State::kRunning) {
+    return call.raise("ContainerNotFoundException", "running " + to_text(request.id()));
+  }
+  call.cluster.manager.audit(call.caller,
+                             {.action = "job.signal",
+                              .target = to_string(job),
+                              .after = {{"container", to_text(request.id())},
+                                        {"signal", name_of_signal(request.signal())}}});
+  if (request.signal() == pb::SignalRequest::THREAD_DUMP) {
+    call.cluster.manager.flush();
+    call.cluster.manager.dump_threads(*attempt);
+    return call.answer(pb::Nothing());
+  }
+  return call.change(
+      [&](Control& control, Time /*now*/) -> Result<> {
+        if (attempt->group == 0) control.fail_master(job);
+        control.release(attempt->id);
+        return {};
+      },
+      pb::Nothing());
+}
+
+Result<std::vector<Attempt>> masters_of(const ClientCall& call, const JobRecord& record) {
+  return call.cluster.manager.store().attempts_of(
+      {.group = {.job = record.job->id}, .first = 0, .end = 1});
+}
+
+Result<> get_attempts(const ClientCall& call) {
+  const JobRecord record =
+      TRY(call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id()));
+  pb::AttemptReports answer;
+  for (const Attempt& master : TRY(masters_of(call, record))) {
+    *answer.add_reports() = attempt_report(call.cluster, record, master);
+  }
+  return call.answer(answer);
+}
+
+Result<> get_attempt_report(const ClientCall& call) {
+  const pb::AttemptId id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
+  const JobRecord record = TRY(call.application(id.application()));
+  pb::AttemptReports answer;
+  for (const Attempt& master : TRY(masters_of(call, record))) {
+    if (master.number == id.number()) {
+      *answer.add_reports() = attempt_report(call.cluster, record, master);
+    }
+  }
+  return answer.reports().empty() ? call.raise("ApplicationAttemptNotFoundException", to_text(id))
+                                  : call.answer(answer);
+}
+
+// As in YARN, only those that hold room.
+Result<> get_containers(const ClientCall& call) {
+  const pb::AttemptId id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
+  const JobRecord record = TRY(call.application(id.application()));
+  const Control& control = call.cluster.manager.control();
+  pb::ContainerReports answer;
+  for (const auto& [node, running] : control.running_attempts(record.job->id)) {
+    const Attempt attempt = control.attempt_of(*control.find_running(running));
+    if (attempt.master_number == id.number()) {
+      *answer.add_reports() = container_report(call.cluster, *record.job, attempt);
+    }
+  }
+  return call.answer(answer);
+}
+
+Result<> get_container_report(const ClientCall& call) {
+  const pb::ContainerId id = TRY(parse_message<pb::AboutContainer>(call.request)).id();
+  const JobRecord record = TRY(call.application(id.attempt().application()));
+  const std::optional<Attempt> attempt = TRY(find_container(call.cluster, record.job->id, id));
+  if (!attempt) return call.raise("ContainerNotFoundException", to_text(id));
+  pb::ContainerReports answer;
+  *answer.add_reports() = container_report(call.cluster, *record.job, *attempt);
+  return call.answer(answer);
+}
+
+Result<> get_nodes(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::NodesRequest>(call.request));
+  pb::NodeReports answer;
+  const Control& control = call.cluster.manager.control();
+  for (const NodeView& node : known_nodes(control)) {
+    if (pb::NodeReport report = node_report(call.cluster.site, control, node, wall_time());
+        allows(request.states(), report.state())) {
+      *answer.add_reports() = std::move(report);
+    }
+  }
+  return call.answer(answer);
+}
+
+Result<> get_metrics(const ClientCall& call) {
+  const Control& control = call.cluster.manager.control();
+  std::map<pb::NodeState, std::int32_t> counts;
+  for (const NodeView& node : known_nodes(control)) {
+    ++counts[state_of(*control.find_node(node.spec.name), node.state)];
+  }
+  pb::MetricsAnswer answer;
+  pb::Metrics& metrics = *answer.mutable_metrics();
+  metrics.set_active_nodes(counts[pb::NODE_RUNNING]);
+  metrics.set_unhealthy_nodes(counts[pb::NODE_UNHEALTHY]);
+  metrics.set_decommissioning_nodes(counts[pb::NODE_DECOMMISSIONING]);
+  metrics.set_decommissioned_nodes(counts[pb::NODE_DECOMMISSIONED]);
+  metrics.set_lost_nodes(counts[pb::NODE_LOST]);
+  metrics.set_nodes(metrics.active_nodes() + metrics.unhealthy_nodes() +
+                    metrics.decommissioning_nodes());
+  return call.answer(answer);
+}
+
+Result<> get_resource_types(const ClientCall& call) {
+  pb::ResourceTypes answer;
+  *answer.mutable_types() = resource_types(call.cluster);
+  return call.answer(answer);
+}
+
+// Clients take this exception to mean that there are none.
+Result<> get_resource_profiles(const ClientCall& call) {
+  call.reply(yarn_exception("YARNFeatureNotEnabledException",
+                            "heddle has no resource profiles; ask for memory and vcores"));
+  return {};
+}
+
+}  // namespace
+
+Result<> ClientProtocol::handle(const User& caller, const RpcCall& call, const RpcReply& reply) {
+  static const std::map<std::string, Result<> (*)(const ClientCall&)> kMethods{
+      {"getNewApplication", new_application},
+      {"updateApplicationTimeouts", update_lifetime},
+      {"signalToContainer", signal_container},
+      {"submitApplication", submit_application},
+      {"getApplicationReport", get_application_report},
+      {"getApplications", get_applications},
+      {"forceKillApplication", kill_application},
+      {"failApplicationAttempt", fail_attempt},
+      {"updateApplicationPriority", update_priority},
+      {"moveApplicationAcrossQueues", move_application},
+      {"getApplicationAttempts", get_attempts},
+      {"getApplicationAttemptReport", get_attempt_report},
+      {"getContainers", get_containers},
+      {"getContainerReport", get_container_report},
+      {"getClusterNodes", get_nodes},
+      {"getClusterNodeLabels", get_labels},
+      {"getNodeToLabels", get_labels_by_node},
+      {"getLabelsToNodes", get_nodes_by_label},
+      {"getClusterMetrics", get_metrics},
+      {"getQueueInfo", get_queue},
+      {"getQueueUserAcls", get_queue_rights},
+      {"getResourceProfile", get_resource_profiles},
+      {"getResourceProfiles", get_resource_profiles},
+      {"getResourceTypeInfo", get_resource_types}};
+  TRY(check_served(cluster_.manager.control().cluster(), caller));
+  const auto method = kMethods.find(call.method);
+  if (method == kMethods.end()) return reply_no_such_method(call, reply);
+  return method->second({.cluster = cluster_,
+                         .ids = ids_,
+                         .reads = reads_,
+                         .caller = caller,
+                         .request = call.request,
+                         .reply = reply});
+}
+
+}  // namespace heddle::yarn

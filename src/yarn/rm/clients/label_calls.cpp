@@ -1,0 +1,64 @@
+#include "yarn/rm/clients/label_calls.h"
+
+#include <algorithm>
+
+#include "yarn/ipc/frames.h"
+#include "yarn/records/placement.h"
+#include "yarn/rm/nodes.h"
+
+namespace heddle::yarn {
+namespace {
+
+Names labels_in_use(const Control& control) {
+  Names labels;
+  for (const NodeView& node : control.nodes()) {
+    labels.insert(node.spec.labels.begin(), node.spec.labels.end());
+  }
+  return labels;
+}
+
+}  // namespace
+
+Result<> get_labels(const ClientCall& call) {
+  const Control& control = call.cluster.manager.control();
+  const std::vector<std::string>& exclusive = control.cluster().exclusive_labels;
+  Names names = labels_in_use(control);
+  names.insert(exclusive.begin(), exclusive.end());
+  pb::Labels answer;
+  for (const std::string& name : names) {
+    pb::Label& label = *answer.add_labels();
+    label.set_name(name);
+    label.set_exclusive(std::ranges::count(exclusive, name) > 0);
+  }
+  return call.answer(answer);
+}
+
+Result<> get_labels_by_node(const ClientCall& call) {
+  pb::LabelsByNode answer;
+  for (const NodeView& node : call.cluster.manager.control().nodes()) {
+    if (node.spec.labels.empty()) continue;
+    pb::LabelsOfNode& entry = *answer.add_nodes();
+    *entry.mutable_node() = node_id(call.cluster.site, node.spec);
+    entry.mutable_labels()->Assign(node.spec.labels.begin(), node.spec.labels.end());
+  }
+  return call.answer(answer);
+}
+
+Result<> get_nodes_by_label(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::LabelsRequest>(call.request));
+  std::map<std::string, pb::NodesOfLabel> by_label;
+  for (const NodeView& node : call.cluster.manager.control().nodes()) {
+    for (const std::string& label : node.spec.labels) {
+      if (!allows(request.labels(), label)) continue;
+      *by_label[label].add_nodes() = node_id(call.cluster.site, node.spec);
+    }
+  }
+  pb::NodesByLabel answer;
+  for (auto& [label, entry] : by_label) {
+    entry.set_label(label);
+    *answer.add_labels() = std::move(entry);
+  }
+  return call.answer(answer);
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,174 @@
+#include "yarn/rm/clients/queue_calls.h"
+
+#include <algorithm>
+
+#include "api/queue_tree.h"
+#include "yarn/ipc/frames.h"
+#include "yarn/records/ids.h"
+#include "yarn/rm/nodes.h"
+#include "yarn/rm/requests.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr std::int32_t kQueueStopped = 1;
+constexpr std::int32_t kQueueRunning = 2;
+constexpr std::int32_t kRightToSubmit = 1;
+constexpr std::int32_t kRightToAdminister = 2;
+
+double memory_in(const Amounts& amounts, double otherwise) {
+  const auto found = amounts.find(kMemory);
+  return found == amounts.end() ? otherwise : found->second;
+}
+
+float ratio(double part, double whole) { return whole > 0 ? static_cast<float>(part / whole) : 0; }
+
+// YARN describes a queue by a fixed capacity. Here that is its guarantee of memory or, without one,
+// its weight's part of the parent's capacity.
+class QueueReporter {
+ public:
+  explicit QueueReporter(const Control& control)
+      : cluster_(control.cluster()),
+        views_(control.queues()),
+        children_(children_by_queue(cluster_)),
+        capacity_mib_(views_.size()),
+        total_mib_(static_cast<double>(capacity_in_service(control).memory_mib)) {
+    capacity_mib_[0] = max_mib(kRootQueue);
+    for (std::size_t parent = 0; parent < children_.size(); ++parent) {
+      double weights = 0;
+      for (const QueueId child : children_[parent]) weights += cluster_.at(child).weight;
+      for (const QueueId child : children_[parent]) {
+        const double by_weight = capacity_mib_[parent] * ratio(cluster_.at(child).weight, weights);
+        capacity_mib_[raw(child)] =
+            std::min(memory_in(views_[raw(child)].min, by_weight), max_mib(child));
+      }
+    }
+  }
+
+  [[nodiscard]] pb::QueueInfo describe(QueueId id, bool with_children, bool recursive) const {
+    const QueueSpec& queue = cluster_.at(id);
+    const double capacity = capacity_mib_[raw(id)];
+    pb::QueueInfo info;
+    info.set_name(queue.path);
+    info.set_path(id == kRootQueue ? queue.path : compose("{}.{}", kRootPath, queue.path));
+    info.set_state(state_in_effect(cluster_, id) == QueueState::kStopped ? kQueueStopped
+                                                                         : kQueueRunning);
+    info.set_weight(static_cast<float>(queue.weight));
+    info.set_capacity(ratio(capacity, capacity_mib_[raw(queue.parent)]));
+    info.set_maximum_capacity(ratio(max_mib(id), max_mib(queue.parent)));
+    info.set_current_capacity(ratio(memory_in(views_[raw(id)].used, 0), capacity));
+    for (const std::string& label : queue.rules.allowed_labels) info.add_labels(label);
+    info.set_preemption_disabled(!queue.rules.preemptible);
+    info.set_inner_preemption_disabled(!queue.rules.preemptible || !queue.rules.preempt_after);
+    if (!with_children) return info;
+    for (const QueueId child : children_[raw(id)]) {
+      *info.add_children() = describe(child, recursive, recursive);
+    }
+    return info;
+  }
+
+  [[nodiscard]] const std::vector<double>& capacities_mib() const { return capacity_mib_; }
+
+ private:
+  [[nodiscard]] double max_mib(QueueId id) const {
+    return std::min(memory_in(views_[raw(id)].max, total_mib_), total_mib_);
+  }
+
+  const ClusterSpec& cluster_;
+  std::vector<QueueView> views_;
+  std::vector<std::vector<QueueId>> children_;
+  std::vector<double> capacity_mib_;
+  double total_mib_;
+};
+
+}  // namespace
+
+pb::Resource largest_in_queue(const Cluster& cluster, std::string_view path) {
+  pb::Resource largest = largest_container(cluster);
+  const ClusterSpec& spec = cluster.manager.control().cluster();
+  const std::optional<QueueId> id = look_up_queue(spec, path);
+  if (!id || spec.at(*id).rules.max_task.empty()) return largest;
+  const auto within = [&](std::string_view resource, std::int64_t amount) {
+    return static_cast<std::int64_t>(
+        within_max_task(spec.at(*id), resource, static_cast<double>(amount)));
+  };
+  NamedResources named = named_resources_in(largest);
+  for (auto& [name, amount] : named) amount = within(name, amount);
+  return to_resource(within(kMemory, largest.memory_mib()), 1000 * within(kCores, largest.vcores()),
+                     named);
+}
+
+pb::QueueInfo describe_queues(const Control& control) {
+  return QueueReporter(control).describe(kRootQueue, /*with_children=*/true, /*recursive=*/true);
+}
+
+std::vector<double> capacities_mib(const Control& control) {
+  return QueueReporter(control).capacities_mib();
+}
+
+Result<> get_queue(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::QueueRequest>(call.request));
+  const Control& control = call.cluster.manager.control();
+  const std::optional<QueueId> id = look_up_queue(
+      control.cluster(), expand_queue_name(control.cluster(), request.name()).value_or(""));
+  pb::QueueAnswer answer;  // With no queue in it, the client says that there is none of that name.
+  if (!id) return call.answer(answer);
+  pb::QueueInfo& queue = *answer.mutable_queue();
+  queue = QueueReporter(control).describe(*id, request.with_children(), request.recursive());
+  if (!request.with_applications()) return call.answer(answer);
+
+  pb::ListRequest unfinished;
+  unfinished.add_states(pb::APPLICATION_ACCEPTED);
+  unfinished.add_states(pb::APPLICATION_RUNNING);
+  const pb::ApplicationReports all = TRY(list_applications(call, unfinished));
+  for (const pb::ApplicationReport& report : all.reports()) {
+    if (*id == kRootQueue || (report.queue() + ".").starts_with(queue.name() + ".")) {
+      *queue.add_applications() = report;
+    }
+  }
+  return call.answer(answer);
+}
+
+Result<> get_queue_rights(const ClientCall& call) {
+  const ClusterSpec& cluster = call.cluster.manager.control().cluster();
+  pb::RightsAnswer answer;
+  for (const QueueId id : in_tree_order(cluster)) {
+    pb::QueueRights& rights = *answer.add_queues();
+    rights.set_queue(cluster.at(id).path);
+    if (may_submit(cluster, call.caller, id)) rights.add_rights(kRightToSubmit);
+    if (is_admin_of(cluster, call.caller, id)) rights.add_rights(kRightToAdminister);
+  }
+  return call.answer(answer);
+}
+
+// The client compares the answer with its request, and so tells its user of a lowered priority.
+Result<> update_priority(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::PriorityRequest>(call.request));
+  if (!request.has_priority()) return invalid("no priority was given", "give one");
+  const auto answer_for = [](const JobRecord& record) {
+    pb::PriorityAnswer answer;
+    answer.mutable_priority()->set_value(static_cast<std::int32_t>(record.status.priority));
+    return answer;
+  };
+  const JobRecord record = TRY(call.application(request.id()));
+  if (is_over(record.status.state)) return call.answer(answer_for(record));
+  call.cluster.manager.change_job(
+      call.caller, record.job->id, {.priority = to_priority(request.priority())},
+      [reply = call.reply, answer_for](const Result<Changed>& changed) {
+        reply(changed ? RpcResult(answer_for(changed->record).SerializeAsString())
+                      : to_thrown(changed.error()));
+      });
+  return {};
+}
+
+Result<> move_application(const ClientCall& call) {
+  const auto request = TRY(parse_message<pb::MoveRequest>(call.request));
+  call.cluster.manager.change_job(
+      call.caller, TRY(call.application(request.id())).job->id, {.queue = request.queue()},
+      [reply = call.reply](const Result<Changed>& changed) {
+        reply(changed ? RpcResult(pb::Nothing().SerializeAsString()) : to_thrown(changed.error()));
+      });
+  return {};
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,21 @@
+#pragma once
+
+// The calls of ApplicationClientProtocol about queues, and an application's place in them.
+
+#include "yarn/rm/clients/client_call.h"
+
+namespace heddle::yarn {
+
+// What the max_task of the queue leaves of the largest container.
+pb::Resource largest_in_queue(const Cluster& cluster, std::string_view path);
+// The root, with all beneath it.
+pb::QueueInfo describe_queues(const Control& control);
+// By QueueId.
+std::vector<double> capacities_mib(const Control& control);
+
+Result<> get_queue(const ClientCall& call);
+Result<> get_queue_rights(const ClientCall& call);
+Result<> update_priority(const ClientCall& call);
+Result<> move_application(const ClientCall& call);
+
+}  // namespace heddle::yarn

@@ -1,0 +1,101 @@
+#include "yarn/rm/masters/asks.h"
+
+#include <algorithm>
+
+#include "yarn/records/ids.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr int kMostAsks = 20'000;
+constexpr int kMostSchedulingRequests = 5000;
+constexpr int kMostPlaces = 1000;  // Further preferences are dropped.
+constexpr std::size_t kLongestPlace = 1024;
+
+// What the rows for one lot of containers have in common.
+pb::Ask row_of(const GroupSpec& group) {
+  pb::Ask row = ask_of(group);
+  row.clear_label();
+  return row;
+}
+
+bool is_same_lot(const pb::Ask& one, const pb::Ask& other) {
+  return one.request_id() == other.request_id() &&
+         one.priority().value() == other.priority().value() &&
+         one.size().memory_mib() == other.size().memory_mib() &&
+         one.size().vcores() == other.size().vcores() &&
+         named_resources_in(one.size()) == named_resources_in(other.size());
+}
+
+void keep_place(const pb::Ask& ask, const GroupSpec& group, pb::Notes& notes) {
+  auto& places = *notes.mutable_places();
+  pb::Ask place = row_of(group);
+  place.set_place(ask.place().substr(0, kLongestPlace));
+  const auto old = std::ranges::find_if(places, [&](const pb::Ask& kept) {
+    return kept.place() == place.place() && is_same_lot(kept, place);
+  });
+  if (old != places.end()) places.erase(old);
+  place.set_count(ask.count());
+  place.set_relax_locality(ask.relax_locality());
+  if (ask.count() > 0 && places.size() < kMostPlaces) *places.Add() = place;
+}
+
+// A host that is no node is left out, as waiting for it would gain nothing.
+std::vector<std::string> preferred_by(const GroupSpec& group, const pb::Notes& notes,
+                                      const std::vector<NodeSpec>& nodes) {
+  const pb::Ask row = row_of(group);
+  std::vector<std::string> names;
+  for (const NodeSpec& node : nodes) {
+    const auto prefers = [&](const pb::Ask& place) {
+      return is_host_of(place.place(), node) && is_same_lot(place, row);
+    };
+    if (std::ranges::any_of(notes.places(), prefers)) names.push_back(node.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<std::vector<GroupSpec>> take_asks(const pb::AllocateRequest& request,
+                                         const WorkerTerms& terms, const pb::Resource& largest,
+                                         const std::vector<NodeSpec>& nodes, pb::Notes& notes) {
+  if (!request.container_updates().empty()) {
+    return invalid("heddle cannot resize a container", "release it, and ask for another");
+  }
+  if (request.asks_size() > kMostAsks ||
+      request.scheduling_requests_size() > kMostSchedulingRequests) {
+    return invalid(compose("a call may have {} asks and {} scheduling requests", kMostAsks,
+                           kMostSchedulingRequests),
+                   "send fewer");
+  }
+  std::vector<GroupSpec> groups;
+  for (const pb::Ask& ask : request.asks()) {
+    GroupSpec group = TRY(to_group(ask, terms, largest));
+    if (ask.place() == kAnywhere) {
+      groups.push_back(std::move(group));
+    } else {
+      keep_place(ask, group, notes);
+    }
+  }
+  for (GroupSpec& group : groups) group.prefer_nodes = preferred_by(group, notes, nodes);
+  return groups;
+}
+
+std::vector<GroupSpec> replaced_by(const std::vector<GroupSpec>& asks, const Job& job) {
+  std::vector<GroupSpec> replaced;
+  if (asks.empty()) return replaced;
+  Names keys;
+  Names rows;
+  for (const GroupSpec& group : asks) {
+    keys.insert(group.ask);
+    rows.insert(row_of(group).SerializeAsString());
+  }
+  for (const GroupSpec& group : job.spec.groups) {
+    if (keys.contains(group.ask) || !rows.contains(row_of(group).SerializeAsString())) continue;
+    replaced.push_back(group);
+    replaced.back().count = 0;
+  }
+  return replaced;
+}
+
+}  // namespace heddle::yarn

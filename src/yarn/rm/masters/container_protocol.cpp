@@ -1,0 +1,135 @@
+#include "yarn/rm/masters/container_protocol.h"
+
+#include "yarn/ipc/frames.h"
+#include "yarn/records/ids.h"
+#include "yarn/records/launch_checks.h"
+#include "yarn/records/tokens.h"
+#include "yarn/rm/nodes.h"
+#include "yarn/rm/requests.h"
+
+namespace heddle::yarn {
+namespace {
+
+void fill_refusal(pb::Refusal& refusal, const pb::ContainerId& id, const Error& error) {
+  const Thrown thrown =
+      yarn_exception("YarnException", compose("{}: {}", to_text(id), describe(error)));
+  *refusal.mutable_id() = id;
+  refusal.mutable_exception()->set_java_class(thrown.java_class);
+  refusal.mutable_exception()->set_message(thrown.message);
+}
+
+Result<Attempt> own_container(const Cluster& cluster, const JobRecord& record,
+                              const pb::ContainerId& id) {
+  if (to_text(id.attempt().application()) == record.job->spec.master->external_id) {
+    if (const std::optional<Attempt> attempt = TRY(find_container(cluster, record.job->id, id))) {
+      return *attempt;
+    }
+  }
+  return invalid("it is not a container of this application", "name one that was granted");
+}
+
+// An order to a node that is not connected would be lost, and the container with it.
+Result<> check_reachable(const Control& control, JobId job, const pb::ContainerId& id) {
+  const RunningAttempt* const attempt =
+      control.find_running({.job = job, .serial = static_cast<std::uint64_t>(id.number())});
+  if (attempt == nullptr || attempt->launched) return {};
+  const NodeLife& node = control.node_lives()[raw(attempt->node)];
+  if (node.is_connected) return {};
+  return fail({.code = ErrorCode::kUnavailable,
+               .cause = compose("the node {} is not connected", quote(node.record.spec.name)),
+               .remedy = "try again"});
+}
+
+// Runs `each` on every request within one change, and answers with what became of them.
+template <class Answer, class Each>
+Result<> change_each(const Cluster& cluster, const RpcReply& reply, const Each& each) {
+  const auto answer = std::make_shared<Answer>();
+  cluster.manager.change(
+      [&](Control& control, Time /*now*/) { return each(control, *answer); },
+      [answer, reply](const Result<>& stored) {
+        reply(stored ? RpcResult(answer->SerializeAsString()) : to_thrown(stored.error()));
+      });
+  return {};
+}
+
+Result<> start_containers(const Cluster& cluster, const JobRecord& record,
+                          const pb::StartRequests& batch, const RpcReply& reply) {
+  std::vector<pb::ContainerId> ids;
+  for (const pb::StartRequest& request : batch.requests()) {
+    const std::optional<pb::ContainerIdentity> identity =
+        verify_container_token(cluster.site, request.token());
+    if (!identity) {
+      return fail({.code = ErrorCode::kUnauthenticated,
+                   .cause = "a container token is not one that this daemon issued",
+                   .remedy = "pass it on as it was granted"});
+    }
+    TRY(check_reachable(cluster.manager.control(), record.job->id, identity->container()));
+    ids.push_back(identity->container());
+  }
+  return change_each<pb::StartAnswer>(
+      cluster, reply, [&](Control& control, pb::StartAnswer& answer) {
+        auto id = ids.begin();
+        for (const pb::StartRequest& request : batch.requests()) {
+          const auto start = [&]() -> Result<> {
+            TRY(check_launch_context(request.context()));
+            TRY(check_for_agent(request.context()));  // A NodeManager is called directly.
+            const Attempt attempt = TRY(own_container(cluster, record, *id));
+            return control.launch(
+                attempt.id,
+                launch_request(cluster.site, node_id(cluster.site, control, attempt.node),
+                               request.context()));
+          };
+          if (const Result<> started = start()) {
+            *answer.add_started() = *id;
+          } else {
+            fill_refusal(*answer.add_refused(), *id, started.error());
+          }
+          ++id;
+        }
+        return Result<>();
+      });
+}
+
+Result<> stop_containers(const Cluster& cluster, const JobRecord& record,
+                         const pb::AboutContainers& request, const RpcReply& reply) {
+  return change_each<pb::StopAnswer>(cluster, reply, [&](Control& control, pb::StopAnswer& answer) {
+    for (const pb::ContainerId& id : request.ids()) {
+      if (const Result<Attempt> attempt = own_container(cluster, record, id)) {
+        control.release(attempt->id);
+        *answer.add_stopped() = id;
+      } else {
+        fill_refusal(*answer.add_refused(), id, attempt.error());
+      }
+    }
+    return Result<>();
+  });
+}
+
+}  // namespace
+
+Result<> handle_container_call(const Cluster& cluster, const JobRecord& record, const RpcCall& call,
+                               const RpcReply& reply) {
+  if (call.method == "startContainers") {
+    return start_containers(cluster, record, TRY(parse_message<pb::StartRequests>(call.request)),
+                            reply);
+  }
+  if (call.method == "stopContainers") {
+    return stop_containers(cluster, record, TRY(parse_message<pb::AboutContainers>(call.request)),
+                           reply);
+  }
+  if (call.method != "getContainerStatuses") return reply_no_such_method(call, reply);
+
+  const auto request = TRY(parse_message<pb::AboutContainers>(call.request));
+  pb::StatusAnswer answer;
+  for (const pb::ContainerId& id : request.ids()) {
+    if (const Result<Attempt> attempt = own_container(cluster, record, id)) {
+      *answer.add_statuses() = container_status(*record.job, *attempt);
+    } else {
+      fill_refusal(*answer.add_refused(), id, attempt.error());
+    }
+  }
+  reply(answer.SerializeAsString());
+  return {};
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,164 @@
+#include "yarn/rm/masters/container_updates.h"
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+
+#include "yarn/records/ids.h"
+#include "yarn/rm/masters/preemption.h"
+#include "yarn/rm/nodes.h"
+
+namespace heddle::yarn {
+namespace {
+
+constexpr std::uint64_t kMostGrantsPerAnswer = 1000;
+constexpr std::size_t kMostEndsKept = 5000;
+
+std::vector<std::uint64_t> open_in(const pb::Notes& notes) {
+  std::vector<std::uint64_t> open(notes.open().begin(), notes.open().end());
+  std::uint64_t serial = 0;
+  for (int at = 0; at + 1 < notes.open_runs_size(); at += 2) {
+    serial += notes.open_runs(at);
+    for (std::uint64_t left = notes.open_runs(at + 1); left > 0; --left) open.push_back(serial++);
+  }
+  std::ranges::sort(open);
+  open.erase(std::ranges::unique(open).begin(), open.end());
+  return open;
+}
+
+bool was_taken_unused(const Attempt& attempt) {
+  return !attempt.launched &&
+         (attempt.reason == EndReason::kPreempted || attempt.reason == EndReason::kNodeLost);
+}
+
+}  // namespace
+
+ContainerUpdates::ContainerUpdates(const Cluster& cluster, const TrackerProtocol& tracker,
+                                   const JobStatus& status)
+    : cluster_(cluster), tracker_(tracker), last_earlier_serial_(status.attempts) {
+  const pb::Notes notes = notes_of(status);
+  next_serial_ = std::max(notes.next_serial(), status.master->serial + 1);
+  open_ = open_in(notes);
+}
+
+void ContainerUpdates::write_to(pb::Notes& notes) const {
+  notes.set_next_serial(next_serial_);
+  notes.clear_open();
+  auto& runs = *notes.mutable_open_runs();
+  runs.Clear();
+  std::uint64_t end = 0;
+  for (const std::uint64_t serial : open_) {
+    if (runs.empty() || serial != end) {
+      runs.Add(serial - end);
+      runs.Add(0);
+    }
+    ++runs[runs.size() - 1];
+    end = serial + 1;
+  }
+}
+
+void ContainerUpdates::note_end(const Attempt& attempt) {
+  if (ends_.size() < kMostEndsKept) ends_.emplace_hint(ends_.end(), attempt.id.serial, attempt);
+}
+
+void ContainerUpdates::add_kept(const JobRecord& record, pb::RegisterAnswer& answer) {
+  const Control& control = cluster_.manager.control();
+  ContainerWriter writer(cluster_, tracker_, *record.job);
+  for (const auto& [node, id] : control.running_attempts(record.job->id)) {
+    const RunningAttempt& attempt = *control.find_running(id);
+    if (attempt.master_number == record.status.master->number || attempt.reason) continue;
+    writer.write(attempt, *answer.add_kept());
+    add_node_token(record, node, *answer.mutable_node_tokens());
+    const auto at = std::ranges::lower_bound(open_, id.serial);
+    if (at == open_.end() || *at != id.serial) open_.insert(at, id.serial);
+  }
+}
+
+std::vector<std::uint64_t> ContainerUpdates::serials_to_tell(const JobStatus& status) const {
+  std::vector<std::uint64_t> serials = open_;
+  const std::uint64_t end = std::min(next_serial_ + kMostGrantsPerAnswer, status.attempts + 1);
+  for (std::uint64_t serial = next_serial_; serial < end; ++serial) serials.push_back(serial);
+  return serials;
+}
+
+// A store that was restored from a backup skips the serials that its nodes have seen.
+Result<> ContainerUpdates::pass_gap(const JobRecord& record) {
+  const AttemptId next{.job = record.job->id, .serial = next_serial_};
+  if (next_serial_ > record.status.attempts || ends_.contains(next_serial_) ||
+      cluster_.manager.control().find_running(next) != nullptr) {
+    return {};
+  }
+  const std::vector<Attempt> later = TRY(cluster_.manager.store().attempts_from(next, 1));
+  next_serial_ = later.empty() ? record.status.attempts + 1 : later[0].id.serial;
+  return {};
+}
+
+Result<> ContainerUpdates::read_ends(const JobRecord& record) {
+  TRY(pass_gap(record));
+  for (const std::uint64_t serial : serials_to_tell(record.status)) {
+    const AttemptId id{.job = record.job->id, .serial = serial};
+    if (cluster_.manager.control().find_running(id) != nullptr || ends_.contains(serial)) continue;
+    for (Attempt& found : TRY(cluster_.manager.store().attempts_from(id, 1))) {
+      if (found.id == id) ends_.emplace(serial, std::move(found));
+    }
+  }
+  return {};
+}
+
+// Messages that follow one another read as one, with their lists joined.
+std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& requests) {
+  const Control& control = cluster_.manager.control();
+  const Job& job = *record.job;
+  ContainerWriter writer(cluster_, tracker_, job);
+  std::string told;
+  pb::AllocateAnswer one_grant;
+  pb::AllocateAnswer one_end;
+  pb::AllocateAnswer rest;
+  pb::Container& granted = *one_grant.add_granted();
+  pb::ContainerStatus& completed = *one_end.add_completed();
+  std::vector<const RunningAttempt*> victims;
+  const RunningAttempt* const master =
+      control.find_running({.job = job.id, .serial = record.status.master->serial});
+  if (master != nullptr && is_under_notice(*master)) victims.push_back(master);
+
+  const std::vector<std::uint64_t> serials = serials_to_tell(record.status);
+  open_.clear();
+  unheard_losses_.clear();
+  for (const std::uint64_t serial : serials) {
+    // One from an earlier session may be running on a NodeManager that has yet to say so.
+    const bool is_news = serial >= next_serial_ && serial > last_earlier_serial_;
+    next_serial_ = std::max(next_serial_, serial + 1);
+    if (const RunningAttempt* const attempt =
+            control.find_running({.job = job.id, .serial = serial})) {
+      open_.push_back(serial);
+      if (is_under_notice(*attempt)) victims.push_back(attempt);
+      if (!is_news || attempt->launched) continue;
+      writer.write(*attempt, granted);
+      requests.grant(job.spec.groups.at(attempt->group), granted);
+      one_grant.AppendToString(&told);
+      add_node_token(record, attempt->node, *rest.mutable_node_tokens());
+    } else if (const auto ended = ends_.extract(serial)) {
+      if (is_news && was_taken_unused(ended.mapped())) ++unheard_losses_[ended.mapped().group];
+      writer.write(ended.mapped(), completed);
+      one_end.AppendToString(&told);
+    }
+  }
+  if (!victims.empty()) *rest.mutable_preemption() = preemption_message(job, victims);
+  rest.AppendToString(&told);
+  return told;
+}
+
+// Unless the master has one that still holds.
+void ContainerUpdates::add_node_token(const JobRecord& record, NodeId id,
+                                      google::protobuf::RepeatedPtrField<pb::NodeToken>& tokens) {
+  const Control& control = cluster_.manager.control();
+  const NodeRecord& node = control.node_lives()[raw(id)].record;
+  std::size_t made_for = node.spec.yarn_port;
+  boost::hash_combine(made_for, node.spec.address);
+  boost::hash_combine(made_for, node.key);
+  if (std::exchange(node_tokens_[id], made_for) == made_for) return;
+  *tokens.Add() =
+      node_token_for(cluster_.site, control, node.spec.name,
+                     attempt_id(*record.job, record.status.master->number), record.job->owner.name);
+}
+
+}  // namespace heddle::yarn

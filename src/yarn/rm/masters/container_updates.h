@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/id_table.h"
+#include "yarn/rm/masters/container_writer.h"
+#include "yarn/rm/masters/scheduling_requests.h"
+
+namespace heddle::yarn {
+
+// What one master has been told of its containers, from one registration on.
+class ContainerUpdates {
+ public:
+  ContainerUpdates(const Cluster& cluster, const TrackerProtocol& tracker, const JobStatus& status);
+
+  // As the last answer left it.
+  void write_to(pb::Notes& notes) const;
+  // Of an end that has just been stored, which then need not be read back.
+  void note_end(const Attempt& attempt);
+
+  // Hands over the containers of earlier attempts, whose ends the master is then to hear of.
+  void add_kept(const JobRecord& record, pb::RegisterAnswer& answer);
+  // Call before tell(). It changes nothing that the master will hear.
+  Result<> read_ends(const JobRecord& record);
+  // An AllocateAnswer, serialized: the containers granted and those ended since the last one, and
+  // all that are under notice.
+  std::string tell(const JobRecord& record, SchedulingRequests& requests);
+
+  // The master has heard of none from here on.
+  [[nodiscard]] std::uint64_t next_serial() const { return next_serial_; }
+  // By group: containers that were preempted or lost before the master heard of them. It will not
+  // ask for these again.
+  [[nodiscard]] const std::map<std::uint32_t, std::int64_t>& unheard_losses() const {
+    return unheard_losses_;
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::uint64_t> serials_to_tell(const JobStatus& status) const;
+  Result<> pass_gap(const JobRecord& record);
+  void add_node_token(const JobRecord& record, NodeId id,
+                      google::protobuf::RepeatedPtrField<pb::NodeToken>& tokens);
+
+  const Cluster& cluster_;
+  const TrackerProtocol& tracker_;
+  std::uint64_t last_earlier_serial_;  // Up to this, grants belong to earlier sessions.
+  std::uint64_t next_serial_ = 0;
+  std::vector<std::uint64_t> open_;  // Below that, in order: those whose ends it has not heard of.
+  std::map<std::uint64_t, Attempt> ends_;
+  std::map<std::uint32_t, std::int64_t> unheard_losses_;
+  IdTable<NodeId, std::size_t> node_tokens_;  // A hash of what each one was made for.
+};
+
+}  // namespace heddle::yarn

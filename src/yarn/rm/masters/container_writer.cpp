@@ -1,0 +1,61 @@
+#include "yarn/rm/masters/container_writer.h"
+
+#include "yarn/records/ids.h"
+#include "yarn/rm/nodes.h"
+#include "yarn/tracker/tracker_protocol.h"
+
+namespace heddle::yarn {
+
+ContainerWriter::ContainerWriter(const Cluster& cluster, const TrackerProtocol& tracker,
+                                 const Job& job)
+    : cluster_(cluster),
+      tracker_(tracker),
+      job_(job),
+      application_(application_id(job)),
+      tokens_(job) {}
+
+void ContainerWriter::write(const RunningAttempt& attempt, pb::Container& container) {
+  const Site& site = cluster_.site;
+  const NodeRecord& node = cluster_.manager.control().node_lives()[raw(attempt.node)].record;
+  const pb::Ask& ask = ask_for(attempt.group);
+  container.Clear();
+  write_id(attempt.master_number, attempt.id, *container.mutable_id());
+  *container.mutable_node() = node_id(site, node.spec);
+  container.set_node_http_address(web_address(site, node.spec));
+  *container.mutable_size() = ask.size();
+  *container.mutable_priority() = ask.priority();
+  container.set_request_id(ask.request_id());
+
+  if (node.spec.kind == NodeKind::kAgent) {
+    tokens_.give(site, attempt.started, container);
+  } else if (const NodeSeal* const seal = tracker_.find_seal(node.spec.name)) {
+    tokens_.give(*seal, ContainerTokens::kWorker, attempt.started, container);
+  } else {  // It has fallen silent and will register again, which voids the token whatever it says.
+    tokens_.give({.keys = keys_of(site, node)}, ContainerTokens::kWorker, attempt.started,
+                 container);
+  }
+}
+
+void ContainerWriter::write(const Attempt& attempt, pb::ContainerStatus& status) {
+  write_id(attempt.master_number, attempt.id, *status.mutable_id());
+  *status.mutable_size() = ask_for(attempt.group).size();
+  write_condition(attempt, status);
+}
+
+const pb::Ask& ContainerWriter::ask_for(std::uint32_t group) {
+  const auto [known, is_new] = asks_.try_emplace(group);
+  if (is_new) {
+    known->second = ask_of(job_.spec.groups.at(group));
+    *known->second.mutable_size() = size_of(job_.spec.groups.at(group));
+  }
+  return known->second;
+}
+
+void ContainerWriter::write_id(std::int64_t master_number, AttemptId attempt,
+                               pb::ContainerId& id) const {
+  *id.mutable_attempt()->mutable_application() = application_;
+  id.mutable_attempt()->set_number(static_cast<std::int32_t>(master_number));
+  id.set_number(static_cast<std::int64_t>(attempt.serial));
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "yarn/records/tokens.h"
+#include "yarn/rm/reports.h"
+
+namespace heddle::yarn {
+
+class TrackerProtocol;
+
+// Puts one job's containers into YARN's words. An answer may have thousands, so what they share is
+// worked out once, and each may overwrite the message of the one before.
+class ContainerWriter {
+ public:
+  ContainerWriter(const Cluster& cluster, const TrackerProtocol& tracker, const Job& job);
+
+  void write(const RunningAttempt& attempt, pb::Container& container);
+  void write(const Attempt& attempt, pb::ContainerStatus& status);
+
+ private:
+  const pb::Ask& ask_for(std::uint32_t group);
+  void write_id(std::int64_t master_number, AttemptId attempt, pb::ContainerId& id) const;
+
+  const Cluster& cluster_;
+  const TrackerProtocol& tracker_;
+  const Job& job_;
+  pb::ApplicationId application_;
+  ContainerTokens tokens_;
+  std::map<std::uint32_t, pb::Ask> asks_;  // By group, with the size as granted.
+};
+
+}  // namespace heddle::yarn

@@ -1,0 +1,26 @@
+#include "yarn/rm/masters/master_launch.h"
+
+#include "yarn/records/credentials.h"
+#include "yarn/records/ids.h"
+#include "yarn/records/tokens.h"
+#include "yarn/rm/nodes.h"
+#include "yarn/rm/requests.h"
+
+namespace heddle::yarn {
+
+std::string MasterLaunch::request_for_master(const Launch& launch) {
+  pb::LaunchContext context = submission_of(*launch.job).master();
+  pb::Credentials credentials =
+      parse_credentials(context.credentials()).value_or(pb::Credentials());
+  pb::CredentialEntry& entry = *credentials.add_tokens();
+  *entry.mutable_token() = master_token(site_, attempt_id(*launch.job, launch.master_number));
+  entry.set_alias(entry.token().kind());
+  context.set_credentials(write_credentials(credentials));
+  if (manager_ == nullptr) return launch_request(site_, node_id(site_, {}), context);
+  const Control& control = manager_->control();
+  const RunningAttempt* const attempt = control.find_running(launch.attempt);
+  const std::string node = attempt == nullptr ? "" : control.spec_of_node(attempt->node).name;
+  return launch_request(site_, node_id(site_, control, node), context);
+}
+
+}  // namespace heddle::yarn

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "yarn/ipc/rpc.h"
+#include "yarn/records/ids.h"
+#include "yarn/rm/masters/container_updates.h"
+#include "yarn/rm/masters/scheduling_requests.h"
+#include "yarn/rm/nodes.h"
+#include "yarn/rm/reports.h"
+
+namespace heddle::yarn {
+
+// ApplicationMasterProtocol: how a master registers, asks for containers and finishes.
+//
+// A session lasts from a registration until the daemon restarts. The master
+// is then told to register again, upon which it repeats all that it still wants.
+class MasterSessions {
+ public:
+  MasterSessions(const Cluster& cluster, const TrackerProtocol& tracker);
+
+  // The job as the next round will find it, if this attempt has a session and is its running
+  // master.
+  [[nodiscard]] std::optional<JobRecord> find_job_of(const pb::AttemptId& attempt) const;
+
+  // The caller has checked that the call is from the job's running master.
+  Result<> handle(const JobRecord& record, const RpcCall& call, const RpcReply& reply);
+
+ private:
+  struct Session {
+    ApplicationKey application;
+    std::int64_t master_number = 0;
+    ContainerUpdates containers;
+    pb::Notes notes;  // As the last answer left them. The next request acknowledges that answer.
+    WorkerTerms terms;
+    SchedulingRequests requests;
+    NodeNews nodes;
+    std::string last_answer;  // Serialized. Empty before the first.
+    std::int32_t last_response_id = 0;
+  };
+
+  // What a call does to the session, once it is durable. A call that fails is sent again.
+  struct Draft {
+    SchedulingRequests requests;
+    std::vector<SchedulingRequests::Rejection> rejections;
+  };
+
+  Result<> register_master(const JobRecord& record, const pb::RegisterRequest& request,
+                           const RpcReply& reply);
+  Result<> allocate(const JobRecord& record, const pb::AllocateRequest& request,
+                    const RpcReply& reply);
+  Result<> finish(const JobRecord& record, const pb::FinishRequest& request, const RpcReply& reply);
+  Result<> pass_on_asks(Control& control, const JobRecord& record,
+                        const pb::AllocateRequest& request, const std::vector<GroupSpec>& asks,
+                        const Session& session, Draft& draft) const;
+  Result<> gather_news(JobId job, Session& session, Draft& draft);
+  void note_ends(const Batch& writes);
+
+  const Cluster& cluster_;
+  const TrackerProtocol& tracker_;
+  std::map<JobId, std::shared_ptr<Session>> sessions_;
+  std::map<ApplicationKey, JobId> jobs_;  // Of the sessions that have no call under way.
+  Subscription on_writes_;
+};
+
+}  // namespace heddle::yarn

@@ -1,0 +1,153 @@
+#include "yarn/rm/nodes.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "api/node_managers.h"
+#include "yarn/records/ids.h"
+#include "yarn/records/tokens.h"
+
+namespace heddle::yarn {
+namespace {
+
+std::string health_of(const NodeView& node) {
+  if (node.state == NodeState::kSetAside) return "It is set aside, since tasks kept failing there.";
+  if (node.state != NodeState::kSilent) return node.trouble;
+  return node.spec.kind == NodeKind::kAgent ? "Its agent is not connected."
+                                            : "It sends no heartbeats.";
+}
+
+pb::NodeUpdate update_to(pb::NodeState state) {
+  if (state == pb::NODE_RUNNING) return pb::UPDATE_USABLE;
+  return state == pb::NODE_DECOMMISSIONING ? pb::UPDATE_DECOMMISSIONING : pb::UPDATE_UNUSABLE;
+}
+
+}  // namespace
+
+pb::NodeId node_id(const Site& site, const NodeSpec& node) {
+  pb::NodeId id;
+  id.set_host(host_of(node));
+  id.set_port(node.address.empty() ? site.rpc_port : node.yarn_port);
+  return id;
+}
+
+pb::NodeId node_id(const Site& site, const Control& control, const std::string& name) {
+  if (const NodeLife* const node = control.find_node(name)) return node_id(site, node->record.spec);
+  return node_id(site, {.address = site.managers.empty() ? "" : name});
+}
+
+pb::NodeToken node_token_for(const Site& site, const Control& control, const std::string& name,
+                             const pb::AttemptId& attempt, const std::string& user) {
+  pb::NodeToken token;
+  *token.mutable_node() = node_id(site, control, name);
+  *token.mutable_token() =
+      find_node_manager(control, name) == nullptr
+          ? node_token(site, attempt, token.node(), user)
+          : node_token(keys_of(site, control.find_node(name)->record), attempt, token.node(), user);
+  return token;
+}
+
+std::string web_address(const Site& site, const NodeSpec& node) {
+  if (node.kind == NodeKind::kAgent) return site.http_address();
+  return compose("{}:{}", host_of(node), node.web_port);
+}
+
+// MapReduce starts reducers in what it takes to be free, and they would leave its maps no room.
+Resources headroom_on_node_managers(const Control& control, const JobRecord& record) {
+  Resources free;
+  for (std::uint32_t id = 0; id < control.ledger().nodes.size(); ++id) {
+    const NodeIndex::Node& node = control.ledger().nodes[NodeId{id}];
+    if (!node.open || node.spec.kind != NodeKind::kNodeManager) continue;
+    free += {.millicores = node.free[kCoreKind], .memory_mib = node.free[kMemoryKind]};
+  }
+  const Job& job = *record.job;
+  // Cores that are not reserved count only against the job that names them.
+  for (std::size_t group = 1; job.cpu != CpuClass::kReserved && group < job.spec.groups.size();
+       ++group) {
+    free.millicores -=
+        record.status.groups[group].running * job.spec.groups[group].millicores_or_default();
+  }
+  const Resources all = control.headroom(job.id);
+  return {.millicores = std::clamp<std::int64_t>(free.millicores, 0, all.millicores),
+          .memory_mib = std::clamp<std::int64_t>(free.memory_mib, 0, all.memory_mib)};
+}
+
+Resources capacity_in_service(const Control& control) {
+  Resources total;
+  for (std::size_t id = 0; id < control.node_lives().size(); ++id) {
+    const NodeLife& node = control.node_lives()[id];
+    const NodeState state = node.state(!control.ledger().tasks[id].empty());
+    if (state != NodeState::kLost && state != NodeState::kDrained) {
+      total += node.record.spec.capacity;
+    }
+  }
+  return total;
+}
+
+std::vector<NodeView> known_nodes(const Control& control) {
+  std::vector<NodeView> nodes = control.nodes();
+  std::erase_if(nodes, [](const NodeView& node) { return node.spec.capacity.tasks == 0; });
+  return nodes;
+}
+
+pb::NodeState state_of(const NodeLife& life, NodeState state) {
+  switch (state) {
+    case NodeState::kDraining: return pb::NODE_DECOMMISSIONING;
+    case NodeState::kDrained: return pb::NODE_DECOMMISSIONED;
+    case NodeState::kUnhealthy:
+    case NodeState::kSetAside: return pb::NODE_UNHEALTHY;
+    case NodeState::kLost: return pb::NODE_LOST;
+    // Every node is silent for a moment after a fail-over, which must not make masters give it up.
+    case NodeState::kSilent:
+    case NodeState::kReady: break;
+  }
+  return life.record.is_draining ? pb::NODE_DECOMMISSIONING : pb::NODE_RUNNING;
+}
+
+pb::NodeReport node_report(const Site& site, const Control& control, const NodeView& node,
+                           Time now) {
+  pb::NodeReport report;
+  *report.mutable_id() = node_id(site, node.spec);
+  report.set_http_address(web_address(site, node.spec));
+  report.set_rack(rack_of(node.spec));
+  report.mutable_labels()->Assign(node.spec.labels.begin(), node.spec.labels.end());
+  *report.mutable_capacity() = to_resource(node.spec.capacity.memory_mib,
+                                           node.spec.capacity.millicores, node.spec.resources);
+  *report.mutable_used() =
+      to_resource(node.used.memory_mib, node.used.millicores, node.used_resources);
+  report.set_containers(static_cast<std::int32_t>(node.used.tasks));
+  report.set_state(state_of(*control.find_node(node.spec.name), node.state));
+  if (report.state() == pb::NODE_DECOMMISSIONING && node.until) {
+    report.set_seconds_left(static_cast<std::uint32_t>(std::clamp<std::int64_t>(
+        std::chrono::duration_cast<std::chrono::seconds>(*node.until - now).count(), 0,
+        std::numeric_limits<std::int32_t>::max())));
+  }
+  report.set_health(health_of(node));
+  report.set_health_ms(now.time_since_epoch().count());
+  return report;
+}
+
+void NodeNews::tell(const Site& site, const Control& control, Time now,
+                    pb::AllocateAnswer& answer) {
+  const Standing running{pb::NODE_RUNNING, std::nullopt};
+  std::map<std::string, Standing> not_running;
+  std::int32_t present = 0;
+  for (std::uint32_t id = 0; id < control.node_lives().size(); ++id) {
+    const NodeLife& life = control.node_lives()[id];
+    const NodeSpec& spec = life.record.spec;
+    if (life.is_removed || spec.capacity.tasks == 0) continue;
+    const Standing is{state_of(life, life.state(!control.ledger().tasks[id].empty())),
+                      life.until()};
+    if (is.first != pb::NODE_LOST && is.first != pb::NODE_DECOMMISSIONED) ++present;
+    if (is != running) not_running.emplace(spec.name, is);
+    const auto was = not_running_.find(spec.name);
+    if (is == (was == not_running_.end() ? running : was->second)) continue;
+    pb::NodeReport& report = *answer.add_updated_nodes();
+    report = node_report(site, control, control.view_of_node(NodeId{id}), now);
+    report.set_update(update_to(is.first));
+  }
+  not_running_ = std::move(not_running);
+  answer.set_nodes(present);
+}
+
+}  // namespace heddle::yarn

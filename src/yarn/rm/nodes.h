@@ -1,0 +1,50 @@
+#pragma once
+
+// heddle's nodes, in YARN's words.
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "core/lifecycle/control.h"
+#include "yarn/proto/calls.pb.h"
+#include "yarn/records/site.h"
+
+namespace heddle::yarn {
+
+// Where masters start the node's containers. The host also becomes Spark's executors' own name.
+pb::NodeId node_id(const Site& site, const NodeSpec& node);
+// For a node that may have been removed.
+pb::NodeId node_id(const Site& site, const Control& control, const std::string& name);
+
+// What a master shows the node.
+pb::NodeToken node_token_for(const Site& site, const Control& control, const std::string& name,
+                             const pb::AttemptId& attempt, const std::string& user);
+// The HOST:PORT of the node's web pages. An agent has none, so the manager's stands in.
+std::string web_address(const Site& site, const NodeSpec& node);
+
+// Of the job's headroom, the part that is on NodeManagers.
+Resources headroom_on_node_managers(const Control& control, const JobRecord& record);
+
+// Of the nodes that are neither lost nor decommissioned.
+Resources capacity_in_service(const Control& control);
+// Without the nodes that have enrolled but never reported.
+std::vector<NodeView> known_nodes(const Control& control);
+pb::NodeState state_of(const NodeLife& life, NodeState state);
+pb::NodeReport node_report(const Site& site, const Control& control, const NodeView& node,
+                           Time now);
+
+// What one master has been told of the nodes. It takes those that it has not heard of to be
+// running.
+class NodeNews {
+ public:
+  // Adds the number of nodes, and a report of each whose state or deadline has changed.
+  void tell(const Site& site, const Control& control, Time now, pb::AllocateAnswer& answer);
+
+ private:
+  using Standing = std::pair<pb::NodeState, std::optional<Time>>;
+
+  std::map<std::string, Standing> not_running_;
+};
+
+}  // namespace heddle::yarn

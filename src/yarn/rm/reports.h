@@ -1,0 +1,46 @@
+#pragma once
+
+// heddle's jobs and attempts, in YARN's words.
+
+#include <optional>
+
+#include "manager/manager.h"
+#include "os/event_loop.h"
+#include "yarn/proto/private.pb.h"
+#include "yarn/records/site.h"
+
+namespace heddle::yarn {
+
+// What the protocols work on.
+struct Cluster {
+  const Site& site;
+  Manager& manager;
+};
+
+// 0 for none.
+std::int64_t to_ms(std::optional<Time> time);
+
+// Without checking who asks. kNotFound if there is none.
+Result<JobRecord> find_application(const Cluster& cluster, const std::string& id);
+Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
+                                              const pb::ContainerId& id);
+pb::Notes notes_of(const JobStatus& status);
+std::pair<pb::ApplicationState, pb::FinalStatus> states_of(const Cluster& cluster,
+                                                           const JobRecord& record);
+// The most that one container can have.
+pb::Resource largest_container(const Cluster& cluster);
+google::protobuf::RepeatedPtrField<pb::ResourceType> resource_types(const Cluster& cluster);
+
+// YARN's code for why a container ended, which tells a framework whether to blame its tasks.
+std::int32_t exit_status_of(const Attempt& attempt);
+
+pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord& record);
+pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record,
+                                 const Attempt& master);
+// All of a status but the id and the size.
+void write_condition(const Attempt& attempt, pb::ContainerStatus& status);
+pb::ContainerStatus container_status(const Job& job, const Attempt& attempt);
+pb::ContainerReport container_report(const Cluster& cluster, const Job& job,
+                                     const Attempt& attempt);
+
+}  // namespace heddle::yarn

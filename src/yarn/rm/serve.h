@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "manager/manager.h"
+#include "os/event_loop.h"
+#include "os/fd.h"
+#include "yarn/records/site.h"
+#include "yarn/rm/clients/admin_protocol.h"
+#include "yarn/rm/clients/client_protocol.h"
+
+namespace heddle::yarn {
+
+// Serves all of YARN's protocols on each listener, until the subscription is dropped.
+[[nodiscard]] Subscription serve(EventLoop& loop, const std::vector<Fd>& listeners,
+                                 ClientProtocol& clients, Reload reload);
+// Sends every client on to the next manager.
+[[nodiscard]] Subscription stand_by(EventLoop& loop, const std::vector<Fd>& listeners);
+
+// For Site::first_timestamp. The store keeps it, so no two terms share an application id, however
+// their managers' clocks differ.
+Result<std::int64_t> reserve_timestamps(Store& store, Time now);
+// What the leader gives a node's agent, to know its proxy by.
+std::string page_key_for(const Site& site, const std::string& node);
+
+}  // namespace heddle::yarn

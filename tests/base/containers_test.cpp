@@ -1,0 +1,74 @@
+// heddle's own containers, against the standard library's.
+
+#include <map>
+#include <random>
+
+#include "base/id_table.h"
+#include "core/sched/ledger/summary_tree.h"
+#include "support/unit/unit_test.h"
+
+namespace heddle::testing {
+namespace {
+
+struct Summed {
+  struct Total {
+    std::uint64_t sum = 0;
+    void add(const Total& other) { sum += other.sum; }
+  };
+
+  std::uint64_t key = 0;
+
+  bool operator<(const Summed& other) const { return key < other.key; }
+  [[nodiscard]] Total summary() const { return {key}; }
+};
+
+// It grows for a while, and then shrinks.
+bool adds_at(int step, std::mt19937& random) { return random() % 10 < (step < 2000 ? 8U : 1U); }
+
+}  // namespace
+
+TEST(IdTable, HoldsWhatAMapDoesAsItGrowsAndShrinks) {
+  std::mt19937 random(1);
+  IdTable<std::uint64_t, std::string> table;
+  std::map<std::uint64_t, std::string> expected;
+  for (int step = 0; step < 6000; ++step) {
+    const std::uint64_t id = random() % 700;
+    if (adds_at(step, random)) {
+      table[id] += "x";
+      expected[id] += "x";
+    } else {
+      table.erase(id);
+      expected.erase(id);
+    }
+    ASSERT_EQ(table.size(), expected.size());
+    ASSERT_EQ(table.find(id) != nullptr, expected.contains(id));
+    if (step % 100 != 0) continue;
+    std::map<std::uint64_t, std::string> held;
+    for (const std::uint64_t each : table.sorted_ids()) held[each] = table.at(each);
+    ASSERT_EQ(held, expected);
+  }
+}
+
+TEST(SummaryTree, KeepsItsOrderAndItsSumsThroughChangesInBatches) {
+  std::mt19937 random(1);
+  SummaryTree<Summed> tree;
+  std::map<std::uint64_t, SummaryTree<Summed>::Handle> handles{{0, tree.insert({0})}};
+  for (int step = 0; step < 6000; ++step) {
+    const std::uint64_t key = 1 + (random() % 300);
+    if (auto known = handles.extract(key)) tree.erase(known.mapped());
+    if (adds_at(step, random)) handles[key] = tree.insert({key});
+    if (random() % 8 != 0) continue;
+    std::uint64_t sum = 0;
+    auto next = handles.begin();
+    const bool differs = tree.walk([](const auto& /*total*/) { return true; },
+                                   [&](const Summed& item) {
+                                     sum += item.key;
+                                     if (next == handles.end()) return true;
+                                     return (next++)->first != item.key;
+                                   });
+    ASSERT_TRUE(!differs && next == handles.end());
+    ASSERT_EQ(tree.summary().sum, sum);
+  }
+}
+
+}  // namespace heddle::testing

@@ -1,0 +1,87 @@
+#include "api/log_cursor.h"
+#include "cli/args/command_line.h"
+#include "cli/job_document.h"
+#include "cli/output.h"
+#include "support/unit/unit_test.h"
+
+namespace heddle::testing {
+
+TEST(CommandLine, EverythingAfterTheDashesIsTheJobs) {
+  const Options options = must(parse_command_line({"run", "--dir=d", "--count", "2", "--", "a",
+                                                   "--count", "--", "[b,c]"}))
+                              .options;
+  EXPECT_EQ(options.dir, "d");
+  EXPECT_THAT(options.job_flags, ElementsAre(Pair("count", "2")));
+  EXPECT_THAT(options.command, ElementsAre("a", "--count", "--", "[b,c]"));
+}
+
+TEST(CommandLine, MistakesSuggestWhatWasMeant) {
+  const auto refused = [](const std::vector<std::string>& words) {
+    return refusal(parse_command_line(words));
+  };
+  EXPECT_EQ(refused({"sumbit"}), "unknown command 'sumbit'; did you mean submit?");
+  EXPECT_EQ(refused({"run", "--cpu-share", "9", "--", "a"}),
+            "unknown flag '--cpu-share'; did you mean --cpu-shares?");
+  EXPECT_THAT(refused({"run", "echo", "hi"}), HasSubstr("put -- before the command"));
+  EXPECT_THAT(refused({"submit"}), HasSubstr("nothing to run"));
+  EXPECT_THAT(refused({"show"}), HasSubstr("JOB is required"));
+  EXPECT_THAT(refused({"show", "1", "2"}), HasSubstr("unexpected argument '2'"));
+  EXPECT_THAT(refused({}), HasSubstr("heddle --help"));
+}
+
+TEST(JobDocument, ResourcesAddUpOverRepeatedFlags) {
+  const Options options = must(parse_command_line({"submit", "--resources", "gpu=1, tpu=2",
+                                                   "--resources", "fpga=3", "--", "true"}))
+                              .options;
+  EXPECT_THAT(must(JobDocument::build(options)).spec().groups[0].resources,
+              ElementsAre(Pair("fpga", 3), Pair("gpu", 1), Pair("tpu", 2)));
+}
+
+TEST(JobDocument, NamesAddUpOverRepeatedFlagsAndASwitchTakesNoArgument) {
+  const Scratch scratch;
+  const std::string file = scratch.write("job.toml", "[[group]]\ncommand = ['true']");
+  const auto build = [](const std::vector<std::string>& words) {
+    return must(JobDocument::build(must(parse_command_line(words)).options)).spec();
+  };
+  const JobSpec spec = build({"submit", "--labels", "a, b", "--labels", "7", "--gang", file});
+  EXPECT_TRUE(spec.gang);
+  EXPECT_THAT(spec.groups.at(0).labels, ElementsAre("a", "b", "7"));
+  EXPECT_FALSE(build({"submit", "--gang=false", file}).gang);
+}
+
+TEST(JobDocument, FlagsOverrideTheFileAndTakeTheBlameForTheirOwnValues) {
+  const Scratch scratch;
+  const std::string file = scratch.write(
+      "etl.toml", "retries = 1\nenv = { A = 'file', PATH = '/x' }\n[[group]]\ncommand = ['true']");
+  const auto build = [&](std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {"submit", file});
+    return JobDocument::build(must(parse_command_line(flags)).options);
+  };
+  const JobSpec spec = must(build({"--retries", "2", "--count", "3", "-e", "A=flag"})).spec();
+  EXPECT_EQ(spec.name, "etl");
+  EXPECT_EQ(spec.retries, 2);
+  EXPECT_EQ(spec.groups.at(0).count, 3);
+  EXPECT_EQ(spec.env.at("A"), "flag");
+  EXPECT_EQ(spec.env.at("PATH"), "/x");
+  EXPECT_THAT(refusal(build({"--retries", "many"})),
+              StartsWith("--retries: expected a whole number"));
+}
+
+TEST(Table, AlignsByWidthOnScreen) {
+  Table table{"ID>", "NAME", "STATE"};
+  table.add({"9", "日本", "a"});
+  table.add({"100", "é\t", "b"});
+  EXPECT_EQ(table.render(),
+            " ID  NAME   STATE\n"
+            "  9  日本   a\n"
+            "100  é\\x09  b\n");
+}
+
+TEST(LogCursor, ReadsBackAndRefusesOtherText) {
+  const LogCursor cursor{.next_serial = 9, .open = {{3, {10, 0}}, {8, {0, 77}}}};
+  EXPECT_EQ(must(parse_cursor(write_cursor(cursor))), cursor);
+  EXPECT_FALSE(parse_cursor("1-2"));
+  EXPECT_FALSE(parse_cursor("x"));
+}
+
+}  // namespace heddle::testing
