@@ -147,18 +147,6 @@ TEST(AttemptFile, IsLockedForAsLongAsItsMakersDescriptorLives) {
   EXPECT_THAT(must(found.read_order()).command, ElementsAre("caf\xe9"));
 }
 
-// A supervisor of this version may still be running when a later daemon reads its file.
-TEST(AttemptFile, ReadsVersion1) {
-  const AttemptFile file = must(AttemptFile::open(FIXTURES "/attempt-v1"));
-  EXPECT_GT(file.read_progress().supervisor, 0);
-  const Outcome outcome = file.read_progress().outcome.value();
-  EXPECT_EQ(outcome.exit_code, 5);
-  EXPECT_GT(outcome.cpu_time, 0us);
-  EXPECT_GT(outcome.peak_memory_bytes, 0);
-  EXPECT_TRUE(outcome.ended);
-  EXPECT_THAT(must(file.read_order()).cgroup.memory, ::testing::EndsWith("/task-3.1"));
-}
-
 TEST(AgentState, NewerVersionIsRefused) {
   const Scratch scratch;
   must(save_agent_state(scratch.path(), {.version = AgentState::kVersion + 1}));

@@ -1,10 +1,9 @@
-// The audit log and the sums of use: in the store, through a migration, and under a manager.
+// The audit log and the sums of use: in the store, and under a manager.
 
 #include <nlohmann/json.hpp>
 
 #include "api/views/accounting_views.h"
 #include "manager/history/usage_report.h"
-#include "os/files.h"
 #include "store/sqlite/sqlite.h"
 #include "store/sqlite/sqlite_store.h"
 #include "support/unit/etcd_fixture.h"
@@ -180,44 +179,6 @@ TEST_F(Accounting, UsersSeeTheirOwnUseAndThatOfTheirQueues) {
   EXPECT_THAT(report(ann, {.user = "cy"}), IsEmpty());
   EXPECT_EQ(report(root).size(), 3);
   EXPECT_EQ(report(root, {.queue = "lab"}), report(bob));
-}
-
-TEST_F(Accounting, MigrationFromVersion6GivesTheSumsThatWouldHaveBeenKept) {
-  reopen("queue = [{ path = 'default' }, { path = 'b' }]");
-  add_node();
-  const JobId wide = submit(ann, {.count = 3, .millicores = 250, .gpus = 1});
-  const JobId instant = submit(bob, {});
-  const JobId other = submit(ann, {.gib = 3, .queue = "b"});
-  end(instant, 1, 36s);
-  clock += 2h;
-  end(wide, 1, 20min);
-  clock += 49h;
-  end(wide, 2, 7h);
-  end(other, 1, 1h);
-  const std::vector<std::string> kept = hours_in(stored_sums(*store));
-  ASSERT_EQ(kept.size(), 9);
-
-  manager.reset();
-  store.reset();
-  run_sql("DROP TABLE usage; DROP TABLE audit; PRAGMA user_version = 6");
-  EXPECT_EQ(hours_in(stored_sums(*must(open_sqlite_store(path)))), kept);
-}
-
-TEST_F(Accounting, MigrationSumsTheAttemptsOfVersion1) {
-  run_sql(must(read_file(FIXTURES "/store-v1.sql")));
-  const UsageSums sums = stored_sums(*must(open_sqlite_store(path)));
-  ASSERT_EQ(sums.size(), 1);
-  const UsageSum& sum = sums.at({.day = 20'812, .user = "root", .queue = "default"});
-  // Attempts of 6 ms and 5 ms with 1024 MiB, and two of 293 ms with 512 MiB.
-  EXPECT_NEAR(sum.core_s, 0.597, 1e-9);
-  EXPECT_NEAR(sum.mib_s, (0.011 * 1024) + (0.586 * 512), 1e-9);
-  EXPECT_NEAR(sum.cpu_s, 0.004564, 1e-9);
-}
-
-TEST_F(Accounting, MigrationSumsTheAttemptsOfVersion2) {
-  run_sql(must(read_file(FIXTURES "/store-v2.sql")));
-  const UsageSums sums = stored_sums(*must(open_sqlite_store(path)));
-  EXPECT_NEAR(sums.at({.day = 20'812, .user = "root", .queue = "research.ml"}).core_s, 0.62, 1e-9);
 }
 
 TEST_F(Accounting, OnlyChangesThatWereMadeAreAudited) {

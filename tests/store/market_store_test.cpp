@@ -1,6 +1,5 @@
 // Accounts and the ledger in SQLite.
 
-#include "os/files.h"
 #include "store/sqlite/sqlite.h"
 #include "store/sqlite/sqlite_store.h"
 #include "support/unit/unit_test.h"
@@ -84,18 +83,6 @@ TEST_F(MarketStore, ADaysSumCannotOverflow) {
   }
   for (const LedgerEntry& entry : must(store->ledger_of(kLast))) EXPECT_GE(entry.balance, 0);
   EXPECT_EQ(must(store->ledger_of(kLast)).back().balance, 0);
-}
-
-TEST_F(MarketStore, AStoreFromBeforeTheMarketGainsItAndKeepsItsJobs) {
-  const std::string old = scratch / "old.db";
-  must(must(Sqlite::open(old)).run_script(must(read_file(FIXTURES "/store-v2.sql"))));
-  store = must(open_sqlite_store(old));
-  EXPECT_THAT(must(store->load()).market.accounts, IsEmpty());
-  open_accounts();
-  store.reset();
-  const Snapshot snapshot = must(must(open_sqlite_store(old))->load());
-  EXPECT_EQ(snapshot.jobs.size(), 1);
-  EXPECT_EQ(snapshot.market.balances.at(raw(kLast)), 100);
 }
 
 TEST_F(MarketStore, DamagedAmountsAreReported) {

@@ -94,50 +94,25 @@ TEST_F(StoreTest, NewerVersionIsRefused) {
   expect_refused_and_untouched("the store has version 99");
 }
 
+TEST_F(StoreTest, VersionFromBeforeTheFirstReleaseIsRefused) {
+  must(open_sqlite_store(path));
+  for (const int version : {1, 6}) {
+    run_sql(compose("PRAGMA user_version = {}", version));
+    expect_refused_and_untouched(
+        compose("the store has version {}, but this heddle reads only 7 and later; run the heddle "
+                "of commit 12e2f4b",
+                version));
+  }
+}
+
 TEST_F(StoreTest, AnotherProgramsDatabaseIsRefused) {
   run_sql("CREATE TABLE recipes (name)");
   expect_refused_and_untouched("the store is damaged (it is another program's database)");
 }
 
-// The fixtures are dumps of real stores. Every later version must still read them.
-TEST_F(StoreTest, OpensVersion1) {
-  run_sql(must(read_file(FIXTURES "/store-v1.sql")));
-  const auto store = must(open_sqlite_store(path));
-
-  const JobRecord failed = must(store->find_job(JobId{1})).value();
-  EXPECT_EQ(failed.status.state, State::kFailed);
-  EXPECT_EQ(failed.status.first_failure->exit_status, 3);
-  const std::vector<Attempt> attempts = must(store->attempts_from({.job = JobId{1}}, 9));
-  ASSERT_EQ(attempts.size(), 2);
-  EXPECT_EQ(attempts[1].outcome.exit_code, 3);
-  EXPECT_EQ(attempts[1].reason, EndReason::kExited);
-  EXPECT_EQ(attempts[1].failures, 2);
-
-  const Snapshot snapshot = must(store->load());
-  ASSERT_EQ(snapshot.jobs.size(), 1);
-  const Job& job = *snapshot.jobs[0].job;
-  EXPECT_EQ(job.owner.name, "root");
-  EXPECT_EQ(job.cpu, CpuClass::kShared);
-  EXPECT_EQ(job.spec.name, "train");
-  EXPECT_EQ(job.spec.cpu_cap_millicores, 1500);
-  EXPECT_EQ(job.spec.time_limit, 2h);
-  EXPECT_EQ(job.spec.grace, 1s);
-  EXPECT_EQ(job.spec.io_read_bytes_per_s, 1024 * 1024);
-  EXPECT_EQ(job.spec.env.at("LATIN"), "caf\xe9");
-  EXPECT_THAT(job.spec.groups.at(0).command, ElementsAre("sleep", "1000"));
-  EXPECT_EQ(job.shape(0).memory_mib, 512);
-  EXPECT_EQ(snapshot.jobs[0].status.cpu_shares, 9);
-  EXPECT_EQ(snapshot.jobs[0].status.total().left(), 3);
-  ASSERT_EQ(snapshot.attempts.size(), 2);
-  EXPECT_EQ(snapshot.attempts[1].index, 1);
-  EXPECT_EQ(snapshot.attempts[1].reason, EndReason::kNodeLost);
-}
-
-TEST_F(StoreTest, OpensVersion2AndKeepsLossesInIt) {
-  run_sql(must(read_file(FIXTURES "/store-v2.sql")));
+TEST_F(StoreTest, KeepsTheLatestLossesOfEachQueue) {
   {
     const auto store = must(open_sqlite_store(path));
-    EXPECT_THAT(must(store->load()).losses, IsEmpty());
     must(store->commit({.losses = {{"a", {.preemptions = 1}}, {"b", {.preemptions = 5}}}}));
     must(store->commit({.losses = {{"a", {.preemptions = 2, .work_core_s = 1.5}}}}));
   }
@@ -145,13 +120,6 @@ TEST_F(StoreTest, OpensVersion2AndKeepsLossesInIt) {
   EXPECT_EQ(snapshot.losses.at("a").preemptions, 2);
   EXPECT_EQ(snapshot.losses.at("a").work_core_s, 1.5);
   EXPECT_EQ(snapshot.losses.at("b").preemptions, 5);
-  const JobRecord& record = snapshot.jobs.at(0);
-  EXPECT_EQ(record.job->spec.queue, "research.ml");
-  EXPECT_FALSE(record.job->spec.gang);
-  EXPECT_EQ(record.job->spec.groups.at(0).preempt_cost, 1);
-  EXPECT_EQ(record.status.priority, 3);
-  ASSERT_EQ(snapshot.attempts.size(), 2);
-  EXPECT_FALSE(snapshot.attempts[0].notice);
 }
 
 }  // namespace heddle::testing

@@ -298,7 +298,7 @@ TEST_F(TrackedContainers, OnlyTheRunningMasterWithNoCallUnderWayIsServedWithoutA
   EXPECT_FALSE(masters->find_job_of(id));
 }
 
-TEST_F(TrackedContainers, EndsThatWereNotAcknowledgedAreToldAfterARestartWhicheverWayTheyAreNoted) {
+TEST_F(TrackedContainers, EndsThatWereNotAcknowledgedAreToldAfterARestart) {
   start_master();
   allocate(4);
   for (const std::int64_t number : {2, 3, 4, 5}) hold(number);
@@ -306,16 +306,9 @@ TEST_F(TrackedContainers, EndsThatWereNotAcknowledgedAreToldAfterARestartWhichev
   beat();
   EXPECT_EQ(allocate().completed().at(0).id().number(), 3);
   allocate();
-  yarn::pb::Notes notes = yarn::notes_of(must(store.find_job(job))->status);
+  const yarn::pb::Notes notes = yarn::notes_of(must(store.find_job(job))->status);
   EXPECT_THAT(notes.open_runs(), ElementsAre(2, 1, 1, 2));
 
-  notes.mutable_open_runs()->Truncate(2);
-  notes.add_open(5);
-  notes.add_open(4);
-  change([&](Control& control, Time /*now*/) -> Result<> {
-    control.keep_notes(job, notes.SerializeAsString());
-    return {};
-  });
   for (const std::int64_t number : {2, 4, 5}) hold(number, 0);
   beat();
   restart();

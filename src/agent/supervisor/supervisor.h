@@ -7,10 +7,9 @@
 namespace heddle {
 
 // What a supervisor obeys; it also passes SIGQUIT on. It starts with all of them blocked, so that
-// none can come too early.
+// none can come too early. The numbers are fixed, since a supervisor outlasts an upgrade.
 constexpr int kStopWithGraceSignal = SIGTERM;
 constexpr int kStopAtOnceSignal = SIGUSR1;
-// Ignored by default, so that it cannot harm a supervisor that an older release left running.
 constexpr int kWarnSignal = SIGURG;
 
 // The work of a supervisor, the process that is an attempt's parent. It needs no daemon: it

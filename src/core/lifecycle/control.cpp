@@ -45,9 +45,8 @@ Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
       losses_(snapshot.losses) {
   for (const auto& [job, status] : snapshot.jobs) {
     const QueueId queue = ledger().find_queue(job->spec.queue).value();
-    JobStatus& kept = jobs_.add(job->id, {.job = job, .status = status, .queue = queue}).status;
+    jobs_.add(job->id, {.job = job, .status = status, .queue = queue});
     note_entry(jobs_.at(job->id));
-    if (!kept.waiting_since && has_waiting_tasks(kept)) kept.waiting_since = job->submitted;
     if (status.expiry) add_deadline({*status.expiry, {.job = job->id}});
   }
   for (const NodeRecord& node : snapshot.nodes) restore_node(node);

@@ -69,6 +69,7 @@ Result<StoredHead> read_head(Client& client) {
                           stored.head.schema(), stored.head.format(), latest_schema(), kLogFormat),
          .remedy = "run the newer heddle that wrote it, or choose another prefix"});
   }
+  TRY(check_schema_is_released(stored.head.schema(), client.place()));
   return stored;
 }
 

@@ -18,7 +18,7 @@ struct StoredHead {
   std::string bytes;  // Empty if the prefix has no head.
 };
 
-// Refuses one from a newer release.
+// Refuses one that is too old, or from a newer release.
 Result<StoredHead> read_head(Client& client);
 // Refuses one that an unfinished move has left, too.
 Result<StoredHead> read_usable_head(Client& client);

@@ -9,20 +9,26 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x6864'6c65;  // "hdle"
 
-// Entry n takes a store from version n to n + 1. A released entry never changes.
-constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
+// The tables of version kOldestSchema. Never change this, not even the order of columns: the rows
+// in etcd are replayed into it. Add a migration.
+constexpr std::string_view kOldestTables = R"sql(
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     uid INTEGER NOT NULL,
     record TEXT NOT NULL,
-    environment TEXT NOT NULL
+    environment TEXT NOT NULL,
+    external_id TEXT
   ) STRICT;
+  CREATE UNIQUE INDEX jobs_by_external_id ON jobs (external_id) WHERE external_id IS NOT NULL;
   CREATE TABLE statuses (
     job INTEGER PRIMARY KEY,
     unfinished INTEGER NOT NULL,
-    record TEXT NOT NULL
+    record TEXT NOT NULL,
+    ended INTEGER,
+    attempts INTEGER
   ) STRICT;
   CREATE INDEX unfinished_jobs ON statuses (job) WHERE unfinished;
+  CREATE INDEX finished_jobs ON statuses (ended, job, attempts) WHERE ended NOT NULL;
   CREATE TABLE attempts (
     job INTEGER NOT NULL,
     serial INTEGER NOT NULL,
@@ -33,18 +39,15 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
     PRIMARY KEY (job, serial)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX attempts_by_task ON attempts (job, task_group, task_index, serial);
-)sql",
-                                                              R"sql(
-  ALTER TABLE jobs ADD COLUMN external_id TEXT;
-  CREATE UNIQUE INDEX jobs_by_external_id ON jobs (external_id) WHERE external_id IS NOT NULL;
-)sql",
-                                                              R"sql(
+  CREATE TABLE expired (job INTEGER PRIMARY KEY) STRICT;
+  CREATE TABLE highest_expired (job INTEGER PRIMARY KEY) STRICT;
+  INSERT INTO highest_expired VALUES (0);
+
   CREATE TABLE losses (
     queue TEXT PRIMARY KEY,
     record TEXT NOT NULL
   ) STRICT, WITHOUT ROWID;
-)sql",
-                                                              R"sql(
+
   CREATE TABLE nodes (
     name TEXT PRIMARY KEY,
     record TEXT NOT NULL
@@ -53,8 +56,7 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL
   ) STRICT, WITHOUT ROWID;
-)sql",
-                                                              R"sql(
+
   CREATE TABLE accounts (
     number INTEGER PRIMARY KEY,
     queue TEXT NOT NULL,
@@ -82,18 +84,7 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
     name TEXT PRIMARY KEY,
     value INTEGER NOT NULL
   ) STRICT, WITHOUT ROWID;
-)sql",
-                                                              R"sql(
-  ALTER TABLE statuses ADD COLUMN ended INTEGER;
-  ALTER TABLE statuses ADD COLUMN attempts INTEGER;
-  UPDATE statuses SET ended = ifnull(record ->> '$.ended_ms', 0),
-                      attempts = ifnull(record ->> '$.attempts', 0) WHERE NOT unfinished;
-  CREATE INDEX finished_jobs ON statuses (ended, job, attempts) WHERE ended NOT NULL;
-  CREATE TABLE expired (job INTEGER PRIMARY KEY) STRICT;
-  CREATE TABLE highest_expired (job INTEGER PRIMARY KEY) STRICT;
-  INSERT INTO highest_expired VALUES (0);
-)sql",
-                                                              R"sql(
+
   CREATE TABLE audit (
     serial INTEGER PRIMARY KEY,
     at_ms INTEGER NOT NULL,
@@ -110,44 +101,17 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
     record TEXT NOT NULL,
     PRIMARY KEY (day, user, queue)
   ) STRICT, WITHOUT ROWID;
+)sql";
 
-  -- The attempts that have ended are summed as add_stint() would have.
-  CREATE TEMP TABLE shapes (job INTEGER, task_group INTEGER, user, queue, cores, mib, named,
-                            PRIMARY KEY (job, task_group)) WITHOUT ROWID;
-  INSERT INTO shapes
-    SELECT j.id, g.key, j.record ->> '$.owner.name', j.record ->> '$.spec.queue',
-           ifnull(g.value ->> '$.millicores', 1000) / 1000.0, g.value ->> '$.memory_mib',
-           g.value -> '$.resources'
-    FROM jobs j, json_each(j.record, '$.spec.groups') g;
-  CREATE TEMP TABLE spent AS
-    WITH RECURSIVE pieces (job, task_group, since, started, ended, cpu_us) AS (
-      SELECT job, task_group, record ->> '$.started_ms', record ->> '$.started_ms',
-             record ->> '$.outcome.ended_ms', record ->> '$.outcome.cpu_us' FROM attempts
-      UNION ALL
-      SELECT job, task_group, (since / 86400000 + 1) * 86400000, started, ended, cpu_us
-      FROM pieces WHERE (since / 86400000 + 1) * 86400000 < ended),
-    days AS (
-      SELECT *, since / 86400000 AS day,
-             max(min(ended, (since / 86400000 + 1) * 86400000) - since, 0) AS ms
-      FROM pieces WHERE ended NOT NULL)
-    SELECT * FROM (
-      SELECT job, task_group, day, total(ms) / 1000 AS seconds,
-             total(cpu_us / 1e6 * iif(ended > started, 1.0 * ms / (ended - started), 1)) AS cpu_s
-      FROM days GROUP BY job, task_group, day)
-    CROSS JOIN shapes USING (job, task_group);
-  INSERT INTO usage
-    SELECT day, user, queue, json_object('core_s', total(cores * seconds), 'cpu_s', total(cpu_s),
-                                         'mib_s', total(mib * seconds))
-    FROM spent GROUP BY day, user, queue;
-  UPDATE usage SET record = json_set(record, '$.named_s', json(sums.named)) FROM (
-    SELECT day, user, queue, json_group_object(name, amount) AS named FROM (
-      SELECT day, user, queue, r.key AS name, total(r.value * seconds) AS amount
-      FROM spent, json_each(named) r GROUP BY day, user, queue, r.key)
-    GROUP BY day, user, queue) AS sums
-  WHERE (usage.day, usage.user, usage.queue) = (sums.day, sums.user, sums.queue);
-  DROP TABLE spent;
-  DROP TABLE shapes;
-)sql"});
+// The SQL of entry n takes a store from version kOldestSchema + n to the next. A released entry
+// never changes.
+constexpr std::array<std::string_view, 0> kMigrations{};
+
+Result<> make_version(Sqlite& database, std::int64_t version, std::string_view sql) {
+  return database.run_script(
+      compose("BEGIN; {}; PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", sql,
+              kApplicationId, version));
+}
 
 Result<> check_pages(Sqlite& database) {
   return database.run("PRAGMA quick_check(1)", {}, [](const Sqlite::Row& row) -> Result<> {
@@ -158,7 +122,16 @@ Result<> check_pages(Sqlite& database) {
 
 }  // namespace
 
-std::int64_t latest_schema() { return std::ssize(kMigrations); }
+std::int64_t latest_schema() { return kOldestSchema + std::ssize(kMigrations); }
+
+Result<> check_schema_is_released(std::int64_t version, std::string place) {
+  if (version == 0 || version >= kOldestSchema) return {};
+  return fail({.code = ErrorCode::kConflict,
+               .place = std::move(place),
+               .cause = compose("the store has version {}, but this heddle reads only {} and later",
+                                version, kOldestSchema),
+               .remedy = "run the heddle of commit 12e2f4b on it once, which upgrades it"});
+}
 
 Result<std::int64_t> check_store(Sqlite& database) {
   database.allow_write_on_close(false);
@@ -168,13 +141,14 @@ Result<std::int64_t> check_store(Sqlite& database) {
   if (version < 0 || (!is_new && !is_ours)) {
     return fail(database.damaged("it is another program's database"));
   }
-  if (version > std::ssize(kMigrations)) {
+  if (version > latest_schema()) {
     return fail({.code = ErrorCode::kConflict,
                  .place = printable(database.path()),
                  .cause = compose("the store has version {}, but this heddle reads only up to {}",
-                                  version, kMigrations.size()),
+                                  version, latest_schema()),
                  .remedy = "run the newer heddle that wrote it, or choose another --dir"});
   }
+  TRY(check_schema_is_released(version, printable(database.path())));
   TRY(check_pages(database));
   return version;
 }
@@ -192,10 +166,11 @@ Result<> upgrade_store(Sqlite& database) {
 }
 
 Result<> migrate_schema(Sqlite& database, std::int64_t from, std::int64_t to) {
-  for (std::int64_t step = from; step < to; ++step) {
-    TRY(database.run_script(
-        compose("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                kMigrations.at(static_cast<std::size_t>(step)), kApplicationId, step + 1)));
+  if (from == 0 && to != 0) TRY(make_version(database, kOldestSchema, kOldestTables));
+  std::int64_t version = kOldestSchema;
+  for (const std::string_view migration : kMigrations) {
+    ++version;
+    if (from < version && version <= to) TRY(make_version(database, version, migration));
   }
   return {};
 }

@@ -9,10 +9,14 @@
 
 namespace heddle {
 
+// That of the first release. Version 0 has no tables.
+constexpr std::int64_t kOldestSchema = 7;
 std::int64_t latest_schema();
 
+Result<> check_schema_is_released(std::int64_t version, std::string place);
+
 // Checks that the file is a sound store of ours, and returns its version, which is 0 if it is
-// empty. A file that is damaged, foreign or newer is refused and left untouched.
+// empty. A file that is damaged, foreign, too old or newer is refused and left untouched.
 Result<std::int64_t> check_store(Sqlite& database);
 // Readies a checked file for durable writes, in the latest version.
 Result<> upgrade_store(Sqlite& database);

@@ -119,21 +119,17 @@ TEST_F(EtcdStoreTest, BatchThatWasSealedCountsThoughItsWriterNeverCommittedItsCo
               ElementsAre(Pair("b", ::testing::SizeIs(4'000'000))));
 }
 
-TEST_F(EtcdStoreTest, OlderStoreIsMigrated) {
-  const auto old = std::make_shared<Sqlite>(must(Sqlite::open(path)));
-  must(old->run_script(must(read_file(FIXTURES "/store-v2.sql"))));
-  {
-    const auto campaign = lead_by_hand();
-    etcd::LogWriter log(*campaign, {});
-    must(log.add_all(*must(RowStream::open(old))));
-    etcd::pb::Head head;
-    head.set_schema(2);
-    must(log.seal(head));
-  }
-  const std::string expected = contents_of(*must(open_sqlite_store(path)));
-  EXPECT_EQ(contents_of(*lead().store), expected);
-  EXPECT_EQ(must(etcd::read_head(*client)).head.schema(), latest_schema());
-  EXPECT_EQ(contents_of(*lead().store), expected);
+TEST_F(EtcdStoreTest, StoreFromBeforeTheFirstReleaseIsRefusedAndLeftAlone) {
+  must(lead().store->commit(job_with_attempts(1)));
+  etcd::pb::Head head = must(etcd::read_head(*client)).head;
+  head.set_schema(kOldestSchema - 1);
+  put_key("head", head.SerializeAsString());
+  const auto before = keys_in("");
+  const auto cause_and_remedy = ::testing::AllOf(HasSubstr("the store has version 6"),
+                                                 HasSubstr("run the heddle of commit 12e2f4b"));
+  EXPECT_THAT(refusal(Election::enter(settings, "")), cause_and_remedy);
+  EXPECT_THAT(refusal(back_up_etcd(settings, scratch / "backup.db")), cause_and_remedy);
+  EXPECT_EQ(keys_in(""), before);
 }
 
 TEST_F(EtcdStoreTest, NewerStoreIsRefused) {

@@ -14,14 +14,12 @@ constexpr std::uint64_t kMostGrantsPerAnswer = 1000;
 constexpr std::size_t kMostEndsKept = 5000;
 
 std::vector<std::uint64_t> open_in(const pb::Notes& notes) {
-  std::vector<std::uint64_t> open(notes.open().begin(), notes.open().end());
+  std::vector<std::uint64_t> open;
   std::uint64_t serial = 0;
   for (int at = 0; at + 1 < notes.open_runs_size(); at += 2) {
     serial += notes.open_runs(at);
     for (std::uint64_t left = notes.open_runs(at + 1); left > 0; --left) open.push_back(serial++);
   }
-  std::ranges::sort(open);
-  open.erase(std::ranges::unique(open).begin(), open.end());
   return open;
 }
 
@@ -42,7 +40,6 @@ ContainerUpdates::ContainerUpdates(const Cluster& cluster, const TrackerProtocol
 
 void ContainerUpdates::write_to(pb::Notes& notes) const {
   notes.set_next_serial(next_serial_);
-  notes.clear_open();
   auto& runs = *notes.mutable_open_runs();
   runs.Clear();
   std::uint64_t end = 0;
