@@ -11,7 +11,7 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 heddle_part(support USES codec os)
 heddle_part(support/unit USES config core/lifecycle store support LIBRARIES GTest::gmock_main rapidcheck)
-target_compile_definitions(heddle_support_unit PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_definitions(heddle_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 heddle_program(workload workload/*.cpp USES os)
 

@@ -71,6 +71,11 @@ void Daemon::start() {
   if (options_.role != "manager") cgroup_tops_ = json({"doctor"})["cgroups"];
 }
 
+void Daemon::start_upgraded() {
+  options_.release.clear();
+  start();
+}
+
 Finished Daemon::stop(int signal) {
   process_->signal(signal);
   return process_->wait();
@@ -91,7 +96,8 @@ std::string Daemon::node_state(const std::string& name) const {
 }
 
 Words Daemon::command(const Words& arguments) const {
-  return Words{program_, "--dir", options_.dir} + arguments;
+  const std::string& program = options_.release.empty() ? program_ : options_.release;
+  return Words{program, "--dir", options_.dir} + arguments;
 }
 
 ChildOptions Daemon::as(const std::optional<User>& user) const {

@@ -22,6 +22,7 @@ struct DaemonOptions {
   Words flags;
   std::string role = "up";  // Or "manager" or "agent".
   Words prefix;             // A command that runs the daemon, such as `ip netns exec NAME`.
+  std::string release;      // Another heddle, which is the daemon and the CLI until an upgrade.
 };
 
 // A real daemon on a folder of its own, driven through the real CLI. Commands run in `files`.
@@ -33,6 +34,8 @@ class Daemon {
 
   // Returns once it is ready.
   void start();
+  // The same, with this build in place of the release.
+  void start_upgraded();
   // Returns at once.
   void launch();
   Finished stop(int signal = SIGTERM);
