@@ -36,7 +36,9 @@ heddle_part(codec USES core/model LIBRARIES nlohmann_json::nlohmann_json)
 heddle_part(net USES os)
 heddle_part(net/tls USES os)
 heddle_part(net/grpc USES codec os)
-heddle_part(net/http USES codec net net/tls)
+heddle_part(net/listener USES os)
+heddle_part(net/http USES codec os)
+heddle_part(net/http/server USES net net/http net/listener net/tls)
 
 heddle_part(config COLD USES codec net)
 heddle_part(config/from_yarn WITH_SUBFOLDERS COLD USES config LIBRARIES ${EXPAT_LIBRARY})
@@ -45,7 +47,8 @@ heddle_protos(store/etcd/proto)
 heddle_part(store WITH_SUBFOLDERS USES net/grpc store/etcd/proto
             LIBRARIES ${SQLITE_LIBRARY} ${ZLIB_LIBRARY})
 
-heddle_part(auth USES net/http store)
+heddle_part(auth/wire USES net/tls)
+heddle_part(auth USES auth/wire config core/lifecycle net/http store)
 
 heddle_part(agent_link USES core/model os)
 heddle_part(agent WITH_SUBFOLDERS USES agent_link codec)
@@ -54,16 +57,25 @@ heddle_part(manager USES agent_link core/lifecycle store)
 heddle_part(manager/history USES manager)
 heddle_part(manager/metrics USES manager)
 
-heddle_part(api WITH_SUBFOLDERS USES agent auth manager/history manager/metrics LIBRARIES heddle_web)
+heddle_part(api WITH_SUBFOLDERS USES auth manager/history manager/metrics LIBRARIES heddle_web)
 
 heddle_part(agent_link/remote USES api net/grpc)
 
 heddle_protos(yarn/proto)
-heddle_part(yarn WITH_SUBFOLDERS USES api config yarn/proto)
+heddle_part(yarn/records USES config yarn/proto)
+heddle_part(yarn/localize USES yarn/records)
+heddle_part(yarn/node USES agent yarn/localize)
+heddle_part(yarn/ipc USES auth net/listener yarn/records)
+heddle_part(yarn/translate USES manager yarn/ipc)
+heddle_part(yarn/tracker USES yarn/translate)
+heddle_part(yarn/rm WITH_SUBFOLDERS USES yarn/tracker)
+heddle_part(yarn/rest USES yarn/rm)
+heddle_part(yarn/proxy USES yarn/translate)
 
 heddle_part(sim WITH_SUBFOLDERS USES config core/lifecycle LIBRARIES ${ZLIB_LIBRARY})
 
-heddle_part(cli WITH_SUBFOLDERS COLD USES agent_link/remote config/from_yarn sim yarn
+heddle_part(cli WITH_SUBFOLDERS COLD USES agent_link/remote config/from_yarn net/http/server sim
+            yarn/node yarn/proxy yarn/rest
             LIBRARIES CLI11::CLI11)
 
 heddle_check_arrows()

@@ -35,7 +35,7 @@ unit_tests_of(manager faults manager/history manager/metrics)
 unit_tests_of(net cli)
 unit_tests_of(sim cli)
 unit_tests_of(store api)
-unit_tests_of(yarn faults yarn)
+unit_tests_of(yarn faults yarn/node yarn/rm)
 
 heddle_program(system_tests system/*.cpp USES auth support LIBRARIES GTest::gmock_main)
 add_dependencies(system_tests heddle workload)

@@ -5,9 +5,11 @@
 #include "api/probes.h"
 #include "api/routes/routes.h"
 #include "api/routes/session_routes.h"
+#include "auth/origins.h"
 #include "auth/sign_ins.h"
 #include "base/text.h"
 #include "core/lifecycle/access.h"
+#include "net/http/router.h"
 
 namespace heddle {
 namespace {
@@ -62,23 +64,10 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/jobs/{id}/attempts/{serial}/cost", set_preempt_cost},
 });
 
-// The numbers in the path, or 0 where the pattern has none. Nothing if they do not match.
-std::optional<AttemptId> match(std::string_view pattern, std::string_view path) {
-  const auto wanted = split(pattern, '/');
-  const auto given = split(path, '/');
-  if (wanted.size() != given.size()) return std::nullopt;
-  AttemptId named;
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    const auto number = parse_number<std::uint64_t>(given[i]);
-    if (number && wanted[i] == "{id}") {
-      named.job = JobId{*number};
-    } else if (number && wanted[i] == "{serial}") {
-      named.serial = *number;
-    } else if (wanted[i] != given[i]) {
-      return std::nullopt;
-    }
-  }
-  return named;
+// The job's id is a path's first number, and an attempt's serial its second. 0 if it has none.
+std::uint64_t number_in(const FoundRoute<Route>& found, std::size_t position) {
+  if (position >= found.arguments.size()) return 0;
+  return parse_number<std::uint64_t>(found.arguments[position]).value();
 }
 
 // A browser names the page's origin with each change, and only ours gets by.
@@ -102,27 +91,22 @@ Handled dispatch(const Api& api, const HttpRequest& request, const Respond& resp
   TRY(check_served(api.manager.control().cluster(), caller.user));
   caller.user.way = way_of(request);
 
-  for (const Route& route : kRoutes) {
-    const auto named =
-        route.method == request.method ? match(route.path, request.path) : std::nullopt;
-    if (!named) continue;
-    TRY(check_session_may(request, route.path));
-    // A view joins the store's facts with the scheduler's, which agree only between rounds.
-    if (route.method == "GET") api.manager.flush();
-    Call call{.api = api,
-              .caller = std::move(caller.user),
-              .token = std::move(caller.token),
-              .job = named->job,
-              .serial = named->serial,
-              .query = Query(request.query),
-              .body = request.body,
-              .respond = respond,
-              .request = request};
-    return route.handle(call);
-  }
-  return fail({.code = ErrorCode::kNotFound,
-               .cause = "there is no route " + quote(request.method + " " + request.path),
-               .remedy = "docs/api.md lists the routes"});
+  const auto found = find_route(kRoutes, split(request.path, '/'),
+                                [&](const Route& route) { return route.method == request.method; });
+  if (!found) return fail(no_route(request.method + " " + request.path, "docs/api.md"));
+  TRY(check_session_may(request, found->route.path));
+  // A view joins the store's facts with the scheduler's, which agree only between rounds.
+  if (request.method == "GET") api.manager.flush();
+  Call call{.api = api,
+            .caller = std::move(caller.user),
+            .token = std::move(caller.token),
+            .job = JobId{number_in(*found, 0)},
+            .serial = number_in(*found, 1),
+            .query = Query(request.query),
+            .body = request.body,
+            .respond = respond,
+            .request = request};
+  return found->route.handle(call);
 }
 
 }  // namespace

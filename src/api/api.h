@@ -4,13 +4,13 @@
 #include <memory>
 #include <string>
 
-#include "agent/cgroups/machine.h"
 #include "api/wire/manager_endpoints.h"
 #include "auth/authentication.h"
-#include "auth/keyring.h"
+#include "core/model/enforcement.h"
 #include "manager/log_source.h"
 #include "manager/manager.h"
 #include "manager/market_driver.h"
+#include "manager/reload.h"
 #include "net/http/http.h"
 #include "os/event_loop.h"
 
@@ -18,11 +18,6 @@ namespace heddle {
 
 class JobSearch;
 class Monitor;
-
-struct Reloaded {
-  std::string path;
-  Warnings warnings;
-};
 
 struct ConfigText {
   std::string path;  // Empty if there is no file.
@@ -39,7 +34,7 @@ struct Api {
   JobSearch& search;
   std::function<bool(const JobRecord&)> has_pages;  // Whether its master names a web UI now.
   std::function<Enforcement()> enforcement;         // Of the daemon's own node, if it has one.
-  TokenGrant grant;
+  Authenticator auth;
   std::string folder;
   std::string socket_path;
   std::string http_url;
@@ -48,11 +43,10 @@ struct Api {
   std::string yarn_address;
   std::int64_t yarn_max_attempts = 0;
   Time started;
-  std::function<Result<Reloaded>(const User& caller)> reload;
+  Reload reload;
   std::function<Result<ConfigText>()> config_text;
   // Each replay that is under way holds a copy.
   std::shared_ptr<void> what_ifs = std::make_shared<bool>();
-  Keyring* keyring = nullptr;              // Null under `heddle up`.
   std::vector<ManagerEndpoints> managers;  // The leader first.
 };
 

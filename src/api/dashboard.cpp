@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/web_files.h"
-#include "auth/authentication.h"
+#include "auth/origins.h"
 #include "base/text.h"
 
 namespace heddle {
@@ -14,12 +14,6 @@ constexpr const char* kDashboardPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src 'self' data:; worker-src 'none'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'";
-
-// ":8088", or nothing.
-std::string port_in_host(const HttpRequest& request) {
-  const auto port = parse_number<std::uint16_t>(request.host.substr(request.host.rfind(':') + 1));
-  return port ? compose(":{}", *port) : "";
-}
 
 const char* media_type_of(std::string_view name) {
   if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
@@ -67,22 +61,6 @@ std::optional<HttpResponse> dashboard_response(const HttpRequest& request) {
   if (!is_read || !is_ours || request.peer || request.is_public) return std::nullopt;
   Result<HttpResponse> found = find_dashboard_file(request);
   return found ? *std::move(found) : error_response(found.error());
-}
-
-bool is_at_applications_origin(const HttpRequest& request) {
-  return !request.over_tls && request.host.substr(0, request.host.find(':')) == "localhost";
-}
-
-std::string applications_origin(const HttpRequest& request) {
-  return "http://localhost" + port_in_host(request);
-}
-
-std::string dashboard_origin(const HttpRequest& request) {
-  return request.over_tls ? "https://" + request.host : "http://127.0.0.1" + port_in_host(request);
-}
-
-std::string loopback_url_for(const HttpRequest& request, const std::string& own_url) {
-  return request.over_tls || port_in_host(request).empty() ? own_url : dashboard_origin(request);
 }
 
 }  // namespace heddle

@@ -1,5 +1,6 @@
 #include "api/probes.h"
 
+#include "auth/origins.h"
 #include "base/text.h"
 #include "manager/metrics/monitor.h"
 #include "manager/metrics/process_metrics.h"

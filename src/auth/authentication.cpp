@@ -22,32 +22,7 @@ Result<Caller> holder_of_token(TokenRecord token) {
                .remedy = "ask an administrator"});
 }
 
-Result<> check_browser_headers(const HttpRequest& request) {
-  if (request.peer) return {};
-  // The port is left free, for SSH tunnels.
-  const std::string name = request.host.substr(0, request.host.find(':'));
-  if (!request.over_tls && name != "127.0.0.1" && name != "localhost") {
-    return fail({.code = ErrorCode::kForbidden,
-                 .place = "Host",
-                 .cause = quote(request.host) + " is not a name of this server",
-                 .remedy = "use 127.0.0.1 or localhost"});
-  }
-  return check_origin(request);
-}
-
-Result<> check_origin(const HttpRequest& request) {
-  const std::string own_origin = (request.over_tls ? "https://" : "http://") + request.host;
-  if (!request.origin.empty() && request.origin != own_origin) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .place = "Origin",
-                 .cause = "pages from " + quote(request.origin) + " may not call this API",
-                 .remedy = "call it from a script"});
-  }
-  return {};
-}
-
-Result<Caller> identify_caller(const HttpRequest& request, const TokenGrant& grant,
-                               Keyring* keyring, Time now) {
+Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) const {
   if (request.peer) return Caller{.user = *request.peer};
   const std::string_view token = bearer_token(request.authorization);
   if (!request.over_tls && !token.empty() && same_secret(token, grant.token)) {
@@ -62,6 +37,13 @@ Result<Caller> identify_caller(const HttpRequest& request, const TokenGrant& gra
                .cause = "the token is missing or wrong",
                .remedy = "send 'Bearer' and the content of the file 'token' in the state folder, "
                          "or use the local socket"});
+}
+
+Result<User> Authenticator::identify_viewer(const HttpRequest& request, Time now) const {
+  if (const std::optional<std::uint32_t> uid = request.loopback_uid; uid && !request.peer) {
+    return look_up_user(*uid).value_or(User{.uid = *uid});
+  }
+  return TRY(identify(request, now)).user;
 }
 
 }  // namespace heddle

@@ -20,15 +20,18 @@ struct Caller {
   std::optional<TokenRecord> token;
 };
 
-// Keeps other sites' pages out: Origin, if sent, must match Host. Without TLS, Host must be a
-// loopback name. With it, any will do, since a browser checks the name against the certificate.
-Result<> check_browser_headers(const HttpRequest& request);
-Result<> check_origin(const HttpRequest& request);
 // Empty if the header has another scheme.
 std::string_view bearer_token(const std::string& authorization);
 Result<Caller> holder_of_token(TokenRecord token);
-// With no keyring, there are no users' tokens.
-Result<Caller> identify_caller(const HttpRequest& request, const TokenGrant& grant,
-                               Keyring* keyring, Time now);
+
+// Says who sent an HTTP request: the kernel's word on the local socket, and a token over TCP.
+struct Authenticator {
+  TokenGrant grant;
+  Keyring* keyring = nullptr;  // Null under `heddle up`, which has no users' tokens.
+
+  [[nodiscard]] Result<Caller> identify(const HttpRequest& request, Time now) const;
+  // For pages, to which a browser brings no token: the kernel's word counts over loopback too.
+  [[nodiscard]] Result<User> identify_viewer(const HttpRequest& request, Time now) const;
+};
 
 }  // namespace heddle

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "auth/token_text.h"
+#include "auth/wire/token_text.h"
 #include "base/error.h"
 #include "base/time.h"
 #include "net/tls/certificates.h"

@@ -81,6 +81,10 @@ AuditEntry session_entry(Time now, const char* action, User user) {
 
 }  // namespace
 
+bool shows_session(const HttpRequest& request) {
+  return !request.peer && is_session_token(bearer_token(request.authorization));
+}
+
 bool is_session_token(std::string_view text) { return text.starts_with(kSessionTokenStart); }
 
 Result<SignInSecret> SignIns::make_code(const SignInWish& wish) {

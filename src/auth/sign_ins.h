@@ -42,6 +42,8 @@ struct SignInSecret {
 };
 
 bool is_session_token(std::string_view text);
+// Whether it is a session, and not the kernel or another token, that says who sent the request.
+bool shows_session(const HttpRequest& request);
 
 // It holds nothing of its own. All that it is given must outlive it.
 class SignIns {

@@ -34,13 +34,15 @@ concept Of = std::is_same_v<std::remove_const_t<Value>, T>;
 template <class T>
 void encode(JsonWriter& json, const T& value);
 
-// Leaves out those that are empty optionals.
-template <class T>
+// What becomes of the members that are empty optionals.
+enum class Nulls : std::uint8_t { kLeftOut, kWritten };
+
+template <Nulls kNulls = Nulls::kLeftOut, class T>
 void encode_members(JsonWriter& json, const T& value) {
   describe_record(
       [&]<class Member>(std::string_view name, const Member& member, const auto&... usual) {
         if ((... || (member == usual))) return;
-        if constexpr (kIs<Member, std::optional>) {
+        if constexpr (kIs<Member, std::optional> && kNulls == Nulls::kLeftOut) {
           if (!member) return;
         }
         json.plain_name(name);

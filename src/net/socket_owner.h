@@ -2,8 +2,15 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 namespace heddle {
+
+// The other end of a TCP connection.
+struct Peer {
+  std::optional<std::uint32_t> uid;  // If it is on this machine, and the kernel says who.
+  std::string address;
+};
 
 // Who the kernel says owns the other end of a TCP connection within this machine, by whatever
 // address. Nothing if that end is gone, or is elsewhere.

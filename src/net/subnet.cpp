@@ -78,14 +78,6 @@ Result<Subnet> parse_subnet(std::string_view written) {
   return Subnet{.first = *first, .prefix_bits = implied + *bits};
 }
 
-HostAndPort split_address(std::string_view address) {
-  const std::size_t colon = address.rfind(':');
-  std::string_view host = address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return {.host = std::string(host),
-          .port = parse_number<std::uint16_t>(address.substr(colon + 1)).value_or(0)};
-}
-
 bool is_loopback(std::string_view host) {
   return host == "localhost" || parse_subnet("127.0.0.0/8")->holds(host) ||
          parse_subnet("::1")->holds(host);

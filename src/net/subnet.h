@@ -22,14 +22,6 @@ struct Subnet {
 // ADDRESS/BITS, or one address.
 Result<Subnet> parse_subnet(std::string_view written);
 
-struct HostAndPort {
-  std::string host;
-  std::uint16_t port = 0;
-};
-
-// Undoes host_and_port().
-HostAndPort split_address(std::string_view address);
-
 // Looks up no name, but knows "localhost".
 bool is_loopback(std::string_view host);
 // Whether the IP address is one of this machine's.

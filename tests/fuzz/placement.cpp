@@ -1,6 +1,6 @@
-#include "yarn/records/placement.h"
+#include "yarn/translate/placement.h"
 
-#include "yarn/ipc/frames.h"
+#include "yarn/records/parse_message.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

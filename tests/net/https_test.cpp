@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "auth/token_text.h"
+#include "auth/wire/token_text.h"
 #include "cli/client/client.h"
 #include "cli/client/dial.h"
-#include "net/http/server.h"
+#include "net/http/server/server.h"
 #include "os/round_robin.h"
 #include "os/sockets.h"
 #include "support/unit/unit_test.h"

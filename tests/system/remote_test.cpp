@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "auth/token_text.h"
+#include "auth/wire/token_text.h"
 #include "os/identity.h"
 #include "system_test.h"
 

@@ -2,9 +2,9 @@
 
 #include "support/run_until.h"
 #include "support/unit/scenario.h"
-#include "yarn/ipc/frames.h"
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
+#include "yarn/records/parse_message.h"
 #include "yarn/tracker_peer.h"
 
 namespace heddle::testing {

@@ -2,9 +2,9 @@
 
 #include "os/log.h"
 #include "os/sockets.h"
-#include "yarn/ipc/frames.h"
 #include "yarn/ipc/rpc_server.h"
 #include "yarn/records/ids.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::testing {
 namespace {

@@ -57,7 +57,7 @@ class TrackerPeer : public ::testing::Test {
   std::unique_ptr<yarn::MasterSessions> masters;
 
   // The NodeManager. It serves the manager's own container protocol, with the key it was given.
-  yarn::Peer peer{.address = "10.0.0.1"};
+  Peer peer{.address = "10.0.0.1"};
   yarn::pb::NodeRegistration registration;
   yarn::pb::Heartbeat heartbeat;
   yarn::pb::NodeWelcome welcome;

@@ -1,8 +1,8 @@
 // How a NodeManager joins and leaves.
 
+#include "auth/claimed_names.h"
 #include "support/run_until.h"
 #include "support/unit/scenario.h"
-#include "yarn/ipc/callers.h"
 #include "yarn/records/ids.h"
 #include "yarn/tracker_peer.h"
 
@@ -30,12 +30,12 @@ TEST(NodeManagers, GetNoJobWithoutAMaster) {
 TEST(NodeManagers, JoinFromTrustedNetworksOrAsTheManagersUser) {
   const YarnConfig config{.trusted_networks = {must(parse_subnet("10.0.0.0/8"))}};
   const std::uint32_t other = ::geteuid() + 1;
-  EXPECT_TRUE(yarn::check_may_be_node(config, {.address = "10.1.2.3"}));
-  EXPECT_TRUE(yarn::check_may_be_node(config, {.uid = other, .address = "10.1.2.3"}));
-  EXPECT_TRUE(yarn::check_may_be_node({}, {.uid = 0, .address = "127.0.0.1"}));
-  EXPECT_TRUE(yarn::check_may_be_node({}, {.uid = ::geteuid(), .address = "127.0.0.1"}));
-  EXPECT_FALSE(yarn::check_may_be_node(config, {.uid = other, .address = "127.0.0.1"}));
-  EXPECT_THAT(refusal(yarn::check_may_be_node(config, {.address = "192.0.2.1"})),
+  EXPECT_TRUE(check_may_be_node(config, {.address = "10.1.2.3"}));
+  EXPECT_TRUE(check_may_be_node(config, {.uid = other, .address = "10.1.2.3"}));
+  EXPECT_TRUE(check_may_be_node({}, {.uid = 0, .address = "127.0.0.1"}));
+  EXPECT_TRUE(check_may_be_node({}, {.uid = ::geteuid(), .address = "127.0.0.1"}));
+  EXPECT_FALSE(check_may_be_node(config, {.uid = other, .address = "127.0.0.1"}));
+  EXPECT_THAT(refusal(check_may_be_node(config, {.address = "192.0.2.1"})),
               HasSubstr("192.0.2.1 is not in a trusted network"));
 }
 

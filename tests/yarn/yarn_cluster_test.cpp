@@ -1,14 +1,14 @@
+#include "auth/claimed_names.h"
 #include "core/lifecycle/unproven_names.h"
 #include "net/subnet.h"
 #include "store/sqlite/sqlite_store.h"
 #include "support/child.h"
 #include "support/unit/unit_test.h"
-#include "yarn/ipc/callers.h"
 #include "yarn/ipc/ipc_connection.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/records/ids.h"
-#include "yarn/records/tokens.h"
-#include "yarn/rm/nodes.h"
 #include "yarn/rm/serve.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::testing {
 namespace {
@@ -56,7 +56,7 @@ TEST(YarnTrust, NoSystemAccountCanBeClaimed) {
 
 TEST(YarnTrust, LocalCallerWhomTheKernelCannotNameIsNotTakenForARemoteOne) {
   const YarnConfig config{.trusted_networks = {must(parse_subnet("0.0.0.0/0"))}};
-  EXPECT_THAT(refusal(yarn::identify(config, {.address = "127.0.0.1"}, "ann")),
+  EXPECT_THAT(refusal(identify_claimant(config, {.address = "127.0.0.1"}, "ann")),
               HasSubstr("the kernel cannot say"));
 }
 
@@ -94,10 +94,10 @@ TEST(YarnNodes, MasterHearsOfEachChangeOnce) {
   const Time now(100s);
   control.observe_node(now, agent_at("n1", "10.0.0.1"));
   control.observe_node(now, agent_at("n2", "fd00::2"));
-  yarn::NodeNews news;
+  yarn::NodeUpdates updates;
   const auto hear = [&] {
     yarn::pb::AllocateAnswer answer;
-    news.tell({}, control, now, answer);
+    updates.tell({}, control, now, answer);
     std::vector<std::string> heard;
     for (const yarn::pb::NodeReport& node : answer.updated_nodes()) {
       heard.push_back(compose("{} {} {}", yarn::to_text(node.id()),

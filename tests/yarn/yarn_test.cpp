@@ -1,20 +1,21 @@
 #include <sys/stat.h>
 
+#include "base/base64.h"
 #include "core/lifecycle/access.h"
 #include "os/files.h"
 #include "support/child.h"
 #include "support/unit/unit_test.h"
 #include "yarn/ipc/frames.h"
 #include "yarn/ipc/ipc_connection.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/localize/resource_cache.h"
 #include "yarn/localize/sources.h"
 #include "yarn/node/launch_script.h"
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/launch_checks.h"
-#include "yarn/records/tokens.h"
-#include "yarn/rm/reports.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/reports.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::testing {
 namespace {
@@ -74,7 +75,7 @@ TEST(YarnTokens, LoginWithAWrongPasswordIsRefused) {
       login.challenge().substr(start, login.challenge().find('"', start) - start);
   const std::string response = compose(
       R"(username="{}",realm="default",nonce="{}",nc=00000001,cnonce="c",digest-uri="/default",response={},qop=auth)",
-      yarn::to_base64("identifier"), nonce, std::string(32, '0'));
+      to_base64("identifier"), nonce, std::string(32, '0'));
   EXPECT_THAT(refusal(login.finish(response)), HasSubstr("not one that this daemon issued"));
 }
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "agent/cgroups/cgroup_fs.h"
+#include "core/model/enforcement.h"
 
 namespace heddle {
 
@@ -16,19 +16,6 @@ struct Machine {
 };
 
 Machine inspect_machine();
-
-struct Capability {
-  std::string name;
-  bool enforced = false;
-  std::string detail;
-};
-
-struct Enforcement {
-  int cgroup_version = 0;
-  std::vector<std::string> cgroups;  // The folders above all tasks.
-  std::vector<Capability> capabilities;
-  std::string remedy;  // Empty if all is enforced.
-};
 
 // What can be enforced for tasks beneath `top`.
 Enforcement inspect_enforcement(const Cgroup& top, bool cgroups_wanted);

@@ -2,7 +2,7 @@
 
 #include "agent_link/remote/calls.h"
 #include "agent_link/remote/one_call.h"
-#include "auth/token_text.h"
+#include "auth/wire/token_text.h"
 #include "base/text.h"
 #include "net/tls/certificates.h"
 #include "os/identity.h"

@@ -1,9 +1,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "api/dashboard.h"
 #include "api/routes/routes.h"
 #include "api/views/views.h"
+#include "auth/origins.h"
 #include "base/text.h"
 #include "codec/fields.h"
 #include "codec/job_reader.h"

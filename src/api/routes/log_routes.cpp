@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
 #include "api/log_page.h"
-#include "api/node_managers.h"
 #include "api/routes/routes.h"
 #include "api/views/views.h"
 #include "api/wire/json_values.h"
+#include "manager/node_managers.h"
 
 namespace heddle {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "api/dashboard.h"
 #include "api/wire/json_values.h"
+#include "auth/origins.h"
 #include "auth/sign_ins.h"
 #include "base/text.h"
 #include "codec/fields.h"
@@ -12,11 +12,7 @@ namespace heddle {
 namespace {
 
 SignIns sign_ins_of(const Api& api) {
-  return {api.manager.store(), api.grant, api.keyring, api.loop.now()};
-}
-
-bool shows_session(const HttpRequest& request) {
-  return !request.peer && is_session_token(bearer_token(request.authorization));
+  return {api.manager.store(), api.auth.grant, api.auth.keyring, api.loop.now()};
 }
 
 Result<Json> read_session_body(const HttpRequest& request) {
@@ -28,7 +24,7 @@ Result<Json> read_session_body(const HttpRequest& request) {
 
 Result<Caller> identify_api_caller(const Api& api, const HttpRequest& request) {
   if (shows_session(request)) return sign_ins_of(api).identify(bearer_token(request.authorization));
-  return identify_caller(request, api.grant, api.keyring, api.loop.now());
+  return api.auth.identify(request, api.loop.now());
 }
 
 // A job could run `heddle token create`.

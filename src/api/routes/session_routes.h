@@ -6,7 +6,7 @@
 
 namespace heddle {
 
-// As identify_caller(), and it knows browsers' sessions too.
+// As Authenticator::identify(), and it knows browsers' sessions too.
 Result<Caller> identify_api_caller(const Api& api, const HttpRequest& request);
 // Keeps a session from getting a credential that would outlast it. `route` is a path of the table.
 Result<> check_session_may(const HttpRequest& request, std::string_view route);

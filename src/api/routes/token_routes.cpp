@@ -21,7 +21,7 @@ struct TokenWish {
 
 Result<Keyring*> keyring_for(const Call& call) {
   TRY(call.query.finish());
-  if (call.api.keyring != nullptr) return call.api.keyring;
+  if (call.api.auth.keyring != nullptr) return call.api.auth.keyring;
   return fail(
       {.code = ErrorCode::kConflict,
        .cause = "`heddle up` serves this machine alone, so it has no tokens or certificates",

@@ -1,9 +1,9 @@
 #include "api/views/queue_views.h"
 
-#include "api/queue_tree.h"
 #include "api/views/budget_views.h"
 #include "api/wire/json_values.h"
 #include "base/text.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle {
 namespace {

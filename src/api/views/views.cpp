@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <span>
 
-#include "api/node_managers.h"
 #include "api/views/queue_views.h"
 #include "api/wire/brief_job.h"
 #include "api/wire/json_values.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "manager/node_managers.h"
 #include "os/event_loop.h"
 
 namespace heddle {
@@ -152,16 +152,8 @@ Json task_view(const Manager& manager, const JobRecord& record, std::span<const 
 }  // namespace
 
 void write_brief_job(JsonWriter& json, const JobRecord& record) {
-  const BriefJob job = brief_of(record);
   json.open('{');
-  // A stored record would leave out the nulls.
-  describe_record(
-      [&](std::string_view name, const auto& member) {
-        json.plain_name(name);
-        record::encode(json, member);
-        json.next();
-      },
-      job);
+  record::encode_members<record::Nulls::kWritten>(json, brief_of(record));
   json.close('}');
 }
 

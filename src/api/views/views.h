@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "agent/cgroups/machine.h"
 #include "api/wire/manager_endpoints.h"
 #include "codec/json.h"
 #include "codec/json_writer.h"
+#include "core/model/enforcement.h"
 #include "manager/manager.h"
 
 namespace heddle {

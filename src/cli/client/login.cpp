@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "auth/token_text.h"
+#include "auth/wire/token_text.h"
 #include "base/text.h"
 #include "codec/fields.h"
 #include "config/daemon_config.h"

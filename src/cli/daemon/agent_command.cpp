@@ -14,7 +14,7 @@
 #include "codec/fields.h"
 #include "manager/metrics/process_metrics.h"
 #include "net/address.h"
-#include "net/http/server.h"
+#include "net/http/server/server.h"
 #include "os/files.h"
 #include "os/sockets.h"
 #include "yarn/ipc/relay.h"
@@ -59,7 +59,9 @@ Result<Fd> listen_for_masters(const Options& options, const DaemonConfig& config
       dialing.managers.empty() ? TRY(remote::load_membership(dialing.membership_file)).managers
                                : dialing.managers;
   const std::string own = config.local.address.value_or("");
-  const auto is_here = [](const std::string& one) { return is_loopback(split_address(one).host); };
+  const auto is_here = [](const std::string& one) {
+    return is_loopback(parse_address(one).value_or(Address()).host);
+  };
   Port port{
       .service = "yarn", .setting = "node_port under [yarn]", .number = config.yarn.node_port};
   if (own.empty() ? !std::ranges::all_of(managers, is_here) : !is_loopback(own)) {
@@ -79,7 +81,7 @@ Result<Fd> listen_for_masters(const Options& options, const DaemonConfig& config
 std::optional<yarn::LeaderContact> contact_of(const remote::Dialer& dialer) {
   const std::optional<std::string> leader = dialer.leader();
   if (!leader) return std::nullopt;
-  return yarn::LeaderContact{.host = split_address(*leader).host,
+  return yarn::LeaderContact{.host = parse_address(*leader).value_or(Address()).host,
                              .port = dialer.yarn().port,
                              .page_key = dialer.yarn().page_key};
 }

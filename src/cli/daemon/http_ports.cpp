@@ -1,7 +1,7 @@
 #include "cli/daemon/http_ports.h"
 
 #include "agent/cgroups/machine.h"
-#include "net/http/server.h"
+#include "net/http/server/server.h"
 #include "os/sockets.h"
 #include "yarn/rest/service.h"
 

@@ -1,7 +1,7 @@
 #include "cli/daemon/leader.h"
 
-#include "api/config_changes.h"
 #include "api/dashboard.h"
+#include "cli/daemon/config_changes.h"
 #include "yarn/proxy/proxy.h"
 
 namespace heddle {
@@ -43,9 +43,10 @@ HttpHandler Leader::handler(const Api& api) const {
       respond(*std::move(page));
       return Subscription();
     }
-    if (rest::is_rest(request)) return rest_->handle(api, request, respond);
+    if (rest::is_rest(request))
+      return rest_->handle({api.loop, api.auth, api.started}, request, respond);
     return request.path.starts_with(yarn::kProxyPrefix)
-               ? yarn::handle_proxy(api, setup_.site, request, respond)
+               ? yarn::handle_proxy(api.loop, api.auth, clients_->cluster(), request, respond)
                : handle_request(api, request, respond);
   };
 }

@@ -3,9 +3,11 @@
 #include "agent_link/remote/gateway.h"
 #include "cli/daemon/leader.h"
 #include "cli/daemon/manager_process.h"
-#include "net/http/server.h"
+#include "net/address.h"
+#include "net/http/server/server.h"
 #include "os/log.h"
 #include "os/sockets.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/proxy/proxy.h"
 #include "yarn/rm/serve.h"
 
@@ -25,7 +27,8 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
                   .http_port = process.http.api_port(),
                   .first_timestamp = TRY(yarn::reserve_timestamps(store, loop.now())),
                   .https_url = is_loopback(process.host) ? "" : process.self.https,
-                  .other_ports = {port_of(process.https), split_address(process.self.agents).port},
+                  .other_ports = {port_of(process.https),
+                                  parse_address(process.self.agents).value_or(Address()).port},
                   .managers = {process.self.yarn}};
   const auto leader = TRY(Leader::open({.loop = loop,
                                         .config = process.config,
@@ -47,7 +50,7 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
           .logs = sessions,
           .search = leader->search(),
           .has_pages = std::bind_front(yarn::has_pages, std::cref(manager)),
-          .grant = process.grant,
+          .auth = {.grant = process.grant, .keyring = &keyring},
           .folder = process.folder.path(),
           .socket_path = process.folder.socket(),
           .http_url = process.http_url(),
@@ -58,7 +61,6 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
           .started = process.started,
           .reload = [&](const User& caller) { return leader->reload(caller); },
           .config_text = [&] { return process.config.text(); },
-          .keyring = &keyring,
           .managers = {process.self}};
   const HttpHandler handler = leader->handler(api);
   const Subscription agents =

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
-#include "net/http/server.h"
+#include "net/http/server/server.h"
 #include "os/identity.h"
 #include "os/log.h"
 #include "os/process.h"

@@ -8,10 +8,11 @@
 #include "api/probes.h"
 #include "api/views/views.h"
 #include "api/wire/json_values.h"
+#include "auth/origins.h"
 #include "cli/daemon/manager_process.h"
 #include "cli/daemon/side_api.h"
 #include "manager/metrics/process_metrics.h"
-#include "net/http/server.h"
+#include "net/http/server/server.h"
 #include "os/identity.h"
 #include "os/listeners.h"
 #include "os/log.h"
@@ -147,7 +148,7 @@ class Standby {
     }
     // The folder's token means nothing to another manager.
     if (!request.peer && !request.over_tls && check_browser_headers(request)) {
-      if (const auto caller = identify_caller(request, process_.grant, nullptr, loop_.now())) {
+      if (const auto caller = Authenticator{process_.grant}.identify(request, loop_.now())) {
         request.peer = caller->user;
       } else if (const auto uid = request.loopback_uid;
                  uid && request.path.starts_with(yarn::kProxyPrefix)) {

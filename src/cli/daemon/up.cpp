@@ -1,14 +1,14 @@
 // `heddle up`: the manager and one agent in one process.
 
 #include "agent/cgroups/systemd_scope.h"
-#include "api/own_logs.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/daemon/http_ports.h"
 #include "cli/daemon/leader.h"
+#include "cli/daemon/own_logs.h"
 #include "cli/daemon/own_node.h"
 #include "cli/output.h"
-#include "net/http/server.h"
+#include "net/http/server/server.h"
 #include "os/identity.h"
 #include "os/log.h"
 #include "os/sockets.h"
@@ -69,7 +69,7 @@ Result<int> up_command(const Options& options) {
                 .search = leader->search(),
                 .has_pages = std::bind_front(yarn::has_pages, std::cref(manager)),
                 .enforcement = [&] { return agent.enforcement(); },
-                .grant = grant,
+                .auth = {.grant = grant},
                 .folder = folder.path(),
                 .socket_path = folder.socket(),
                 .http_url = url,

@@ -7,6 +7,19 @@
 
 namespace heddle {
 
+SplitTarget split_target(std::string_view target) {
+  const auto cut_at = [](std::string_view whole, char mark) {
+    const std::size_t at = std::min(whole.find(mark), whole.size());
+    return std::pair(whole.substr(0, at), whole.substr(std::min(at + 1, whole.size())));
+  };
+  const auto [path, query] = cut_at(target, '?');
+  SplitTarget pieces{.path = path};
+  for (const std::string_view pair : split(query, '&')) {
+    pieces.parameters.push_back(cut_at(pair, '='));
+  }
+  return pieces;
+}
+
 std::string Query::text(const char* key) {
   known_.emplace_back(key);
   const auto found = parameters_.find(key);

@@ -4,11 +4,20 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
 
 namespace heddle {
+
+// A request's target in its pieces, which are still encoded.
+struct SplitTarget {
+  std::string_view path;
+  std::vector<std::pair<std::string_view, std::string_view>> parameters;
+};
+SplitTarget split_target(std::string_view target);
 
 // A request's query parameters. Like Fields, it keeps the first error for finish().
 class Query {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <google/protobuf/message_lite.h>
-
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -23,12 +22,5 @@ std::size_t length_in(std::string_view start_of_frame);
 // Takes a frame without its length.
 Result<std::vector<std::string_view>> split_frame(std::string_view frame);
 std::string make_frame(std::initializer_list<std::string_view> messages);
-
-template <class Message>
-Result<Message> parse_message(std::string_view bytes) {
-  Message message;
-  if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return message;
-  return invalid("a message is malformed", "use a Hadoop client of version 3");
-}
 
 }  // namespace heddle::yarn

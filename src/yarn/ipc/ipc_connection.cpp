@@ -1,7 +1,8 @@
 #include "yarn/ipc/ipc_connection.h"
 
-#include "yarn/ipc/callers.h"
+#include "auth/claimed_names.h"
 #include "yarn/ipc/frames.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {
@@ -163,7 +164,7 @@ Result<> IpcConnection::on_context(const pb::ConnectionContext& context) {
     caller_ = peer_;
     return {};
   }
-  caller_ = TRY(identify(site_.config, peer_, context.user().effective()));
+  caller_ = TRY(identify_claimant(site_.config, peer_, context.user().effective()));
   return {};
 }
 

@@ -9,7 +9,7 @@
 #include "yarn/ipc/frames.h"
 #include "yarn/ipc/ipc_connection.h"
 #include "yarn/ipc/tcp.h"
-#include "yarn/records/tokens.h"
+#include "yarn/ipc/tokens.h"
 
 namespace heddle::yarn {
 namespace {
@@ -21,14 +21,14 @@ constexpr std::size_t kPieceBytes = 16 * kKiB;
 struct NodePort {
   FindLeader find_leader;
   std::uint16_t number = 0;
-  std::shared_ptr<Acceptor> acceptor;
+  std::unique_ptr<YarnPort> listener;
 };
 
 // A client of an agent's port, and the connection onward that is made for it.
-class Relayed final : public Connection {
+class Relayed final : public YarnConnection {
  public:
-  Relayed(const NodePort& port, Acceptor::Arrival arrival)
-      : Connection(std::move(arrival)),
+  Relayed(const NodePort& port, YarnPort::Arrival& arrival)
+      : YarnConnection(arrival),
         port_(port),
         onward_(std::make_shared<Tcp::socket>(loop().context())) {}
 
@@ -124,7 +124,7 @@ class Relayed final : public Connection {
     };
     receive(kLengthBytes, [this, receive] {
       const std::size_t length = length_in(answer_);
-      if (length > kLongestAnswer || !hold(length)) {
+      if (length > kLongestAnswer || !try_hold(length)) {
         put_off();
         return;
       }
@@ -185,11 +185,10 @@ class Relayed final : public Connection {
 
 Subscription serve_node(EventLoop& loop, Fd listener, FindLeader find_leader) {
   const auto port = std::make_shared<NodePort>(std::move(find_leader), port_of(listener));
-  port->acceptor = std::make_shared<Acceptor>(
-      loop, std::move(listener), [&served = *port](Acceptor::Arrival arrival) {
-        return std::make_shared<Relayed>(served, std::move(arrival));
-      });
-  port->acceptor->accept();
+  port->listener = std::make_unique<YarnPort>(loop, std::move(listener),
+                                              [&served = *port](YarnPort::Arrival& arrival) {
+                                                return std::make_shared<Relayed>(served, arrival);
+                                              });
   return port;
 }
 

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 
 #include "base/error.h"
 #include "core/model/job.h"
+#include "net/socket_owner.h"
 #include "yarn/proto/records.pb.h"
 
 namespace heddle::yarn {
@@ -42,12 +42,6 @@ Thrown to_thrown(const Error& error);
 // The serialized answer, or the exception.
 using RpcResult = std::variant<std::string, Thrown>;
 using RpcReply = std::function<void(RpcResult)>;
-
-// The other end of a connection.
-struct Peer {
-  std::optional<std::uint32_t> uid;  // If it is on this machine, and the kernel says who.
-  std::string address;
-};
 
 struct RpcCall {
   // A user whom the kernel or a trusted network named, the application attempt whose token was

@@ -9,6 +9,7 @@
 #include "yarn/ipc/frames.h"
 #include "yarn/ipc/ipc_connection.h"
 #include "yarn/ipc/tcp.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {

@@ -12,16 +12,16 @@ struct RpcService {
   const Site& site;
   RpcHandler handler;
   RoundRobin round_robin;
-  std::shared_ptr<Acceptor> acceptor;
+  std::unique_ptr<YarnPort> port;
 };
 
 // A connection between calls is never closed: that would stall its client.
-class RpcConnection final : public Connection {
+class RpcConnection final : public YarnConnection {
  public:
-  RpcConnection(RpcService& service, const Peer& peer, Acceptor::Arrival arrival)
-      : Connection(std::move(arrival)),
+  RpcConnection(RpcService& service, YarnPort::Arrival& arrival)
+      : YarnConnection(arrival),
         round_robin_(service.round_robin),
-        ipc_(service.site, service.handler, peer) {}
+        ipc_(service.site, service.handler, arrival.peer) {}
 
   void start() override {
     limit_time();
@@ -31,13 +31,13 @@ class RpcConnection final : public Connection {
  private:
   void read_frame() {
     hold(0);
-    if (ipc_.knows_caller()) lift_limit();
+    if (ipc_.knows_caller()) lift_deadline();
     read(kLengthBytes, [this] {
       const std::size_t length = length_in(input());
       if (ipc_.knows_caller()) limit_time();
       if (length > ipc_.longest_frame()) {
         carry_out(ipc_.refuse_long_frame(length));
-      } else if (!hold(length)) {
+      } else if (!try_hold(length)) {
         carry_out(ipc_.refuse_as_busy());
       } else {
         read(length, [this] { await_turn(); });
@@ -47,7 +47,7 @@ class RpcConnection final : public Connection {
 
   // A node that waited behind the masters on its machine could be taken for silent.
   void await_turn() {
-    round_robin_.add(ipc_.is_with_node() ? client() + " as a node" : client(),
+    round_robin_.add(ipc_.is_with_node() ? client_name() + " as a node" : client_name(),
                      while_open([this] { take_frame(); }));
   }
 
@@ -64,7 +64,7 @@ class RpcConnection final : public Connection {
   }
 
   void carry_out(IpcConnection::Step step) {
-    if (!hold(step.output.size())) step = ipc_.refuse_as_busy();
+    if (!try_hold(step.output.size())) step = ipc_.refuse_as_busy();
     if (step.hang_up) {
       hold(0);
       say_last(std::move(step.output));
@@ -81,12 +81,10 @@ class RpcConnection final : public Connection {
 
 Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site, RpcHandler handler) {
   const auto service = std::make_shared<RpcService>(site, std::move(handler), RoundRobin(loop));
-  service->acceptor = std::make_shared<Acceptor>(
-      loop, std::move(listener), [&served = *service](Acceptor::Arrival arrival) {
-        const Peer peer = arrival.peer;
-        return std::make_shared<RpcConnection>(served, peer, std::move(arrival));
+  service->port = std::make_unique<YarnPort>(
+      loop, std::move(listener), [&served = *service](YarnPort::Arrival& arrival) {
+        return std::make_shared<RpcConnection>(served, arrival);
       });
-  service->acceptor->accept();
   return service;
 }
 

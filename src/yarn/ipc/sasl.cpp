@@ -2,8 +2,9 @@
 
 #include <gsasl.h>
 
+#include "base/base64.h"
 #include "os/library.h"
-#include "yarn/records/tokens.h"
+#include "yarn/ipc/tokens.h"
 
 namespace heddle::yarn {
 namespace {

@@ -10,11 +10,11 @@
 #include "os/log.h"
 #include "os/process.h"
 
-#include "yarn/ipc/frames.h"
 #include "yarn/node/helper.h"
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/client_settings.h"
 #include "yarn/records/ids.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {

@@ -8,13 +8,13 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "os/identity.h"
-#include "yarn/ipc/frames.h"
 #include "yarn/localize/hadoop_environment.h"
 #include "yarn/localize/resource_cache.h"
 #include "yarn/localize/sources.h"
 #include "yarn/node/launch_script.h"
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/launch_checks.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "yarn/ipc/tcp.h"
-#include "yarn/records/tokens.h"
+#include "yarn/ipc/tokens.h"
 
 namespace heddle::yarn {
 namespace {

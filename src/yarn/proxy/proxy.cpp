@@ -1,15 +1,11 @@
 #include "yarn/proxy/proxy.h"
 
-#include "api/dashboard.h"
-#include "auth/authentication.h"
+#include "auth/origins.h"
 #include "net/socket_owner.h"
 #include "net/subnet.h"
-#include "os/identity.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/proxy/forward.h"
 #include "yarn/records/ids.h"
-#include "yarn/records/tokens.h"
-#include "yarn/rm/reports.h"
-#include "yarn/rm/serve.h"
 
 namespace heddle::yarn {
 namespace {
@@ -75,13 +71,6 @@ Result<Pages> find_pages(const Site& site, const Control& control, const JobReco
                          .refusal = none}};
 }
 
-Result<User> viewer_of(const Api& api, const HttpRequest& request) {
-  if (const std::optional<std::uint32_t> uid = request.loopback_uid; uid && !request.peer) {
-    return look_up_user(*uid).value_or(User{.uid = *uid});
-  }
-  return TRY(identify_caller(request, api.grant, api.keyring, api.loop.now())).user;
-}
-
 // A browser says who asks, and what for. To it, a sandboxed page is another site.
 Result<> check_fetch(const HttpRequest& request) {
   if (request.fetch_site.empty() || request.fetch_dest == "document") return {};
@@ -102,12 +91,12 @@ Result<> check_fetch(const HttpRequest& request) {
   return refuse("another site's page may not send a query to an application");
 }
 
-Result<Subscription> proxy(const Api& api, const Site& site, const HttpRequest& request,
-                           const Respond& respond) {
+Result<Subscription> proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
+                           const HttpRequest& request, const Respond& respond) {
   TRY(check_browser_headers(request));
   TRY(check_fetch(request));
-  const User caller = TRY(viewer_of(api, request));
-  Manager& manager = api.manager;
+  const User caller = TRY(auth.identify_viewer(request, loop.now()));
+  Manager& manager = cluster.manager;
 
   const std::string base = request.path.substr(0, request.path.find('/', kProxyPrefix.size()));
   const std::optional<JobId> id =
@@ -123,7 +112,7 @@ Result<Subscription> proxy(const Api& api, const Site& site, const HttpRequest& 
     return nullptr;
   }
 
-  const Pages pages = TRY(find_pages(site, manager.control(), record));
+  const Pages pages = TRY(find_pages(cluster.site, manager.control(), record));
   // No page may run where the dashboard keeps its token, nor another user's where it could read all
   // the applications that an administrator may see.
   const bool is_own = caller.uid == record.job->owner.uid;
@@ -136,7 +125,7 @@ Result<Subscription> proxy(const Api& api, const Site& site, const HttpRequest& 
   HttpRequest onward = request;
   onward.target = request.target.substr(base.size());
   onward.host = compose("127.0.0.1:{}", pages.port);
-  return forward_http(api.loop, pages.route, onward,
+  return forward_http(loop, pages.route, onward,
                       [respond, base, host = onward.host, sandboxed](HttpResponse response) {
                         response.sandboxed = sandboxed;
                         // A redirect must lead back through here.
@@ -156,9 +145,9 @@ bool has_pages(const Manager& manager, const JobRecord& record) {
          !notes_of(record.status).registration().tracking_url().empty();
 }
 
-Subscription handle_proxy(const Api& api, const Site& site, const HttpRequest& request,
-                          const Respond& respond) {
-  Result<Subscription> handled = proxy(api, site, request, respond);
+Subscription handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
+                          const HttpRequest& request, const Respond& respond) {
+  Result<Subscription> handled = proxy(loop, auth, cluster, request, respond);
   if (!handled) respond(error_response(handled.error()));
   return std::move(handled).value_or(nullptr);
 }

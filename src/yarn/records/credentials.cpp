@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "yarn/ipc/frames.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "yarn/records/resource_names.h"
 
 namespace heddle::yarn {

@@ -8,7 +8,6 @@
 #include "core/model/cluster.h"
 #include "core/model/job.h"
 #include "yarn/proto/records.pb.h"
-#include "yarn/records/site.h"
 
 namespace heddle::yarn {
 

@@ -209,7 +209,7 @@ Handled get_timeout(const Call& call) {
 Handled list_attempts(const Call& call) {
   const JobRecord record = TRY(call.application());
   Json attempts = Json::array();
-  for (const Attempt& master : TRY(call.api.manager.store().attempts_of(
+  for (const Attempt& master : TRY(call.cluster().manager.store().attempts_of(
            {.group = {.job = record.job->id}, .first = 0, .end = 1}))) {
     attempts.push_back(attempt_entry(call.cluster(), record, master));
   }

@@ -4,10 +4,11 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "base/text.h"
+#include "net/http/percent_coding.h"
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
-#include "yarn/records/tokens.h"
 
 namespace heddle::rest {
 namespace {
@@ -74,12 +75,7 @@ Result<> each_entry(const Json& object, const char* wrapper, const Parse& parse,
 
 // Hadoop writes the kind that is safe in URLs, with no padding, and reads both.
 Result<std::string> as_base64(const Json& value) {
-  std::string text = TRY(as_text(value));
-  std::ranges::replace(text, '-', '+');
-  std::ranges::replace(text, '_', '/');
-  text.append((4 - (text.size() % 4)) % 4, '=');
-  TRY(yarn::check_signing_library());
-  if (const std::optional<std::string> bytes = yarn::from_base64(text)) return *bytes;
+  if (const std::optional<std::string> bytes = from_base64url(TRY(as_text(value)))) return *bytes;
   return invalid("this is not base64", "encode it");
 }
 

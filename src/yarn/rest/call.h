@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "api/api.h"
-#include "yarn/ipc/frames.h"
+#include "auth/authentication.h"
+#include "yarn/records/parse_message.h"
 #include "yarn/rest/census.h"
 #include "yarn/rest/reply.h"
 #include "yarn/rest/target.h"
@@ -15,9 +15,16 @@ namespace heddle::rest {
 // A route responds, now or later, unless it returns an error.
 using Handled = Result<Subscription>;
 
+// What the routes need of the daemon that serves them, besides its manager.
+struct Daemon {
+  const Timers& clock;
+  const Authenticator& auth;
+  Time started;
+};
+
 // One request. It is copied for an answer that comes later.
 struct Call {
-  const Api& api;
+  Daemon daemon;
   yarn::ClientProtocol& clients;
   EndCounts& ends;
   std::optional<User> caller;  // None for a read with no token.
@@ -29,7 +36,7 @@ struct Call {
   Reply reply;
 
   [[nodiscard]] const yarn::Cluster& cluster() const { return clients.cluster(); }
-  [[nodiscard]] const Control& control() const { return api.manager.control(); }
+  [[nodiscard]] const Control& control() const { return cluster().manager.control(); }
   // The one that the path names.
   [[nodiscard]] Result<JobRecord> application() const;
   // Whether the caller may see what the job wrote.

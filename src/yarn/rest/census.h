@@ -8,7 +8,7 @@
 #include <string>
 
 #include "yarn/rm/clients/job_walk.h"
-#include "yarn/rm/reports.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::rest {
 

@@ -6,7 +6,7 @@
 #include "yarn/records/ids.h"
 #include "yarn/rest/bodies.h"
 #include "yarn/rest/views.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::rest {
 namespace {

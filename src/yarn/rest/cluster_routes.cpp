@@ -5,7 +5,7 @@
 
 #include "yarn/rest/views.h"
 #include "yarn/rm/clients/client_call.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::rest {
 namespace {
@@ -116,14 +116,14 @@ Json labels_view(const Call& call, const Names& names) {
 }  // namespace
 
 Handled get_info(const Call& call) {
-  call.reply.named("clusterInfo", info_view(call.api.started, "ACTIVE"));
+  call.reply.named("clusterInfo", info_view(call.daemon.started, "ACTIVE"));
   return nullptr;
 }
 
 // "dr.who" is YARN's name for a caller who is not known.
 Handled get_user_info(const Call& call) {
   call.reply.bare("clusterUserInfo",
-                  {{"rmLoginUser", call.api.grant.user.name},
+                  {{"rmLoginUser", call.daemon.auth.grant.user.name},
                    {"requestedUser", call.caller ? call.caller->name : "dr.who"}});
   return nullptr;
 }

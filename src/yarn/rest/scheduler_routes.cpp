@@ -5,15 +5,15 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "api/queue_tree.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/lifecycle/admission.h"
+#include "core/model/queue_tree.h"
 #include "core/sched/order/filling.h"
 #include "yarn/records/ids.h"
 #include "yarn/rest/views.h"
 #include "yarn/rm/clients/queue_calls.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::rest {
 namespace {

@@ -4,9 +4,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "auth/origins.h"
 #include "base/text.h"
 #include "core/lifecycle/access.h"
 #include "net/address.h"
+#include "net/http/router.h"
 #include "net/subnet.h"
 #include "yarn/rest/views.h"
 
@@ -20,7 +22,7 @@ constexpr std::size_t kMostBodyBytes = std::size_t{1024} * 1024;
 
 // A route has `read`, or `change`, or is one that heddle `lacks`.
 struct RestRoute {
-  std::string_view path;  // "{}" is any one step, and "..." any number of them.
+  std::string_view path;  // After the prefix.
   Handled (*read)(const Call&) = nullptr;
   std::string_view change_method;
   Handled (*change)(const Call&, const Json&) = nullptr;
@@ -81,19 +83,11 @@ bool is_read(const HttpRequest& request) {
   return request.method == "GET" || request.method == "HEAD";
 }
 
-// What stands for each "{}". Nothing if the steps after the prefix do not match.
-std::optional<std::vector<std::string>> match_route(std::string_view pattern,
-                                                    const Target& target) {
-  const std::vector<std::string>& steps = target.steps();
-  std::vector<std::string> names;
-  std::size_t at = split(kPrefix, '/').size();
-  for (const std::string_view wanted : split(pattern, '/')) {
-    if (wanted == "...") return names;
-    if (at >= steps.size() || (wanted != "{}" && wanted != steps[at])) return std::nullopt;
-    if (wanted == "{}") names.push_back(steps[at]);
-    ++at;
-  }
-  return at == steps.size() ? std::optional(names) : std::nullopt;
+// The route for a path that has the prefix, whatever the method. Its arguments point into `target`.
+std::optional<FoundRoute<RestRoute>> route_of(const Target& target) {
+  const std::vector<std::string_view> steps(target.steps().begin(), target.steps().end());
+  return find_route(kRestRoutes, PathSteps(steps).subspan(split(kPrefix, '/').size()),
+                    [](const RestRoute& /*any*/) { return true; });
 }
 
 bool has_prefix(std::string_view path) {
@@ -107,12 +101,13 @@ Result<> check_headers(const HttpRequest& request) {
 }
 
 // A wrong token is refused even where none is needed. `user.name` is only a claim.
-Result<std::optional<User>> caller_of(const Api& api, const HttpRequest& request, bool is_open) {
+Result<std::optional<User>> caller_of(const Daemon& daemon, const Manager& manager,
+                                      const HttpRequest& request, bool is_open) {
   if (is_open && !request.peer && !to_lower(request.authorization).starts_with("bearer")) {
     return std::nullopt;
   }
-  User caller = TRY(identify_caller(request, api.grant, api.keyring, api.loop.now())).user;
-  TRY(check_served(api.manager.control().cluster(), caller));
+  User caller = TRY(daemon.auth.identify(request, daemon.clock.now())).user;
+  TRY(check_served(manager.control().cluster(), caller));
   return caller;
 }
 
@@ -138,24 +133,20 @@ Handled make_change(const RestRoute& route, const Call& call, const HttpRequest&
 }
 
 Handled follow_route(Call call, const HttpRequest& request) {
-  for (const RestRoute& route : kRestRoutes) {
-    auto names = match_route(route.path, call.target);
-    if (!names) continue;
-    call.names = *std::move(names);
-    if (is_read(request) && route.read != nullptr) return route.read(call);
-    if (request.method == route.change_method) return make_change(route, call, request);
-    if (route.lacks.empty()) {
-      call.reply.error(
-          405, "javax.ws.rs.NotAllowedException",
-          compose("this route does not take {}; see docs/rest.md", quote(request.method)));
-    } else {
-      call.reply.error(400, "java.lang.UnsupportedOperationException", std::string(route.lacks));
-    }
-    return nullptr;
+  const auto found = route_of(call.target);
+  if (!found) return fail(no_route(request.path, "docs/rest.md"));
+  const RestRoute& route = found->route;
+  call.names.assign(found->arguments.begin(), found->arguments.end());
+  if (is_read(request) && route.read != nullptr) return route.read(call);
+  if (request.method == route.change_method) return make_change(route, call, request);
+  if (route.lacks.empty()) {
+    call.reply.error(
+        405, "javax.ws.rs.NotAllowedException",
+        compose("this route does not take {}; see docs/rest.md", quote(request.method)));
+  } else {
+    call.reply.error(400, "java.lang.UnsupportedOperationException", std::string(route.lacks));
   }
-  return fail({.code = ErrorCode::kNotFound,
-               .cause = "there is no route " + quote(request.path),
-               .remedy = "docs/rest.md lists the routes"});
+  return nullptr;
 }
 
 Result<> check_public(const std::vector<std::string>& names, const HttpRequest& request) {
@@ -180,7 +171,8 @@ bool is_rest(const HttpRequest& request) {
          request.path == compose("{}/", kFrontPage);
 }
 
-Subscription Service::handle(const Api& api, const HttpRequest& request, const Respond& respond) {
+Subscription Service::handle(const Daemon& daemon, const HttpRequest& request,
+                             const Respond& respond) {
   const Reply reply(format_for(request.accept), respond);
   const auto answer = [&]() -> Handled {
     TRY(check_headers(request));
@@ -189,15 +181,16 @@ Subscription Service::handle(const Api& api, const HttpRequest& request, const R
                .content_type = "text/plain"});
       return nullptr;
     }
+    Manager& manager = clients_.cluster().manager;
     const bool is_open = is_read(request) && clients_.cluster().site.config.open_rest;
-    const std::optional<User> caller = TRY(caller_of(api, request, is_open));
+    const std::optional<User> caller = TRY(caller_of(daemon, manager, request, is_open));
     const Target target = TRY(Target::parse(request.target));
-    TRY(yarn::settle(api.manager));
-    return follow_route({.api = api,
+    TRY(yarn::settle(manager));
+    return follow_route({.daemon = daemon,
                          .clients = clients_,
                          .ends = ends_,
                          .caller = caller,
-                         .reader = is_open ? overseer(api.manager.control()) : caller.value(),
+                         .reader = is_open ? overseer(manager.control()) : caller.value(),
                          .client = caller ? std::to_string(caller->uid) : "at " + request.peer_host,
                          .url = url_of(request, target),
                          .target = target,
@@ -223,8 +216,8 @@ Subscription stand_by(const YarnConfig& config, Time started, const HttpRequest&
                       const Respond& respond, const HttpHandler& forward) {
   const Reply reply(format_for(request.accept), respond);
   const Result<Target> target = Target::parse(request.target);
-  const bool asks_info = is_read(request) && has_prefix(request.path) && target &&
-                         (match_route("", *target) || match_route("info", *target));
+  const auto found = has_prefix(request.path) && target ? route_of(*target) : std::nullopt;
+  const bool asks_info = is_read(request) && found && found->route.read == get_info;
   const auto tell_info = [reply, started] {
     reply.named("clusterInfo", info_view(started, "STANDBY"));
   };

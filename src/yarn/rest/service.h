@@ -5,20 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "api/api.h"
-#include "yarn/rest/census.h"
-#include "yarn/rm/clients/client_protocol.h"
+#include "yarn/rest/call.h"
 
 namespace heddle::rest {
 
 // Whether the request is for this API.
 bool is_rest(const HttpRequest& request);
 
+// Serves /ws/v1/cluster on the leader. It owns the counts of ended applications, and leaves every
+// change to the client protocol, so that REST and RPC follow the same rules.
 class Service {
  public:
   explicit Service(yarn::ClientProtocol& clients) : clients_(clients), ends_(clients.cluster()) {}
 
-  Subscription handle(const Api& api, const HttpRequest& request, const Respond& respond);
+  Subscription handle(const Daemon& daemon, const HttpRequest& request, const Respond& respond);
 
  private:
   yarn::ClientProtocol& clients_;

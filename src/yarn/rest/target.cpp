@@ -1,8 +1,8 @@
 #include "yarn/rest/target.h"
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "net/http/percent_coding.h"
+#include "net/http/query.h"
 
 namespace heddle::rest {
 namespace {
@@ -45,17 +45,15 @@ Result<Enum> parse_enum(std::string_view written, std::string_view what, Enum fi
 }  // namespace
 
 Result<Target> Target::parse(std::string_view written) {
-  const std::size_t mark = std::min(written.find('?'), written.size());
+  const SplitTarget pieces = split_target(written);
   Target target;
-  for (const std::string_view step : split(written.substr(0, mark), '/')) {
+  for (const std::string_view step : split(pieces.path, '/')) {
     target.steps_.push_back(TRY(percent_decode(step)));
   }
-  for (const std::string_view pair :
-       split(written.substr(std::min(mark + 1, written.size())), '&')) {
-    const std::size_t equals = pair.find('=');
-    if (equals == std::string_view::npos || equals + 1 == pair.size()) continue;
-    const std::string key = TRY(form_decode(pair.substr(0, equals)));
-    target.parameters_[key].push_back(TRY(form_decode(pair.substr(equals + 1))));
+  for (const auto& [written_key, value] : pieces.parameters) {
+    if (value.empty()) continue;
+    const std::string key = TRY(form_decode(written_key));
+    target.parameters_[key].push_back(TRY(form_decode(value)));
   }
   return target;
 }

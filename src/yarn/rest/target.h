@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "net/http/percent_coding.h"
 #include "yarn/proto/records.pb.h"
 
 namespace heddle::rest {

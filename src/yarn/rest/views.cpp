@@ -8,7 +8,7 @@
 #include "base/version.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/clients/queue_calls.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::rest {
 namespace {
@@ -147,7 +147,7 @@ Result<Json> AppViewer::view(const Call& call, const JobRecord& record,
            {"trackingUrl", report.tracking_url()},
            {"diagnostics", call.is_insider(*record.job) ? report.diagnostics()
                                                         : diagnostics_for_all(record, report)},
-           {"clusterId", yarn::to_ms(call.api.started)},
+           {"clusterId", yarn::to_ms(call.daemon.started)},
            {"applicationType", report.type()},
            {"applicationTags", join(report.tags(), ",")},
            {"priority", report.priority().value()},

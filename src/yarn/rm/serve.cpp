@@ -2,7 +2,6 @@
 
 #include "yarn/ipc/rpc_server.h"
 #include "yarn/records/ids.h"
-#include "yarn/records/tokens.h"
 #include "yarn/rm/clients/client_protocol.h"
 #include "yarn/rm/masters/container_protocol.h"
 #include "yarn/rm/masters/master_protocol.h"
@@ -139,10 +138,6 @@ Result<std::int64_t> reserve_timestamps(Store& store, Time now) {
   batch.entries[kTimestampsEntry] = std::to_string(first + kTimestampsPerTerm);
   TRY(store.commit(batch));
   return first;
-}
-
-std::string page_key_for(const Site& site, const std::string& node) {
-  return to_hex(page_secret(site, node));
 }
 
 }  // namespace heddle::yarn

@@ -20,7 +20,5 @@ namespace heddle::yarn {
 // For Site::first_timestamp. The store keeps it, so no two terms share an application id, however
 // their managers' clocks differ.
 Result<std::int64_t> reserve_timestamps(Store& store, Time now);
-// What the leader gives a node's agent, to know its proxy by.
-std::string page_key_for(const Site& site, const std::string& node);
 
 }  // namespace heddle::yarn

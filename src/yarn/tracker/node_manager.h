@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "yarn/records/ids.h"
-#include "yarn/rm/reports.h"
 #include "yarn/tracker/tracker_records.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
 

@@ -2,10 +2,9 @@
 
 #include "os/identity.h"
 #include "os/log.h"
-#include "yarn/ipc/frames.h"
 #include "yarn/records/ids.h"
-#include "yarn/rm/clients/job_walk.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/records/parse_message.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::yarn {
 namespace {

@@ -4,11 +4,11 @@
 
 #include "core/lifecycle/node_claims.h"
 #include "os/sockets.h"
-#include "yarn/ipc/frames.h"
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/ids.h"
+#include "yarn/records/parse_message.h"
 #include "yarn/records/resource_names.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 namespace {

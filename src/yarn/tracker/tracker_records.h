@@ -9,8 +9,8 @@
 #include "core/model/node_link.h"
 #include "yarn/ipc/rpc.h"
 #include "yarn/ipc/rpc_client.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/proto/tracker.pb.h"
-#include "yarn/records/tokens.h"
 
 namespace heddle::yarn {
 

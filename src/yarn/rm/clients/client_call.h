@@ -6,7 +6,7 @@
 #include "yarn/ipc/rpc.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/clients/job_walk.h"
-#include "yarn/rm/reports.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
 

@@ -4,12 +4,12 @@
 #include <map>
 
 #include "manager/audited_changes.h"
-#include "yarn/ipc/frames.h"
-#include "yarn/records/tokens.h"
+#include "yarn/ipc/tokens.h"
+#include "yarn/records/parse_message.h"
 #include "yarn/rm/clients/label_calls.h"
 #include "yarn/rm/clients/queue_calls.h"
-#include "yarn/rm/nodes.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/nodes.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
 namespace {
@@ -87,12 +88,6 @@ bool LongReads::advance(const Read& read) {
   const Result<bool> has_answered = step();
   if (!has_answered) read.on_error(has_answered.error());
   return has_answered.value_or(true);
-}
-
-Result<> settle(Manager& manager) {
-  manager.flush();
-  if (manager.store().is_held()) return {};
-  return fail({.code = ErrorCode::kUnavailable, .cause = "this manager may no longer lead"});
 }
 
 }  // namespace heddle::yarn

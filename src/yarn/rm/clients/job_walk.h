@@ -69,8 +69,4 @@ class LongReads {
   std::map<std::string, std::deque<Read>> reads_;  // The first few of each are under way.
 };
 
-// Call before answering from the store and the scheduler, which agree only between rounds. Refuses
-// if another manager may lead, since what this one says of an application could then be false.
-Result<> settle(Manager& manager);
-
 }  // namespace heddle::yarn

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "yarn/ipc/frames.h"
-#include "yarn/records/placement.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/records/parse_message.h"
+#include "yarn/translate/nodes.h"
+#include "yarn/translate/placement.h"
 
 namespace heddle::yarn {
 namespace {

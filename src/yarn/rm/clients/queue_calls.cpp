@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "api/queue_tree.h"
-#include "yarn/ipc/frames.h"
+#include "core/model/queue_tree.h"
 #include "yarn/records/ids.h"
-#include "yarn/rm/nodes.h"
-#include "yarn/rm/requests.h"
+#include "yarn/records/parse_message.h"
+#include "yarn/translate/nodes.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 namespace {

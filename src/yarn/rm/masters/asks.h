@@ -6,7 +6,7 @@
 
 #include "core/model/cluster.h"
 #include "yarn/proto/private.pb.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 

@@ -1,11 +1,11 @@
 #include "yarn/rm/masters/container_protocol.h"
 
-#include "yarn/ipc/frames.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/launch_checks.h"
-#include "yarn/records/tokens.h"
-#include "yarn/rm/nodes.h"
-#include "yarn/rm/requests.h"
+#include "yarn/records/parse_message.h"
+#include "yarn/translate/nodes.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 namespace {

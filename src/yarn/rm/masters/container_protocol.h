@@ -1,7 +1,7 @@
 #pragma once
 
 #include "yarn/ipc/rpc.h"
-#include "yarn/rm/reports.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
 

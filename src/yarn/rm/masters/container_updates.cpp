@@ -5,7 +5,7 @@
 
 #include "yarn/records/ids.h"
 #include "yarn/rm/masters/preemption.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::yarn {
 namespace {
@@ -122,19 +122,19 @@ std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& 
   unheard_losses_.clear();
   for (const std::uint64_t serial : serials) {
     // One from an earlier session may be running on a NodeManager that has yet to say so.
-    const bool is_news = serial >= next_serial_ && serial > last_earlier_serial_;
+    const bool is_update = serial >= next_serial_ && serial > last_earlier_serial_;
     next_serial_ = std::max(next_serial_, serial + 1);
     if (const RunningAttempt* const attempt =
             control.find_running({.job = job.id, .serial = serial})) {
       open_.push_back(serial);
       if (is_under_notice(*attempt)) victims.push_back(attempt);
-      if (!is_news || attempt->launched) continue;
+      if (!is_update || attempt->launched) continue;
       writer.write(*attempt, granted);
       requests.grant(job.spec.groups.at(attempt->group), granted);
       one_grant.AppendToString(&told);
       add_node_token(record, attempt->node, *rest.mutable_node_tokens());
     } else if (const auto ended = ends_.extract(serial)) {
-      if (is_news && was_taken_unused(ended.mapped())) ++unheard_losses_[ended.mapped().group];
+      if (is_update && was_taken_unused(ended.mapped())) ++unheard_losses_[ended.mapped().group];
       writer.write(ended.mapped(), completed);
       one_end.AppendToString(&told);
     }

@@ -1,8 +1,8 @@
 #include "yarn/rm/masters/container_writer.h"
 
 #include "yarn/records/ids.h"
-#include "yarn/rm/nodes.h"
 #include "yarn/tracker/tracker_protocol.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::yarn {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "yarn/records/tokens.h"
-#include "yarn/rm/reports.h"
+#include "yarn/ipc/tokens.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
 

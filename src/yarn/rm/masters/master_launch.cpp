@@ -1,10 +1,10 @@
 #include "yarn/rm/masters/master_launch.h"
 
+#include "yarn/ipc/tokens.h"
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
-#include "yarn/records/tokens.h"
-#include "yarn/rm/nodes.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/nodes.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 

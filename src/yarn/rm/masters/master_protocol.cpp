@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "yarn/ipc/frames.h"
+#include "yarn/records/parse_message.h"
 #include "yarn/rm/clients/queue_calls.h"
 #include "yarn/rm/masters/asks.h"
 
@@ -229,7 +229,7 @@ Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateReq
         if (sessions_.contains(job)) jobs_[session->application] = job;
         // A repeat of the request may have overtaken this one.
         if (done && session->last_response_id == expected) {
-          done = gather_news(job, *session, *draft);
+          done = gather_updates(job, *session, *draft);
         }
         reply(done ? RpcResult(session->last_answer) : try_again(done.error()));
       },
@@ -277,7 +277,7 @@ Result<> MasterSessions::pass_on_asks(Control& control, const JobRecord& record,
 }
 
 // Makes the next answer, straight after a commit.
-Result<> MasterSessions::gather_news(JobId job, Session& session, Draft& draft) {
+Result<> MasterSessions::gather_updates(JobId job, Session& session, Draft& draft) {
   const Control& control = cluster_.manager.control();
   std::optional<JobRecord> record = control.unfinished_job(job);
   if (!record) record = TRY(cluster_.manager.store().find_job(job)).value();

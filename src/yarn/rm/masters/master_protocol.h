@@ -7,8 +7,8 @@
 #include "yarn/records/ids.h"
 #include "yarn/rm/masters/container_updates.h"
 #include "yarn/rm/masters/scheduling_requests.h"
-#include "yarn/rm/nodes.h"
-#include "yarn/rm/reports.h"
+#include "yarn/translate/nodes.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
 
@@ -35,7 +35,7 @@ class MasterSessions {
     pb::Notes notes;  // As the last answer left them. The next request acknowledges that answer.
     WorkerTerms terms;
     SchedulingRequests requests;
-    NodeNews nodes;
+    NodeUpdates nodes;
     std::string last_answer;  // Serialized. Empty before the first.
     std::int32_t last_response_id = 0;
   };
@@ -54,7 +54,7 @@ class MasterSessions {
   Result<> pass_on_asks(Control& control, const JobRecord& record,
                         const pb::AllocateRequest& request, const std::vector<GroupSpec>& asks,
                         const Session& session, Draft& draft) const;
-  Result<> gather_news(JobId job, Session& session, Draft& draft);
+  Result<> gather_updates(JobId job, Session& session, Draft& draft);
   void note_ends(const Batch& writes);
 
   const Cluster& cluster_;

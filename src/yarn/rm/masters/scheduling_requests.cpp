@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "yarn/ipc/frames.h"
 #include "yarn/records/ids.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "yarn/proto/private.pb.h"
-#include "yarn/rm/requests.h"
+#include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 

@@ -1,4 +1,4 @@
-#include "yarn/records/tokens.h"
+#include "yarn/ipc/tokens.h"
 
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
@@ -160,8 +160,8 @@ std::optional<pb::ContainerIdentity> verify_container_token(const Site& site,
   return identity;
 }
 
-std::string page_secret(const Site& site, const std::string& node) {
-  return sign(site.key + " pages", node);
+std::string page_key_for(const Site& site, const std::string& node) {
+  return to_hex(sign(site.key + " pages", node));
 }
 
 std::string page_pass(const std::string& page_key, const PageTarget& target) {
@@ -177,24 +177,6 @@ std::optional<PageTarget> verify_page_pass(const std::string& page_key, std::str
       .port = boost::endian::load_big_u16(as_unsigned(pass)),
       .uid = boost::endian::load_big_u32(as_unsigned(pass) + sizeof(std::uint16_t))};
   return same_secret(pass, page_pass(page_key, target)) ? std::optional(target) : std::nullopt;
-}
-
-std::optional<std::string> from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int length = FROM(crypto(), EVP_DecodeBlock)(as_buffer(bytes), as_unsigned(text),
-                                                     static_cast<int>(text.size()));
-  // The length counts a byte for each '=' of padding.
-  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
-  if (length < padding) return std::nullopt;
-  bytes.resize(static_cast<std::size_t>(length - padding));
-  return bytes;
-}
-
-std::string to_base64(std::string_view bytes) {
-  std::string text((2 * bytes.size()) + 4, '\0');
-  text.resize(static_cast<std::size_t>(FROM(crypto(), EVP_EncodeBlock)(
-      as_buffer(text), as_unsigned(bytes), static_cast<int>(bytes.size()))));
-  return text;
 }
 
 }  // namespace heddle::yarn

@@ -1,28 +1,14 @@
-#include "net/http/wire.h"
+#include "net/http/server/wire.h"
 
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
 #include "base/text.h"
+#include "net/http/query.h"
 
 namespace heddle {
-namespace {
 
 namespace http = boost::beast::http;
-
-// Values stay encoded: Query decodes those that are free text. YARN's routes read the target
-// themselves.
-void split_target(std::string_view target, HttpRequest& request) {
-  const std::size_t mark = std::min(target.find('?'), target.size());
-  request.path = target.substr(0, mark);
-  for (const std::string_view pair : split(target.substr(std::min(mark + 1, target.size())), '&')) {
-    const std::size_t equals = std::min(pair.find('='), pair.size());
-    request.query[std::string(pair.substr(0, equals))] =
-        pair.substr(std::min(equals + 1, pair.size()));
-  }
-}
-
-}  // namespace
 
 struct RequestReader::Parser : http::request_parser<http::string_body> {};
 
@@ -87,7 +73,10 @@ HttpRequest RequestReader::take() {
                       .if_none_match = std::string(message[http::field::if_none_match]),
                       .fetch_site = std::string(message["Sec-Fetch-Site"]),
                       .fetch_dest = std::string(message["Sec-Fetch-Dest"])};
-  split_target(message.target(), request);
+  // Values stay encoded: Query decodes those that are free text.
+  const SplitTarget pieces = split_target(request.target);
+  request.path = pieces.path;
+  for (const auto& [key, value] : pieces.parameters) request.query[std::string(key)] = value;
   return request;
 }
 

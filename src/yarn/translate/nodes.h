@@ -36,7 +36,7 @@ pb::NodeReport node_report(const Site& site, const Control& control, const NodeV
 
 // What one master has been told of the nodes. It takes those that it has not heard of to be
 // running.
-class NodeNews {
+class NodeUpdates {
  public:
   // Adds the number of nodes, and a report of each whose state or deadline has changed.
   void tell(const Site& site, const Control& control, Time now, pb::AllocateAnswer& answer);

@@ -1,4 +1,4 @@
-#include "api/config_changes.h"
+#include "cli/daemon/config_changes.h"
 
 #include <nlohmann/json.hpp>
 

@@ -73,12 +73,10 @@ struct PageTarget {
   std::uint32_t uid = 0;
 };
 
-// Each node has its own, so an agent can make no pass for another.
-std::string page_secret(const Site& site, const std::string& node);
+// What the leader gives a node's agent, to know its proxy by. Each node has its own, so an agent
+// can make no pass for another.
+std::string page_key_for(const Site& site, const std::string& node);
 std::string page_pass(const std::string& page_key, const PageTarget& target);
 std::optional<PageTarget> verify_page_pass(const std::string& page_key, std::string_view pass);
-
-std::optional<std::string> from_base64(std::string_view text);
-std::string to_base64(std::string_view bytes);
 
 }  // namespace heddle::yarn

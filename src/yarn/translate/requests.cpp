@@ -1,4 +1,4 @@
-#include "yarn/rm/requests.h"
+#include "yarn/translate/requests.h"
 
 #include <cmath>
 #include <cstring>

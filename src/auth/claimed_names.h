@@ -1,17 +1,21 @@
 #pragma once
 
+// Hadoop's simple mode, in which a caller only says who it is.
+
 #include <string>
 
+#include "base/user.h"
 #include "config/daemon_config.h"
-#include "yarn/ipc/rpc.h"
+#include "net/socket_owner.h"
 
-namespace heddle::yarn {
+namespace heddle {
 
 // Who a caller is who shows no token, and only claims a name. On this machine the kernel's word
 // counts, whatever address the caller came by. Elsewhere the claim does, on a trusted network.
-Result<User> identify(const YarnConfig& config, const Peer& peer, const std::string& claimed);
+Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
+                               const std::string& claimed);
 
 // A NodeManager is given containers, with their users' credentials, and proves no identity.
 Result<> check_may_be_node(const YarnConfig& config, const Peer& peer);
 
-}  // namespace heddle::yarn
+}  // namespace heddle

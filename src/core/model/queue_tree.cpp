@@ -1,4 +1,4 @@
-#include "api/queue_tree.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle {
 

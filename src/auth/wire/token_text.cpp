@@ -1,7 +1,8 @@
-#include "auth/token_text.h"
+#include "auth/wire/token_text.h"
 
-#include <algorithm>
+#include <cctype>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "net/tls/certificates.h"
 #include "net/tls/openssl.h"
@@ -23,27 +24,6 @@ std::string prefix_of(TokenKind kind) {
 Result<std::string> checksum_of(TokenKind kind, const std::string& content) {
   const std::string digits = TRY(fingerprint(prefix_of(kind) + content));
   return from_hex(digits).value().substr(0, kChecksumBytes);
-}
-
-std::string to_base64url(std::string_view bytes) {
-  std::string text((2 * bytes.size()) + 4, '\0');
-  text.resize(static_cast<std::size_t>(
-      OPENSSL(EVP_EncodeBlock)(as_room(text), as_octets(bytes), static_cast<int>(bytes.size()))));
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  std::erase(text, '=');
-  return text;
-}
-
-// Empty unless `text` is just what to_base64url() gives.
-std::string from_base64url(const std::string& text) {
-  std::string padded = text + std::string((4 - (text.size() % 4)) % 4, 'A');
-  std::ranges::replace(padded, '-', '+');
-  std::ranges::replace(padded, '_', '/');
-  std::string bytes(padded.size(), '\0');
-  OPENSSL(EVP_DecodeBlock)(as_room(bytes), as_octets(padded), static_cast<int>(padded.size()));
-  bytes.resize(text.size() * 3 / 4);
-  return to_base64url(bytes) == text ? bytes : "";
 }
 
 std::string take_field(std::string_view& rest) {
@@ -87,8 +67,10 @@ Result<Token> read_token(std::string_view text) {
         "`heddle join-token` makes one for an agent, and `heddle token create` for a user");
   }
   if (word.size() > kMaxTokenBytes) return damaged_token();
-  const std::string bytes = from_base64url(word.substr(prefix_of(token.kind).size()));
-  if (bytes.size() <= kChecksumBytes) return damaged_token();
+  const std::string digits = word.substr(prefix_of(token.kind).size());
+  const std::string bytes = from_base64url(digits).value_or("");
+  // The same bytes have other spellings, which count as changes too.
+  if (bytes.size() <= kChecksumBytes || to_base64url(bytes) != digits) return damaged_token();
   const std::string content = bytes.substr(0, bytes.size() - kChecksumBytes);
   const std::string checksum = TRY(checksum_of(token.kind, content));
   if (!bytes.ends_with(checksum)) return damaged_token();

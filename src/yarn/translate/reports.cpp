@@ -1,13 +1,13 @@
-#include "yarn/rm/reports.h"
+#include "yarn/translate/reports.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "api/node_managers.h"
 #include "base/signals.h"
-#include "yarn/ipc/frames.h"
+#include "manager/node_managers.h"
 #include "yarn/records/ids.h"
-#include "yarn/rm/nodes.h"
+#include "yarn/records/parse_message.h"
+#include "yarn/translate/nodes.h"
 
 namespace heddle::yarn {
 namespace {
@@ -125,6 +125,12 @@ pb::ContainerState state_of(const Attempt& attempt) {
 }  // namespace
 
 std::int64_t to_ms(std::optional<Time> time) { return time ? time->time_since_epoch().count() : 0; }
+
+Result<> settle(Manager& manager) {
+  manager.flush();
+  if (manager.store().is_held()) return {};
+  return fail({.code = ErrorCode::kUnavailable, .cause = "this manager may no longer lead"});
+}
 
 Result<JobRecord> find_application(const Cluster& cluster, const std::string& id) {
   Store& store = cluster.manager.store();

@@ -1,4 +1,4 @@
-#include "net/http/session.h"
+#include "net/http/server/session.h"
 
 #include <sys/socket.h>
 
@@ -27,15 +27,15 @@ bool needs_loopback_uid(std::string_view path) {
 
 }  // namespace
 
-HttpSession::HttpSession(HttpService& service, StreamSocket socket, HttpPeer peer)
-    : service_(service), socket_(std::move(socket)), peer_(std::move(peer)) {}
+HttpSession::HttpSession(Listener& listener, StreamSocket socket, std::string client,
+                         HttpService& service, HttpPeer peer)
+    : Connection(listener, std::move(socket), std::move(client)),
+      service_(service),
+      peer_(std::move(peer)) {}
 
-void HttpSession::start(std::optional<Error> refusal) {
-  service_.clients[peer_.client].sessions[peer_.serial] = shared_from_this();
-  ++service_.connections;
-  refusal_ = std::move(refusal);
-  if (refusal_ && !peer_.tls) {
-    refuse(*refusal_);
+void HttpSession::start() {
+  if (peer_.refusal && !peer_.tls) {
+    refuse(*peer_.refusal);
     return;
   }
   close_after(peer_.tls || peer_.is_public ? kGreetingLimit : kSilenceLimit);
@@ -43,17 +43,9 @@ void HttpSession::start(std::optional<Error> refusal) {
 }
 
 void HttpSession::close() {
-  if (!socket_.is_open()) return;
   const auto self = shared_from_this();
-  boost::system::error_code ignored;
-  std::ignore = socket_.close(ignored);
+  Connection::close();
   pending_.reset();
-  deadline_.reset();
-  hold(0);
-  --service_.connections;
-  const auto client = service_.clients.find(peer_.client);
-  client->second.sessions.erase(peer_.serial);
-  if (client->second.sessions.empty()) service_.clients.erase(client);
 }
 
 void HttpSession::take_turn() {
@@ -71,39 +63,29 @@ void HttpSession::take_turn() {
 }
 
 void HttpSession::queue_turn() {
-  if (!socket_.is_open() || std::exchange(is_queued_, true)) return;
-  service_.round_robin.add(peer_.client, [weak = weak_from_this()] {
-    if (const auto self = weak.lock(); self && self->socket_.is_open()) self->take_turn();
+  if (!is_open() || std::exchange(is_queued_, true)) return;
+  service_.round_robin.add(client_name(), [this, weak = weak_from_this()] {
+    if (const auto self = weak.lock(); self && is_open()) take_turn();
   });
 }
 
 void HttpSession::wait_for(StreamSocket::wait_type event) {
   bool& awaits = event == StreamSocket::wait_read ? awaits_input_ : awaits_room_;
-  if (!socket_.is_open() || std::exchange(awaits, true)) return;
-  socket_.async_wait(
-      event, [self = shared_from_this(), &awaits](const boost::system::error_code& /*closed*/) {
-        awaits = false;
-        self->queue_turn();
-      });
+  if (!is_open() || std::exchange(awaits, true)) return;
+  socket().async_wait(event, [this, self = shared_from_this(),
+                              &awaits](const boost::system::error_code& /*closed*/) {
+    awaits = false;
+    queue_turn();
+  });
 }
 
-void HttpSession::close_after(Duration limit) {
-  deadline_ = service_.loop.after(limit, [this] { close(); });
-}
-
-void HttpSession::hold(std::size_t bytes) {
-  if (bytes <= kSmallBodyBytes) bytes = 0;
-  for (std::size_t* total : {&service_.held_bytes, &service_.clients.at(peer_.client).held_bytes}) {
-    *total = *total - held_bytes_ + bytes;
-  }
-  held_bytes_ = bytes;
-}
+void HttpSession::hold_if_large(std::size_t bytes) { hold(bytes > kSmallBodyBytes ? bytes : 0); }
 
 // False once no more can come.
 bool HttpSession::receive() {
   std::array<char, kBytesPerTurn> buffer{};
   // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it does not wait.
-  const ssize_t size = ::recv(socket_.native_handle(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  const ssize_t size = ::recv(socket().native_handle(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);
   const std::string_view wire(buffer.data(), static_cast<std::size_t>(size));
   if (!peer_.tls) {
@@ -118,7 +100,7 @@ bool HttpSession::receive() {
 // True once all is sent. Otherwise the session gets another turn, or is closed.
 bool HttpSession::send_some() {
   if (sent_ < outgoing_.size()) {
-    const ssize_t size = ::send(socket_.native_handle(), outgoing_.data() + sent_,
+    const ssize_t size = ::send(socket().native_handle(), outgoing_.data() + sent_,
                                 outgoing_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size < 0 && errno != EAGAIN && errno != EINTR) close();
     sent_ += static_cast<std::size_t>(std::max<ssize_t>(size, 0));
@@ -136,16 +118,16 @@ void HttpSession::read_request() {
   if (!send_some()) return;
   // Nothing more is read while a whole request waits, so pipelining piles up nothing here.
   Result<bool> is_whole = parse();
-  bool is_open = true;
+  bool may_get_more = true;
   if (is_whole && !*is_whole) {
-    is_open = receive();
+    may_get_more = receive();
     is_whole = parse();
   }
   if (!is_whole) {
     refuse(is_whole.error());
   } else if (*is_whole) {
     handle();
-  } else if (is_open) {
+  } else if (may_get_more) {
     if (send_some()) wait_for(StreamSocket::wait_read);
   } else if (!peer_.tls && (admitted_ || !incoming_.empty())) {
     refuse({.cause = "this is not HTTP: the request is cut short", .remedy = "send HTTP/1.1"});
@@ -164,7 +146,7 @@ Result<bool> HttpSession::parse() {
 }
 
 Result<> HttpSession::admit_request() {
-  if (refusal_) return fail(*refusal_);
+  if (peer_.refusal) return fail(*peer_.refusal);
   const std::size_t body = reader_->most_body_bytes();
   const bool is_large_over_tcp = body > kSmallBodyBytes && !peer_.user;
   if (is_large_over_tcp && peer_.tls && !reader_->has_authorization()) {
@@ -177,13 +159,13 @@ Result<> HttpSession::admit_request() {
   }
   const std::size_t wanted = body > kSmallBodyBytes ? body : 0;
   if (!peer_.user && !peer_.is_public) drop_unread_answers(wanted);
-  if (service_.clients.at(peer_.client).held_bytes + wanted > kMaxHeldPerClient ||
-      (is_large_over_tcp && service_.held_bytes + wanted > kMaxHeldOverTcp)) {
+  if (client().held_bytes + wanted > kMaxHeldPerClient ||
+      (is_large_over_tcp && listener().held_bytes() + wanted > kMaxHeldOverTcp)) {
     return fail({.code = ErrorCode::kUnavailable,
                  .cause = "too many large requests and answers are under way",
                  .remedy = "try again when some are through"});
   }
-  hold(body);
+  hold_if_large(body);
   admitted_ = true;
   if (wanted > 0) close_after(kSilenceLimit);
   return {};
@@ -191,16 +173,16 @@ Result<> HttpSession::admit_request() {
 
 // Over TCP many viewers may be one client, and those who stall must not shut the others out.
 void HttpSession::drop_unread_answers(std::size_t wanted) {
-  HttpClientShare& client = service_.clients.at(peer_.client);
-  auto next = client.sessions.begin();
-  while (next != client.sessions.end() && client.held_bytes + wanted > kMaxHeldPerClient) {
-    HttpSession& session = *(next++)->second;
-    if (session.stage_ == Stage::kWriting && session.held_bytes_ > 0) session.close();
+  const Listener::Client& own = client();
+  auto next = own.connections.begin();
+  while (next != own.connections.end() && own.held_bytes + wanted > kMaxHeldPerClient) {
+    auto& session = dynamic_cast<HttpSession&>(*(next++)->second);
+    if (session.stage_ == Stage::kWriting && session.held_bytes() > 0) session.close();
   }
 }
 
 void HttpSession::handle() {
-  deadline_.reset();
+  lift_deadline();
   keep_alive_ = reader_->keeps_alive();
   HttpRequest request = reader_->take();
   reader_.reset();
@@ -212,19 +194,17 @@ void HttpSession::handle() {
   if (peer_.is_public) {
     request.authorization.clear();
   } else if (!peer_.user && !peer_.tls && needs_loopback_uid(request.path)) {
-    request.loopback_uid = owner_of_loopback_peer(socket_.native_handle());
+    request.loopback_uid = owner_of_loopback_peer(socket().native_handle());
   }
   is_head_ = request.method == "HEAD";
 
   stage_ = Stage::kAnswering;
   Subscription pending =
-      service_.handler(request, [weak = weak_from_this()](const HttpResponse& response) {
+      service_.handler(request, [this, weak = weak_from_this()](const HttpResponse& response) {
         const auto self = weak.lock();
-        if (self && self->socket_.is_open() && self->stage_ == Stage::kAnswering) {
-          self->write(response);
-        }
+        if (self && is_open() && stage_ == Stage::kAnswering) write(response);
       });
-  if (stage_ != Stage::kAnswering || !socket_.is_open() || !pending) return;
+  if (stage_ != Stage::kAnswering || !is_open() || !pending) return;
   pending_ = std::move(pending);
   wait_for(StreamSocket::wait_read);
 }
@@ -255,7 +235,7 @@ void HttpSession::write(const HttpResponse& response) {
   } else {
     outgoing_ = std::move(plain);
   }
-  hold(outgoing_.size());
+  hold_if_large(outgoing_.size());
   close_after(kSilenceLimit);
   finish_writing();
 }
@@ -273,7 +253,7 @@ void HttpSession::finish_writing() {
     }
   } else if (is_refused_ && !peer_.user) {
     // To close with input unread would reset the connection, and the answer might be lost.
-    ::shutdown(socket_.native_handle(), SHUT_WR);
+    ::shutdown(socket().native_handle(), SHUT_WR);
     peer_.tls.reset();
     stage_ = Stage::kLingering;
     close_after(kLingerLimit);

@@ -1,4 +1,4 @@
-#include "api/node_managers.h"
+#include "manager/node_managers.h"
 
 #include "base/text.h"
 

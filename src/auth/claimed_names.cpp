@@ -1,4 +1,4 @@
-#include "yarn/ipc/callers.h"
+#include "auth/claimed_names.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include "core/lifecycle/unproven_names.h"
 #include "os/identity.h"
 
-namespace heddle::yarn {
+namespace heddle {
 namespace {
 
 bool is_trusted(const YarnConfig& config, const std::string& address) {
@@ -55,7 +55,8 @@ User over_rpc(User user) {
 
 }  // namespace
 
-Result<User> identify(const YarnConfig& config, const Peer& peer, const std::string& claimed) {
+Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
+                               const std::string& claimed) {
   if (peer.uid) return over_rpc(TRY(identify_local(config, *peer.uid, claimed)));
   // Or a user here could shed their identity, by closing their end before the kernel is asked.
   if (!is_own_address(peer.address)) {
@@ -77,4 +78,4 @@ Result<> check_may_be_node(const YarnConfig& config, const Peer& peer) {
                          peer.uid ? "run it as the manager's user, or " : "")});
 }
 
-}  // namespace heddle::yarn
+}  // namespace heddle

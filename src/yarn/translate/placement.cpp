@@ -1,4 +1,4 @@
-#include "yarn/records/placement.h"
+#include "yarn/translate/placement.h"
 
 #include <algorithm>
 #include <limits>

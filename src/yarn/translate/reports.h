@@ -17,6 +17,10 @@ struct Cluster {
   Manager& manager;
 };
 
+// Call before answering from the store and the scheduler, which agree only between rounds. Refuses
+// if another manager may lead, since what this one says of an application could then be false.
+Result<> settle(Manager& manager);
+
 // 0 for none.
 std::int64_t to_ms(std::optional<Time> time);
 

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "core/model/job.h"
 #include "yarn/proto/records.pb.h"
-#include "yarn/records/placement.h"
 #include "yarn/records/site.h"
+#include "yarn/translate/placement.h"
 
 namespace heddle::yarn {
 

@@ -1,11 +1,11 @@
-#include "yarn/rm/nodes.h"
+#include "yarn/translate/nodes.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "api/node_managers.h"
+#include "manager/node_managers.h"
+#include "yarn/ipc/tokens.h"
 #include "yarn/records/ids.h"
-#include "yarn/records/tokens.h"
 
 namespace heddle::yarn {
 namespace {
@@ -127,8 +127,8 @@ pb::NodeReport node_report(const Site& site, const Control& control, const NodeV
   return report;
 }
 
-void NodeNews::tell(const Site& site, const Control& control, Time now,
-                    pb::AllocateAnswer& answer) {
+void NodeUpdates::tell(const Site& site, const Control& control, Time now,
+                       pb::AllocateAnswer& answer) {
   const Standing running{pb::NODE_RUNNING, std::nullopt};
   std::map<std::string, Standing> not_running;
   std::int32_t present = 0;
