@@ -5,7 +5,7 @@
 #include <future>
 
 #include "base/text.h"
-#include "cli/client/client.h"
+#include "client/client.h"
 #include "measuring.h"
 #include "os/event_loop.h"
 #include "os/files.h"
@@ -57,8 +57,8 @@ void measure_search() {
   daemon.stop();
   write_history(daemon.dir() + "/state.db");
   daemon.start();
-  Client viewer = must(Client::connect(Options{.dir = daemon.dir()}));
-  Client other = must(Client::connect(Options{.dir = daemon.dir()}));
+  Client viewer = must(Client::connect_here(daemon.dir()));
+  Client other = must(Client::connect_here(daemon.dir()));
   report_memory("the daemon's memory before", daemon);
 
   auto first =

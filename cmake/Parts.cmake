@@ -24,17 +24,18 @@ function(heddle_link target scope parts libraries)
   target_link_libraries(${target} ${scope} ${parts} ${libraries})
 endfunction()
 
-# heddle_part(FOLDER [WITH_SUBFOLDERS] [COLD] [USES folder...] [LIBRARIES library...]) makes a
-# library of the sources in FOLDER but main.cpp. That of net/http is named heddle_net_http.
+# heddle_part(FOLDER [WITH subfolder...] [COLD] [USES folder...] [LIBRARIES library...]) makes a
+# library of the sources in those folders but main.cpp. That of net/http is named heddle_net_http.
 # COLD is for code that no task or request waits for, which is optimised less.
 function(heddle_part folder)
-  cmake_parse_arguments(arg "WITH_SUBFOLDERS;COLD" "" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "COLD" "" "WITH;USES;LIBRARIES" ${ARGN})
   string(REPLACE "/" "_" target heddle_${folder})
-  set(glob GLOB)
-  if(arg_WITH_SUBFOLDERS)
-    set(glob GLOB_RECURSE)
-  endif()
-  file(${glob} files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+  list(TRANSFORM arg_WITH PREPEND ${folder}/)
+  set(files "")
+  foreach(each ${folder} ${arg_WITH})
+    file(GLOB found CONFIGURE_DEPENDS ${each}/*.cpp ${each}/*.h)
+    list(APPEND files ${found})
+  endforeach()
   set(sources ${files})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})

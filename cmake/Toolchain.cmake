@@ -46,7 +46,6 @@ if(HEDDLE_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 else()
-  # Every CLI call pays for each shared library that it loads, and every task for each mapping
-  # that its supervisor's fork copies.
-  add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections,-z,now)
+  add_compile_options(-ffunction-sections)
+  add_link_options(-Wl,--gc-sections,--as-needed,-z,now)
 endif()

@@ -10,12 +10,16 @@ find_library(EXPAT_LIBRARY NAMES libexpat.a expat REQUIRED)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 
-# These are loaded on first use, so the build needs only their headers.
 find_path(GRPC_INCLUDE_DIR grpc/grpc.h REQUIRED)
-find_path(GSASL_INCLUDE_DIR gsasl.h REQUIRED)
-find_path(ARCHIVE_INCLUDE_DIR archive.h REQUIRED)
-find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
-find_path(OPENSSL_INCLUDE_DIR openssl/hmac.h REQUIRED)
+find_package(CURL REQUIRED)
+find_package(LibArchive REQUIRED)
+find_library(GSASL_LIBRARY gsasl REQUIRED)
+find_package(OpenSSL 3 REQUIRED GLOBAL)
+find_library(STATIC_SSL NAMES libssl.a ssl REQUIRED)
+find_library(STATIC_CRYPTO NAMES libcrypto.a crypto REQUIRED)
+# The program that links a part chooses between the two, by its property HEDDLE_STATIC.
+set(openssl $<IF:$<BOOL:$<TARGET_PROPERTY:HEDDLE_STATIC>>,${STATIC_SSL},OpenSSL::SSL>
+            $<IF:$<BOOL:$<TARGET_PROPERTY:HEDDLE_STATIC>>,${STATIC_CRYPTO},OpenSSL::Crypto>)
 
 set(Protobuf_USE_STATIC_LIBS ON)
 find_package(Protobuf REQUIRED GLOBAL)
@@ -26,60 +30,74 @@ include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 heddle_part(base LIBRARIES tl::expected Boost::headers)
 
 heddle_part(core/model USES base)
-heddle_part(core/sched WITH_SUBFOLDERS USES core/model)
+heddle_part(core/sched WITH explain ledger order place preempt USES core/model)
 heddle_part(core/market USES core/model)
-heddle_part(core/lifecycle WITH_SUBFOLDERS USES core/sched core/market)
+heddle_part(core/lifecycle USES core/sched core/market)
 
 heddle_part(os USES base LIBRARIES Threads::Threads)
 heddle_part(codec USES core/model LIBRARIES nlohmann_json::nlohmann_json)
 
 heddle_part(net USES os)
-heddle_part(net/tls USES os)
+heddle_part(net/tls USES os LIBRARIES ${openssl})
 heddle_part(net/grpc USES codec os)
 heddle_part(net/listener USES os)
 heddle_part(net/http USES codec os)
 heddle_part(net/http/server USES net net/http net/listener net/tls)
 
 heddle_part(config COLD USES codec net)
-heddle_part(config/from_yarn WITH_SUBFOLDERS COLD USES config LIBRARIES ${EXPAT_LIBRARY})
+heddle_part(config/from_yarn WITH capacity fair files COLD USES config LIBRARIES ${EXPAT_LIBRARY})
 
 heddle_protos(store/etcd/proto)
-heddle_part(store WITH_SUBFOLDERS USES net/grpc store/etcd/proto
+heddle_part(store WITH etcd sqlite USES net/grpc store/etcd/proto
             LIBRARIES ${SQLITE_LIBRARY} ${ZLIB_LIBRARY})
 
 heddle_part(auth/wire USES net/tls)
 heddle_part(auth USES auth/wire config core/lifecycle net/http store)
 
 heddle_part(agent_link USES core/model os)
-heddle_part(agent WITH_SUBFOLDERS USES agent_link codec)
+heddle_part(agent WITH cgroups logs supervisor USES agent_link codec)
 
 heddle_part(manager USES agent_link core/lifecycle store)
 heddle_part(manager/history USES manager)
 heddle_part(manager/metrics USES manager)
 
-heddle_part(api WITH_SUBFOLDERS USES auth manager/history manager/metrics LIBRARIES heddle_web)
+heddle_part(api/wire USES codec)
+heddle_part(api WITH routes views USES api/wire auth manager/history manager/metrics LIBRARIES heddle_web)
 
 heddle_part(agent_link/remote USES api net/grpc)
 
 heddle_protos(yarn/proto)
 heddle_part(yarn/records USES config yarn/proto)
-heddle_part(yarn/localize USES yarn/records)
-heddle_part(yarn/node USES agent yarn/localize)
-heddle_part(yarn/ipc USES auth net/listener yarn/records)
+heddle_part(yarn/node USES agent yarn/records)
+heddle_part(yarn/localize COLD USES yarn/node LIBRARIES CURL::libcurl LibArchive::LibArchive)
+heddle_part(yarn/ipc USES auth net/listener yarn/records LIBRARIES ${GSASL_LIBRARY})
 heddle_part(yarn/translate USES manager yarn/ipc)
 heddle_part(yarn/tracker USES yarn/translate)
-heddle_part(yarn/rm WITH_SUBFOLDERS USES yarn/tracker)
+heddle_part(yarn/rm WITH clients masters USES yarn/tracker)
 heddle_part(yarn/rest USES yarn/rm)
 heddle_part(yarn/proxy USES yarn/translate)
 
-heddle_part(sim WITH_SUBFOLDERS USES config core/lifecycle LIBRARIES ${ZLIB_LIBRARY})
+heddle_part(sim WITH replay traces USES config core/lifecycle LIBRARIES ${ZLIB_LIBRARY})
+heddle_part(sim/report COLD USES sim)
 
-heddle_part(cli WITH_SUBFOLDERS COLD USES agent_link/remote config/from_yarn net/http/server sim
-            yarn/node yarn/proxy yarn/rest
-            LIBRARIES CLI11::CLI11)
+heddle_part(client USES auth/wire config net/http)
+heddle_part(cli/args COLD USES base LIBRARIES CLI11::CLI11)
+heddle_part(cli WITH commands COLD
+            USES api/wire cli/args client config/from_yarn sim/report yarn/node)
+heddle_part(daemon COLD USES agent_link/remote api cli/args client config/from_yarn net/http/server
+                             yarn/localize yarn/proxy yarn/rest)
 
 heddle_check_arrows()
 heddle_program(heddle cli/main.cpp USES cli)
+heddle_program(heddled daemon/main.cpp USES daemon)
+
+# Every command would pay for each shared library that `heddle` loads, and every task for each
+# mapping that its supervisor's fork copies. The C library stays shared, for the names of users and
+# hosts.
+set_target_properties(heddle PROPERTIES HEDDLE_STATIC ON)
+if(NOT HEDDLE_SANITIZE)
+  target_link_options(heddle PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 
 # At -O2, g++ leaves the few instructions of Room's and ShapeSet's operators behind calls.
 target_compile_options(heddle_core_sched PRIVATE $<$<CONFIG:Release>:-O3>)

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "cli/client/client.h"
+#include "client/client.h"
 #include "sim/replay/history_replay.h"
 #include "sim/settings.h"
 

@@ -7,7 +7,7 @@
 
 #include "agent/gang_variables.h"
 #include "base/text.h"
-#include "cli/client/login.h"
+#include "client/login.h"
 #include "codec/job_reader.h"
 #include "os/files.h"
 #include "os/process.h"

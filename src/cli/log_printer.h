@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "cli/client/client.h"
+#include "client/client.h"
 #include "codec/json.h"
 
 namespace heddle {

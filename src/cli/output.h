@@ -1,50 +1,14 @@
 #pragma once
 
-#include <initializer_list>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
 #include "base/error.h"
+#include "codec/display.h"
 #include "codec/json.h"
+#include "os/console.h"
 
 namespace heddle {
 
-// To standard output. Each returns the exit status 0, so that a command can end with it.
-Result<int> print(std::string_view text);
 Result<int> print_json(const Json& value);
-
-// To standard error, after "heddle: ".
-void print_note(std::string_view line);
-void print_error(const Error& error);
+// Those of an answer from the API, to standard error.
 void print_warnings(const Json& response);
-
-// Columns aligned by their width on a terminal. Cells are made printable.
-class Table {
- public:
-  // A heading that ends in '>' aligns its column to the right. With no headings there is no head.
-  explicit Table(std::initializer_list<std::string_view> headings = {});
-  // For headings that are known only when it runs.
-  static Table headed(const std::vector<std::string>& headings);
-  void add(const std::vector<std::string>& row);
-  [[nodiscard]] std::string render() const;
-  // The head comes first.
-  [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const { return rows_; }
-
- private:
-  void add_head(const std::vector<std::string_view>& headings);
-
-  std::vector<bool> to_right_;
-  std::vector<std::vector<std::string>> rows_;
-};
-
-// A JSON value for a person: text without quotes, and "-" for null.
-std::string cell(const Json& value);
-// Rounded to what a reader takes in: "250ms", "3.2s", "5m12s", "2d4h".
-std::string brief_duration(double seconds);
-std::string local_time(double unix_seconds);
-// Quoted as a shell would need it.
-std::string command_text(const Json& command);
 
 }  // namespace heddle

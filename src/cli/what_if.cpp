@@ -12,8 +12,8 @@
 #include "base/units.h"
 #include "cli/history_reader.h"
 #include "cli/output.h"
-#include "cli/report/text_report.h"
 #include "os/files.h"
+#include "sim/report/text_report.h"
 #include "sim/simulation.h"
 #include "sim/summary.h"
 
@@ -88,7 +88,7 @@ Json compare_queues(const std::vector<SimResult>& results) {
 
 Result<std::string> answer_what_if(const std::string& folder) try {
   const WhatIf what_if = TRY(read_what_if());
-  Client client = TRY(Client::connect(Options{.dir = folder}));
+  Client client = TRY(Client::connect_here(folder));
   const ReplayInput past = TRY(fetch_history(client, what_if.since, kMostWhatIfRecords));
   const Result<> fits = past.replay.check(what_if.edited.cluster());
   if (!fits) return fail(inside("config", fits.error()));

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/text.h"
@@ -31,6 +32,11 @@ Fd catch_signals(std::initializer_list<int> signals) {
 int take_signal(const Fd& signals) {
   signalfd_siginfo info{};
   return ::read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+std::optional<std::string> environment_value(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
 }
 
 std::vector<char*> exec_array(const std::vector<std::string>& strings) {

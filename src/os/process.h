@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ void signal_process(const Fd& process, int signal);
 Fd catch_signals(std::initializer_list<int> signals);
 // 0 if none is pending.
 int take_signal(const Fd& signals);
+
+// The value of one of this process's variables, unless it is unset or empty.
+std::optional<std::string> environment_value(const char* name);
 
 // The null-terminated array that exec takes. It points into `strings`.
 std::vector<char*> exec_array(const std::vector<std::string>& strings);

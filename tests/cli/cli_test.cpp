@@ -1,7 +1,7 @@
 #include "api/log_cursor.h"
 #include "cli/args/command_line.h"
 #include "cli/job_document.h"
-#include "cli/output.h"
+#include "codec/display.h"
 #include "support/unit/unit_test.h"
 
 namespace heddle::testing {

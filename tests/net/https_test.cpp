@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "auth/wire/token_text.h"
-#include "cli/client/client.h"
-#include "cli/client/dial.h"
+#include "client/client.h"
+#include "client/dial.h"
 #include "net/http/server/server.h"
 #include "os/round_robin.h"
 #include "os/sockets.h"

@@ -1,4 +1,4 @@
-#include "cli/report/html_report.h"
+#include "sim/report/html_report.h"
 
 #include "sim/scenario_reader.h"
 #include "sim/simulation.h"

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/views/accounting_views.h"
+#include "api/wire/report_text.h"
 #include "manager/history/usage_report.h"
 #include "store/sqlite/sqlite.h"
 #include "store/sqlite/sqlite_store.h"

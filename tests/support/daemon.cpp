@@ -24,8 +24,10 @@ Words operator+(Words left, const Words& right) {
 }
 
 Daemon::Daemon(DaemonOptions options) : options_(std::move(options)), program_(files / "heddle") {
-  // A copy, since other users may not be able to reach the build folder.
-  std::filesystem::copy_file(built("heddle"), program_);
+  // Copies, since other users may not be able to reach the build folder.
+  for (const char* const name : {"heddle", "heddled"}) {
+    std::filesystem::copy_file(built(name), files / name);
+  }
   if (options_.dir.empty()) options_.dir = files / "state";
   if (options_.user) {
     ensure(::chown(files.path().c_str(), options_.user->uid, options_.user->gid) == 0, "chown");

@@ -8,9 +8,10 @@
 #include "yarn/ipc/frames.h"
 #include "yarn/ipc/ipc_connection.h"
 #include "yarn/ipc/tokens.h"
-#include "yarn/localize/resource_cache.h"
+#include "yarn/localize/localizer.h"
 #include "yarn/localize/sources.h"
 #include "yarn/node/launch_script.h"
+#include "yarn/node/resource_cache.h"
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/launch_checks.h"
@@ -33,10 +34,12 @@ pb::LocalResource resource_at(const std::string& path, pb::ResourceKind kind = p
   return resource;
 }
 
-Result<yarn::CachedResource> fetch_one(const yarn::ResourceCache& cache,
-                                       const pb::LocalResource& resource) {
+Result<yarn::CacheEntry> fetch_one(const yarn::ResourceCache& cache,
+                                   const pb::LocalResource& resource) {
   yarn::Sources sources{pb::SourceSettings()};
-  std::vector<yarn::CachedResource> all = TRY(cache.fetch({resource}, sources, "/"));
+  std::vector<yarn::CacheEntry> all;
+  all.push_back(TRY(cache.lease(resource, "/")));
+  TRY(yarn::fill_entries(all, sources));
   return std::move(all.at(0));
 }
 
@@ -196,8 +199,7 @@ TEST(YarnLaunchScript, ExpandsAsYarnDoesWithVariablesInDependencyOrder) {
 TEST(YarnCache, KeepsWhatIsInUseAndTrimsTheRest) {
   const Scratch scratch;
   const yarn::ResourceCache cache(scratch / "cache");
-  const yarn::CachedResource held =
-      must(fetch_one(cache, resource_at(scratch.write("held", "12345"))));
+  const yarn::CacheEntry held = must(fetch_one(cache, resource_at(scratch.write("held", "12345"))));
   const std::string idle = must(fetch_one(cache, resource_at(scratch.write("idle", "12345")))).path;
   cache.trim(10);
   EXPECT_TRUE(exists(idle));

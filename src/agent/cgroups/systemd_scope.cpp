@@ -8,6 +8,7 @@
 #include "agent/cgroups/cgroup_fs.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/programs.h"
 
 namespace heddle {
 namespace {
@@ -43,7 +44,7 @@ void move_to_delegated_scope(const std::vector<std::string>& arguments) {
 
   // There is no way back from exec, so try a harmless command first.
   std::error_code unknown;
-  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe", unknown)};
+  std::vector<std::string> command{std::filesystem::read_symlink(kOwnProgram, unknown)};
   if (unknown || !succeeds_quietly(in_scope({command[0], "--version"}))) return;
 
   command.insert(command.end(), arguments.begin(), arguments.end());

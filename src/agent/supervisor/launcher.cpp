@@ -11,22 +11,26 @@
 #include "os/fd_passing.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/programs.h"
 
 namespace heddle {
 namespace {
 
 constexpr int kSocket = 3;
+static_assert(kDaemonProgramFd == kSocket + 1);
 
 // A session of its own and none of the daemon's descriptors, signal settings or environment, so
 // that neither a terminal nor a pipe ties the tasks to the daemon.
 Result<pid_t> spawn_launcher(const Fd& socket) {
+  const std::string program = TRY(client_program());
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket.get(), kSocket);
   for (int standard = 0; standard < kSocket; ++standard) {
     posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
   }
-  posix_spawn_file_actions_addclosefrom_np(&files, kSocket + 1);
+  posix_spawn_file_actions_addopen(&files, kDaemonProgramFd, kOwnProgram, O_PATH, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, kDaemonProgramFd + 1);
   posix_spawn_file_actions_addchdir_np(&files, "/");
 
   posix_spawnattr_t attributes;
@@ -40,7 +44,7 @@ Result<pid_t> spawn_launcher(const Fd& socket) {
 
   pid_t pid = 0;
   const int problem =
-      ::posix_spawn(&pid, "/proc/self/exe", &files, &attributes,
+      ::posix_spawn(&pid, program.c_str(), &files, &attributes,
                     exec_array({std::string(kLauncherName)}).data(), exec_array({}).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
@@ -52,6 +56,7 @@ Result<pid_t> spawn_launcher(const Fd& socket) {
 
 int run_launcher() {
   ::prctl(PR_SET_NAME, std::string(kLauncherName).c_str());
+  ::fcntl(kDaemonProgramFd, F_SETFD, FD_CLOEXEC);
   std::signal(SIGCHLD, SIG_IGN);  // Supervisors report through their files.
   while (Fd line = receive_fd(kSocket)) {
     const pid_t pid = ::fork();

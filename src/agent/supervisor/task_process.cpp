@@ -12,6 +12,7 @@
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/process.h"
+#include "os/programs.h"
 
 namespace heddle {
 namespace {
@@ -78,6 +79,7 @@ Result<> execute(const TaskOrder& order, const Exec& exec, const CgroupEntrance&
 
   // Not execvp(), which would hand a file of unknown format to a shell.
   const std::string& name = order.command[0];
+  if (name == kOwnProgram) ::fcntl(kDaemonProgramFd, F_SETFD, 0);
   const auto found = std::ranges::find_if(exec.places, is_program);
   if (found == exec.places.end()) return fail(missing_program(name, order.workdir, exec.places));
   const std::string& program = name.find('/') == std::string::npos ? *found : name;

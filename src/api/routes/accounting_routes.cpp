@@ -4,6 +4,7 @@
 
 #include "api/routes/routes.h"
 #include "api/views/accounting_views.h"
+#include "api/wire/report_text.h"
 #include "base/dates.h"
 #include "base/text.h"
 #include "core/lifecycle/access.h"

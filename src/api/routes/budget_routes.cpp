@@ -2,6 +2,7 @@
 
 #include "api/routes/routes.h"
 #include "api/views/budget_views.h"
+#include "api/wire/report_text.h"
 #include "codec/fields.h"
 #include "codec/money_files.h"
 #include "core/market/publication.h"

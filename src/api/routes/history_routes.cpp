@@ -13,6 +13,7 @@
 #include "manager/history/history_pages.h"
 #include "os/child_run.h"
 #include "os/log.h"
+#include "os/programs.h"
 
 namespace heddle {
 namespace {
@@ -87,7 +88,8 @@ Handled run_what_if(Call& call) {
          .cause = compose("{} replays are under way, which is the limit", kMostWhatIfsAtOnce),
          .remedy = "try again when one is through"});
   }
-  return run_child(call.api.loop, {"/proc/self/exe", std::string(kWhatIfFlag), call.api.folder},
+  return run_child(call.api.loop,
+                   {TRY(client_program()), std::string(kWhatIfFlag), call.api.folder},
                    kWhatIfTimeLimit,
                    [respond = call.respond, place = call.api.what_ifs](Result<ChildResult> ended) {
                      respond(what_if_response(std::move(ended)));

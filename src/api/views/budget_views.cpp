@@ -1,6 +1,5 @@
 #include "api/views/budget_views.h"
 
-#include "api/views/csv.h"
 #include "api/wire/json_values.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -33,8 +32,6 @@ Json account_view(const AccountView& account, const Market& market) {
 }
 
 }  // namespace
-
-Json money_view(MoneySum amount) { return plain_number(to_credits(amount)); }
 
 Json budget_view(const Market& market, const MarketDriver& driver, std::optional<AccountId> only) {
   const MarketSpec& spec = *market.spec();
@@ -94,20 +91,6 @@ Json ledger_view(const std::string& queue, const std::vector<LedgerEntry>& entri
                       {"balance_millionths", entry.balance}});
   }
   return {{"queue", queue}, {"entries", std::move(listed)}};
-}
-
-std::string ledger_csv(const Json& ledger) {
-  const std::string queue = csv_text(ledger.at("queue").get<std::string>());
-  std::string csv = "time,queue,kind,amount,balance,by\n";
-  for (const Json& entry : ledger.at("entries")) {
-    const Json& author = entry.at("by");
-    csv += compose("{},{},{},{},{},{}\n", csv_time(entry.at("at")), queue,
-                   entry.at("kind").get<std::string>(),
-                   format_money(entry.at("amount_millionths").get<Money>()),
-                   format_money(entry.at("balance_millionths").get<Money>()),
-                   author.is_null() ? "" : csv_text(author.get<std::string>()));
-  }
-  return csv;
 }
 
 }  // namespace heddle

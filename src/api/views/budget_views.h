@@ -13,13 +13,8 @@ class Market;
 class MarketDriver;
 struct RatePreview;
 
-// In credits.
-Json money_view(MoneySum amount);
 // With all members, or with one.
 Json budget_view(const Market& market, const MarketDriver& driver, std::optional<AccountId> only);
 Json preview_view(const RatePreview& preview);
 Json ledger_view(const std::string& queue, const std::vector<LedgerEntry>& entries);
-// Of a ledger_view(). No cell is a formula to a spreadsheet.
-std::string ledger_csv(const Json& ledger);
-
 }  // namespace heddle

@@ -269,18 +269,6 @@ Json node_view(const NodeView& node) {
           {"used", std::move(used)}};
 }
 
-Json enforcement_view(const Enforcement& enforcement) {
-  Json capabilities = Json::array();
-  for (const auto& [name, enforced, detail] : enforcement.capabilities) {
-    capabilities.push_back({{"name", name}, {"enforced", enforced}, {"detail", detail}});
-  }
-  return {{"cgroup_version",
-           enforcement.cgroup_version == 0 ? Json() : Json(enforcement.cgroup_version)},
-          {"cgroups", enforcement.cgroups},
-          {"capabilities", std::move(capabilities)},
-          {"remedy", text_or_null(enforcement.remedy)}};
-}
-
 Json daemon_view(const std::string& folder, Time started) {
   Json view{{"version", kVersion},
             {"pid", ::getpid()},

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
+#include "api/wire/enforcement_view.h"
 #include "api/wire/manager_endpoints.h"
 #include "codec/json.h"
 #include "codec/json_writer.h"
-#include "core/model/enforcement.h"
 #include "manager/manager.h"
 
 namespace heddle {
@@ -23,7 +23,6 @@ Json environment_view(const Environment& env);
 Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::int64_t offset,
                         std::int64_t limit);
 Json node_view(const NodeView& node);
-Json enforcement_view(const Enforcement& enforcement);
 
 // The fields of a status that every daemon has. Those that only some know are null.
 Json daemon_view(const std::string& folder, Time started);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "base/money.h"
 #include "base/time.h"
 #include "codec/json.h"
 
@@ -26,6 +27,9 @@ inline Json plain_number(double number) {
 
 inline Json plain_seconds(Duration span) { return plain_number(to_seconds(span)); }
 inline double unix_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
+
+// In credits.
+inline Json money_view(MoneySum amount) { return plain_number(to_credits(amount)); }
 
 inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 

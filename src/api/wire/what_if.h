@@ -1,6 +1,6 @@
 #pragma once
 
-// How the daemon has a replay made. It runs itself with this flag and its state folder, and gives
+// How the daemon has a replay made. It runs `heddle` with this flag and its state folder, and gives
 // the request's body as standard input. That process reads the history through the API, as any
 // client does, and prints the answer's body. So neither a long replay nor a broken invariant in one
 // can touch the daemon.

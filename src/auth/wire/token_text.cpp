@@ -43,11 +43,11 @@ Result<std::string> write_token(const Token& token) {
   ensure(token.id.size() <= kMaxFieldBytes && token.secret.size() <= kMaxFieldBytes,
          "a token's id and secret are short");
   const auto authority = TRY(parse_certificate(token.authority));
-  const int length = OPENSSL(i2d_X509)(authority.get(), nullptr);
+  const int length = i2d_X509(authority.get(), nullptr);
   TRY(require(length > 0, "encode a certificate"));
   std::string der(static_cast<std::size_t>(length), '\0');
   unsigned char* end = as_room(der);
-  OPENSSL(i2d_X509)(authority.get(), &end);
+  i2d_X509(authority.get(), &end);
 
   const std::string content = static_cast<char>(token.id.size()) + token.id +
                               static_cast<char>(token.secret.size()) + token.secret + der;
@@ -56,7 +56,6 @@ Result<std::string> write_token(const Token& token) {
 }
 
 Result<Token> read_token(std::string_view text) {
-  TRY(openssl().check());
   std::string word(text);
   std::erase_if(word, [](unsigned char letter) { return std::isspace(letter) != 0; });
   Token token;
@@ -79,9 +78,8 @@ Result<Token> read_token(std::string_view text) {
   token.id = take_field(rest);
   token.secret = take_field(rest);
   const unsigned char* der = as_octets(rest);
-  const Owned<X509> authority(OPENSSL(d2i_X509)(nullptr, &der, std::ssize(rest)),
-                              OPENSSL(X509_free));
-  OPENSSL(ERR_clear_error)();
+  const Owned<X509> authority(d2i_X509(nullptr, &der, std::ssize(rest)), X509_free);
+  ERR_clear_error();
   if (!authority) return damaged_token();
   token.authority = TRY(certificate_text(authority.get()));
   return token;

@@ -11,6 +11,8 @@
 namespace heddle {
 namespace {
 
+bool submits(std::string_view command) { return command == "run" || command == "submit"; }
+
 // The parser sees neither the command nor the job file, so its usage line would leave both out.
 class SubmissionHelp final : public CLI::Formatter {
  public:
@@ -57,11 +59,11 @@ Result<> take_job_source(const CLI::App& app, Options& options) {
 
 // The words that the parser left, and those after "--".
 Result<> take_the_rest(const CLI::App& app, bool has_dashes, Invocation& invocation) {
-  if (invocation.command == run_command || invocation.command == submit_command) {
+  if (submits(invocation.command)) {
     return take_job_source(app, invocation.options);
   }
   const std::vector<std::string> words = app.remaining();
-  if (invocation.command == mpi_command) {
+  if (invocation.command == "mpi") {
     if (words.empty() && !invocation.options.command.empty()) return {};
     return invalid("the program must follow --", "write `heddle mpi -- PROGRAM...`");
   }
@@ -82,8 +84,7 @@ std::vector<CommandHelp> describe_commands() {
         CommandHelp{.name = sub.name,
                     .summary = sub.summary,
                     .examples = sub.example,
-                    .takes_program = sub.command == run_command || sub.command == submit_command ||
-                                     sub.command == mpi_command});
+                    .takes_program = submits(sub.name) || std::string_view(sub.name) == "mpi"});
     for (const CLI::Option* const option : app.get_options()) {
       ArgumentHelp argument{.placeholder = option->get_type_name(),
                             .help = option->get_description(),
@@ -117,7 +118,7 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
     command.footer(compose("Example:\n  {}", sub.example));
     declare_dir(command, options);
     sub.declare(command, options);
-    if (sub.command == run_command || sub.command == submit_command) {
+    if (submits(sub.name)) {
       command.formatter(std::make_shared<SubmissionHelp>());
     }
   }
@@ -139,9 +140,7 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
 
   if (!app.remaining().empty()) return fail(unexpected(app, app.remaining()[0]));
   if (&chosen() == &app) return invalid("no command was given", "`heddle --help` lists them");
-  invocation.command =
-      std::ranges::find(all_subcommands(), chosen().get_name(), &Subcommand::name)->command;
-  options.this_machine = invocation.command == doctor_command;
+  invocation.command = chosen().get_name();
   TRY(take_the_rest(chosen(), dashes != arguments.end(), invocation));
   return invocation;
 }

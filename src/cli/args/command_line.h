@@ -6,12 +6,11 @@
 #include "base/error.h"
 #include "cli/args/command_help.h"
 #include "cli/args/options.h"
-#include "cli/commands/commands.h"
 
 namespace heddle {
 
 struct Invocation {
-  Command command = nullptr;  // Null if help or the version was asked for, and has been printed.
+  std::string command;  // Empty if help or the version was asked for, and has been printed.
   Options options;
 };
 

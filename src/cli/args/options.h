@@ -52,7 +52,6 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   std::optional<std::string> token;
   std::optional<std::string> token_file;
   std::string login_managers;
-  bool this_machine = false;  // The command is never for another, whatever the login.
 
   // store
   std::optional<std::string> backup_file;

@@ -95,68 +95,75 @@ void add_submission(CLI::App& app, Options& options) {
 }
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
-    {"up", "Run the daemon for this machine, in the foreground", up_command,
+    {"up", "Run the daemon for this machine, in the foreground",
      [](CLI::App& app, Options& options) {
        add_daemon(app, options);
        add_own_node(app, options);
      },
      "heddle up --dir /var/lib/heddle"},
-    {"manager", "Run a cluster's manager, in the foreground", manager_command, add_daemon,
+    {"manager", "Run a cluster's manager, in the foreground", add_daemon,
      "heddle manager --config heddle.toml"},
-    {"agent", "Run this machine as a node of a cluster, in the foreground", agent_command,
+    {"agent", "Run this machine as a node of a cluster, in the foreground",
      [](CLI::App& app, Options& options) {
-       add_optional(app, "--join", "ADDR,...", "A manager's address; it is remembered", options.join);
-       add_optional(app, "--token", "TOKEN", "From `heddle join-token`; needed only the first time", options.token);
-       add_optional(app, "--token-file", "FILE", "The same, out of other users' sight", options.token_file);
-       add_optional(app, "--name", "NAME", "The node's name (default: the config's, or the host's)", options.node);
+       add_optional(app, "--join", "ADDR,...", "A manager's address; it is remembered",
+                    options.join);
+       add_optional(app, "--token", "TOKEN", "From `heddle join-token`; needed only the first time",
+                    options.token);
+       add_optional(app, "--token-file", "FILE", "The same, out of other users' sight",
+                    options.token_file);
+       add_optional(app, "--name", "NAME", "The node's name (default: the config's, or the host's)",
+                    options.node);
        add_daemon(app, options);
        add_own_node(app, options);
      },
      "heddle agent --join m1:8031 --token-file join.token"},
-    {"node", "Take a node out of service, or put it back: node drain|resume|remove NODE", node_command,
+    {"node", "Take a node out of service, or put it back: node drain|resume|remove NODE",
      [](CLI::App& app, Options& options) {
        add_text(app, "ACTION", "drain|resume|remove", "What to do",
                 [&options](const std::string& action) { options.action = action; })
            ->required();
-       add_text(app, "NODE", "NAME", "The node", [&options](const std::string& name) { options.node = name; })
+       add_text(app, "NODE", "NAME", "The node",
+                [&options](const std::string& name) { options.node = name; })
            ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
            ->required();
-       add_optional(app, "--deadline", "TIME", "For drain: stop the tasks that are left after this long, to run elsewhere", options.deadline);
+       add_optional(app, "--deadline", "TIME",
+                    "For drain: stop the tasks that are left after this long, to run elsewhere",
+                    options.deadline);
        add_json(app, options);
      },
      "heddle node drain n7 --deadline 1h\n  heddle node resume n7"},
-    {"run", "Run a job, stream its output, and exit with its status", run_command,
+    {"run", "Run a job, stream its output, and exit with its status",
      [](CLI::App& app, Options& options) {
        add_submission(app, options);
        add_prefix(app, options);
      },
      "heddle run --cpu-shares 9 --memory 4GiB -- python train.py\n  heddle run job.toml"},
-    {"submit", "Queue a job and print its id", submit_command,
+    {"submit", "Queue a job and print its id",
      [](CLI::App& app, Options& options) {
        add_submission(app, options);
        add_json(app, options);
      },
      "heddle submit --count 100 --retries 2 -- ./step.sh\n  heddle submit job.toml"},
-    {"jobs", "List the unfinished jobs that you may see", jobs_command,
+    {"jobs", "List the unfinished jobs that you may see",
      [](CLI::App& app, Options& options) {
        app.add_flag("-a,--all", options.all, "List finished jobs too");
        add_json(app, options);
      },
      "heddle jobs --all"},
-    {"show", "Show a job and its tasks", show_command,
+    {"show", "Show a job and its tasks",
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
        app.add_flag("-a,--all", options.all, "List every task, however many there are");
        add_json(app, options);
      },
      "heddle show 7"},
-    {"why", "Say why a job waits, and when it may start", why_command,
+    {"why", "Say why a job waits, and when it may start",
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
        add_json(app, options);
      },
      "heddle why 7"},
-    {"logs", "Print a job's standard output and standard error", logs_command,
+    {"logs", "Print a job's standard output and standard error",
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
        app.add_flag("-f,--follow", options.follow, "Go on until the job ends");
@@ -165,13 +172,13 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_prefix(app, options);
      },
      "heddle logs -f 7 --task worker.0"},
-    {"wait", "Wait for jobs; exit 0 only if all succeeded", wait_command,
+    {"wait", "Wait for jobs; exit 0 only if all succeeded",
      [](CLI::App& app, Options& options) {
        add_many_jobs(app, options);
        add_json(app, options);
      },
      "heddle wait 7 8 && echo done"},
-    {"cancel", "Stop jobs, and wait until their processes are gone", cancel_command,
+    {"cancel", "Stop jobs, and wait until their processes are gone",
      [](CLI::App& app, Options& options) {
        add_many_jobs(app, options);
        app.add_flag("--now", options.now, "Kill at once, without notice or grace");
@@ -179,7 +186,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle cancel 7 8"},
-    {"set", "Change a pending or running job", set_command,
+    {"set", "Change a pending or running job",
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
        add_job_flag(app, find_job_flag("cpu_shares"), options)
@@ -191,7 +198,6 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      },
      "heddle set 7 --cpu-shares 9\n  heddle set 7 --queue research.ml --priority 5"},
     {"task", "From a running task: say that it has checkpointed, or what its work is worth",
-     task_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "ACTION", "checkpointed|cost", "What to report",
                 [&options](const std::string& action) { options.action = action; })
@@ -201,15 +207,15 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      },
      "heddle task checkpointed\n  heddle task cost 10"},
     {"mpi", "From each task of a gang: run one rank of an Open MPI program, mpi -- PROGRAM...",
-     mpi_command, [](CLI::App& /*app*/, Options& /*options*/) {},
+     [](CLI::App& /*app*/, Options& /*options*/) {},
      "heddle run --gang --count 4 -- heddle mpi -- ./solver input.dat"},
-    {"ui", "Open the dashboard in your browser, signed in as you", ui_command,
+    {"ui", "Open the dashboard in your browser, signed in as you",
      [](CLI::App& app, Options& options) {
        app.add_flag("--print", options.print_url, "Only print the link, which works once");
        add_json(app, options);
      },
      "heddle ui\n  heddle ui --print"},
-    {"top", "Show the CPU and memory that running jobs use", top_command,
+    {"top", "Show the CPU and memory that running jobs use",
      [](CLI::App& app, Options& options) {
        add_text(app, "--interval", "TIME", "How long each measurement takes (default 1s)",
                 [&options](const std::string& value) { options.interval = value; });
@@ -217,10 +223,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle top --once --interval 5s"},
-    {"queues", "List the queues, with their shares and their use", queues_command, add_json,
-     "heddle queues"},
+    {"queues", "List the queues, with their shares and their use", add_json, "heddle queues"},
     {"budget", "The market: budget show [QUEUE], rate QUEUE X, add QUEUE X, or ledger QUEUE",
-     budget_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "ACTION", "show|rate|add|ledger", "What to do (default: show)",
                 [&options](const std::string& action) { options.action = action; });
@@ -233,84 +237,91 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle budget show\n  heddle budget rate research 45\n  heddle budget ledger research --csv"},
-    {"usage", "Show core-hours and memory-hours by user and queue", usage_command,
+    {"usage", "Show core-hours and memory-hours by user and queue",
      [](CLI::App& app, Options& options) {
-       add_filter(app, "by", "KEY,...", "Any of user, queue and day (default: user,queue)", options);
+       add_filter(app, "by", "KEY,...", "Any of user, queue and day (default: user,queue)",
+                  options);
        add_filter(app, "queue", "PATH", "Only this queue, and those beneath it", options);
        add_accounting(app, options);
      },
      "heddle usage --since 7d\n  heddle usage --since 2026-03 --until 2026-03 --by queue --csv"},
-    {"audit", "List who changed what, and when", audit_command,
+    {"audit", "List who changed what, and when",
      [](CLI::App& app, Options& options) {
        add_filter(app, "action", "ACTION", "Only this action or kind: job.cancel, node", options);
        add_filter(app, "target", "NAME", "Only this job, node, queue or token", options);
-       add_filter(app, "limit", "N", "Only the latest N (default: 100 in a table without --since)", options);
+       add_filter(app, "limit", "N", "Only the latest N (default: 100 in a table without --since)",
+                  options);
        add_accounting(app, options);
      },
      "heddle audit --since yesterday --user ann\n  heddle audit --action job --target 7"},
-    {"nodes", "List the nodes and the room taken on each", nodes_command, add_json, "heddle nodes"},
-    {"status", "Show the daemon's state and addresses", status_command, add_json, "heddle status"},
-    {"join-token", "Print a token with which agents can join the cluster", join_token_command,
+    {"nodes", "List the nodes and the room taken on each", add_json, "heddle nodes"},
+    {"status", "Show the daemon's state and addresses", add_json, "heddle status"},
+    {"join-token", "Print a token with which agents can join the cluster",
      [](CLI::App& app, Options& options) {
-       add_optional(app, "--ttl", "TIME", "How long it lets agents join (default 24h)", options.ttl);
+       add_optional(app, "--ttl", "TIME", "How long it lets agents join (default 24h)",
+                    options.ttl);
        add_json(app, options);
      },
      "heddle join-token --ttl 1h"},
-    {"token", "Make, list or revoke the tokens with which users log in", token_command,
+    {"token", "Make, list or revoke the tokens with which users log in",
      [](CLI::App& app, Options& options) {
        add_text(app, "ACTION", "create|list|revoke", "What to do",
                 [&options](const std::string& action) { options.action = action; })
            ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
            ->required();
-       add_text(app, "ID", "ID", "For revoke: the token's id",
-                [&options](const std::string& id) { options.token_id = id; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-       add_optional(app, "--user", "NAME", "For create: whom it stands for (default: you)", options.user);
-       add_optional(app, "--ttl", "TIME", "For create: how long it lasts (default: until revoked)", options.ttl);
+       add_text(app, "ID", "ID", "For revoke: the token's id", [&options](const std::string& id) {
+         options.token_id = id;
+       })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+       add_optional(app, "--user", "NAME", "For create: whom it stands for (default: you)",
+                    options.user);
+       add_optional(app, "--ttl", "TIME", "For create: how long it lasts (default: until revoked)",
+                    options.ttl);
        add_json(app, options);
      },
      "heddle token create --user ann --ttl 90d\n  heddle token revoke 3fa85f64"},
     {"authority", "Print the certificate by which HTTPS clients know the cluster's managers",
-     authority_command, [](CLI::App& /*app*/, Options& /*options*/) {},
-     "heddle authority > heddle.pem"},
-    {"login", "Send later commands to a cluster's managers, with a token", login_command,
+     [](CLI::App& /*app*/, Options& /*options*/) {}, "heddle authority > heddle.pem"},
+    {"login", "Send later commands to a cluster's managers, with a token",
      [](CLI::App& app, Options& options) {
        add_text(app, "MANAGERS", "ADDR[,ADDR...]", "Their HTTPS addresses",
                 [&options](const std::string& list) { options.login_managers = list; })
            ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
            ->required();
-       add_optional(app, "--token", "TOKEN", "From `heddle token create` (default: standard input)", options.token);
+       add_optional(app, "--token", "TOKEN", "From `heddle token create` (default: standard input)",
+                    options.token);
        add_optional(app, "--token-file", "FILE", "A file that holds the token", options.token_file);
        add_json(app, options);
      },
      "heddle login head1:8090,head2:8090 --token-file my.token"},
-    {"logout", "Forget the saved login", logout_command,
-     [](CLI::App& /*app*/, Options& /*options*/) {}, "heddle logout"},
-    {"doctor", "Say what this machine can enforce", doctor_command, add_json, "heddle doctor"},
-    {"config", "Check a config, or make one from YARN's files: config check FILE|import XML...", config_command,
+    {"logout", "Forget the saved login", [](CLI::App& /*app*/, Options& /*options*/) {},
+     "heddle logout"},
+    {"doctor", "Say what this machine can enforce", add_json, "heddle doctor"},
+    {"config", "Check a config, or make one from YARN's files: config check FILE|import XML...",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "check|import", "What to do",
-                [&options](const std::string& action) { options.action = action; })
-           ->required();
+       add_text(app, "ACTION", "check|import", "What to do", [&options](const std::string& action) {
+         options.action = action;
+       })->required();
        app.add_option("FILE", options.files, "TOML to check, or Hadoop's XML. No daemon is needed")
            ->type_name("PATH")
            ->required();
        add_json(app, options);
      },
-     "heddle config check heddle.toml\n  heddle config import yarn-site.xml fair-scheduler.xml > heddle.toml"},
-    {"reload", "Have the daemon read its config file again, and apply all of it or none",
-     reload_command, add_json, "heddle config check heddle.toml && heddle reload"},
+     "heddle config check heddle.toml\n  heddle config import yarn-site.xml fair-scheduler.xml > "
+     "heddle.toml"},
+    {"reload", "Have the daemon read its config file again, and apply all of it or none", add_json,
+     "heddle config check heddle.toml && heddle reload"},
     {"store", "Move a stopped daemon's store to etcd, or back a store up: store move|backup FILE",
-     store_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "ACTION", "move|backup", "What to do with the store",
                 [&options](const std::string& action) { options.action = action; })
            ->required();
-       add_optional(app, "FILE", "PATH", "For backup: the SQLite file to make", options.backup_file);
-       add_optional(app, "--config", "FILE", "The config whose [etcd] says where the store is, or is to go", options.config);
+       add_optional(app, "FILE", "PATH", "For backup: the SQLite file to make",
+                    options.backup_file);
+       add_optional(app, "--config", "FILE",
+                    "The config whose [etcd] says where the store is, or is to go", options.config);
      },
      "heddle store backup today.db\n  heddle store move --config heddle.toml"},
-    {"sim", "Play a scenario, a trace or this cluster's history, on a virtual clock", sim_command,
+    {"sim", "Play a scenario, a trace or this cluster's history, on a virtual clock",
      [](CLI::App& app, Options& options) {
        add_text(app, "SCENARIO", "FILE", "A TOML file of queues, nodes, jobs and events",
                 [&options](const std::string& path) { options.scenario = path; })
@@ -319,7 +330,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
                     "Replay a log: SWF, plain or gzipped, or Slurm's sacct --parsable2",
                     options.trace);
        app.add_flag("--history", options.history, "Replay this cluster's own recent jobs");
-       add_optional(app, "--since", "DURATION", "For --history: how far back (default: 24h)", options.since);
+       add_optional(app, "--since", "DURATION", "For --history: how far back (default: 24h)",
+                    options.since);
        add_optional(app, "--policy", "POLICY", "For a trace: fcfs, easy or turnaround",
                     options.policy);
        add_optional(app, "--config", "FILE", "Take the queues from this config", options.config);
@@ -333,7 +345,6 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle sim scenario.toml --compare other.toml\n  heddle sim --trace log.swf.gz --policy "
      "easy\n  heddle sim --history --compare edited.toml --html report.html"},
     {"yarn-conf", "Write the settings that point Spark and the yarn command at this daemon",
-     yarn_conf_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "FOLDER", "DIR", "Where to write them",
                 [&options](const std::string& path) { options.conf_folder = path; })
@@ -342,7 +353,6 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      },
      "heddle yarn-conf conf && HADOOP_CONF_DIR=conf spark-submit --master yarn job.py"},
     {"generate", "Print the manual page, or a shell's completions: generate man|bash|zsh|fish",
-     generate_command,
      [](CLI::App& app, Options& options) {
        add_text(app, "WHAT", "man|bash|zsh|fish", "What to print",
                 [&options](const std::string& what) { options.action = what; })

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "cli/args/command_line.h"
+#include "cli/args/options.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -15,7 +15,6 @@ namespace heddle {
 struct Subcommand {
   const char* name;
   const char* summary;
-  Command command;
   void (*declare)(CLI::App&, Options&);
   const char* example;
 };

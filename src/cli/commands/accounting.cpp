@@ -7,12 +7,12 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "api/views/accounting_views.h"
+#include "api/wire/report_text.h"
 #include "base/dates.h"
 #include "base/text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "os/event_loop.h"
 
 namespace heddle {
@@ -142,7 +142,7 @@ std::string render_usage(const Json& report) {
 Result<int> audit_command(const Options& options) {
   const std::string query = TRY(filters_as_query(options, local_offset));
   const std::int64_t wanted = TRY(count_entries_wanted(options));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   if (!options.csv && !options.json) return print_audit_table(client, query, wanted);
 
   // As text, a long log takes a tenth of the memory.
@@ -157,7 +157,7 @@ Result<int> audit_command(const Options& options) {
 
 Result<int> usage_command(const Options& options) {
   const std::string query = TRY(filters_as_query(options, {}));
-  const Json report = TRY(TRY(Client::connect(options)).get("/usage?" + query));
+  const Json report = TRY(TRY(Client::connect(options.dir)).get("/usage?" + query));
   if (options.json) return print_json(report.at("rows"));
   return print(options.csv ? usage_csv(report) : render_usage(report));
 }

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "api/views/budget_views.h"
+#include "api/wire/report_text.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/amount_text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
+#include "codec/amount_text.h"
 #include "os/event_loop.h"
 
 namespace heddle {
@@ -122,7 +122,7 @@ Result<int> change_budget(Client& client, const std::string& action, const Optio
 Result<int> budget_command(const Options& options) {
   const std::string action = options.action.empty() ? "show" : options.action;
   TRY(check_budget_words(action, options));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   if (options.credits) return change_budget(client, action, options);
   const std::string query = options.queue ? "?queue=" + *options.queue : "";
   if (action == "show") {

@@ -5,9 +5,9 @@
 #include "agent/cgroups/cgroup_tree.h"
 #include "agent/cgroups/machine.h"
 #include "agent/cgroups/systemd_scope.h"
-#include "api/views/views.h"
-#include "cli/client/client.h"
+#include "api/wire/enforcement_view.h"
 #include "cli/commands/commands.h"
+#include "client/client.h"
 
 #include "base/text.h"
 #include "cli/output.h"
@@ -35,7 +35,7 @@ Json try_enforcement(const Options& options) {
 }  // namespace
 
 Result<int> status_command(const Options& options) {
-  const Json status = TRY(TRY(Client::connect(options)).get("/status"));
+  const Json status = TRY(TRY(Client::connect(options.dir)).get("/status"));
   if (options.json) return print_json(status);
   const Json& enforcement = status.at("enforcement");
   Table table;
@@ -78,7 +78,10 @@ Result<int> status_command(const Options& options) {
 }
 
 Result<int> doctor_command(const Options& options) {
-  Result<Client> client = Client::connect(options);
+  if (find_login(options.dir).value_or(std::nullopt)) {
+    print_note("this is about this machine alone; run it on a node to learn about that");
+  }
+  Result<Client> client = Client::connect_here(options.dir);
   // A manager runs no tasks, so it has nothing to say of this.
   Json enforcement = client ? TRY(client->get("/status")).at("enforcement") : Json();
   const bool is_daemons = !enforcement.is_null();

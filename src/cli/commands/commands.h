@@ -1,19 +1,20 @@
 #pragma once
 
+#include <string_view>
+
 #include "base/error.h"
 #include "cli/args/options.h"
 
 namespace heddle {
 
 constexpr int kJobFailedStatus = 1;
-constexpr int kErrorStatus = 2;
 
 // Each returns the program's exit status. An error is printed, and gives kErrorStatus.
 using Command = Result<int> (*)(const Options&);
 
-Result<int> up_command(const Options& options);
-Result<int> manager_command(const Options& options);
-Result<int> agent_command(const Options& options);
+// Null for one that heddled runs.
+Command find_command(std::string_view name);
+
 Result<int> node_command(const Options& options);
 
 Result<int> run_command(const Options& options);
@@ -37,7 +38,6 @@ Result<int> audit_command(const Options& options);
 Result<int> usage_command(const Options& options);
 Result<int> config_command(const Options& options);
 Result<int> reload_command(const Options& options);
-Result<int> store_command(const Options& options);
 
 Result<int> ui_command(const Options& options);
 Result<int> top_command(const Options& options);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/args/command_line.h"
+#include "cli/commands/commands.h"
 #include "cli/output.h"
 
 namespace heddle {

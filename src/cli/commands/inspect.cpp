@@ -4,11 +4,11 @@
 
 #include "api/wire/brief_job.h"
 #include "base/text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/job_text.h"
 #include "cli/log_printer.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "os/event_loop.h"
 
 namespace heddle {
@@ -75,7 +75,7 @@ Result<TaskFilter> find_tasks(const Json& groups, const std::string& written) {
 }  // namespace
 
 Result<int> jobs_command(const Options& options) {
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   if (options.json) return print_jobs_as_json(client, options.all);
   Table table{"ID>",   "NAME",    "USER",     "QUEUE", "PRIORITY>", "STATE",
               "CLASS", "SHARES>", "RUNNING>", "DONE>", "TIME>"};
@@ -93,7 +93,7 @@ Result<int> jobs_command(const Options& options) {
 
 Result<int> why_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const Json wait = TRY(client.get(path + "/why"));
   if (options.json) return print_json(wait);
   const Json& notice = wait.at("notice");
@@ -109,7 +109,7 @@ Result<int> why_command(const Options& options) {
 
 Result<int> logs_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const Json before = TRY(client.get(path));
   const TaskFilter filter = options.task
                                 ? TRY(find_tasks(before.at("groups"), *options.task))

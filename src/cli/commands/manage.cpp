@@ -4,11 +4,11 @@
 
 #include "base/text.h"
 #include "cli/args/job_flags.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/job_document.h"
 #include "cli/job_text.h"
 #include "cli/output.h"
+#include "client/client.h"
 
 namespace heddle {
 namespace {
@@ -26,7 +26,7 @@ Result<std::vector<std::string>> check_jobs(Client& client, const std::vector<st
 }  // namespace
 
 Result<int> wait_command(const Options& options) {
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   Json jobs = Json::array();
   int status = 0;
   for (const std::string& path : TRY(check_jobs(client, options.jobs))) {
@@ -42,7 +42,7 @@ Result<int> wait_command(const Options& options) {
 }
 
 Result<int> cancel_command(const Options& options) {
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const std::vector<std::string> paths = TRY(check_jobs(client, options.jobs));
   // Latest first: cancelling an earlier job frees room, in which a later one would start.
   Json jobs(paths.size(), nullptr);
@@ -72,7 +72,7 @@ Result<int> set_command(const Options& options) {
   for (const auto& [key, value] : options.job_flags) {
     changes[key] = TRY(flag_value(find_job_flag(key), value));
   }
-  Result<Json> changed = TRY(Client::connect(options)).send("PATCH", path, changes);
+  Result<Json> changed = TRY(Client::connect(options.dir)).send("PATCH", path, changes);
   if (!changed) {
     std::string& place = changed.error().place;
     if (changes.contains(place)) place = find_job_flag(place).flag();

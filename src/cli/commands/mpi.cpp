@@ -22,6 +22,7 @@
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/process.h"
+#include "os/programs.h"
 #include "os/sockets.h"
 
 namespace heddle {
@@ -30,10 +31,7 @@ namespace {
 constexpr Duration kLookForRankEvery{10};
 constexpr int kSignalledStatusBase = 128;
 
-std::string inherited(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+std::string inherited(const char* name) { return environment_value(name).value_or(""); }
 
 std::string socket_of_rank(std::string_view rank) {
   return compose("heddle-mpi-{:x}-{}-{}-{}", std::hash<std::string>()(inherited("HEDDLE_DIR")),
@@ -87,10 +85,9 @@ Error become_mpirun(const std::string& path) {
   std::error_code unknown;
   // heddle has counted the room, and it is heddle that stops the gang when a rank fails.
   return become_program(
-      path,
-      {path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--stdin", "none",
-       "--mca", "orte_allowed_exit_without_sync", "1", "-n", inherited("HEDDLE_SIZE"),
-       std::filesystem::read_symlink("/proc/self/exe", unknown), std::string(kMpiStandInFlag)});
+      path, {path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--stdin", "none",
+             "--mca", "orte_allowed_exit_without_sync", "1", "-n", inherited("HEDDLE_SIZE"),
+             std::filesystem::read_symlink(kOwnProgram, unknown), std::string(kMpiStandInFlag)});
 }
 
 Result<> fork_to(const std::function<Error()>& become) {

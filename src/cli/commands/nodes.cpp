@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/job_text.h"
 #include "cli/output.h"
+#include "client/client.h"
 
 namespace heddle {
 namespace {
@@ -55,7 +55,7 @@ std::string node_managers_note(const Json& nodes) {
 }  // namespace
 
 Result<int> nodes_command(const Options& options) {
-  const Json nodes = TRY(TRY(Client::connect(options)).get("/nodes")).at("nodes");
+  const Json nodes = TRY(TRY(Client::connect(options.dir)).get("/nodes")).at("nodes");
   if (options.json) return print_json(nodes);
   Table table{"NAME", "STATE", "RESERVED CORES>", "MEMORY>", "TASKS>", "RESOURCES",
               "RACK", "ZONE",  "LABELS",          "KIND"};
@@ -87,7 +87,7 @@ Result<int> node_command(const Options& options) {
   Json request{{"node", bytes_to_json(*options.node)}};
   if (options.deadline) request["deadline"] = bytes_to_json(*options.deadline);
   const Json node =
-      TRY(TRY(Client::connect(options)).send("POST", "/nodes/" + action, request)).at("node");
+      TRY(TRY(Client::connect(options.dir)).send("POST", "/nodes/" + action, request)).at("node");
   if (options.json) return print_json(node);
   return print(node.is_null() ? compose("{} is removed\n", printable(*options.node))
                               : state_line(node));

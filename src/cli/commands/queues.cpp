@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "api/views/queue_views.h"
+#include "api/wire/queue_settings.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "cli/amount_text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
+#include "codec/amount_text.h"
 #include "config/daemon_config.h"
 #include "config/from_yarn/importer.h"
 
@@ -58,7 +58,7 @@ Result<int> import_config(const Options& options) {
 }  // namespace
 
 Result<int> queues_command(const Options& options) {
-  const Json queues = TRY(TRY(Client::connect(options)).get("/queues")).at("queues");
+  const Json queues = TRY(TRY(Client::connect(options.dir)).get("/queues")).at("queues");
   if (options.json) return print_json(queues);
   Table table{"QUEUE",  "WEIGHT>",  "MIN",      "MAX",        "SHARE",      "USED",
               "DEMAND", "RUNNING>", "PENDING>", "PREEMPTED>", "LOST WORK>", "STATE"};
@@ -107,7 +107,7 @@ Result<int> config_command(const Options& options) {
 }
 
 Result<int> reload_command(const Options& options) {
-  const Json done = TRY(TRY(Client::connect(options)).send("POST", "/reload", Json::object()));
+  const Json done = TRY(TRY(Client::connect(options.dir)).send("POST", "/reload", Json::object()));
   print_warnings(done);
   if (options.json) return print_json(done);
   return print(compose("reloaded {}\n", printable(cell(done.at("config")))));

@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/amount_text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/job_text.h"
 #include "cli/output.h"
+#include "client/client.h"
+#include "codec/amount_text.h"
 
 namespace heddle {
 namespace {
@@ -166,7 +166,7 @@ void add_attempt(Table& table, const Json& task, const Json& attempt, const std:
 
 Result<int> show_command(const Options& options) {
   const std::string path = TRY(job_path(options.jobs.at(0)));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const Json job = TRY(client.get(path));
   if (options.json) return print_as_json(client, path, job);
 

@@ -5,13 +5,13 @@
 #include "cli/commands/commands.h"
 #include "cli/history_reader.h"
 #include "cli/output.h"
-#include "cli/report/html_report.h"
-#include "cli/report/text_report.h"
 #include "cli/sim_progress.h"
 #include "config/cluster_config.h"
 #include "config/from_yarn/files/xml.h"
 #include "config/from_yarn/importer.h"
 #include "os/files.h"
+#include "sim/report/html_report.h"
+#include "sim/report/text_report.h"
 #include "sim/scenario_reader.h"
 #include "sim/simulation.h"
 #include "sim/snapshot.h"
@@ -64,7 +64,7 @@ Result<ReplayInput> load_history(const Options& options) {
                                      ? as_duration(Duration(1))(bytes_to_json(*options.since))
                                      : Result<Duration>(kUsualHistorySpan);
   if (!since) return fail(inside("--since", since.error()));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   return fetch_history(client, *since, kMostReplayedRecords);
 }
 

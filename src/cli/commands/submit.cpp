@@ -9,12 +9,12 @@
 #include "agent/supervisor/task_process.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/job_document.h"
 #include "cli/job_text.h"
 #include "cli/log_printer.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "os/process.h"
 
 namespace heddle {
@@ -28,7 +28,7 @@ std::atomic<int> cancelled_by = SIGTERM;
 Result<> check_submitted_paths(const Options& options, const JobDocument& job) {
   if (options.no_check) return {};
   Result<> found = job.check_paths();
-  if (found || !find_login(options).value_or(std::nullopt)) return found;
+  if (found || !find_login(options.dir).value_or(std::nullopt)) return found;
   print_note(
       compose("on this machine, {}; the nodes cannot be checked from here", found.error().cause));
   return {};
@@ -54,7 +54,7 @@ Result<Json> submit(Client& client, const JobDocument& job) {
 void attend(const Options& options, const std::string& id, const Fd& signals) {
   const auto call = [&](std::string_view method, const std::string& route,
                         const Json& body) -> Result<Json> {
-    return TRY(Client::connect(options)).send(method, "/jobs/" + id + route, body);
+    return TRY(Client::connect(options.dir)).send(method, "/jobs/" + id + route, body);
   };
   pollfd watched{.fd = signals.get(), .events = POLLIN};
   if (::poll(&watched, 1, kExplainWaitAfterMs) == 0) {
@@ -97,7 +97,7 @@ Result<int> follow(Client& client, const std::string& path, LogPrinter printer) 
 Result<int> submit_command(const Options& options) {
   const JobDocument job = TRY(JobDocument::build(options));
   TRY(check_submitted_paths(options, job));
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const Json admitted = TRY(submit(client, job));
   return options.json ? print_json(admitted) : print(cell(admitted.at("id")) + "\n");
 }
@@ -109,7 +109,7 @@ Result<int> run_command(const Options& options) {
     print_error(found.error());
     return found.error().code == ErrorCode::kNotFound ? kNotFoundStatus : kCannotStartStatus;
   }
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
 
   // From here on a signal waits for us, so that no job is left behind by an early Ctrl-C.
   Fd signals = catch_signals({SIGINT, SIGTERM});

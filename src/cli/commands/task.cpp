@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/job_document.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "codec/fields.h"
 
 namespace heddle {
@@ -41,7 +41,7 @@ Result<std::string> own_attempt_path() {
 Result<int> task_command(const Options& options) {
   const Json request = TRY(task_request(options));
   const std::string path = TRY(own_attempt_path()) + "/" + options.action;
-  const Json answer = TRY(TRY(Client::connect(options)).send("POST", path, request));
+  const Json answer = TRY(TRY(Client::connect(options.dir)).send("POST", path, request));
   print_warnings(answer);
   return options.json ? print_json(answer) : 0;
 }

@@ -4,10 +4,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace heddle {
 namespace {
@@ -82,7 +83,7 @@ Result<std::string> given_token(const Options& options) {
 }  // namespace
 
 Result<int> join_token_command(const Options& options) {
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const Json endpoints = TRY(client.get("/status")).at("endpoints");
   const Json made = TRY(request_token(client, options, "join"));
   return print_token(options, made, "on each machine that is to join",
@@ -98,7 +99,7 @@ Result<int> token_command(const Options& options) {
     return invalid("this is not something that `heddle token` does",
                    "write `create [--user U] [--ttl T]`, `list` or `revoke ID` after it");
   }
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   if (creates) return print_new_token(client, options);
   if (lists) return print_token_list(client, options);
   const Json revoked =
@@ -108,7 +109,7 @@ Result<int> token_command(const Options& options) {
 }
 
 Result<int> authority_command(const Options& options) {
-  return print(cell(TRY(TRY(Client::connect(options)).get("/authority")).at("certificate")));
+  return print(cell(TRY(TRY(Client::connect(options.dir)).get("/authority")).at("certificate")));
 }
 
 Result<int> login_command(const Options& options) {

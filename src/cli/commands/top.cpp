@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "codec/fields.h"
 
 namespace heddle {
@@ -71,7 +71,7 @@ Result<int> top_command(const Options& options) {
   const Result<Duration> interval = as_duration(Duration(10))(bytes_to_json(options.interval));
   if (!interval) return fail(inside("--interval", interval.error()));
   const bool live = !options.once && !options.json && ::isatty(STDOUT_FILENO) == 1;
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   Sample before = TRY(take_sample(client));
   while (true) {
     if (live || !before.jobs.empty()) std::this_thread::sleep_for(*interval);

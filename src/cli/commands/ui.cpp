@@ -7,9 +7,9 @@
 
 #include "agent/cgroups/machine.h"
 #include "base/text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "os/files.h"
 #include "os/identity.h"
 #include "os/process.h"
@@ -83,7 +83,7 @@ Result<> show_dashboard(const std::string& url, bool is_remote) {
 }  // namespace
 
 Result<int> ui_command(const Options& options) {
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   Json wish = Json::object();
   if (const auto uid = user_behind_sudo(); uid && !client.is_remote()) wish["browser_uid"] = *uid;
   const Json made = TRY(client.send("POST", "/sessions", wish));

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "client/client.h"
 #include "os/files.h"
 #include "yarn/records/client_settings.h"
 #include "yarn/records/resource_names.h"
@@ -40,7 +40,7 @@ std::string resource_types_of(const Json& nodes) {
 }  // namespace
 
 Result<int> yarn_conf_command(const Options& options) {
-  Client client = TRY(Client::connect(options));
+  Client client = TRY(Client::connect(options.dir));
   const Json status = TRY(client.get("/status"));
   const std::string types = resource_types_of(TRY(client.get("/nodes")).at("nodes"));
   const Json& endpoints = status.at("endpoints");

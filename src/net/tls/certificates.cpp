@@ -36,43 +36,39 @@ struct Draft {
 
 bool set_moment(ASN1_TIME* field, Time moment) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(moment.time_since_epoch());
-  return OPENSSL(ASN1_TIME_set)(field, seconds.count()) != nullptr;
+  return ASN1_TIME_set(field, seconds.count()) != nullptr;
 }
 
 Time moment_of(const ASN1_TIME* field) {
   std::tm parts{};
-  if (OPENSSL(ASN1_TIME_to_tm)(field, &parts) != 1) return {};
+  if (ASN1_TIME_to_tm(field, &parts) != 1) return {};
   return Time(std::chrono::seconds(::timegm(&parts)));
 }
 
-Time expiry_of(const X509* certificate) {
-  return moment_of(OPENSSL(X509_get0_notAfter)(certificate));
-}
+Time expiry_of(const X509* certificate) { return moment_of(X509_get0_notAfter(certificate)); }
 
 bool add_to_subject(X509* certificate, int field, std::string_view value) {
-  return value.empty() || OPENSSL(X509_NAME_add_entry_by_NID)(
-                              OPENSSL(X509_get_subject_name)(certificate), field, V_ASN1_UTF8STRING,
-                              as_octets(value), static_cast<int>(value.size()), -1, 0) == 1;
+  return value.empty() ||
+         X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), field, V_ASN1_UTF8STRING,
+                                    as_octets(value), static_cast<int>(value.size()), -1, 0) == 1;
 }
 
 std::string subject_field(const X509* certificate, int field) {
-  const X509_NAME* const subject = OPENSSL(X509_get_subject_name)(certificate);
-  const int index = OPENSSL(X509_NAME_get_index_by_NID)(subject, field, -1);
+  const X509_NAME* const subject = X509_get_subject_name(certificate);
+  const int index = X509_NAME_get_index_by_NID(subject, field, -1);
   if (index < 0) return {};
-  const ASN1_STRING* const value =
-      OPENSSL(X509_NAME_ENTRY_get_data)(OPENSSL(X509_NAME_get_entry)(subject, index));
-  return {reinterpret_cast<const char*>(OPENSSL(ASN1_STRING_get0_data)(value)),
-          static_cast<std::size_t>(OPENSSL(ASN1_STRING_length)(value))};
+  const ASN1_STRING* const value = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index));
+  return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
+          static_cast<std::size_t>(ASN1_STRING_length(value))};
 }
 
 Result<> add_extensions(X509* certificate, X509* issuer, const Extensions& extensions) {
   X509V3_CTX context{};
-  OPENSSL(X509V3_set_ctx)(&context, issuer, certificate, nullptr, nullptr, 0);
+  X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
   for (const auto& [kind, value] : extensions) {
     const Owned<X509_EXTENSION> extension(
-        OPENSSL(X509V3_EXT_nconf_nid)(nullptr, &context, kind, value.c_str()),
-        OPENSSL(X509_EXTENSION_free));
-    TRY(require(extension && OPENSSL(X509_add_ext)(certificate, extension.get(), -1) == 1,
+        X509V3_EXT_nconf_nid(nullptr, &context, kind, value.c_str()), X509_EXTENSION_free);
+    TRY(require(extension && X509_add_ext(certificate, extension.get(), -1) == 1,
                 "add " + quote(value) + " to a certificate"));
   }
   return {};
@@ -80,23 +76,20 @@ Result<> add_extensions(X509* certificate, X509* issuer, const Extensions& exten
 
 // With no issuer, the certificate is its own.
 Result<std::string> sign_draft(const Draft& draft, X509* issuer, EVP_PKEY* issuer_key) {
-  const Owned<X509> owned(OPENSSL(X509_new)(), OPENSSL(X509_free));
+  const Owned<X509> owned(X509_new(), X509_free);
   X509* const made = owned.get();
   if (issuer == nullptr) issuer = made;
-  TRY(require(
-      made != nullptr && OPENSSL(X509_set_version)(made, X509_VERSION_3) == 1 &&
-          OPENSSL(ASN1_INTEGER_set_uint64)(OPENSSL(X509_get_serialNumber)(made), draft.serial) ==
-              1 &&
-          add_to_subject(made, NID_commonName, draft.title) &&
-          add_to_subject(made, NID_description, draft.name) &&
-          OPENSSL(X509_set_issuer_name)(made, OPENSSL(X509_get_subject_name)(issuer)) == 1 &&
-          set_moment(OPENSSL(X509_getm_notBefore)(made), draft.issued - kBackdating) &&
-          set_moment(OPENSSL(X509_getm_notAfter)(made), draft.expires) &&
-          OPENSSL(X509_set_pubkey)(made, draft.key) == 1,
-      "make a certificate"));
+  TRY(require(made != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
+                  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), draft.serial) == 1 &&
+                  add_to_subject(made, NID_commonName, draft.title) &&
+                  add_to_subject(made, NID_description, draft.name) &&
+                  X509_set_issuer_name(made, X509_get_subject_name(issuer)) == 1 &&
+                  set_moment(X509_getm_notBefore(made), draft.issued - kBackdating) &&
+                  set_moment(X509_getm_notAfter(made), draft.expires) &&
+                  X509_set_pubkey(made, draft.key) == 1,
+              "make a certificate"));
   TRY(add_extensions(made, issuer, draft.extensions));
-  TRY(require(OPENSSL(X509_sign)(made, issuer_key, OPENSSL(EVP_sha256)()) > 0,
-              "sign a certificate"));
+  TRY(require(X509_sign(made, issuer_key, EVP_sha256()) > 0, "sign a certificate"));
   return certificate_text(made);
 }
 
@@ -121,7 +114,7 @@ std::string alternative_names(const std::vector<std::string>& hosts) {
 }
 
 Result<Certificate> summarise(const X509* certificate) {
-  const EVP_PKEY* const key = OPENSSL(X509_get0_pubkey)(certificate);
+  const EVP_PKEY* const key = X509_get0_pubkey(certificate);
   TRY(require(key != nullptr, "read a certificate's key"));
   std::string public_key = TRY(public_key_text(key));
   return Certificate{.role = subject_field(certificate, NID_commonName) == kManagerTitle
@@ -129,7 +122,7 @@ Result<Certificate> summarise(const X509* certificate) {
                                  : Role::kNode,
                      .name = subject_field(certificate, NID_description),
                      .public_key = std::move(public_key),
-                     .issued = moment_of(OPENSSL(X509_get0_notBefore)(certificate)) + kBackdating,
+                     .issued = moment_of(X509_get0_notBefore(certificate)) + kBackdating,
                      .expires = expiry_of(certificate)};
 }
 
@@ -142,9 +135,7 @@ tl::unexpected<Error> distrust(std::string cause, std::string remedy) {
 }  // namespace
 
 Result<std::string> make_key() {
-  TRY(openssl().check());
-  const Owned<EVP_PKEY> key(OPENSSL(EVP_PKEY_Q_keygen)(nullptr, nullptr, "EC", "P-256"),
-                            OPENSSL(EVP_PKEY_free));
+  const Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
   TRY(require(key != nullptr, "make a key"));
   return key_text(key.get());
 }
@@ -155,12 +146,11 @@ Result<std::string> public_key_of(const std::string& key) {
 }
 
 Result<std::string> fingerprint(std::string_view bytes) {
-  TRY(openssl().check());
   std::string digest(EVP_MAX_MD_SIZE, '\0');
   unsigned length = 0;
-  TRY(require(OPENSSL(EVP_Digest)(bytes.data(), bytes.size(), as_room(digest), &length,
-                                  OPENSSL(EVP_sha256)(), nullptr) == 1,
-              "make a digest"));
+  TRY(require(
+      EVP_Digest(bytes.data(), bytes.size(), as_room(digest), &length, EVP_sha256(), nullptr) == 1,
+      "make a digest"));
   digest.resize(length);
   return to_hex(digest);
 }
@@ -229,11 +219,11 @@ Result<Certificate> verify(const std::string& authority, const std::string& cert
   if (certificate.empty()) return distrust("no certificate was shown", kJoinAgain);
   const auto shown = parse_certificate(certificate);
   if (!shown) return distrust(shown.error().cause, kJoinAgain);
-  if (OPENSSL(X509_verify)(shown->get(), OPENSSL(X509_get0_pubkey)(issuer.get())) != 1) {
-    OPENSSL(ERR_clear_error)();
+  if (X509_verify(shown->get(), X509_get0_pubkey(issuer.get())) != 1) {
+    ERR_clear_error();
     return distrust("the certificate is from another cluster's authority", kJoinAgain);
   }
-  if (OPENSSL(X509_check_ca)(shown->get()) != 0) {
+  if (X509_check_ca(shown->get()) != 0) {
     return distrust("the certificate is the authority's own, not a node's or a manager's",
                     kJoinAgain);
   }

@@ -13,8 +13,7 @@ int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/)
 template <class T, class Read>
 Result<Owned<T>> parse_pem(const std::string& pem, std::string_view what, Read* read,
                            void (*release)(T*)) {
-  const Owned<BIO> source(OPENSSL(BIO_new_mem_buf)(pem.data(), static_cast<int>(pem.size())),
-                          OPENSSL(BIO_vfree));
+  const Owned<BIO> source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_vfree);
   Owned<T> parsed(read(source.get(), nullptr, no_password, nullptr), release);
   if (parsed) return parsed;
   return fail({.cause = compose("this is not a {} in PEM form: {}", what, take_failure())});
@@ -22,26 +21,16 @@ Result<Owned<T>> parse_pem(const std::string& pem, std::string_view what, Read* 
 
 template <class Write>
 Result<std::string> write_pem(const Write& write) {
-  const Owned<BIO> sink(OPENSSL(BIO_new)(OPENSSL(BIO_s_mem)()), OPENSSL(BIO_vfree));
+  const Owned<BIO> sink(BIO_new(BIO_s_mem()), BIO_vfree);
   TRY(require(sink && write(sink.get()) == 1, "write PEM"));
   return drain(sink.get());
 }
 
 }  // namespace
 
-const Library& openssl() {
-  static const Library library = [] {
-    Library loaded("libssl.so.3");
-    // Other threads may still be using it while the process exits.
-    if (loaded.check()) FROM(loaded, OPENSSL_init_crypto)(OPENSSL_INIT_NO_ATEXIT, nullptr);
-    return loaded;
-  }();
-  return library;
-}
-
 std::string take_failure() {
-  const char* const reason = OPENSSL(ERR_reason_error_string)(OPENSSL(ERR_peek_last_error)());
-  OPENSSL(ERR_clear_error)();
+  const char* const reason = ERR_reason_error_string(ERR_peek_last_error());
+  ERR_clear_error();
   return reason == nullptr ? "no reason given" : reason;
 }
 
@@ -53,37 +42,34 @@ Result<> require(bool succeeded, std::string_view action) {
 }
 
 Result<Owned<EVP_PKEY>> parse_key(const std::string& pem) {
-  TRY(openssl().check());
-  return parse_pem(pem, "private key", OPENSSL(PEM_read_bio_PrivateKey), OPENSSL(EVP_PKEY_free));
+  return parse_pem(pem, "private key", PEM_read_bio_PrivateKey, EVP_PKEY_free);
 }
 
 Result<Owned<EVP_PKEY>> parse_public_key(const std::string& pem) {
-  TRY(openssl().check());
-  return parse_pem(pem, "public key", OPENSSL(PEM_read_bio_PUBKEY), OPENSSL(EVP_PKEY_free));
+  return parse_pem(pem, "public key", PEM_read_bio_PUBKEY, EVP_PKEY_free);
 }
 
 Result<Owned<X509>> parse_certificate(const std::string& pem) {
-  TRY(openssl().check());
-  return parse_pem(pem, "certificate", OPENSSL(PEM_read_bio_X509), OPENSSL(X509_free));
+  return parse_pem(pem, "certificate", PEM_read_bio_X509, X509_free);
 }
 
 Result<std::string> key_text(const EVP_PKEY* key) {
   return write_pem([&](BIO* sink) {
-    return OPENSSL(PEM_write_bio_PrivateKey)(sink, key, nullptr, nullptr, 0, nullptr, nullptr);
+    return PEM_write_bio_PrivateKey(sink, key, nullptr, nullptr, 0, nullptr, nullptr);
   });
 }
 
 Result<std::string> public_key_text(const EVP_PKEY* key) {
-  return write_pem([&](BIO* sink) { return OPENSSL(PEM_write_bio_PUBKEY)(sink, key); });
+  return write_pem([&](BIO* sink) { return PEM_write_bio_PUBKEY(sink, key); });
 }
 
 Result<std::string> certificate_text(const X509* certificate) {
-  return write_pem([&](BIO* sink) { return OPENSSL(PEM_write_bio_X509)(sink, certificate); });
+  return write_pem([&](BIO* sink) { return PEM_write_bio_X509(sink, certificate); });
 }
 
 std::string drain(BIO* memory) {
-  std::string bytes(OPENSSL(BIO_ctrl_pending)(memory), '\0');
-  if (!bytes.empty()) OPENSSL(BIO_read)(memory, bytes.data(), static_cast<int>(bytes.size()));
+  std::string bytes(BIO_ctrl_pending(memory), '\0');
+  if (!bytes.empty()) BIO_read(memory, bytes.data(), static_cast<int>(bytes.size()));
   return bytes;
 }
 

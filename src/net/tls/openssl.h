@@ -10,14 +10,9 @@
 #include <string>
 #include <string_view>
 
-#include "os/library.h"
-
-// libssl also leads to the functions of libcrypto, which it uses.
-#define OPENSSL(function) FROM(::heddle::tls::openssl(), function)
+#include "base/error.h"
 
 namespace heddle::tls {
-
-const Library& openssl();
 
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;

@@ -3,67 +3,56 @@
 #include <gsasl.h>
 
 #include "base/base64.h"
-#include "os/library.h"
 #include "yarn/ipc/tokens.h"
 
 namespace heddle::yarn {
 namespace {
 
-const Library& gsasl() {
-  static const Library library("libgsasl.so.18");
-  return library;
-}
-
 // The SASL user name is the token's identifier, and the password its password, both in base64.
 std::optional<std::string> claimed_identifier(Gsasl_session* session) {
-  const char* const name = FROM(gsasl(), gsasl_property_fast)(session, GSASL_AUTHID);
+  const char* const name = gsasl_property_fast(session, GSASL_AUTHID);
   return name == nullptr ? std::nullopt : from_base64(name);
 }
 
 int supply_password(Gsasl* /*context*/, Gsasl_session* session, Gsasl_property wanted) {
   const std::optional<std::string> identifier = claimed_identifier(session);
   if (wanted != GSASL_PASSWORD || !identifier) return GSASL_NO_CALLBACK;
-  const auto& site = *static_cast<const Site*>(FROM(gsasl(), gsasl_session_hook_get)(session));
-  return FROM(gsasl(), gsasl_property_set)(session, GSASL_PASSWORD,
-                                           to_base64(password_for(site, *identifier)).c_str());
+  const auto& site = *static_cast<const Site*>(gsasl_session_hook_get(session));
+  return gsasl_property_set(session, GSASL_PASSWORD,
+                            to_base64(password_for(site, *identifier)).c_str());
 }
 
 Gsasl* sasl_context() {
   static Gsasl* const context = [] {
     Gsasl* made = nullptr;
-    ensure(FROM(gsasl(), gsasl_init)(&made) == GSASL_OK, "GNU SASL starts");
-    FROM(gsasl(), gsasl_callback_set)(made, supply_password);
+    ensure(gsasl_init(&made) == GSASL_OK, "GNU SASL starts");
+    gsasl_callback_set(made, supply_password);
     return made;
   }();
   return context;
 }
 
 Result<SaslSession> start_session(bool as_server) {
-  TRY(gsasl().check());
-  TRY(check_signing_library());
-  const auto start =
-      as_server ? FROM(gsasl(), gsasl_server_start) : FROM(gsasl(), gsasl_client_start);
+  const auto start = as_server ? gsasl_server_start : gsasl_client_start;
   Gsasl_session* session = nullptr;
   if (start(sasl_context(), "DIGEST-MD5", &session) != GSASL_OK) {
     return fail({.code = ErrorCode::kSystem,
                  .cause = "GNU SASL offers no DIGEST-MD5",
                  .remedy = "install a build that does"});
   }
-  return SaslSession(session, FROM(gsasl(), gsasl_finish));
+  return SaslSession(session, gsasl_finish);
 }
 
 void set_property(const SaslSession& session, Gsasl_property name, const std::string& value) {
-  FROM(gsasl(), gsasl_property_set)(session.get(), name, value.c_str());
+  gsasl_property_set(session.get(), name, value.c_str());
 }
 
 Result<std::string> sasl_step(const SaslSession& session, std::string_view input, int expected) {
   char* output = nullptr;
   std::size_t length = 0;
-  const int status =
-      FROM(gsasl(), gsasl_step)(session.get(), input.data(), input.size(), &output, &length);
+  const int status = gsasl_step(session.get(), input.data(), input.size(), &output, &length);
   const bool has_output = status == GSASL_OK || status == GSASL_NEEDS_MORE;
-  const std::unique_ptr<char, void (*)(void*)> owned(has_output ? output : nullptr,
-                                                     FROM(gsasl(), gsasl_free));
+  const std::unique_ptr<char, void (*)(void*)> owned(has_output ? output : nullptr, gsasl_free);
   if (status != expected) {
     return fail({.code = ErrorCode::kUnauthenticated,
                  .cause = "the token is not one that this daemon issued",
@@ -77,7 +66,7 @@ Result<std::string> sasl_step(const SaslSession& session, std::string_view input
 Result<TokenLogin> TokenLogin::begin(const Site& site) {
   TokenLogin login;
   login.session_ = TRY(start_session(/*as_server=*/true));
-  FROM(gsasl(), gsasl_session_hook_set)(login.session_.get(), const_cast<Site*>(&site));
+  gsasl_session_hook_set(login.session_.get(), const_cast<Site*>(&site));
   set_property(login.session_, GSASL_REALM, "default");
   set_property(login.session_, GSASL_QOPS, "qop-auth");
   login.challenge_ = TRY(sasl_step(login.session_, "", GSASL_NEEDS_MORE));

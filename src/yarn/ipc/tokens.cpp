@@ -9,18 +9,12 @@
 #include <mutex>
 
 #include "os/identity.h"
-#include "os/library.h"
 #include "yarn/records/ids.h"
 
 namespace heddle::yarn {
 namespace {
 
 constexpr const char* kContainerToken = "ContainerToken";
-
-const Library& crypto() {
-  static const Library library("libcrypto.so.3");
-  return library;
-}
 
 const unsigned char* as_unsigned(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
@@ -34,11 +28,11 @@ unsigned char* as_buffer(std::string& bytes) {
 EVP_MAC_CTX* make_signer() {
   std::string digest = "SHA1";
   const std::array<OSSL_PARAM, 2> settings{
-      FROM(crypto(), OSSL_PARAM_construct_utf8_string)(OSSL_MAC_PARAM_DIGEST, digest.data(), 0)};
-  EVP_MAC* const algorithm = FROM(crypto(), EVP_MAC_fetch)(nullptr, "HMAC", nullptr);
+      OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0)};
+  EVP_MAC* const algorithm = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
   ensure(algorithm != nullptr, "OpenSSL has HMAC");
-  EVP_MAC_CTX* const signer = FROM(crypto(), EVP_MAC_CTX_new)(algorithm);
-  ensure(signer != nullptr && FROM(crypto(), EVP_MAC_CTX_set_params)(signer, settings.data()) == 1,
+  EVP_MAC_CTX* const signer = EVP_MAC_CTX_new(algorithm);
+  ensure(signer != nullptr && EVP_MAC_CTX_set_params(signer, settings.data()) == 1,
          "OpenSSL has SHA-1");
   return signer;
 }
@@ -46,15 +40,12 @@ EVP_MAC_CTX* make_signer() {
 std::string sign(const std::string& key, std::string_view identifier) {
   static std::mutex lock;
   static EVP_MAC_CTX* const signer = make_signer();
-  static const auto begin = FROM(crypto(), EVP_MAC_init);
-  static const auto add = FROM(crypto(), EVP_MAC_update);
-  static const auto end = FROM(crypto(), EVP_MAC_final);
   const std::scoped_lock locked(lock);
   std::string digest(SHA_DIGEST_LENGTH, '\0');
   std::size_t length = 0;
-  ensure(begin(signer, as_unsigned(key), key.size(), nullptr) == 1 &&
-             add(signer, as_unsigned(identifier), identifier.size()) == 1 &&
-             end(signer, as_buffer(digest), &length, digest.size()) == 1,
+  ensure(EVP_MAC_init(signer, as_unsigned(key), key.size(), nullptr) == 1 &&
+             EVP_MAC_update(signer, as_unsigned(identifier), identifier.size()) == 1 &&
+             EVP_MAC_final(signer, as_buffer(digest), &length, digest.size()) == 1,
          "OpenSSL can make an HMAC");
   return digest;
 }
@@ -77,8 +68,6 @@ pb::Token make_token(const std::string& key, const google::protobuf::MessageLite
 }
 
 }  // namespace
-
-Result<> check_signing_library() { return crypto().check(); }
 
 std::string password_for(const Site& site, std::string_view identifier) {
   return sign(site.key, identifier);

@@ -13,7 +13,6 @@ namespace heddle::yarn {
 
 // A token's password is an HMAC of its identifier, so tokens need no storage and survive a restart.
 // Master and node tokens both begin with the attempt, and either one stands for that attempt.
-Result<> check_signing_library();
 std::string password_for(const Site& site, std::string_view identifier);
 
 pb::Token master_token(const Site& site, const pb::AttemptId& attempt);

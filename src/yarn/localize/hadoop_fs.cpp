@@ -12,8 +12,8 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "os/process.h"
-#include "yarn/localize/hadoop_environment.h"
-#include "yarn/localize/resource_facts.h"
+#include "yarn/node/hadoop_environment.h"
+#include "yarn/node/resource_facts.h"
 
 namespace heddle::yarn {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "yarn/localize/hadoop_fs.h"
-#include "yarn/localize/resource_facts.h"
+#include "yarn/node/resource_facts.h"
 
 namespace heddle::yarn {
 namespace {

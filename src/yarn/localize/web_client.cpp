@@ -11,7 +11,6 @@
 
 #include "base/text.h"
 #include "os/files.h"
-#include "os/library.h"
 
 namespace heddle::yarn {
 namespace {
@@ -22,11 +21,6 @@ constexpr long kMostRedirects = 10;
 constexpr int kMostTries = 4;
 constexpr std::chrono::milliseconds kFirstRetryPause(500);
 constexpr std::size_t kLargestKeptBody = std::size_t{64} * 1024 * 1024;
-
-const Library& libcurl() {
-  static const Library library("libcurl.so.4");
-  return library;
-}
 
 struct Transfer {
   CURL* handle;
@@ -44,7 +38,7 @@ Error wrong_size(std::string_view sent, std::int64_t size) {
 
 long http_status_of(CURL* handle) {
   long status = 0;
-  FROM(libcurl(), curl_easy_getinfo)(handle, CURLINFO_RESPONSE_CODE, &status);
+  curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
   return status;
 }
 
@@ -72,10 +66,9 @@ Result<> prepare_transfer(Transfer& transfer, char* complaint) {
   const WebRequest& request = transfer.request;
   bool is_set = true;
   const auto set = [&](CURLoption option, auto value) {
-    is_set =
-        is_set && FROM(libcurl(), curl_easy_setopt)(transfer.handle, option, value) == CURLE_OK;
+    is_set = is_set && curl_easy_setopt(transfer.handle, option, value) == CURLE_OK;
   };
-  FROM(libcurl(), curl_easy_reset)(transfer.handle);
+  curl_easy_reset(transfer.handle);
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_USERAGENT, "heddle");
   // This holds for redirects too, so none leaves TLS.
@@ -100,9 +93,8 @@ Result<> prepare_transfer(Transfer& transfer, char* complaint) {
 }
 
 Error error_of_transfer(CURLcode code, std::string_view complaint) {
-  Error error{
-      .cause = printable(complaint.empty() ? FROM(libcurl(), curl_easy_strerror)(code) : complaint),
-      .remedy = "check the server, and that this node can reach it"};
+  Error error{.cause = printable(complaint.empty() ? curl_easy_strerror(code) : complaint),
+              .remedy = "check the server, and that this node can reach it"};
   switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
@@ -126,9 +118,8 @@ Error error_of_transfer(CURLcode code, std::string_view complaint) {
 }  // namespace
 
 Result<WebAnswer> WebClient::get(const WebRequest& request) {
-  TRY(libcurl().check());
   if (!handle_) {
-    handle_.reset(FROM(libcurl(), curl_easy_init)(), FROM(libcurl(), curl_easy_cleanup));
+    handle_.reset(curl_easy_init(), curl_easy_cleanup);
   }
   Transfer transfer{.handle = handle_.get(), .request = request};
   if (!request.file.empty()) {
@@ -136,8 +127,8 @@ Result<WebAnswer> WebClient::get(const WebRequest& request) {
   }
   std::array<char, CURL_ERROR_SIZE> complaint{};
   TRY(prepare_transfer(transfer, complaint.data()));
-  const CURLcode code = FROM(libcurl(), curl_easy_perform)(transfer.handle);
-  FROM(libcurl(), curl_easy_setopt)(transfer.handle, CURLOPT_ERRORBUFFER, nullptr);
+  const CURLcode code = curl_easy_perform(transfer.handle);
+  curl_easy_setopt(transfer.handle, CURLOPT_ERRORBUFFER, nullptr);
   TRY(transfer.taken);
   if (code != CURLE_OK) return fail(error_of_transfer(code, complaint.data()));
 
@@ -149,7 +140,7 @@ Result<WebAnswer> WebClient::get(const WebRequest& request) {
     return fail(error);
   }
   curl_off_t modified_s = -1;
-  FROM(libcurl(), curl_easy_getinfo)(transfer.handle, CURLINFO_FILETIME_T, &modified_s);
+  curl_easy_getinfo(transfer.handle, CURLINFO_FILETIME_T, &modified_s);
   if (modified_s >= 0) transfer.answer.modified_ms = modified_s * 1000;
   return std::move(transfer.answer);
 }

@@ -24,7 +24,7 @@ struct WebAnswer {
   std::optional<std::int64_t> modified_ms;
 };
 
-// GET over HTTP and HTTPS, through libcurl, which is loaded on first use. It keeps its connections
+// GET over HTTP and HTTPS, through libcurl. It keeps its connections
 // open. Errors that may pass have the code kUnavailable, and none quotes the URL.
 class WebClient {
  public:

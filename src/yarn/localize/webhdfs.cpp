@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "codec/json.h"
 #include "os/files.h"
-#include "yarn/localize/resource_facts.h"
+#include "yarn/node/resource_facts.h"
 
 namespace heddle::yarn {
 namespace {

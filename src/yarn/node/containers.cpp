@@ -10,6 +10,7 @@
 #include "os/log.h"
 #include "os/process.h"
 
+#include "os/programs.h"
 #include "yarn/node/helper.h"
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/client_settings.h"
@@ -18,8 +19,6 @@
 
 namespace heddle::yarn {
 namespace {
-
-std::vector<std::string> helper_command() { return {"/proc/self/exe", std::string(kHelperFlag)}; }
 
 // What a container gets from the node, unless it sets its own.
 Environment node_environment() {
@@ -91,8 +90,9 @@ Program Containers::translate(const Launch& launch) {
     variable.set_key(name);
     variable.set_value(value);
   }
-  return {
-      .command = helper_command(), .env = node_environment(), .input = whole.SerializeAsString()};
+  return {.command = {kOwnProgram, std::string(kHelperFlag)},
+          .env = node_environment(),
+          .input = whole.SerializeAsString()};
 }
 
 std::map<std::uint32_t, std::vector<std::string>> Containers::applications_by_user() const {
@@ -134,7 +134,8 @@ Result<> Containers::sweep(std::uint32_t uid, const std::vector<std::string>& ap
   order.set_cache_bytes(site_.config.cache_bytes);
 
   const Fd input = TRY(memory_file(whole.SerializeAsString()));
-  const pid_t pid = TRY(spawn(helper_command(), {.input = input.get(), .keeps_stderr = true}));
+  const pid_t pid = TRY(spawn({TRY(client_program()), std::string(kHelperFlag)},
+                              {.input = input.get(), .keeps_stderr = true}));
   Sweeper& sweeper = sweepers_[pid];
   sweeper.process = open_process(pid);
   if (!sweeper.process) return fail(system_error(folder, "watch the clean-up"));

@@ -1,18 +1,23 @@
 #include "yarn/node/helper.h"
 
-#include <clocale>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
 #include "agent/gpus.h"
 #include "base/text.h"
+#include "os/console.h"
 #include "os/files.h"
 #include "os/identity.h"
-#include "yarn/localize/hadoop_environment.h"
-#include "yarn/localize/resource_cache.h"
-#include "yarn/localize/sources.h"
+#include "os/process.h"
+#include "os/programs.h"
+#include "yarn/node/hadoop_environment.h"
+#include "yarn/node/helper_order.h"
 #include "yarn/node/launch_script.h"
-#include "yarn/proto/private.pb.h"
+#include "yarn/node/resource_cache.h"
 #include "yarn/records/launch_checks.h"
 #include "yarn/records/parse_message.h"
 
@@ -25,31 +30,42 @@ Result<> write_new_file(const fs::path& path, std::string_view bytes) {
   return write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL)).get(), bytes, path.native());
 }
 
-Result<> link_resources(const pb::ContainerOrder& order, const fs::path& application,
-                        const fs::path& work) {
-  const auto& links = order.context().links();
-  std::vector<pb::LocalResource> resources;
-  resources.reserve(static_cast<std::size_t>(links.size()));
-  for (const pb::Link& link : links) resources.push_back(link.resource());
-
-  const ResourceCache cache(order.user_folder() + "/cache");
-  Sources sources(order.sources());
-  auto link = links.begin();
-  for (CachedResource& resource : TRY(cache.fetch(resources, sources, application))) {
-    const fs::path name = work / (link++)->name();
-    fs::create_directories(name.parent_path());
-    fs::create_symlink(resource.path, name);
-    // The container holds it for as long as it runs.
-    ::fcntl(resource.lease.release(), F_SETFD, 0);
-  }
-  cache.trim(order.cache_bytes());
-  return {};
+fs::path application_folder(const pb::ContainerOrder& order) {
+  return fs::path(order.user_folder()) / kApplicationsFolder / order.application();
 }
 
-Result<> become_container(const pb::ContainerOrder& order) {
+ResourceCache cache_in(const std::string& user_folder) {
+  return ResourceCache(user_folder + "/cache");
+}
+
+// Whether it succeeded. If not, it has said why on standard error.
+Result<bool> call_localizer() {
+  ::lseek(STDIN_FILENO, 0, SEEK_SET);
+  const pid_t pid = TRY(spawn({path_for_children(kDaemonProgramFd), std::string(kLocalizerFlag)},
+                              {.input = STDIN_FILENO, .keeps_stderr = true}));
+  int status = 0;
+  ::waitpid(pid, &status, 0);
+  if (WIFSIGNALED(status)) ::raise(WTERMSIG(status));  // The container ends as if it had been hit.
+  return status == 0;
+}
+
+void link_resources(const pb::ContainerOrder& order, std::vector<CacheEntry> entries,
+                    const fs::path& work) {
+  auto link = order.context().links().begin();
+  for (CacheEntry& entry : entries) {
+    const fs::path name = work / (link++)->name();
+    fs::create_directories(name.parent_path());
+    fs::create_symlink(entry.path, name);
+    // The container holds it for as long as it runs.
+    ::fcntl(entry.lease.release(), F_SETFD, 0);
+  }
+  cache_in(order.user_folder()).trim(order.cache_bytes());
+}
+
+Result<int> become_container(const pb::ContainerOrder& order) {
+  ::fcntl(kDaemonProgramFd, F_SETFD, FD_CLOEXEC);
   TRY(check_for_agent(order.context()));  // A master's node was not known when it was submitted.
-  const fs::path application =
-      fs::path(order.user_folder()) / kApplicationsFolder / order.application();
+  const fs::path application = application_folder(order);
   const fs::path work = application / order.container();
   const fs::path logs = application / "logs" / order.container();
   fs::create_directories(work / "tmp");
@@ -73,7 +89,9 @@ Result<> become_container(const pb::ContainerOrder& order) {
   default_homes();
   fs::current_path(work);
   // `hadoop fs` gets the tokens, but neither the application's variables nor our HADOOP_CONF_DIR.
-  TRY(link_resources(order, application, work));
+  std::vector<CacheEntry> entries = TRY(lease_resources(order));
+  if (!std::ranges::all_of(entries, &CacheEntry::is_filled) && !TRY(call_localizer())) return 1;
+  link_resources(order, std::move(entries), work);
 
   TRY(write_new_file(work / "launch_container.sh",
                      launch_script(order.context(), logs, fixed, java_needs_opens())));
@@ -90,15 +108,14 @@ Result<> become_container(const pb::ContainerOrder& order) {
       ::setenv(variable.key().c_str(), variable.value().c_str(), 1);
     }
   }
-  fs::current_path(work);  // Unpacking has left it.
   ::dup2(TRY(open_file("/dev/null", O_RDONLY)).get(), STDIN_FILENO);
   ::execl("/bin/bash", "/bin/bash", "launch_container.sh", nullptr);
   return fail(system_error("/bin/bash", "start"));
 }
 
-Result<> sweep_up(const pb::SweepOrder& order) {
+Result<int> sweep_up(const pb::SweepOrder& order) {
   TRY(become({.uid = order.uid(), .gid = order.gid()}));
-  Result<> swept;
+  Result<int> swept = 0;
   for (const std::string& application : order.applications()) {
     const fs::path folder = fs::path(order.user_folder()) / kApplicationsFolder / application;
     const std::error_code problem = remove_tree(folder);
@@ -106,14 +123,13 @@ Result<> sweep_up(const pb::SweepOrder& order) {
       swept = fail(system_error(folder.native(), "remove", problem.value()));
     }
   }
-  ResourceCache(order.user_folder() + "/cache").trim(order.cache_bytes());
+  cache_in(order.user_folder()).trim(order.cache_bytes());
   return swept;
 }
 
-Result<> obey_order() try {
-  const auto order =
-      TRY(parse_message<pb::HelperOrder>(TRY(read_rest(Fd(::dup(STDIN_FILENO)), "the order"))));
-  return order.has_sweep() ? sweep_up(order.sweep()) : become_container(order.container());
+Result<int> read_and_obey(ObeyOrder obey) try {
+  return obey(
+      TRY(parse_message<pb::HelperOrder>(TRY(read_rest(Fd(::dup(STDIN_FILENO)), "the order")))));
 } catch (const fs::filesystem_error& problem) {
   return fail(system_error((problem.path2().empty() ? problem.path1() : problem.path2()).native(),
                            "use the file", problem.code().value()));
@@ -122,12 +138,24 @@ Result<> obey_order() try {
 }  // namespace
 
 int run_helper() {
-  std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive converts members' names to it.
-  const Result<> done = obey_order();
-  if (!done) {
-    std::ignore = write_all(STDERR_FILENO, compose("heddle: {}\n", describe(done.error())), "");
+  return obey_helper_order([](const pb::HelperOrder& order) {
+    return order.has_sweep() ? sweep_up(order.sweep()) : become_container(order.container());
+  });
+}
+
+int obey_helper_order(ObeyOrder obey) {
+  const Result<int> status = read_and_obey(obey);
+  if (!status) print_error(status.error());
+  return status.value_or(1);
+}
+
+Result<std::vector<CacheEntry>> lease_resources(const pb::ContainerOrder& order) {
+  const ResourceCache cache = cache_in(order.user_folder());
+  std::vector<CacheEntry> entries;
+  for (const pb::Link& link : order.context().links()) {
+    entries.push_back(TRY(cache.lease(link.resource(), application_folder(order))));
   }
-  return done ? 0 : 1;
+  return entries;
 }
 
 }  // namespace heddle::yarn

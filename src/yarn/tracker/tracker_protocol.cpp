@@ -78,7 +78,6 @@ Result<> TrackerProtocol::handle(const Peer& peer, const RpcCall& call, const Rp
 
 Result<> TrackerProtocol::register_node(const Peer& peer, const pb::NodeRegistration& registration,
                                         const RpcReply& reply) {
-  TRY(check_signing_library());
   const NodeReport report = TRY(report_of(registration, peer));
   const std::string& name = report.spec.name;
   TRY(check_no_agent_is(cluster_, name));
@@ -128,7 +127,6 @@ Result<std::string> TrackerProtocol::answer_heartbeat(const Peer& peer,
     if (auto answer = TRY(node->hear(heartbeat))) return *std::move(answer);
   }
   TRY(settle(cluster_.manager));  // A removal counts only once it is stored.
-  TRY(check_signing_library());
   // One that has no record was removed if its key is ours. Otherwise it comes from another
   // resource manager.
   const NodeRecord claimed{.spec = {.name = to_text(id)}, .key = holder_at(peer)};

@@ -35,7 +35,6 @@ Result<> submit_application(const ClientCall& call) {
     return invalid("the application id is another user's",
                    "get one of your own with getNewApplication");
   }
-  TRY(check_signing_library());
   JobSpec spec = TRY(to_job(call.cluster.site, submission, largest_container(call.cluster)));
   return call.change(
       [&](Control& control, Time now) -> Result<> {

@@ -1,0 +1,104 @@
+#include "api/wire/report_text.h"
+
+#include <array>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "api/wire/csv.h"
+#include "base/money.h"
+#include "base/text.h"
+
+namespace heddle {
+namespace {
+
+constexpr auto kUsageMeasures =
+    std::to_array<const char*>({"core_hours", "cpu_hours", "memory_gib_hours"});
+
+std::string bytes_in(const Json& value) { return bytes_from_json(value).value_or(""); }
+
+// "priority=5; queue=a"
+std::string listed_values(const Json& values) {
+  std::vector<std::string> pairs;
+  pairs.reserve(values.size());
+  for (const auto& [name, value] : values.items()) pairs.push_back(name + "=" + bytes_in(value));
+  return join(pairs, "; ");
+}
+
+}  // namespace
+
+std::string audit_values_text(const Json& entry) {
+  const Json& before = entry.at("old");
+  const Json& after = entry.at("new");
+  std::map<std::string, std::string> changes;
+  for (const auto& [name, value] : before.items()) {
+    changes[name] = compose("{}: {} -> {}", name, bytes_in(value),
+                            after.contains(name) ? bytes_in(after.at(name)) : "none");
+  }
+  for (const auto& [name, value] : after.items()) {
+    changes.try_emplace(name, compose("{}: {}", name, bytes_in(value)));
+  }
+  std::string text;
+  for (const auto& [name, change] : changes) text += (text.empty() ? "" : ", ") + change;
+  return text;
+}
+
+std::string audit_csv_line(const Json& entry) {
+  const auto text = [&](const char* key) { return csv_text(bytes_in(entry.at(key))); };
+  return compose("{},{},{},{},{},{},{},{},{},{}\n", text("id"), csv_time(entry.at("at")),
+                 text("user"), entry.at("uid").get<std::int64_t>(), text("proxy"), text("via"),
+                 text("action"), text("target"), csv_text(listed_values(entry.at("old"))),
+                 csv_text(listed_values(entry.at("new"))));
+}
+
+UsageColumns usage_columns(const Json& report) {
+  UsageColumns columns{.keys = report.at("by").get<std::vector<std::string>>(),
+                       .measures = {kUsageMeasures.begin(), kUsageMeasures.end()}};
+  const Json& named = report.at("total").at("resource_hours");
+  for (const auto& [name, hours] : named.items()) columns.measures.push_back(name + "_hours");
+  const auto lay_out = [&](const Json& view) {
+    UsageColumns::Row row;
+    row.keys.reserve(columns.keys.size());
+    row.hours.reserve(columns.measures.size());
+    for (const std::string& key : columns.keys) {
+      row.keys.push_back(bytes_in(view.value(key, Json())));
+    }
+    for (const char* const measure : kUsageMeasures) row.hours.push_back(view.at(measure));
+    for (const auto& [name, hours] : named.items()) {
+      row.hours.push_back(view.at("resource_hours").value(name, 0.0));
+    }
+    return row;
+  };
+  columns.rows.reserve(report.at("rows").size());
+  for (const Json& row : report.at("rows")) columns.rows.push_back(lay_out(row));
+  columns.total = lay_out(report.at("total"));
+  return columns;
+}
+
+std::string usage_csv(const Json& report) {
+  const UsageColumns columns = usage_columns(report);
+  std::string csv = join(columns.keys, ",");
+  for (const std::string& measure : columns.measures) csv += "," + csv_text(measure);
+  csv += '\n';
+  for (const UsageColumns::Row& row : columns.rows) {
+    for (const std::string& key : row.keys) csv += csv_text(key) + ",";
+    for (const double hours : row.hours) csv += compose("{:.6f},", hours);
+    csv.back() = '\n';
+  }
+  return csv;
+}
+
+std::string ledger_csv(const Json& ledger) {
+  const std::string queue = csv_text(ledger.at("queue").get<std::string>());
+  std::string csv = "time,queue,kind,amount,balance,by\n";
+  for (const Json& entry : ledger.at("entries")) {
+    const Json& author = entry.at("by");
+    csv += compose("{},{},{},{},{},{}\n", csv_time(entry.at("at")), queue,
+                   entry.at("kind").get<std::string>(),
+                   format_money(entry.at("amount_millionths").get<Money>()),
+                   format_money(entry.at("balance_millionths").get<Money>()),
+                   author.is_null() ? "" : csv_text(author.get<std::string>()));
+  }
+  return csv;
+}
+
+}  // namespace heddle

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace heddle {
+
+constexpr const char* kManagerVariable = "HEDDLE_MANAGER";
+constexpr const char* kTokenVariable = "HEDDLE_TOKEN";
+
+struct ManagerAddress {
+  std::string host;
+  std::uint16_t port = 0;
+
+  [[nodiscard]] std::string text() const;
+};
+
+// How to reach a cluster from another machine.
+struct Login {
+  std::vector<ManagerAddress> managers;
+  std::string token;
+  std::string authority;  // The token's.
+
+  [[nodiscard]] std::string addresses() const;
+};
+
+// `addresses` are HOST, HOST:PORT or https://HOST:PORT, with commas between them.
+Result<Login> make_login(std::string_view addresses, std::string_view token);
+
+// Nothing if the command is for a daemon on this machine. The first of these decides: --dir,
+// HEDDLE_MANAGER, HEDDLE_DIR, a saved login.
+Result<std::optional<Login>> find_login(const std::optional<std::string>& dir);
+
+Result<std::string> login_file();
+// The one that holds that file, and that only its user may enter.
+Result<std::string> make_login_folder();
+Result<> save_login(const Login& login);
+
+}  // namespace heddle

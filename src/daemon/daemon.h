@@ -1,0 +1,43 @@
+#pragma once
+
+// What `heddle up`, `heddle manager` and `heddle agent` have in common.
+
+#include <csignal>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "cli/args/options.h"
+#include "config/daemon_config.h"
+#include "daemon/state_folder.h"
+#include "os/fd.h"
+
+namespace heddle {
+
+// Stops the daemon as SIGTERM does with --keep-tasks.
+constexpr int kRestartSignal = SIGUSR2;
+
+struct DaemonProcess {
+  Fd stop_signals;
+  std::int64_t open_files = 0;  // The soft limit before it was raised, which tasks get back.
+};
+
+// Call before any thread is started.
+Result<DaemonProcess> become_daemon();
+
+struct Port {
+  std::string_view service;  // Names the file in which --any-port keeps it.
+  std::string_view setting;
+  std::string host = "127.0.0.1";
+  std::int64_t number = 0;
+};
+
+Result<Fd> listen_for(const Port& port, const Options& options, const StateFolder& folder);
+// On `port` and then on `extra_ports`, which --any-port leaves out: they serve nothing of their
+// own.
+Result<std::vector<Fd>> listen_for_yarn(const YarnConfig& config, const std::string& host,
+                                        const Options& options, const StateFolder& folder);
+
+}  // namespace heddle

@@ -1,0 +1,54 @@
+#include "daemon/leader.h"
+
+#include "api/dashboard.h"
+#include "daemon/config_changes.h"
+#include "yarn/proxy/proxy.h"
+
+namespace heddle {
+
+Result<std::unique_ptr<Leader>> Leader::open(const Setup& setup) {
+  std::unique_ptr<Leader> leader(new Leader(setup));
+  leader->manager_ = TRY(Manager::open(setup.loop, setup.config.settings().cluster, setup.store,
+                                       leader->masters_, setup.own_node, &leader->monitor_));
+  leader->expiry_.emplace(setup.loop, setup.store, setup.config.settings().history,
+                          std::bind_front(&Manager::discard_logs, leader->manager_.get()));
+  leader->market_ = std::make_unique<MarketDriver>(setup.loop, *leader->manager_);
+  leader->masters_.attach(*leader->manager_);
+  leader->clients_ = std::make_unique<yarn::ClientProtocol>(
+      setup.loop, yarn::Cluster{.site = setup.site, .manager = *leader->manager_});
+  leader->rest_ = std::make_unique<rest::Service>(*leader->clients_);
+  return leader;
+}
+
+Result<Reloaded> Leader::reload(const User& caller) {
+  const Retention kept_before = setup_.config.settings().history;
+  const ClusterSpec before = manager_->control().cluster();
+  Reloaded done = TRY(setup_.config.reload(
+      [&](const DaemonConfig& wanted) { return manager_->reconfigure(wanted.cluster); }));
+  manager_->audit(caller, audited_reload(done.path, {.cluster = before, .history = kept_before},
+                                         {.cluster = manager_->control().cluster(),
+                                          .history = setup_.config.settings().history}));
+  expiry_->set_rule(setup_.config.settings().history);
+  if (setup_.on_reloaded) setup_.on_reloaded();
+  manager_->flush();
+  for (std::string& warning : market_->on_reload(before)) {
+    done.warnings.push_back(std::move(warning));
+  }
+  return done;
+}
+
+HttpHandler Leader::handler(const Api& api) const {
+  return [this, &api](const HttpRequest& request, const Respond& respond) {
+    if (std::optional<HttpResponse> page = dashboard_response(request)) {
+      respond(*std::move(page));
+      return Subscription();
+    }
+    if (rest::is_rest(request))
+      return rest_->handle({api.loop, api.auth, api.started}, request, respond);
+    return request.path.starts_with(yarn::kProxyPrefix)
+               ? yarn::handle_proxy(api.loop, api.auth, clients_->cluster(), request, respond)
+               : handle_request(api, request, respond);
+  };
+}
+
+}  // namespace heddle

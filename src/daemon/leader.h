@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "api/api.h"
+#include "daemon/live_config.h"
+#include "manager/history/expiry.h"
+#include "manager/history/job_search.h"
+#include "manager/metrics/monitor.h"
+#include "yarn/records/site.h"
+#include "yarn/rest/service.h"
+#include "yarn/rm/clients/client_protocol.h"
+#include "yarn/rm/masters/master_launch.h"
+
+namespace heddle {
+
+// The manager and all that serves its clients, under `heddle up` or for one term of `heddle
+// manager`.
+class Leader {
+ public:
+  struct Setup {
+    EventLoop& loop;
+    LiveConfig& config;
+    Store& store;
+    const yarn::Site& site;
+    Counters& counters;
+    NodeLink* own_node = nullptr;
+    std::function<void()> on_reloaded;
+  };
+
+  static Result<std::unique_ptr<Leader>> open(const Setup& setup);
+  Leader(const Leader&) = delete;
+  Leader& operator=(const Leader&) = delete;
+
+  [[nodiscard]] Manager& manager() const { return *manager_; }
+  [[nodiscard]] const MarketDriver& market() const { return *market_; }
+  [[nodiscard]] Monitor& monitor() { return monitor_; }
+  [[nodiscard]] yarn::ClientProtocol& clients() const { return *clients_; }
+  [[nodiscard]] JobSearch& search() { return search_; }
+  Result<Reloaded> reload(const User& caller);
+  // The API, the dashboard, and YARN's proxy and REST API. `api` must outlive it.
+  [[nodiscard]] HttpHandler handler(const Api& api) const;
+
+ private:
+  explicit Leader(const Setup& setup)
+      : setup_(setup),
+        masters_(setup.site),
+        search_(setup.loop, setup.store),
+        monitor_(setup.loop, setup.counters) {}
+
+  Setup setup_;
+  yarn::MasterLaunch masters_;
+  JobSearch search_;
+  Monitor monitor_;
+  std::unique_ptr<Manager> manager_;
+  std::optional<Expiry> expiry_;
+  std::unique_ptr<MarketDriver> market_;
+  std::unique_ptr<yarn::ClientProtocol> clients_;  // RPC and REST give out ids from one stock.
+  std::unique_ptr<rest::Service> rest_;
+};
+
+}  // namespace heddle

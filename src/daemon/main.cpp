@@ -1,0 +1,28 @@
+// `heddled`: the daemons, and all else that needs large libraries. `heddle` runs it.
+
+#include "base/text.h"
+#include "cli/args/command_line.h"
+#include "daemon/commands.h"
+#include "os/console.h"
+#include "yarn/localize/localizer.h"
+#include "yarn/node/helper.h"
+
+namespace heddle {
+namespace {
+
+Result<int> run(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 1 && arguments[0] == yarn::kLocalizerFlag) return yarn::run_localizer();
+
+  const auto [command, options] = TRY(parse_command_line(arguments));
+  if (command.empty()) return 0;
+  if (command == "up") return up_command(options);
+  if (command == "manager") return manager_command(options);
+  if (command == "agent") return agent_command(options);
+  if (command == "store") return store_command(options);
+  return invalid("heddled runs only the daemons", compose("write `heddle {}`", command));
+}
+
+}  // namespace
+}  // namespace heddle
+
+int main(int argc, char** argv) { return heddle::run_program(argc, argv, heddle::run); }

@@ -1,0 +1,115 @@
+// One term of `heddle manager` as the leader.
+
+#include "agent_link/remote/gateway.h"
+#include "daemon/leader.h"
+#include "daemon/manager_process.h"
+#include "net/address.h"
+#include "net/http/server/server.h"
+#include "os/log.h"
+#include "os/sockets.h"
+#include "yarn/ipc/tokens.h"
+#include "yarn/proxy/proxy.h"
+#include "yarn/rm/serve.h"
+
+namespace heddle {
+
+Result<> lead(ManagerProcess& process, Store& store, Election* election) {
+  const DaemonConfig& config = process.config.settings();
+  EventLoop loop;
+  Keyring keyring = TRY(Keyring::open(store, loop.now()));
+  const tls::Identity& authority = keyring.authority();
+  const tls::Identity identity = TRY(process.make_identity(authority));
+  process.last_authority = authority;
+  // Masters that `heddle up` started on this folder go on with the tokens that they have.
+  yarn::Site site{.config = config.yarn,
+                  .key = TRY(keyring.secret("yarn", TRY(process.folder.secret("yarn.key")))),
+                  .rpc_port = port_of(process.yarn.front()),
+                  .http_port = process.http.api_port(),
+                  .first_timestamp = TRY(yarn::reserve_timestamps(store, loop.now())),
+                  .https_url = is_loopback(process.host) ? "" : process.self.https,
+                  .other_ports = {port_of(process.https),
+                                  parse_address(process.self.agents).value_or(Address()).port},
+                  .managers = {process.self.yarn}};
+  const auto leader = TRY(Leader::open({.loop = loop,
+                                        .config = process.config,
+                                        .store = store,
+                                        .site = site,
+                                        .counters = process.counters}));
+  Manager& manager = leader->manager();
+  for (const std::string& warning : process.config.warnings()) log_warning(warning);
+  Sessions sessions(loop, manager);
+  leader->monitor().time_readings_by(std::bind_front(&Sessions::usage_read_at, &sessions));
+  sessions.set_yarn([&](const std::string& node) {
+    return YarnContact{.port = site.rpc_port, .page_key = yarn::page_key_for(site, node)};
+  });
+
+  Api api{.loop = loop,
+          .manager = manager,
+          .market = leader->market(),
+          .monitor = leader->monitor(),
+          .logs = sessions,
+          .search = leader->search(),
+          .has_pages = std::bind_front(yarn::has_pages, std::cref(manager)),
+          .auth = {.grant = process.grant, .keyring = &keyring},
+          .folder = process.folder.path(),
+          .socket_path = process.folder.socket(),
+          .http_url = process.http_url(),
+          .https_url = process.self.https,
+          .agents_address = process.self.agents,
+          .yarn_address = process.self.yarn,
+          .yarn_max_attempts = config.yarn.max_attempts,
+          .started = process.started,
+          .reload = [&](const User& caller) { return leader->reload(caller); },
+          .config_text = [&] { return process.config.text(); },
+          .managers = {process.self}};
+  const HttpHandler handler = leader->handler(api);
+  const Subscription agents =
+      TRY(remote::serve_agents(loop, process.agents_listen,
+                               {.authority = authority.certificate,
+                                .key = identity.key,
+                                .certificate = identity.certificate},
+                               {.manager = manager,
+                                .sessions = sessions,
+                                .keyring = keyring,
+                                .api = handler,
+                                .certificate_lifetime = config.manager.certificate_lifetime}));
+  const Subscription local = process.serve_locally(loop, handler);
+  const Subscription https = TRY(serve_https(loop, process.https.duplicate(), identity, handler));
+  const Subscription yarn = yarn::serve(loop, process.yarn, leader->clients(), api.reload);
+
+  remote::Proclamation proclaimed{.agents = process.self.agents,
+                                  .authority_key = authority.key,
+                                  .authority_certificate = authority.certificate};
+  const auto follow_election = [&]() -> Result<> {
+    const Election::View view = election->view();
+    if (view.lost) return fail(*view.lost);
+    api.managers = candidates_in(view);
+    // One that has gone stays listed: it may be back, and lead, before a container ends.
+    for (const ManagerEndpoints& other : api.managers) {
+      if (std::ranges::count(site.managers, other.yarn) == 0) site.managers.push_back(other.yarn);
+    }
+    std::vector<std::string> addresses(api.managers.size());
+    std::ranges::transform(api.managers, addresses.begin(), &ManagerEndpoints::agents);
+    if (std::exchange(proclaimed.managers, addresses) == addresses) return {};
+    sessions.set_managers(std::move(addresses));
+    return election->proclaim(remote::to_wire(proclaimed));
+  };
+  Subscription changes;
+  if (election != nullptr) {
+    changes = election->watch(loop, [&] {
+      const Result<> followed = follow_election();
+      if (followed) return;
+      const bool is_over = election->view().lost.has_value();
+      log_warning((is_over ? "no longer the leader: " : "cannot greet the standbys: ") +
+                  describe(followed.error()));
+      if (is_over) loop.stop();
+    });
+    TRY(follow_election());
+  }
+  process.say_ready("leading");
+  process.run(loop);
+  if (store.is_held()) manager.flush();
+  return {};
+}
+
+}  // namespace heddle

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent_link/remote/calls.h"
+#include "auth/authentication.h"
+#include "daemon/daemon.h"
+#include "daemon/http_ports.h"
+#include "daemon/live_config.h"
+#include "manager/metrics/counters.h"
+#include "store/etcd/election.h"
+
+namespace heddle {
+
+// What `heddle manager` keeps from one term to the next. Each stretch of leading or standing by has
+// an event loop and servers of its own, so nothing of a lost term can act in the next.
+struct ManagerProcess {
+  static Result<ManagerProcess> open(const Options& options);
+
+  LiveConfig config;
+  DaemonProcess daemon;
+  StateFolder folder;
+  TokenGrant grant;
+  std::string host;  // As other machines know this one.
+  Fd local;
+  HttpPorts http;
+  Fd https;
+  std::vector<Fd> yarn;
+  std::string agents_listen;  // gRPC makes its own socket.
+  ManagerEndpoints self;
+  Time started = wall_time();
+  Counters counters;
+  std::optional<tls::Identity> last_authority;  // Of its latest term as the leader.
+  bool has_said_ready = false;
+  bool is_stopping = false;
+
+  [[nodiscard]] std::string http_url() const;
+  [[nodiscard]] Result<tls::Identity> make_identity(const tls::Identity& authority) const;
+  // On the socket and in plain HTTP.
+  [[nodiscard]] Subscription serve_locally(EventLoop& loop, const HttpHandler& handler) const;
+  void say_ready(std::string_view role);
+  // Until the loop is stopped, or a signal comes.
+  void run(EventLoop& loop);
+};
+
+std::vector<ManagerEndpoints> candidates_in(const Election::View& view);
+
+// With no election it leads alone. Returns at a signal, or when the term is lost.
+Result<> lead(ManagerProcess& process, Store& store, Election* election);
+// Returns once it leads, or with null at a signal.
+Result<std::unique_ptr<Election>> stand_by(ManagerProcess& process);
+
+}  // namespace heddle

@@ -1,0 +1,110 @@
+#include "daemon/own_node.h"
+
+#include "base/text.h"
+#include "os/log.h"
+#include "os/process.h"
+
+namespace heddle {
+namespace {
+
+// `heddle up` has no other node to send work to, so it looks at the disk only if told to.
+constexpr std::int64_t kAgentsMinFreeDisk = 256 * kMiB;
+
+void report_gaps(const Enforcement& enforcement) {
+  std::vector<std::string> gaps;
+  for (const Capability& capability : enforcement.capabilities) {
+    if (!capability.enforced) gaps.push_back(capability.name);
+  }
+  if (gaps.empty()) return;
+  log_warning(compose("not enforced: {}. Jobs still run. To enforce them, {}", join(gaps, ", "),
+                      enforcement.remedy));
+}
+
+}  // namespace
+
+OwnNode::OwnNode(EventLoop& loop, const Setup& setup)
+    : loop_(loop), setup_(setup), containers_(loop, setup.site) {}
+
+Result<std::unique_ptr<OwnNode>> OwnNode::open(EventLoop& loop, const Setup& setup) {
+  std::unique_ptr<OwnNode> node(new OwnNode(loop, setup));
+  const LocalConfig& local = setup.config.settings().local;
+  const AgentSettings settings{
+      .folder = setup.folder.agent(),
+      .log_folder = setup.folder.logs(),
+      .node = setup.config.node(),
+      .defaults = {.state_folder = setup.folder.path(),
+                   .max_processes = local.max_processes,
+                   .max_log_bytes = local.max_log_bytes,
+                   .open_files = setup.process.open_files,
+                   .lease_file = setup.is_in_cluster ? setup.folder.agent() + "/lease" : ""},
+      .cgroups = {.wanted = local.cgroups, .apart = setup.cgroup}};
+  node->agent_ = TRY(Agent::open(loop, settings, node->containers_));
+  if (!local.health_script.empty()) {
+    node->agent_->set_trouble("the health script has not finished yet");
+  }
+  return node;
+}
+
+OwnNode::~OwnNode() {
+  if (agent_ && agent_->count_running() == 0) agent_->dismantle();
+}
+
+void OwnNode::reconfigure() {
+  agent_->set_node(setup_.config.node());
+  check_health();
+  news_.on_changed();
+}
+
+void OwnNode::check_health() {
+  const LocalConfig& local = setup_.config.settings().local;
+  const HealthSettings settings{.script = local.health_script,
+                                .interval = local.health_interval,
+                                .folders = {setup_.folder.logs(), setup_.folder.containers()},
+                                .min_free_bytes = local.min_free_disk_bytes.value_or(
+                                    setup_.is_in_cluster ? kAgentsMinFreeDisk : 0)};
+  health_.emplace(loop_, settings, [this](const std::string& trouble) {
+    if (std::exchange(trouble_, trouble) != trouble) {
+      log_warning(trouble.empty() ? "the node is healthy again"
+                                  : "the node takes no tasks: " + trouble);
+    }
+    agent_->set_trouble(trouble);
+    news_.on_changed();
+  });
+}
+
+void OwnNode::run(bool keep_tasks, News news) {
+  keeps_tasks_ = keep_tasks;
+  news_ = std::move(news);
+  report_gaps(agent_->enforcement());
+  check_health();
+  agent_->on_attempt_ended([this](AttemptId id, const Outcome& outcome) {
+    news_.on_ended(id, outcome);
+    if (is_stopping_ && agent_->count_running() == 0) news_.on_stopped();
+  });
+  const Subscription signals =
+      loop_.on_readable(setup_.process.stop_signals.get(), [this] { on_signal(); });
+  loop_.run();
+  agent_->on_attempt_ended(nullptr);
+}
+
+void OwnNode::on_signal() {
+  const int signal = take_signal(setup_.process.stop_signals);
+  if (signal == 0) return;
+  if (signal == kRestartSignal && !is_stopping_) keeps_tasks_ = true;
+  const bool again = std::exchange(is_stopping_, true);
+  if (!keeps_tasks_) {
+    agent_->drain(again ? Urgency::kAtOnce : Urgency::kWithGrace);
+    news_.on_changed();
+  }
+  const std::int64_t running = agent_->count_running();
+  if (running > 0 && !again) {
+    const std::string tasks = counted(running, "task");
+    log_info(keeps_tasks_
+                 ? compose("leaving {} running for the next daemon", tasks)
+                 : compose("stopping {}, to run again {}; signal again to skip the grace", tasks,
+                           setup_.is_in_cluster ? "elsewhere" : "at the next start"));
+  }
+  if (keeps_tasks_ || running == 0) news_.on_stopped();
+}
+
+}  // namespace heddle

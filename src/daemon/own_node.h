@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "agent/agent.h"
+#include "agent/health.h"
+#include "daemon/daemon.h"
+#include "daemon/live_config.h"
+#include "yarn/node/containers.h"
+
+namespace heddle {
+
+// This machine as a node, under `heddle up` or `heddle agent`, from its start to its shutdown.
+class OwnNode {
+ public:
+  struct Setup {
+    const DaemonProcess& process;
+    const StateFolder& folder;
+    const LiveConfig& config;
+    const yarn::Site& site;
+    std::optional<std::string> cgroup;  // From --cgroup.
+    bool is_in_cluster = false;
+  };
+
+  struct News {
+    Agent::EndListener on_ended;
+    std::function<void()> on_changed;
+    // No task is left to wait for. The loop runs on until this stops it.
+    std::function<void()> on_stopped;
+  };
+
+  static Result<std::unique_ptr<OwnNode>> open(EventLoop& loop, const Setup& setup);
+  OwnNode(const OwnNode&) = delete;
+  OwnNode& operator=(const OwnNode&) = delete;
+  // With no task running, it leaves no process or cgroup behind.
+  ~OwnNode();
+
+  [[nodiscard]] Agent& agent() const { return *agent_; }
+  [[nodiscard]] bool keeps_tasks() const { return keeps_tasks_; }
+  // Takes in the config as it now is.
+  void reconfigure();
+  // Runs the loop. At a signal it stops the tasks, unless they are to be kept.
+  void run(bool keep_tasks, News news);
+
+ private:
+  OwnNode(EventLoop& loop, const Setup& setup);
+  void check_health();
+  void on_signal();
+
+  EventLoop& loop_;
+  Setup setup_;
+  yarn::Containers containers_;
+  std::unique_ptr<Agent> agent_;
+  std::optional<HealthCheck> health_;
+  std::string trouble_;
+  News news_;
+  bool is_stopping_ = false;
+  bool keeps_tasks_ = false;
+};
+
+}  // namespace heddle

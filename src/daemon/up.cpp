@@ -1,0 +1,104 @@
+// `heddle up`: the manager and one agent in one process.
+
+#include "agent/cgroups/systemd_scope.h"
+#include "base/text.h"
+#include "daemon/commands.h"
+#include "daemon/http_ports.h"
+#include "daemon/leader.h"
+#include "daemon/own_logs.h"
+#include "daemon/own_node.h"
+#include "net/http/server/server.h"
+#include "os/console.h"
+#include "os/identity.h"
+#include "os/log.h"
+#include "os/sockets.h"
+#include "store/sqlite/sqlite_store.h"
+#include "yarn/proxy/proxy.h"
+#include "yarn/rm/serve.h"
+
+namespace heddle {
+
+Result<int> up_command(const Options& options) {
+  LiveConfig live = TRY(LiveConfig::load(options.config, Runs::kBoth));
+  const DaemonConfig& config = live.settings();
+  if (config.etcd) {
+    return invalid("`heddle up` keeps its state in SQLite, but the config has [etcd]",
+                   "run `heddle manager` and `heddle agent`, or take that table out");
+  }
+  if (config.local.cgroups && !options.cgroup) move_to_delegated_scope(options.arguments);
+  const DaemonProcess process = TRY(become_daemon());
+
+  // What can be refused comes first, so that a refusal leaves no cgroup behind.
+  const StateFolder folder = TRY(StateFolder::claim(TRY(daemon_folder(options.dir))));
+  const std::unique_ptr<Store> store = TRY(open_sqlite_store(TRY(folder.make_store())));
+  const HttpPorts tcp = TRY(HttpPorts::open(config, "127.0.0.1", options, folder));
+  const std::vector<Fd> rpc = TRY(listen_for_yarn(config.yarn, "127.0.0.1", options, folder));
+  const yarn::Site site{.config = config.yarn,
+                        .folder = folder.containers(),
+                        .key = TRY(folder.secret("yarn.key")),
+                        .rpc_port = port_of(rpc.front()),
+                        .http_port = tcp.api_port()};
+  const std::string url = compose("http://127.0.0.1:{}", tcp.api_port());
+  const TokenGrant grant{.token = TRY(folder.secret("token")), .user = this_user()};
+  Fd local = TRY(listen_local(folder.path(), kSocketName));
+
+  EventLoop loop;
+  const auto node = TRY(OwnNode::open(loop, {.process = process,
+                                             .folder = folder,
+                                             .config = live,
+                                             .site = site,
+                                             .cgroup = options.cgroup}));
+  Agent& agent = node->agent();
+  Counters counters;
+  const auto leader = TRY(Leader::open({.loop = loop,
+                                        .config = live,
+                                        .store = *store,
+                                        .site = site,
+                                        .counters = counters,
+                                        .own_node = &agent,
+                                        .on_reloaded = [&] { node->reconfigure(); }}));
+  Manager& manager = leader->manager();
+  for (const std::string& warning : live.warnings()) log_warning(warning);
+
+  OwnLogs logs(agent.logs());
+  const Api api{.loop = loop,
+                .manager = manager,
+                .market = leader->market(),
+                .monitor = leader->monitor(),
+                .logs = logs,
+                .search = leader->search(),
+                .has_pages = std::bind_front(yarn::has_pages, std::cref(manager)),
+                .enforcement = [&] { return agent.enforcement(); },
+                .auth = {.grant = grant},
+                .folder = folder.path(),
+                .socket_path = folder.socket(),
+                .http_url = url,
+                .yarn_address = site.rpc_address(),
+                .yarn_max_attempts = config.yarn.max_attempts,
+                .started = wall_time(),
+                .reload = [&](const User& caller) { return leader->reload(caller); },
+                .config_text = [&] { return live.text(); }};
+  const Subscription rpc_server = yarn::serve(loop, rpc, leader->clients(), api.reload);
+  const Subscription local_server = serve_http(loop, std::move(local), leader->handler(api));
+  const Subscription tcp_server = tcp.serve(loop, leader->handler(api));
+  const NodeSpec spec = live.node();
+  std::ignore = print(compose(
+      "ready: {} and {} on {}, state in {}, API at {}\n", format_cores(spec.capacity.millicores),
+      format_mib(spec.capacity.memory_mib), printable(spec.name), printable(folder.path()), url));
+
+  node->run(options.keep_tasks, {.on_ended =
+                                     [&](AttemptId id, const Outcome& outcome) {
+                                       manager.on_attempt_ended(spec.name, id, outcome);
+                                     },
+                                 .on_changed = [&] { manager.on_node_changed(spec.name); },
+                                 .on_stopped =
+                                     [&] {
+                                       manager.flush();
+                                       if (node->keeps_tasks() || agent.count_running() == 0) {
+                                         loop.stop();
+                                       }
+                                     }});
+  return 0;
+}
+
+}  // namespace heddle
