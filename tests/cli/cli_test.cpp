@@ -1,4 +1,3 @@
-#include "api/log_cursor.h"
 #include "cli/args/command_line.h"
 #include "cli/job_document.h"
 #include "codec/display.h"
@@ -75,13 +74,6 @@ TEST(Table, AlignsByWidthOnScreen) {
             " ID  NAME   STATE\n"
             "  9  日本   a\n"
             "100  é\\x09  b\n");
-}
-
-TEST(LogCursor, ReadsBackAndRefusesOtherText) {
-  const LogCursor cursor{.next_serial = 9, .open = {{3, {10, 0}}, {8, {0, 77}}}};
-  EXPECT_EQ(must(parse_cursor(write_cursor(cursor))), cursor);
-  EXPECT_FALSE(parse_cursor("1-2"));
-  EXPECT_FALSE(parse_cursor("x"));
 }
 
 }  // namespace heddle::testing

@@ -17,6 +17,7 @@ enum class Format : std::uint8_t { kJson, kXml };
 // XML only for a client that likes it better.
 Format format_for(std::string_view accept);
 
+// Holds the way back to one request's client, and writes the answer in the format that it accepts.
 class Reply {
  public:
   Reply(Format format, Respond respond) : format_(format), respond_(std::move(respond)) {}

@@ -1,5 +1,12 @@
 #pragma once
 
+// The ResourceManager's port. Each of Hadoop's protocols has one file that picks the method:
+//   ApplicationClientProtocol               rm/clients/client_protocol.cpp
+//   ResourceManagerAdministrationProtocol   rm/clients/admin_protocol.cpp
+//   ApplicationMasterProtocol               rm/masters/master_protocol.cpp
+//   ContainerManagementProtocol             rm/masters/container_protocol.cpp
+//   ResourceTracker                         tracker/tracker_protocol.cpp
+
 #include <vector>
 
 #include "manager/manager.h"

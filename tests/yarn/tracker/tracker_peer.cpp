@@ -1,4 +1,4 @@
-#include "yarn/tracker_peer.h"
+#include "yarn/tracker/tracker_peer.h"
 
 #include "os/log.h"
 #include "os/sockets.h"

@@ -5,7 +5,7 @@
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/parse_message.h"
-#include "yarn/tracker_peer.h"
+#include "yarn/tracker/tracker_peer.h"
 
 namespace heddle::testing {
 

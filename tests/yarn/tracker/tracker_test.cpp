@@ -4,7 +4,7 @@
 #include "support/run_until.h"
 #include "support/unit/scenario.h"
 #include "yarn/records/ids.h"
-#include "yarn/tracker_peer.h"
+#include "yarn/tracker/tracker_peer.h"
 
 namespace heddle::testing {
 
