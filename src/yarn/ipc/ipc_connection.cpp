@@ -7,8 +7,9 @@
 namespace heddle::yarn {
 namespace {
 
-pb::AnswerHeader answer_header(const pb::CallHeader& call, pb::AnswerStatus status) {
-  pb::AnswerHeader header;
+pb::RpcResponseHeaderProto answer_header(const pb::RpcRequestHeaderProto& call,
+                                         pb::RpcResponseHeaderProto::RpcStatusProto status) {
+  pb::RpcResponseHeaderProto header;
   header.set_call_id(static_cast<std::uint32_t>(call.call_id()));
   header.set_status(status);
   header.set_version(static_cast<std::uint32_t>(kHello.back()));
@@ -17,30 +18,34 @@ pb::AnswerHeader answer_header(const pb::CallHeader& call, pb::AnswerStatus stat
   return header;
 }
 
-std::string error_frame(const pb::CallHeader& call, pb::AnswerStatus status,
-                        pb::AnswerDetail detail, const Thrown& thrown) {
-  pb::AnswerHeader header = answer_header(call, status);
+std::string error_frame(const pb::RpcRequestHeaderProto& call,
+                        pb::RpcResponseHeaderProto::RpcStatusProto status,
+                        pb::RpcResponseHeaderProto::RpcErrorCodeProto detail,
+                        const Thrown& thrown) {
+  pb::RpcResponseHeaderProto header = answer_header(call, status);
   header.set_detail(detail);
   header.set_exception(thrown.java_class);
   header.set_message(thrown.message);
   return make_frame({header.SerializeAsString()});
 }
 
-std::string answer_frame(const pb::CallHeader& call, const RpcResult& result) {
+std::string answer_frame(const pb::RpcRequestHeaderProto& call, const RpcResult& result) {
   if (const auto* const thrown = std::get_if<Thrown>(&result)) {
-    return error_frame(
-        call, pb::ANSWER_ERROR,
-        thrown->java_class == kNoSuchMethod ? pb::DETAIL_NO_SUCH_METHOD : pb::DETAIL_APPLICATION,
-        *thrown);
+    return error_frame(call, pb::RpcResponseHeaderProto::ERROR,
+                       thrown->java_class == kNoSuchMethod
+                           ? pb::RpcResponseHeaderProto::ERROR_NO_SUCH_METHOD
+                           : pb::RpcResponseHeaderProto::ERROR_APPLICATION,
+                       *thrown);
   }
-  return make_frame(
-      {answer_header(call, pb::ANSWER_SUCCESS).SerializeAsString(), std::get<std::string>(result)});
+  return make_frame({answer_header(call, pb::RpcResponseHeaderProto::SUCCESS).SerializeAsString(),
+                     std::get<std::string>(result)});
 }
 
-IpcConnection::Step fatal(const pb::CallHeader& call, const Error& error) {
+IpcConnection::Step fatal(const pb::RpcRequestHeaderProto& call, const Error& error) {
   const bool malformed = error.code == ErrorCode::kInvalid || error.code == ErrorCode::kTooLarge;
-  return {.output = error_frame(call, pb::ANSWER_FATAL,
-                                malformed ? pb::DETAIL_INVALID_HEADER : pb::DETAIL_UNAUTHORIZED,
+  return {.output = error_frame(call, pb::RpcResponseHeaderProto::FATAL,
+                                malformed ? pb::RpcResponseHeaderProto::FATAL_INVALID_RPC_HEADER
+                                          : pb::RpcResponseHeaderProto::FATAL_UNAUTHORIZED,
                                 to_thrown(error)),
           .hang_up = true};
 }
@@ -57,7 +62,8 @@ Error standing_by() {
 }  // namespace
 
 std::string fatal_frame(const Thrown& thrown) {
-  return error_frame({}, pb::ANSWER_FATAL, pb::DETAIL_APPLICATION, thrown);
+  return error_frame({}, pb::RpcResponseHeaderProto::FATAL,
+                     pb::RpcResponseHeaderProto::ERROR_APPLICATION, thrown);
 }
 
 IpcConnection::Step IpcConnection::put_off(const Error& why) const {
@@ -95,17 +101,17 @@ void IpcConnection::on_frame(std::string_view frame, const Next& next) {
 
 Result<> IpcConnection::take_frame(std::string_view frame, const Next& next) {
   const std::vector<std::string_view> messages = TRY(split_frame(frame));
-  header_ = TRY(parse_message<pb::CallHeader>(messages[0]));
+  header_ = TRY(parse_message<pb::RpcRequestHeaderProto>(messages[0]));
   const std::int32_t id = header_.call_id();
   if (id == kPingCall) {
     next({});
   } else if (id == kSaslCall && !caller_ && messages.size() == 2) {
-    next({.output = TRY(on_sasl(TRY(parse_message<pb::Sasl>(messages[1]))))});
+    next({.output = TRY(on_sasl(TRY(parse_message<pb::RpcSaslProto>(messages[1]))))});
   } else if (id == kContextCall && !caller_ && messages.size() == 2) {
-    TRY(on_context(TRY(parse_message<pb::ConnectionContext>(messages[1]))));
+    TRY(on_context(TRY(parse_message<pb::IpcConnectionContextProto>(messages[1]))));
     next({});
   } else if (id >= 0 && caller_ && messages.size() == 3) {
-    const auto method = TRY(parse_message<pb::MethodHeader>(messages[1]));
+    const auto method = TRY(parse_message<pb::RequestHeaderProto>(messages[1]));
     const RpcReply reply = [header = header_, next](const RpcResult& result) {
       next({.output = answer_frame(header, result)});
     };
@@ -121,27 +127,28 @@ Result<> IpcConnection::take_frame(std::string_view frame, const Next& next) {
   return {};
 }
 
-Result<std::string> IpcConnection::on_sasl(const pb::Sasl& message) {
-  pb::Sasl answer;
-  if (message.state() == pb::SASL_NEGOTIATE && !login_) {
+Result<std::string> IpcConnection::on_sasl(const pb::RpcSaslProto& message) {
+  pb::RpcSaslProto answer;
+  if (message.state() == pb::RpcSaslProto::NEGOTIATE && !login_) {
     login_ = TRY(TokenLogin::begin(site_));
-    answer.set_state(pb::SASL_NEGOTIATE);
-    pb::SaslOffer& by_token = *answer.add_offers();
+    answer.set_state(pb::RpcSaslProto::NEGOTIATE);
+    pb::RpcSaslProto::SaslAuth& by_token = *answer.add_offers();
     by_token.set_method("TOKEN");
     by_token.set_mechanism("DIGEST-MD5");
     by_token.set_protocol("");
     by_token.set_server_id("default");
     by_token.set_challenge(login_->challenge());
     // A JVM that holds any token negotiates, even for a protocol that it has none for.
-    pb::SaslOffer& by_name = *answer.add_offers();
+    pb::RpcSaslProto::SaslAuth& by_name = *answer.add_offers();
     by_name.set_method("SIMPLE");
     by_name.set_mechanism("");
-  } else if (message.state() == pb::SASL_INITIATE && login_ && message.offers_size() == 1) {
+  } else if (message.state() == pb::RpcSaslProto::INITIATE && login_ &&
+             message.offers_size() == 1) {
     TokenLogin login = *std::exchange(login_, std::nullopt);
     if (message.offers(0).method() == "SIMPLE") return std::string();  // It expects no answer.
     const TokenLogin::Proven proven = TRY(login.finish(message.token()));
-    token_attempt_ = TRY(parse_message<pb::MasterIdentity>(proven.identifier)).attempt();
-    answer.set_state(pb::SASL_SUCCESS);
+    token_attempt_ = TRY(parse_message<pb::AMRMTokenIdentifierProto>(proven.identifier)).attempt();
+    answer.set_state(pb::RpcSaslProto::SUCCESS);
     answer.set_token(proven.server_proof);
   } else {
     return out_of_order();
@@ -149,7 +156,7 @@ Result<std::string> IpcConnection::on_sasl(const pb::Sasl& message) {
   return answer_frame(header_, answer.SerializeAsString());
 }
 
-Result<> IpcConnection::on_context(const pb::ConnectionContext& context) {
+Result<> IpcConnection::on_context(const pb::IpcConnectionContextProto& context) {
   if (token_attempt_) {
     caller_ = *token_attempt_;
     return {};

@@ -51,17 +51,17 @@ class IpcConnection {
  private:
   [[nodiscard]] Step put_off(const Error& why) const;
   Result<> take_frame(std::string_view frame, const Next& next);
-  Result<std::string> on_sasl(const pb::Sasl& message);
-  Result<> on_context(const pb::ConnectionContext& context);
+  Result<std::string> on_sasl(const pb::RpcSaslProto& message);
+  Result<> on_context(const pb::IpcConnectionContextProto& context);
 
   const Site& site_;
   const RpcHandler& handler_;
   Peer peer_;
   bool is_relayed_ = false;
   std::optional<TokenLogin> login_;
-  std::optional<pb::AttemptId> token_attempt_;
+  std::optional<pb::ApplicationAttemptIdProto> token_attempt_;
   std::optional<decltype(RpcCall::caller)> caller_;
-  pb::CallHeader header_;  // Of the latest frame.
+  pb::RpcRequestHeaderProto header_;  // Of the latest frame.
 };
 
 }  // namespace heddle::yarn

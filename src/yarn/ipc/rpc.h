@@ -46,7 +46,7 @@ using RpcReply = std::function<void(RpcResult)>;
 struct RpcCall {
   // A user whom the kernel or a trusted network named, the application attempt whose token was
   // shown, or a machine that may run a NodeManager.
-  std::variant<User, pb::AttemptId, Peer> caller;
+  std::variant<User, pb::ApplicationAttemptIdProto, Peer> caller;
   std::string protocol;
   std::string method;
   std::string_view request;  // Valid until the handler returns.

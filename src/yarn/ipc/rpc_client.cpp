@@ -22,8 +22,8 @@ constexpr std::size_t kClientIdBytes = 16;
 
 Result<std::string> body_of_answer(std::string_view frame) {
   const std::vector<std::string_view> messages = TRY(split_frame(frame));
-  const auto header = TRY(parse_message<pb::AnswerHeader>(messages[0]));
-  if (header.status() == pb::ANSWER_SUCCESS && messages.size() == 2) {
+  const auto header = TRY(parse_message<pb::RpcResponseHeaderProto>(messages[0]));
+  if (header.status() == pb::RpcResponseHeaderProto::SUCCESS && messages.size() == 2) {
     return std::string(messages[1]);
   }
   const std::string_view message = header.message();
@@ -43,8 +43,8 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
 
   void start() {
     connect_to(socket_, call_.to.host(), static_cast<std::uint16_t>(call_.to.port()), then([this] {
-                 pb::Sasl opening;
-                 opening.set_state(pb::SASL_NEGOTIATE);
+                 pb::RpcSaslProto opening;
+                 opening.set_state(pb::RpcSaslProto::NEGOTIATE);
                  exchange(compose("{}{}{}", kHello, kSaslFollows, frame_of(kSaslCall, opening)),
                           &TokenCall::log_in);
                }));
@@ -61,12 +61,13 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   using Taker = Result<> (TokenCall::*)(const std::string& answer);
 
   Result<> log_in(const std::string& answer) {
-    const auto offered = TRY(parse_message<pb::Sasl>(answer));
-    const auto offer = std::ranges::find(offered.offers(), "DIGEST-MD5", &pb::SaslOffer::mechanism);
+    const auto offered = TRY(parse_message<pb::RpcSaslProto>(answer));
+    const auto offer =
+        std::ranges::find(offered.offers(), "DIGEST-MD5", &pb::RpcSaslProto::SaslAuth::mechanism);
     if (offer == offered.offers().end()) return fail({.cause = "it takes no tokens"});
     proof_ = TRY(TokenProof::begin(call_.token, *offer));
-    pb::Sasl login;
-    login.set_state(pb::SASL_INITIATE);
+    pb::RpcSaslProto login;
+    login.set_state(pb::RpcSaslProto::INITIATE);
     login.set_token(proof_->response());
     *login.add_offers() = *offer;
     login.mutable_offers(0)->clear_challenge();
@@ -75,10 +76,10 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   }
 
   Result<> send_request(const std::string& answer) {
-    TRY(proof_->check_server(TRY(parse_message<pb::Sasl>(answer)).token()));
-    pb::ConnectionContext context;
+    TRY(proof_->check_server(TRY(parse_message<pb::RpcSaslProto>(answer)).token()));
+    pb::IpcConnectionContextProto context;
     context.set_protocol(call_.protocol);
-    pb::MethodHeader method;
+    pb::RequestHeaderProto method;
     method.set_method(call_.method);
     method.set_protocol(call_.protocol);
     method.set_version(1);
@@ -94,7 +95,7 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   }
 
   [[nodiscard]] std::string header_of(std::int32_t id) const {
-    pb::CallHeader header;
+    pb::RpcRequestHeaderProto header;
     header.set_kind(kProtobufKind);
     header.set_operation(0);
     header.set_call_id(id);

@@ -10,8 +10,8 @@
 namespace heddle::yarn {
 
 struct OutgoingCall {
-  pb::NodeId to;
-  pb::Token token;
+  pb::NodeIdProto to;
+  pb::TokenProto token;
   std::string protocol;
   std::string method;
   std::string request;

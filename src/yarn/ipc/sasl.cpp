@@ -79,7 +79,8 @@ Result<TokenLogin::Proven> TokenLogin::finish(std::string_view response) {
                 .server_proof = std::move(proof)};
 }
 
-Result<TokenProof> TokenProof::begin(const pb::Token& token, const pb::SaslOffer& offer) {
+Result<TokenProof> TokenProof::begin(const pb::TokenProto& token,
+                                     const pb::RpcSaslProto::SaslAuth& offer) {
   TokenProof proof;
   proof.session_ = TRY(start_session(/*as_server=*/false));
   set_property(proof.session_, GSASL_AUTHID, to_base64(token.identifier()));

@@ -37,7 +37,8 @@ class TokenLogin {
 // The client's side, in which the server proves that it knows the token's key too.
 class TokenProof {
  public:
-  static Result<TokenProof> begin(const pb::Token& token, const pb::SaslOffer& offer);
+  static Result<TokenProof> begin(const pb::TokenProto& token,
+                                  const pb::RpcSaslProto::SaslAuth& offer);
 
   [[nodiscard]] const std::string& response() const { return response_; }
   Result<> check_server(std::string_view server_proof);

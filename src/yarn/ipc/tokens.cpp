@@ -53,16 +53,16 @@ std::string sign(const std::string& key, std::string_view identifier) {
 std::string container_key(const Site& site) { return site.key + " container"; }
 
 void write_token(const std::string& key, const google::protobuf::MessageLite& identity,
-                 const char* kind, const std::string& service, pb::Token& token) {
+                 const char* kind, const std::string& service, pb::TokenProto& token) {
   identity.SerializeToString(token.mutable_identifier());
   token.set_password(sign(key, token.identifier()));
   token.set_kind(kind);
   token.set_service(service);
 }
 
-pb::Token make_token(const std::string& key, const google::protobuf::MessageLite& identity,
-                     const char* kind, const std::string& service) {
-  pb::Token token;
+pb::TokenProto make_token(const std::string& key, const google::protobuf::MessageLite& identity,
+                          const char* kind, const std::string& service) {
+  pb::TokenProto token;
   write_token(key, identity, kind, service, token);
   return token;
 }
@@ -73,21 +73,21 @@ std::string password_for(const Site& site, std::string_view identifier) {
   return sign(site.key, identifier);
 }
 
-pb::Token master_token(const Site& site, const pb::AttemptId& attempt) {
-  pb::MasterIdentity identity;
+pb::TokenProto master_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt) {
+  pb::AMRMTokenIdentifierProto identity;
   *identity.mutable_attempt() = attempt;
   identity.set_key_id(1);
   return make_token(site.key, identity, "YARN_AM_RM_TOKEN", "");
 }
 
-pb::Token node_token(const Site& site, const pb::AttemptId& attempt, const pb::NodeId& node,
-                     const std::string& user) {
+pb::TokenProto node_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt,
+                          const pb::NodeIdProto& node, const std::string& user) {
   return node_token(NodeKeys{.for_logins = site.key, .id = 1}, attempt, node, user);
 }
 
-pb::Token node_token(const NodeKeys& keys, const pb::AttemptId& attempt, const pb::NodeId& node,
-                     const std::string& user) {
-  pb::NodeIdentity identity;
+pb::TokenProto node_token(const NodeKeys& keys, const pb::ApplicationAttemptIdProto& attempt,
+                          const pb::NodeIdProto& node, const std::string& user) {
+  pb::NMTokenIdentifierProto identity;
   *identity.mutable_attempt() = attempt;
   *identity.mutable_node() = node;
   identity.set_user(user);
@@ -95,7 +95,7 @@ pb::Token node_token(const NodeKeys& keys, const pb::AttemptId& attempt, const p
   return make_token(keys.for_logins, identity, "NMToken", to_text(node));
 }
 
-void ContainerTokens::identify(const pb::Container& container, Time granted) {
+void ContainerTokens::identify(const pb::ContainerProto& container, Time granted) {
   identity_.Clear();
   *identity_.mutable_container() = container.id();
   identity_.set_node_address(to_text(container.node()));
@@ -105,7 +105,7 @@ void ContainerTokens::identify(const pb::Container& container, Time granted) {
   identity_.set_expiry_ms((granted + job_.spec.master->start_limit).time_since_epoch().count());
 }
 
-void ContainerTokens::give(const Site& site, Time granted, pb::Container& container) {
+void ContainerTokens::give(const Site& site, Time granted, pb::ContainerProto& container) {
   identify(container, granted);
   identity_.set_key_id(1);
   write_token(container_key(site), identity_, kContainerToken, identity_.node_address(),
@@ -113,7 +113,7 @@ void ContainerTokens::give(const Site& site, Time granted, pb::Container& contai
 }
 
 void ContainerTokens::give(const NodeSeal& seal, Role role, Time granted,
-                           pb::Container& container) {
+                           pb::ContainerProto& container) {
   identify(container, granted);
   identity_.set_key_id(seal.keys.id);
   identity_.set_manager_id(seal.registration);
@@ -123,7 +123,7 @@ void ContainerTokens::give(const NodeSeal& seal, Role role, Time granted,
     identity_.set_log_aggregation(submission_->log_aggregation());
   }
   identity_.set_role(role);
-  identity_.set_execution(pb::Execution::default_instance().type());
+  identity_.set_execution(pb::ExecutionTypeRequestProto::default_instance().type());
   identity_.set_version(0);
   identity_.set_request_id(container.request_id());
   write_token(seal.keys.for_containers, identity_, kContainerToken, identity_.node_address(),
@@ -139,9 +139,9 @@ NodeKeys keys_of(const Site& site, const NodeRecord& node_manager) {
           .id = boost::endian::load_big_s32(as_unsigned(sign(seed, "id")))};
 }
 
-std::optional<pb::ContainerIdentity> verify_container_token(const Site& site,
-                                                            const pb::Token& token) {
-  pb::ContainerIdentity identity;
+std::optional<pb::ContainerTokenIdentifierProto> verify_container_token(
+    const Site& site, const pb::TokenProto& token) {
+  pb::ContainerTokenIdentifierProto identity;
   if (!same_secret(token.password(), sign(container_key(site), token.identifier())) ||
       !identity.ParseFromString(token.identifier())) {
     return std::nullopt;

@@ -15,11 +15,11 @@ namespace heddle::yarn {
 // Master and node tokens both begin with the attempt, and either one stands for that attempt.
 std::string password_for(const Site& site, std::string_view identifier);
 
-pb::Token master_token(const Site& site, const pb::AttemptId& attempt);
-pb::Token node_token(const Site& site, const pb::AttemptId& attempt, const pb::NodeId& node,
-                     const std::string& user);
-std::optional<pb::ContainerIdentity> verify_container_token(const Site& site,
-                                                            const pb::Token& token);
+pb::TokenProto master_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt);
+pb::TokenProto node_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt,
+                          const pb::NodeIdProto& node, const std::string& user);
+std::optional<pb::ContainerTokenIdentifierProto> verify_container_token(
+    const Site& site, const pb::TokenProto& token);
 
 // A NodeManager checks tokens itself, so it is given keys. They are its own: they sign nothing that
 // the manager or any other node would take.
@@ -29,8 +29,8 @@ struct NodeKeys {
   std::int32_t id = 0;  // It takes new keys only if this differs.
 };
 NodeKeys keys_of(const Site& site, const NodeRecord& node_manager);
-pb::Token node_token(const NodeKeys& keys, const pb::AttemptId& attempt, const pb::NodeId& node,
-                     const std::string& user);
+pb::TokenProto node_token(const NodeKeys& keys, const pb::ApplicationAttemptIdProto& attempt,
+                          const pb::NodeIdProto& node, const std::string& user);
 
 // What a NodeManager checks before it starts a container.
 struct NodeSeal {
@@ -48,15 +48,15 @@ class ContainerTokens {
   explicit ContainerTokens(const Job& job) : job_(job) {}
 
   // For an agent, and for a NodeManager.
-  void give(const Site& site, Time granted, pb::Container& container);
-  void give(const NodeSeal& seal, Role role, Time granted, pb::Container& container);
+  void give(const Site& site, Time granted, pb::ContainerProto& container);
+  void give(const NodeSeal& seal, Role role, Time granted, pb::ContainerProto& container);
 
  private:
-  void identify(const pb::Container& container, Time granted);
+  void identify(const pb::ContainerProto& container, Time granted);
 
   const Job& job_;
-  std::optional<pb::Submission> submission_;
-  pb::ContainerIdentity identity_;  // Kept for its memory.
+  std::optional<pb::ApplicationSubmissionContextProto> submission_;
+  pb::ContainerTokenIdentifierProto identity_;  // Kept for its memory.
 };
 
 // The proxy reaches a master's pages through the port of its node's agent. It sends this greeting

@@ -24,7 +24,7 @@ constexpr int kHadoopStallMinutes = 5;
 // With the rest of the message, this fits the end of standard error that diagnostics show.
 constexpr std::size_t kLongestComplaint = 1000;
 
-Error no_way_to_fetch(const pb::Url& url) {
+Error no_way_to_fetch(const pb::URLProto& url) {
   std::string remedy =
       "have an admin set HADOOP_HOME for the node's daemon, or hadoop_command under [yarn]";
   if (scheme_of(url) == "hdfs") {
@@ -46,7 +46,7 @@ std::string escape_for_glob(std::string_view path) {
   return escaped;
 }
 
-std::string argument_for(const pb::Url& url) {
+std::string argument_for(const pb::URLProto& url) {
   return compose("{}://{}{}{}{}", scheme_of(url), url.user_info(),
                  url.user_info().empty() ? "" : "@", authority_of(url),
                  escape_for_glob(path_of(url)));
@@ -82,8 +82,8 @@ std::optional<int> await_copy(pid_t pid, const std::string& folder) {
 }
 
 // The command's own messages if it got that far, and otherwise all but the frames of stack traces.
-std::string complaint_in(std::string output, const std::vector<pb::LocalResource>& resources) {
-  for (const pb::LocalResource& resource : resources) {
+std::string complaint_in(std::string output, const std::vector<pb::LocalResourceProto>& resources) {
+  for (const pb::LocalResourceProto& resource : resources) {
     const std::string& login = resource.url().user_info();
     const std::string password = login.substr(std::min(login.find(':'), login.size()));
     if (password.size() > 1) boost::replace_all(output, password, ":***");
@@ -113,7 +113,7 @@ void remove_checksums(const fs::path& folder) {
 }  // namespace
 
 Result<> download_by_hadoop(std::vector<std::string> command, const std::string& user,
-                            const std::vector<pb::LocalResource>& resources,
+                            const std::vector<pb::LocalResourceProto>& resources,
                             const std::string& folder) {
   if (command.empty()) {
     const Result<std::string> found = find_hadoop();
@@ -130,7 +130,7 @@ Result<> download_by_hadoop(std::vector<std::string> command, const std::string&
   // Unlike -get, this keeps the timestamps without the owners, which spares a second run for -stat.
   command.insert(command.end(), {"fs", "-cp", "-pt"});
   command.reserve(command.size() + resources.size() + 1);
-  for (const pb::LocalResource& resource : resources) {
+  for (const pb::LocalResourceProto& resource : resources) {
     command.push_back(argument_for(resource.url()));
   }
   command.push_back("file://" + escape_for_glob(folder));
@@ -151,7 +151,7 @@ Result<> download_by_hadoop(std::vector<std::string> command, const std::string&
                  : compose("check that {} can read the resources with `hadoop fs` on this node",
                            quote(user))});
   }
-  for (const pb::LocalResource& resource : resources) {
+  for (const pb::LocalResourceProto& resource : resources) {
     const fs::path copy = fs::path(folder) / file_name_of(resource.url());
     TRY(check_file_unchanged(resource, copy));
     if (fs::is_directory(copy)) remove_checksums(copy);

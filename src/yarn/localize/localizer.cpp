@@ -25,7 +25,7 @@ constexpr std::size_t kLargestBatch = 400;
 using WantedEntries = std::map<fs::path, const CacheEntry*>;  // By folder.
 
 // `source` is the local resource itself, or a download that may be moved.
-Result<> make_content(const pb::LocalResource& resource, const fs::path& source,
+Result<> make_content(const pb::LocalResourceProto& resource, const fs::path& source,
                       const fs::path& target) {
   const auto put_at = [&](const fs::path& place) {
     if (is_file_url(resource.url())) {
@@ -34,7 +34,7 @@ Result<> make_content(const pb::LocalResource& resource, const fs::path& source,
       fs::rename(source, place);
     }
   };
-  if (resource.kind() == pb::RESOURCE_FILE || !is_archive_name(target.native()) ||
+  if (resource.kind() == pb::FILE || !is_archive_name(target.native()) ||
       fs::is_directory(source)) {
     put_at(target);
     return {};
@@ -44,7 +44,7 @@ Result<> make_content(const pb::LocalResource& resource, const fs::path& source,
     unpacked.error().place = shown_url(resource.url());
     return unpacked;
   }
-  if (resource.kind() == pb::RESOURCE_PATTERN) {
+  if (resource.kind() == pb::PATTERN) {
     fs::remove_all(target / target.filename());  // A member of that name, which may be a link.
     put_at(target / target.filename());
   }
@@ -52,7 +52,7 @@ Result<> make_content(const pb::LocalResource& resource, const fs::path& source,
 }
 
 Result<> fill(const fs::path& entry, const CacheEntry& wanted, const fs::path& downloads) {
-  const pb::LocalResource& resource = *wanted.resource;
+  const pb::LocalResourceProto& resource = *wanted.resource;
   const std::string name = file_name_of(resource.url());
   fs::path source = downloads / name;
   if (is_file_url(resource.url())) {
@@ -99,7 +99,7 @@ Result<EntryBatch> take_batch(WantedEntries& wanted, std::size_t most) {
 }
 
 Result<> fill_batch(const EntryBatch& batch, Sources& sources, const fs::path& downloads) {
-  std::vector<pb::LocalResource> remote;
+  std::vector<pb::LocalResourceProto> remote;
   for (const auto& [entry, wanted] : batch.entries) {
     if (!is_file_url(wanted->resource->url())) remote.push_back(*wanted->resource);
   }

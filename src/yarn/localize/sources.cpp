@@ -13,7 +13,9 @@ constexpr int kNameNodeRpcPort = 8020;
 constexpr int kNameNodeHttpPort = 9870;
 constexpr int kNameNodeHttpsPort = 9871;
 
-bool is_web(const pb::Url& url) { return scheme_of(url) == "http" || scheme_of(url) == "https"; }
+bool is_web(const pb::URLProto& url) {
+  return scheme_of(url) == "http" || scheme_of(url) == "https";
+}
 
 std::vector<std::string> listed_for(const pb::SourceSettings& settings,
                                     const std::string& authority) {
@@ -23,9 +25,9 @@ std::vector<std::string> listed_for(const pb::SourceSettings& settings,
 }
 
 // Hadoop's own clients state a size of -1 and a timestamp of 0 for these.
-Result<> download_from_web(WebClient& web, const pb::LocalResource& resource,
+Result<> download_from_web(WebClient& web, const pb::LocalResourceProto& resource,
                            const std::string& target) {
-  const pb::Url& url = resource.url();
+  const pb::URLProto& url = resource.url();
   // A server may tell "a/" from "a", so the path stays as it was given.
   WebRequest request{
       .url = compose("{}://{}{}{}", scheme_of(url), authority_of(url),
@@ -43,7 +45,7 @@ Result<> download_from_web(WebClient& web, const pb::LocalResource& resource,
 
 }  // namespace
 
-std::vector<std::string> Sources::name_nodes_for(const pb::Url& url) const {
+std::vector<std::string> Sources::name_nodes_for(const pb::URLProto& url) const {
   const std::string scheme = scheme_of(url);
   std::vector<std::string> listed = listed_for(settings_, authority_of(url));
   if (scheme == "hdfs") {
@@ -64,14 +66,14 @@ std::vector<std::string> Sources::name_nodes_for(const pb::Url& url) const {
                   url.port() > 0 ? url.port() : usual_port)};
 }
 
-bool Sources::needs_hadoop(const pb::Url& url) const {
+bool Sources::needs_hadoop(const pb::URLProto& url) const {
   return !is_file_url(url) && !is_web(url) && name_nodes_for(url).empty();
 }
 
-Result<> Sources::download(const std::vector<pb::LocalResource>& resources,
+Result<> Sources::download(const std::vector<pb::LocalResourceProto>& resources,
                            const std::string& folder) {
-  std::vector<pb::LocalResource> by_hadoop;
-  for (const pb::LocalResource& resource : resources) {
+  std::vector<pb::LocalResourceProto> by_hadoop;
+  for (const pb::LocalResourceProto& resource : resources) {
     if (needs_hadoop(resource.url())) {
       by_hadoop.push_back(resource);
       continue;
@@ -88,7 +90,8 @@ Result<> Sources::download(const std::vector<pb::LocalResource>& resources,
                             settings_.user(), by_hadoop, folder);
 }
 
-Result<> Sources::download_directly(const pb::LocalResource& resource, const std::string& target) {
+Result<> Sources::download_directly(const pb::LocalResourceProto& resource,
+                                    const std::string& target) {
   if (is_web(resource.url())) return download_from_web(web_, resource, target);
   const std::vector<std::string> servers = name_nodes_for(resource.url());
   WebHdfs& hdfs = file_systems_.try_emplace(servers, web_, servers, settings_.user()).first->second;

@@ -17,14 +17,15 @@ class Sources {
   explicit Sources(pb::SourceSettings settings) : settings_(std::move(settings)) {}
 
   // Those that do cost a JVM for each call of download().
-  [[nodiscard]] bool needs_hadoop(const pb::Url& url) const;
+  [[nodiscard]] bool needs_hadoop(const pb::URLProto& url) const;
   // Puts each in `folder` under its own name, and checks that it is as its submitter saw it.
-  Result<> download(const std::vector<pb::LocalResource>& resources, const std::string& folder);
+  Result<> download(const std::vector<pb::LocalResourceProto>& resources,
+                    const std::string& folder);
 
  private:
   // None if WebHDFS is not the way.
-  [[nodiscard]] std::vector<std::string> name_nodes_for(const pb::Url& url) const;
-  Result<> download_directly(const pb::LocalResource& resource, const std::string& target);
+  [[nodiscard]] std::vector<std::string> name_nodes_for(const pb::URLProto& url) const;
+  Result<> download_directly(const pb::LocalResourceProto& resource, const std::string& target);
 
   pb::SourceSettings settings_;
   WebClient web_;

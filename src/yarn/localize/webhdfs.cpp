@@ -49,7 +49,7 @@ WebHdfs::WebHdfs(WebClient& web, std::vector<std::string> servers, std::string u
   for (std::string& server : servers_) server.erase(server.find_last_not_of('/') + 1);
 }
 
-Result<> WebHdfs::download(const pb::LocalResource& resource, const std::string& target) {
+Result<> WebHdfs::download(const pb::LocalResourceProto& resource, const std::string& target) {
   const std::string path = path_of(resource.url());
   const Item item = TRY(items(path, "GETFILESTATUS")).at(0);
   TRY(check_unchanged(resource, item.modified_ms));

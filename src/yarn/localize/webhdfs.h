@@ -17,7 +17,7 @@ class WebHdfs {
   WebHdfs(WebClient& web, std::vector<std::string> servers, std::string user);
 
   // A file, or a folder with all that is in it.
-  Result<> download(const pb::LocalResource& resource, const std::string& target);
+  Result<> download(const pb::LocalResourceProto& resource, const std::string& target);
 
  private:
   struct Item {

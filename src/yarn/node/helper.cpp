@@ -152,7 +152,7 @@ int obey_helper_order(ObeyOrder obey) {
 Result<std::vector<CacheEntry>> lease_resources(const pb::ContainerOrder& order) {
   const ResourceCache cache = cache_in(order.user_folder());
   std::vector<CacheEntry> entries;
-  for (const pb::Link& link : order.context().links()) {
+  for (const pb::StringLocalResourceMapProto& link : order.context().links()) {
     entries.push_back(TRY(cache.lease(link.resource(), application_folder(order))));
   }
   return entries;

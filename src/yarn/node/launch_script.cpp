@@ -44,8 +44,9 @@ bool is_shell_name(std::string_view name) {
          (name[0] < '0' || name[0] > '9');
 }
 
-std::string launch_script(const pb::LaunchContext& context, const std::string& log_folder,
-                          const Environment& fixed, bool java_needs_opens) {
+std::string launch_script(const pb::ContainerLaunchContextProto& context,
+                          const std::string& log_folder, const Environment& fixed,
+                          bool java_needs_opens) {
   Environment unset;
   for (const pb::Entry& variable : context.environment()) {
     if (is_shell_name(variable.key()) && !fixed.contains(variable.key())) {

@@ -20,12 +20,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string anchor_of(const pb::LocalResource& resource, const std::string& application_folder) {
+std::string anchor_of(const pb::LocalResourceProto& resource,
+                      const std::string& application_folder) {
   if (is_file_url(resource.url())) return resource.url().file();
   return resource.modified_ms() > 0 ? "/" : application_folder;
 }
 
-std::string entry_name(const pb::LocalResource& resource, const std::string& anchor) {
+std::string entry_name(const pb::LocalResourceProto& resource, const std::string& anchor) {
   const std::string source =
       is_file_url(resource.url())
           ? anchor
@@ -85,7 +86,7 @@ void clear_entry(const std::string& folder) {
 
 ResourceCache::ResourceCache(std::string folder) : folder_(std::move(folder)) {}
 
-Result<CacheEntry> ResourceCache::lease(const pb::LocalResource& resource,
+Result<CacheEntry> ResourceCache::lease(const pb::LocalResourceProto& resource,
                                         const std::string& application_folder) const {
   const std::string anchor = anchor_of(resource, application_folder);
   const fs::path entry = fs::path(folder_) / entry_name(resource, anchor);

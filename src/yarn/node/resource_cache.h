@@ -18,7 +18,7 @@ void clear_entry(const std::string& folder);
 
 // The place of one resource in the cache.
 struct CacheEntry {
-  const pb::LocalResource* resource = nullptr;
+  const pb::LocalResourceProto* resource = nullptr;
   std::string folder;
   std::string anchor;  // The path in "done".
   std::string path;    // Of the copy, once the localizer has filled the entry.
@@ -34,7 +34,7 @@ class ResourceCache {
 
   // There is one entry for each URL and timestamp. A remote resource with no timestamp may change
   // unnoticed, so its entry serves only the application with that folder.
-  [[nodiscard]] Result<CacheEntry> lease(const pb::LocalResource& resource,
+  [[nodiscard]] Result<CacheEntry> lease(const pb::LocalResourceProto& resource,
                                          const std::string& application_folder) const;
   // Of what is not in use, removes all whose local source or sole application is gone, then the
   // least recently used until the cache is within `most_bytes`.

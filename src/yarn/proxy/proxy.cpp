@@ -31,7 +31,8 @@ struct Pages {
 Result<Pages> find_pages(const Site& site, const Control& control, const JobRecord& record) {
   const Job& job = *record.job;
   const RunningAttempt* const master = control.find_master(job.id);
-  const pb::RegisterRequest registered = notes_of(record.status).registration();
+  const pb::RegisterApplicationMasterRequestProto registered =
+      notes_of(record.status).registration();
   const std::string& url = registered.tracking_url();
   Error none{.code = ErrorCode::kUnavailable,
              .cause = "the application has no web pages now",

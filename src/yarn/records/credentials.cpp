@@ -57,11 +57,11 @@ void put_texts(std::string& out, std::initializer_list<std::string_view> texts) 
   }
 }
 
-Result<pb::Credentials> parse_version_0(std::string_view rest) {
-  pb::Credentials credentials;
+Result<pb::CredentialsProto> parse_version_0(std::string_view rest) {
+  pb::CredentialsProto credentials;
   for (std::size_t left = TRY(take_count(rest)); left > 0; --left) {
-    pb::CredentialEntry& entry = *credentials.add_tokens();
-    pb::Token& token = *entry.mutable_token();
+    pb::CredentialsKVProto& entry = *credentials.add_tokens();
+    pb::TokenProto& token = *entry.mutable_token();
     for (std::string* const field :
          {entry.mutable_alias(), token.mutable_identifier(), token.mutable_password(),
           token.mutable_kind(), token.mutable_service()}) {
@@ -69,7 +69,7 @@ Result<pb::Credentials> parse_version_0(std::string_view rest) {
     }
   }
   for (std::size_t left = TRY(take_count(rest)); left > 0; --left) {
-    pb::CredentialEntry& entry = *credentials.add_secrets();
+    pb::CredentialsKVProto& entry = *credentials.add_secrets();
     for (std::string* const field : {entry.mutable_alias(), entry.mutable_secret()}) {
       *field = TRY(take_text(rest));
     }
@@ -77,19 +77,19 @@ Result<pb::Credentials> parse_version_0(std::string_view rest) {
   return credentials;
 }
 
-Result<pb::Credentials> parse_version_1(std::string_view rest) {
+Result<pb::CredentialsProto> parse_version_1(std::string_view rest) {
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const std::uint8_t*>(rest.data()),
                                                static_cast<int>(rest.size()));
   std::uint32_t length = 0;
   if (!input.ReadVarint32(&length)) return damaged();
   rest.remove_prefix(static_cast<std::size_t>(input.CurrentPosition()));
-  return parse_message<pb::Credentials>(TRY(take_bytes(rest, length)));
+  return parse_message<pb::CredentialsProto>(TRY(take_bytes(rest, length)));
 }
 
 }  // namespace
 
-Result<pb::Credentials> parse_credentials(std::string_view bytes) {
-  if (bytes.empty()) return pb::Credentials();
+Result<pb::CredentialsProto> parse_credentials(std::string_view bytes) {
+  if (bytes.empty()) return pb::CredentialsProto();
   if (TRY(take_bytes(bytes, kMagic.size())) != kMagic) return damaged();
   const char version = TRY(take_bytes(bytes, 1))[0];
   if (version == 0) return parse_version_0(bytes);
@@ -97,16 +97,16 @@ Result<pb::Credentials> parse_credentials(std::string_view bytes) {
   return damaged();
 }
 
-std::string write_credentials(const pb::Credentials& credentials) {
+std::string write_credentials(const pb::CredentialsProto& credentials) {
   std::string out = std::string(kMagic) + '\0';
   put_count(out, static_cast<std::size_t>(credentials.tokens_size()));
-  for (const pb::CredentialEntry& entry : credentials.tokens()) {
-    const pb::Token& token = entry.token();
+  for (const pb::CredentialsKVProto& entry : credentials.tokens()) {
+    const pb::TokenProto& token = entry.token();
     put_texts(out,
               {entry.alias(), token.identifier(), token.password(), token.kind(), token.service()});
   }
   put_count(out, static_cast<std::size_t>(credentials.secrets_size()));
-  for (const pb::CredentialEntry& entry : credentials.secrets()) {
+  for (const pb::CredentialsKVProto& entry : credentials.secrets()) {
     put_texts(out, {entry.alias(), entry.secret()});
   }
   return out;

@@ -10,8 +10,8 @@ namespace heddle::yarn {
 
 // Hadoop's "HDTS" token file, in either of its versions. No bytes means no credentials, and bytes
 // after the end are ignored, since Spark pads them.
-Result<pb::Credentials> parse_credentials(std::string_view bytes);
+Result<pb::CredentialsProto> parse_credentials(std::string_view bytes);
 // In version 0, which every client reads.
-std::string write_credentials(const pb::Credentials& credentials);
+std::string write_credentials(const pb::CredentialsProto& credentials);
 
 }  // namespace heddle::yarn

@@ -9,7 +9,7 @@
 namespace heddle::yarn {
 namespace {
 
-std::string digits_of(const pb::ApplicationId& id) {
+std::string digits_of(const pb::ApplicationIdProto& id) {
   return compose("{}_{:04}", id.cluster_timestamp(), id.number());
 }
 
@@ -22,25 +22,25 @@ Message parse_stored(const std::string& bytes) {
 
 }  // namespace
 
-std::string to_text(const pb::ApplicationId& id) { return "application_" + digits_of(id); }
+std::string to_text(const pb::ApplicationIdProto& id) { return "application_" + digits_of(id); }
 
-std::string to_text(const pb::AttemptId& id) {
+std::string to_text(const pb::ApplicationAttemptIdProto& id) {
   return compose("appattempt_{}_{:06}", digits_of(id.application()), id.number());
 }
 
-std::string to_text(const pb::ContainerId& id) {
+std::string to_text(const pb::ContainerIdProto& id) {
   return compose("container_{}_{:02}_{:06}", digits_of(id.attempt().application()),
                  id.attempt().number(), id.number());
 }
 
-std::string to_text(const pb::NodeId& id) { return compose("{}:{}", id.host(), id.port()); }
+std::string to_text(const pb::NodeIdProto& id) { return compose("{}:{}", id.host(), id.port()); }
 
-pb::Submission submission_of(const Job& job) {
-  return parse_stored<pb::Submission>(job.spec.master->submission);
+pb::ApplicationSubmissionContextProto submission_of(const Job& job) {
+  return parse_stored<pb::ApplicationSubmissionContextProto>(job.spec.master->submission);
 }
 
-pb::ApplicationId application_id(ApplicationKey key) {
-  pb::ApplicationId id;
+pb::ApplicationIdProto application_id(ApplicationKey key) {
+  pb::ApplicationIdProto id;
   id.set_cluster_timestamp(key.first);
   id.set_number(key.second);
   return id;
@@ -52,19 +52,20 @@ ApplicationKey key_in(std::string_view application) {
           parse_number<std::int32_t>(parts.at(2)).value()};
 }
 
-pb::ApplicationId application_id(const Job& job) {
+pb::ApplicationIdProto application_id(const Job& job) {
   return application_id(key_in(job.spec.master->external_id));
 }
 
-pb::AttemptId attempt_id(const Job& job, std::int64_t master_number) {
-  pb::AttemptId id;
+pb::ApplicationAttemptIdProto attempt_id(const Job& job, std::int64_t master_number) {
+  pb::ApplicationAttemptIdProto id;
   *id.mutable_application() = application_id(job);
   id.set_number(static_cast<std::int32_t>(master_number));
   return id;
 }
 
-pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial) {
-  pb::ContainerId id;
+pb::ContainerIdProto container_id(const Job& job, std::int64_t master_number,
+                                  std::uint64_t serial) {
+  pb::ContainerIdProto id;
   *id.mutable_attempt() = attempt_id(job, master_number);
   id.set_number(static_cast<std::int64_t>(serial));
   return id;
@@ -85,36 +86,38 @@ std::string rack_of(const NodeSpec& node) {
   return node.rack.starts_with('/') ? node.rack : "/" + node.rack;
 }
 
-pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
-                         const NamedResources& named) {
-  pb::Resource resource;
+pb::ResourceProto to_resource(std::int64_t memory_mib, std::int64_t millicores,
+                              const NamedResources& named) {
+  pb::ResourceProto resource;
   resource.set_memory_mib(memory_mib);
   resource.set_vcores(static_cast<std::int32_t>(millicores / 1000));
   for (const auto& [name, count] : named) {
-    pb::NamedAmount& amount = *resource.add_named();
+    pb::ResourceInformationProto& amount = *resource.add_named();
     amount.set_name(to_yarn_name(name));
     amount.set_amount(count);
   }
   return resource;
 }
 
-NamedResources named_resources_in(const pb::Resource& size) {
+NamedResources named_resources_in(const pb::ResourceProto& size) {
   NamedResources resources;
-  for (const pb::NamedAmount& named : size.named()) {
+  for (const pb::ResourceInformationProto& named : size.named()) {
     if (named.name() == "memory-mb" || named.name() == "vcores" || named.amount() == 0) continue;
     resources[from_yarn_name(named.name())] = named.amount();
   }
   return resources;
 }
 
-pb::Resource size_of(const GroupSpec& group) {
+pb::ResourceProto size_of(const GroupSpec& group) {
   return to_resource(group.memory_mib, group.millicores_or_default(), group.resources);
 }
 
-pb::Ask ask_of(const GroupSpec& group) { return parse_stored<pb::Ask>(group.ask); }
+pb::ResourceRequestProto ask_of(const GroupSpec& group) {
+  return parse_stored<pb::ResourceRequestProto>(group.ask);
+}
 
-pb::ApplicationId ApplicationIds::issue(const User& user, Time now) {
-  pb::ApplicationId& last = last_by_uid_[user.uid];
+pb::ApplicationIdProto ApplicationIds::issue(const User& user, Time now) {
+  pb::ApplicationIdProto& last = last_by_uid_[user.uid];
   if (!last.has_cluster_timestamp()) {
     last_timestamp_ = std::max<std::int64_t>(last_timestamp_ + 1,
                                              follows_clock_ ? now.time_since_epoch().count() : 0);
@@ -125,7 +128,7 @@ pb::ApplicationId ApplicationIds::issue(const User& user, Time now) {
 }
 
 // An id from before a restart is still good.
-bool ApplicationIds::may_use(const User& user, const pb::ApplicationId& id) const {
+bool ApplicationIds::may_use(const User& user, const pb::ApplicationIdProto& id) const {
   return std::ranges::none_of(last_by_uid_, [&](const auto& entry) {
     return entry.first != user.uid && entry.second.cluster_timestamp() == id.cluster_timestamp();
   });

@@ -16,22 +16,22 @@ namespace heddle::yarn {
 
 // An application's id, in a form that compares.
 using ApplicationKey = std::pair<std::int64_t, std::int32_t>;
-inline ApplicationKey key_of(const pb::ApplicationId& id) {
+inline ApplicationKey key_of(const pb::ApplicationIdProto& id) {
   return {id.cluster_timestamp(), id.number()};
 }
-pb::ApplicationId application_id(ApplicationKey key);
+pb::ApplicationIdProto application_id(ApplicationKey key);
 // Of an id that to_text() gave.
 ApplicationKey key_in(std::string_view application);
 
-std::string to_text(const pb::ApplicationId& id);
-std::string to_text(const pb::AttemptId& id);
-std::string to_text(const pb::ContainerId& id);
-std::string to_text(const pb::NodeId& id);
+std::string to_text(const pb::ApplicationIdProto& id);
+std::string to_text(const pb::ApplicationAttemptIdProto& id);
+std::string to_text(const pb::ContainerIdProto& id);
+std::string to_text(const pb::NodeIdProto& id);
 
-pb::Submission submission_of(const Job& job);
-pb::ApplicationId application_id(const Job& job);
-pb::AttemptId attempt_id(const Job& job, std::int64_t master_number);
-pb::ContainerId container_id(const Job& job, std::int64_t master_number, std::uint64_t serial);
+pb::ApplicationSubmissionContextProto submission_of(const Job& job);
+pb::ApplicationIdProto application_id(const Job& job);
+pb::ApplicationAttemptIdProto attempt_id(const Job& job, std::int64_t master_number);
+pb::ContainerIdProto container_id(const Job& job, std::int64_t master_number, std::uint64_t serial);
 
 // The places that asks and blacklists name: anywhere, a host or a rack.
 constexpr std::string_view kAnywhere = "*";
@@ -40,13 +40,13 @@ std::string host_of(const NodeSpec& node);
 bool is_host_of(std::string_view place, const NodeSpec& node);
 std::string rack_of(const NodeSpec& node);
 
-pb::Resource to_resource(std::int64_t memory_mib, std::int64_t millicores,
-                         const NamedResources& named = {});
+pb::ResourceProto to_resource(std::int64_t memory_mib, std::int64_t millicores,
+                              const NamedResources& named = {});
 // Without memory and vcores, which a size repeats among its named amounts, and without zeros.
-NamedResources named_resources_in(const pb::Resource& size);
-pb::Resource size_of(const GroupSpec& group);
+NamedResources named_resources_in(const pb::ResourceProto& size);
+pb::ResourceProto size_of(const GroupSpec& group);
 // What the master asked for, to get this group. Empty for the master's own.
-pb::Ask ask_of(const GroupSpec& group);
+pb::ResourceRequestProto ask_of(const GroupSpec& group);
 
 // Each user has a timestamp of their own in each run of the daemon. So no count need be stored, and
 // nobody can submit under an id that another is about to use.
@@ -56,11 +56,11 @@ class ApplicationIds {
   explicit ApplicationIds(std::optional<std::int64_t> first_timestamp = std::nullopt)
       : follows_clock_(!first_timestamp), last_timestamp_(first_timestamp.value_or(1) - 1) {}
 
-  pb::ApplicationId issue(const User& user, Time now);
-  [[nodiscard]] bool may_use(const User& user, const pb::ApplicationId& id) const;
+  pb::ApplicationIdProto issue(const User& user, Time now);
+  [[nodiscard]] bool may_use(const User& user, const pb::ApplicationIdProto& id) const;
 
  private:
-  std::map<std::uint32_t, pb::ApplicationId> last_by_uid_;
+  std::map<std::uint32_t, pb::ApplicationIdProto> last_by_uid_;
   bool follows_clock_;
   std::int64_t last_timestamp_;
 };

@@ -16,7 +16,7 @@ constexpr std::size_t kLongestLinkName = 1024;
 constexpr std::ptrdiff_t kDeepestLinkName = 16;
 
 // No part may pass for another once they are put together.
-bool is_valid_url(const pb::Url& url) {
+bool is_valid_url(const pb::URLProto& url) {
   const auto fits_scheme = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '+' || letter == '-' || letter == '.';
   };
@@ -26,7 +26,8 @@ bool is_valid_url(const pb::Url& url) {
          (url.user_info() + url.host() + url.file()).find('\0') == std::string::npos;
 }
 
-Result<> check_link(const pb::Link& link, const std::set<std::string>& names) {
+Result<> check_link(const pb::StringLocalResourceMapProto& link,
+                    const std::set<std::string>& names) {
   const std::filesystem::path name(link.name());
   bool leaves = name.empty() || name.is_absolute() || link.name().find('\0') != std::string::npos;
   std::filesystem::path above;
@@ -48,13 +49,13 @@ Result<> check_link(const pb::Link& link, const std::set<std::string>& names) {
 
 }  // namespace
 
-Result<> check_launch_context(const pb::LaunchContext& context) {
+Result<> check_launch_context(const pb::ContainerLaunchContextProto& context) {
   if (context.command().empty()) return invalid("the container has no command", "give it one");
   if (context.links_size() > kMostLinks) {
     return invalid(compose("a container may have {} resources", kMostLinks),
                    "pack them in an archive");
   }
-  for (const pb::Link& link : context.links()) {
+  for (const pb::StringLocalResourceMapProto& link : context.links()) {
     if (link.name().size() <= kLongestLinkName &&
         std::ranges::count(link.name(), '/') < kDeepestLinkName) {
       continue;
@@ -64,15 +65,15 @@ Result<> check_launch_context(const pb::LaunchContext& context) {
         compose("use at most {} bytes and {} levels", kLongestLinkName, kDeepestLinkName));
   }
   std::set<std::string> names;
-  for (const pb::Link& link : context.links()) {
+  for (const pb::StringLocalResourceMapProto& link : context.links()) {
     names.insert(std::filesystem::path(link.name()).lexically_normal());
   }
-  for (const pb::Link& link : context.links()) TRY(check_link(link, names));
+  for (const pb::StringLocalResourceMapProto& link : context.links()) TRY(check_link(link, names));
   TRY(parse_credentials(context.credentials()));
   return {};
 }
 
-Result<> check_for_agent(const pb::LaunchContext& context) {
+Result<> check_for_agent(const pb::ContainerLaunchContextProto& context) {
   // Ignoring it would run the command on the node itself.
   for (const pb::Entry& variable : context.environment()) {
     if (variable.key() != "YARN_CONTAINER_RUNTIME_TYPE") continue;

@@ -6,8 +6,8 @@
 namespace heddle::yarn {
 
 // What must hold whichever kind of node starts the container.
-Result<> check_launch_context(const pb::LaunchContext& context);
+Result<> check_launch_context(const pb::ContainerLaunchContextProto& context);
 // What must hold besides if that is one of heddle's own agents.
-Result<> check_for_agent(const pb::LaunchContext& context);
+Result<> check_for_agent(const pb::ContainerLaunchContextProto& context);
 
 }  // namespace heddle::yarn

@@ -10,8 +10,8 @@
 namespace heddle::rest {
 namespace {
 
-Result<pb::ListRequest> read_states_and_types(const Target& target) {
-  pb::ListRequest filter;
+Result<pb::GetApplicationsRequestProto> read_states_and_types(const Target& target) {
+  pb::GetApplicationsRequestProto filter;
   for (const char* const key : {"state", "states"}) {
     for (const std::string& word : target.words(key)) {
       filter.add_states(TRY(parse_application_state(word)));
@@ -29,8 +29,8 @@ Result<std::pair<std::int64_t, std::int64_t>> read_span(const Target& target,
       TRY(target.number(name + "End", begin)).value_or(std::numeric_limits<std::int64_t>::max()));
 }
 
-Result<pb::ListRequest> read_filter(const Target& target) {
-  pb::ListRequest filter = TRY(read_states_and_types(target));
+Result<pb::GetApplicationsRequestProto> read_filter(const Target& target) {
+  pb::GetApplicationsRequestProto filter = TRY(read_states_and_types(target));
   // Hadoop's clients put tags in lower case, unless their site says otherwise.
   for (const std::string& tag : target.words("applicationTags")) {
     filter.add_tags(tag);
@@ -68,8 +68,9 @@ Result<std::vector<std::string>> read_left_out(const Target& target) {
 // A list of applications in the making.
 class AppList {
  public:
-  AppList(const Call& call, const pb::ListRequest& filter,
-          std::optional<pb::FinalStatus> final_status, std::vector<std::string> left_out)
+  AppList(const Call& call, const pb::GetApplicationsRequestProto& filter,
+          std::optional<pb::FinalApplicationStatusProto> final_status,
+          std::vector<std::string> left_out)
       : search_(call.cluster(), call.reader, filter),
         final_status_(final_status),
         left_out_(std::move(left_out)) {}
@@ -87,7 +88,7 @@ class AppList {
 
  private:
   Result<std::optional<std::size_t>> take(const Call& call, const JobRecord& record,
-                                          const pb::ApplicationReport& report) {
+                                          const pb::ApplicationReportProto& report) {
     if (final_status_ && final_status_ != report.final_status()) return std::nullopt;
     Json app = TRY(viewer_->view(call, record, report));
     for (const std::string& field : left_out_) app.erase(field);
@@ -111,7 +112,7 @@ class AppList {
   }
 
   yarn::ApplicationSearch search_;
-  std::optional<pb::FinalStatus> final_status_;
+  std::optional<pb::FinalApplicationStatusProto> final_status_;
   std::vector<std::string> left_out_;
   std::optional<AppViewer> viewer_;
   std::map<JobId, std::string> items_;
@@ -127,37 +128,38 @@ Result<pb::AboutAttempt> attempt_in_path(const Call& call) {
 }  // namespace
 
 Handled list_apps(const Call& call) {
-  std::optional<pb::FinalStatus> final_status;
+  std::optional<pb::FinalApplicationStatusProto> final_status;
   if (const std::string written = call.target.text("finalStatus"); !written.empty()) {
     final_status = TRY(parse_final_status(written));
   }
-  const pb::ListRequest filter = TRY(read_filter(call.target));
+  const pb::GetApplicationsRequestProto filter = TRY(read_filter(call.target));
   return call.in_steps(std::bind_front(
       &AppList::step,
       std::make_shared<AppList>(call, filter, final_status, TRY(read_left_out(call.target)))));
 }
 
 Handled get_statistics(const Call& call) {
-  const pb::ListRequest filter = TRY(read_states_and_types(call.target));
+  const pb::GetApplicationsRequestProto filter = TRY(read_states_and_types(call.target));
   if (filter.types_size() > 1) {
     return invalid(compose("{} applicationTypes were given", filter.types_size()),
                    "ask for one at a time");
   }
   std::map<int, std::int64_t> counts;
-  for (int state = pb::ApplicationState_MIN; state <= pb::ApplicationState_MAX; ++state) {
+  for (int state = pb::YarnApplicationStateProto_MIN; state <= pb::YarnApplicationStateProto_MAX;
+       ++state) {
     if (yarn::allows(filter.states(), state)) counts[state] = 0;
   }
   return call.in_steps([search = yarn::ApplicationSearch(call.cluster(), call.reader, filter),
                         type = filter.types().empty() ? "*" : to_lower(filter.types(0)),
                         counts](const Call& later) mutable -> Result<bool> {
-    const auto count = [&](const JobRecord& /*record*/, const pb::ApplicationReport& report) {
+    const auto count = [&](const JobRecord& /*record*/, const pb::ApplicationReportProto& report) {
       ++counts[report.state()];
       return std::optional<std::size_t>(0);
     };
     if (!TRY(search.step(count))) return false;
     Json items = Json::array();
     for (const auto& [state, number] : counts) {
-      items.push_back({{"state", short_name(pb::ApplicationState_Name(state))},
+      items.push_back({{"state", short_name(pb::YarnApplicationStateProto_Name(state))},
                        {"type", type},
                        {"count", number}});
     }
@@ -240,7 +242,7 @@ Handled list_containers(const Call& call) {
       [for_insider = call.is_insider(*record.job)](const Call& later,
                                                    const pb::ContainerReports& found) -> Result<> {
         Json containers = Json::array();
-        for (const pb::ContainerReport& report : found.reports()) {
+        for (const pb::ContainerReportProto& report : found.reports()) {
           containers.push_back(container_view(report, for_insider));
         }
         later.reply.bare("containers", {{"container", std::move(containers)}});

@@ -79,29 +79,30 @@ Result<std::string> as_base64(const Json& value) {
   return invalid("this is not base64", "encode it");
 }
 
-Result<pb::Token> as_token(const Json& value) {
+Result<pb::TokenProto> as_token(const Json& value) {
   // A token file with this one token, an empty alias and no secret.
   const std::string file = std::string("HDTS\0\1\0", 7) + TRY(as_base64(value)) + '\0';
   return TRY(yarn::parse_credentials(file)).tokens(0).token();
 }
 
 Result<std::string> as_credentials(const Json& object) {
-  pb::Credentials credentials;
-  TRY(each_entry(object, "tokens", as_token, [&](const std::string& alias, const pb::Token& token) {
-    pb::CredentialEntry& entry = *credentials.add_tokens();
-    entry.set_alias(alias);
-    *entry.mutable_token() = token;
-  }));
+  pb::CredentialsProto credentials;
+  TRY(each_entry(object, "tokens", as_token,
+                 [&](const std::string& alias, const pb::TokenProto& token) {
+                   pb::CredentialsKVProto& entry = *credentials.add_tokens();
+                   entry.set_alias(alias);
+                   *entry.mutable_token() = token;
+                 }));
   TRY(each_entry(object, "secrets", as_base64,
                  [&](const std::string& alias, const std::string& secret) {
-                   pb::CredentialEntry& entry = *credentials.add_secrets();
+                   pb::CredentialsKVProto& entry = *credentials.add_secrets();
                    entry.set_alias(alias);
                    entry.set_secret(secret);
                  }));
   return yarn::write_credentials(credentials);
 }
 
-Result<> read_authority(std::string_view authority, pb::Url& url) {
+Result<> read_authority(std::string_view authority, pb::URLProto& url) {
   if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
     url.set_user_info(TRY(percent_decode(authority.substr(0, at))));
     authority.remove_prefix(at + 1);
@@ -116,7 +117,7 @@ Result<> read_authority(std::string_view authority, pb::Url& url) {
   return {};
 }
 
-Result<pb::Url> as_url(const Json& value) {
+Result<pb::URLProto> as_url(const Json& value) {
   const std::string written = TRY(as_text(value));
   const std::size_t colon = written.find(":/");
   if (colon == std::string::npos || written.find('/') < colon ||
@@ -124,7 +125,7 @@ Result<pb::Url> as_url(const Json& value) {
     return invalid(quote(written) + " is not a URL of a file, with no query",
                    "write one such as hdfs://namenode:8020/app.jar or file:///shared/app.jar");
   }
-  pb::Url url;
+  pb::URLProto url;
   url.set_scheme(to_lower(written.substr(0, colon)));
   std::string_view rest = std::string_view(written).substr(colon + 1);
   if (rest.starts_with("//")) {
@@ -136,25 +137,26 @@ Result<pb::Url> as_url(const Json& value) {
   return url;
 }
 
-Result<pb::LocalResource> as_local_resource(const Json& object) {
-  const auto as_kind = [](const Json& value) -> Result<pb::ResourceKind> {
-    return static_cast<pb::ResourceKind>(TRY(as_one_of(value, {"ARCHIVE", "FILE", "PATTERN"})) + 1);
+Result<pb::LocalResourceProto> as_local_resource(const Json& object) {
+  const auto as_kind = [](const Json& value) -> Result<pb::LocalResourceTypeProto> {
+    return static_cast<pb::LocalResourceTypeProto>(
+        TRY(as_one_of(value, {"ARCHIVE", "FILE", "PATTERN"})) + 1);
   };
   const auto as_visibility = [](const Json& value) -> Result<std::int32_t> {
     return static_cast<std::int32_t>(TRY(as_one_of(value, {"PUBLIC", "PRIVATE", "APPLICATION"})) +
                                      1);
   };
-  pb::LocalResource resource;
+  pb::LocalResourceProto resource;
   *resource.mutable_url() = TRY(needed(object, "resource", as_url));
-  resource.set_kind(TRY(given_or(object, "type", as_kind, pb::RESOURCE_FILE)));
+  resource.set_kind(TRY(given_or(object, "type", as_kind, pb::FILE)));
   resource.set_visibility(TRY(given_or(object, "visibility", as_visibility, 3)));
   resource.set_size(TRY(given_or(object, "size", as_whole<std::int64_t>, std::int64_t{0})));
   resource.set_modified_ms(TRY(needed(object, "timestamp", as_whole<std::int64_t>)));
   return resource;
 }
 
-Result<pb::LaunchContext> as_launch_context(const Json& object) {
-  pb::LaunchContext context;
+Result<pb::ContainerLaunchContextProto> as_launch_context(const Json& object) {
+  pb::ContainerLaunchContextProto context;
   const auto add_to = [](google::protobuf::RepeatedPtrField<pb::Entry>* entries) {
     return [entries](const std::string& key, const std::string& value) {
       pb::Entry& entry = *entries->Add();
@@ -169,8 +171,8 @@ Result<pb::LaunchContext> as_launch_context(const Json& object) {
   TRY(each_entry(object, "environment", as_text, add_to(context.mutable_environment())));
   TRY(each_entry(object, "service-data", as_base64, add_to(context.mutable_service_data())));
   TRY(each_entry(object, "local-resources", as_local_resource,
-                 [&](const std::string& name, const pb::LocalResource& resource) {
-                   pb::Link& link = *context.add_links();
+                 [&](const std::string& name, const pb::LocalResourceProto& resource) {
+                   pb::StringLocalResourceMapProto& link = *context.add_links();
                    link.set_name(name);
                    *link.mutable_resource() = resource;
                  }));
@@ -179,13 +181,13 @@ Result<pb::LaunchContext> as_launch_context(const Json& object) {
   return context;
 }
 
-Result<pb::Resource> as_container_size(const Json& object) {
-  pb::Resource size;
+Result<pb::ResourceProto> as_container_size(const Json& object) {
+  pb::ResourceProto size;
   size.set_memory_mib(TRY(needed(object, "memory", as_whole<std::int64_t>)));
   size.set_vcores(TRY(given_or(object, "vCores", as_int32, 1)));
   TRY(each_item(object, "resourceInformations", "resourceInformation",
                 [&](const Json& item) -> Result<> {
-                  pb::NamedAmount& named = *size.add_named();
+                  pb::ResourceInformationProto& named = *size.add_named();
                   named.set_name(TRY(needed(item, "name", as_text)));
                   named.set_amount(TRY(needed(item, "value", as_whole<std::int64_t>)));
                   named.set_unit(TRY(given_or(item, "units", as_text, std::string())));
@@ -194,7 +196,7 @@ Result<pb::Resource> as_container_size(const Json& object) {
   return size;
 }
 
-Result<> add_tag(pb::Submission& submission, const Json& value) {
+Result<> add_tag(pb::ApplicationSubmissionContextProto& submission, const Json& value) {
   const std::string tag = to_lower(TRY(as_text(value)));
   if (tag.size() > kLongestTag || submission.tags_size() == kMostTags) {
     return invalid(compose("an application may have {} tags of {} bytes", kMostTags, kLongestTag),
@@ -225,15 +227,15 @@ Result<const Json*> find_member(const Json& object, const char* key) {
   return found == object.end() || found->is_null() ? nullptr : &*found;
 }
 
-Result<pb::Submission> read_submission(const Json& body) {
+Result<pb::ApplicationSubmissionContextProto> read_submission(const Json& body) {
   const auto text = [&](const char* key) { return given_or(body, key, as_text, std::string()); };
-  const auto as_id = [](const Json& value) -> Result<pb::ApplicationId> {
+  const auto as_id = [](const Json& value) -> Result<pb::ApplicationIdProto> {
     return parse_application_id(TRY(as_text(value)));
   };
   if (!TRY(text("reservation-id")).empty()) {
     return invalid("heddle has no reservations", "leave reservation-id out");
   }
-  pb::Submission submission;
+  pb::ApplicationSubmissionContextProto submission;
   *submission.mutable_application() = TRY(needed(body, "application-id", as_id));
   *submission.mutable_master() = TRY(needed(body, "am-container-spec", as_launch_context));
   *submission.mutable_size() = TRY(needed(body, "resource", as_container_size));
@@ -253,7 +255,7 @@ Result<pb::Submission> read_submission(const Json& body) {
   TRY(each_item(body, "application-tags", "tag", std::bind_front(add_tag, std::ref(submission))));
   submission.set_label(TRY(text("app-node-label-expression")));
   if (const std::string label = TRY(text("am-container-node-label-expression")); !label.empty()) {
-    pb::Ask& ask = *submission.add_master_asks();
+    pb::ResourceRequestProto& ask = *submission.add_master_asks();
     ask.set_place(std::string(yarn::kAnywhere));
     ask.set_count(1);
     ask.set_label(label);

@@ -26,6 +26,6 @@ auto needed(const Json& object, const char* key, const Parse& parse) -> decltype
 }
 
 // Only its form is checked here.
-Result<pb::Submission> read_submission(const Json& body);
+Result<pb::ApplicationSubmissionContextProto> read_submission(const Json& body);
 
 }  // namespace heddle::rest

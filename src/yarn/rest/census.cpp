@@ -26,7 +26,7 @@ Load load_of(const yarn::Cluster& cluster, const JobRecord& record) {
   }
   if (!job.spec.master) return load;
   ++(load.used.tasks > 0 ? load.active_apps : load.pending_apps);
-  if (yarn::states_of(cluster, record).first == yarn::pb::APPLICATION_RUNNING) ++load.running_apps;
+  if (yarn::states_of(cluster, record).first == yarn::pb::RUNNING) ++load.running_apps;
   return load;
 }
 
@@ -89,7 +89,7 @@ Result<bool> EndCounts::step() {
   return true;
 }
 
-std::int64_t EndCounts::ended(yarn::pb::ApplicationState how) const {
+std::int64_t EndCounts::ended(yarn::pb::YarnApplicationStateProto how) const {
   const auto found = ended_.find(how);
   return found == ended_.end() ? 0 : found->second;
 }

@@ -57,7 +57,7 @@ class EndCounts {
   Result<bool> step();
 
   [[nodiscard]] std::int64_t submitted() const { return submitted_; }
-  [[nodiscard]] std::int64_t ended(yarn::pb::ApplicationState how) const;
+  [[nodiscard]] std::int64_t ended(yarn::pb::YarnApplicationStateProto how) const;
 
  private:
   Result<> count_new();
@@ -68,7 +68,7 @@ class EndCounts {
   std::optional<yarn::JobWalk> walk_;
   std::set<JobId> unfinished_;
   std::int64_t submitted_ = 0;
-  std::map<yarn::pb::ApplicationState, std::int64_t> ended_;
+  std::map<yarn::pb::YarnApplicationStateProto, std::int64_t> ended_;
 };
 
 }  // namespace heddle::rest

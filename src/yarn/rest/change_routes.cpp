@@ -34,9 +34,9 @@ Result<> tell_of_kill(const Call& call, const pb::Nothing& /*answer*/) {
 }  // namespace
 
 Handled new_application(const Call& call, const Json& /*body*/) {
-  return call.ask<pb::NewApplication>(
+  return call.ask<pb::GetNewApplicationResponseProto>(
       "getNewApplication", pb::Nothing(),
-      [](const Call& later, const pb::NewApplication& answer) -> Result<> {
+      [](const Call& later, const pb::GetNewApplicationResponseProto& answer) -> Result<> {
         later.reply.bare("NewApplication",
                          {{"application-id", yarn::to_text(answer.id())},
                           {"maximum-resource-capability", resource_view(answer.largest())}});
@@ -45,7 +45,7 @@ Handled new_application(const Call& call, const Json& /*body*/) {
 }
 
 Handled submit(const Call& call, const Json& body) {
-  pb::SubmitRequest request;
+  pb::SubmitApplicationRequestProto request;
   *request.mutable_submission() = TRY(read_submission(body));
   return call.ask<pb::Nothing>("submitApplication", request,
                                [id = yarn::to_text(request.submission().application())](
@@ -71,7 +71,7 @@ Handled put_state(const Call& call, const Json& body) {
 }
 
 Handled put_priority(const Call& call, const Json& body) {
-  pb::PriorityRequest request;
+  pb::UpdateApplicationPriorityRequestProto request;
   *request.mutable_id() = TRY(parse_application_id(call.names[0]));
   request.mutable_priority()->set_value(TRY(needed(body, "priority", as_int32)));
   return call.ask<pb::Nothing>("updateApplicationPriority", request, read_back<get_priority>);
@@ -79,7 +79,7 @@ Handled put_priority(const Call& call, const Json& body) {
 
 Handled put_queue(const Call& call, const Json& body) {
   const JobRecord record = TRY(call.application());
-  pb::MoveRequest request;
+  pb::MoveApplicationAcrossQueuesRequestProto request;
   *request.mutable_id() = yarn::application_id(*record.job);
   request.set_queue(TRY(needed(body, "queue", as_text)));
   if (request.queue() == record.job->spec.queue) return get_queue(call);
@@ -87,7 +87,7 @@ Handled put_queue(const Call& call, const Json& body) {
 }
 
 Handled put_timeout(const Call& call, const Json& body) {
-  pb::ExpiryRequest request;
+  pb::UpdateApplicationTimeoutsRequestProto request;
   *request.mutable_id() = TRY(parse_application_id(call.names[0]));
   const auto as_expiry = [](const Json& timeout) -> Result<std::string> {
     TRY(check_timeout_type(TRY(needed(timeout, "type", as_text))));
@@ -102,18 +102,14 @@ Handled put_timeout(const Call& call, const Json& body) {
 }
 
 Handled signal_container(const Call& call, const Json& /*body*/) {
-  static const std::map<std::string, pb::SignalRequest::Signal> kSignals{
-      {"OUTPUT_THREAD_DUMP", pb::SignalRequest::THREAD_DUMP},
-      {"GRACEFUL_SHUTDOWN", pb::SignalRequest::GRACEFUL_STOP},
-      {"FORCEFUL_SHUTDOWN", pb::SignalRequest::FORCEFUL_STOP}};
-  const auto signal = kSignals.find(to_upper(call.names[1]));
-  if (signal == kSignals.end()) {
+  pb::SignalContainerCommandProto signal = pb::OUTPUT_THREAD_DUMP;
+  if (!pb::SignalContainerCommandProto_Parse(to_upper(call.names[1]), &signal)) {
     return invalid(quote(call.names[1]) + " is not a command",
                    "choose from OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN, FORCEFUL_SHUTDOWN");
   }
-  pb::SignalRequest request;
+  pb::SignalContainerRequestProto request;
   *request.mutable_id() = TRY(parse_container_id(call.names[0]));
-  request.set_signal(signal->second);
+  request.set_signal(signal);
   return call.ask<pb::Nothing>("signalToContainer", request,
                                [](const Call& later, const pb::Nothing& /*answer*/) -> Result<> {
                                  later.reply.empty(200);

@@ -14,9 +14,9 @@ constexpr std::size_t kNodesPerStep = 10;
 
 Json app_counts(const EndCounts& ends, const Load& load) {
   return {{"appsSubmitted", ends.submitted()},
-          {"appsCompleted", ends.ended(pb::APPLICATION_FINISHED)},
-          {"appsFailed", ends.ended(pb::APPLICATION_FAILED)},
-          {"appsKilled", ends.ended(pb::APPLICATION_KILLED)},
+          {"appsCompleted", ends.ended(pb::FINISHED)},
+          {"appsFailed", ends.ended(pb::FAILED)},
+          {"appsKilled", ends.ended(pb::KILLED)},
           {"appsRunning", load.running_apps},
           {"appsPending", load.active_apps + load.pending_apps - load.running_apps},
           {"containersPending", load.pending.tasks},
@@ -25,7 +25,7 @@ Json app_counts(const EndCounts& ends, const Load& load) {
 }
 
 // No container is ever reserved, and no node is reported as rebooted or shut down.
-Json room_counts(const Control& control, const pb::Metrics& nodes) {
+Json room_counts(const Control& control, const pb::YarnClusterMetricsProto& nodes) {
   Resources used;
   for (const NodeView& node : control.nodes()) used += node.used;
   const Resources total = yarn::capacity_in_service(control);
@@ -66,14 +66,14 @@ Result<NodeView> node_in_path(const Call& call) {
        .remedy = "take a HOST:PORT from /ws/v1/cluster/nodes"});
 }
 
-pb::NodeReport report_of(const Call& call, const NodeView& node) {
+pb::NodeReportProto report_of(const Call& call, const NodeView& node) {
   return yarn::node_report(call.cluster().site, call.control(), node, wall_time());
 }
 
 // A list of nodes in the making. It shows them as they were at its first step.
 class NodeList {
  public:
-  explicit NodeList(std::vector<pb::NodeState> states) : states_(std::move(states)) {}
+  explicit NodeList(std::vector<pb::NodeStateProto> states) : states_(std::move(states)) {}
 
   Result<bool> step(const Call& call) {
     if (items_.empty()) find_nodes(call);
@@ -90,14 +90,15 @@ class NodeList {
  private:
   void find_nodes(const Call& call) {
     for (NodeView& node : yarn::known_nodes(call.control())) {
-      if (pb::NodeReport report = report_of(call, node); yarn::allows(states_, report.state())) {
+      if (pb::NodeReportProto report = report_of(call, node);
+          yarn::allows(states_, report.state())) {
         nodes_.emplace_back(std::move(node.spec), std::move(report));
       }
     }
   }
 
-  std::vector<pb::NodeState> states_;
-  std::vector<std::pair<NodeSpec, pb::NodeReport>> nodes_;
+  std::vector<pb::NodeStateProto> states_;
+  std::vector<std::pair<NodeSpec, pb::NodeReportProto>> nodes_;
   std::vector<std::string> items_;
 };
 
@@ -133,10 +134,10 @@ Handled get_metrics(const Call& call) {
                         has_ends = false](const Call& later) mutable -> Result<bool> {
     has_ends = has_ends || TRY(later.ends.step());
     if (!has_ends || !TRY(census.step())) return false;
-    TRY(later.ask<pb::MetricsAnswer>(
+    TRY(later.ask<pb::GetClusterMetricsResponseProto>(
         "getClusterMetrics", pb::Nothing(),
         [load = census.of_queue(std::string(kRootPath))](
-            const Call& last, const pb::MetricsAnswer& answer) -> Result<> {
+            const Call& last, const pb::GetClusterMetricsResponseProto& answer) -> Result<> {
           Json metrics = room_counts(last.control(), answer.metrics());
           metrics.update(app_counts(last.ends, load));
           last.reply.named("clusterMetrics", metrics);
@@ -147,7 +148,7 @@ Handled get_metrics(const Call& call) {
 }
 
 Handled list_nodes(const Call& call) {
-  std::vector<pb::NodeState> states;
+  std::vector<pb::NodeStateProto> states;
   for (const std::string& word : call.target.words("states")) {
     states.push_back(TRY(parse_node_state(word)));
   }
@@ -161,15 +162,16 @@ Handled get_node(const Call& call) {
 }
 
 Handled get_labels(const Call& call) {
-  return call.ask<pb::Labels>("getClusterNodeLabels", pb::Nothing(),
-                              [](const Call& later, const pb::Labels& answer) -> Result<> {
-                                std::vector<std::string> names;
-                                for (const pb::Label& label : answer.labels()) {
-                                  names.push_back(label.name());
-                                }
-                                later.reply.bare("nodeLabelsInfo", labels_view(later, names));
-                                return {};
-                              });
+  return call.ask<pb::GetClusterNodeLabelsResponseProto>(
+      "getClusterNodeLabels", pb::Nothing(),
+      [](const Call& later, const pb::GetClusterNodeLabelsResponseProto& answer) -> Result<> {
+        std::vector<std::string> names;
+        for (const pb::NodeLabelProto& label : answer.labels()) {
+          names.push_back(label.name());
+        }
+        later.reply.bare("nodeLabelsInfo", labels_view(later, names));
+        return {};
+      });
 }
 
 Handled get_labels_of_node(const Call& call) {
@@ -178,11 +180,11 @@ Handled get_labels_of_node(const Call& call) {
 }
 
 Handled get_labels_by_node(const Call& call) {
-  return call.ask<pb::LabelsByNode>(
+  return call.ask<pb::GetNodesToLabelsResponseProto>(
       "getNodeToLabels", pb::Nothing(),
-      [](const Call& later, const pb::LabelsByNode& answer) -> Result<> {
+      [](const Call& later, const pb::GetNodesToLabelsResponseProto& answer) -> Result<> {
         Json entries = Json::array();
-        for (const pb::LabelsOfNode& node : answer.nodes()) {
+        for (const pb::NodeIdToLabelsProto& node : answer.nodes()) {
           entries.push_back(
               {{"key", yarn::to_text(node.node())}, {"value", labels_view(later, node.labels())}});
         }
@@ -192,15 +194,15 @@ Handled get_labels_by_node(const Call& call) {
 }
 
 Handled get_nodes_by_label(const Call& call) {
-  pb::LabelsRequest request;
+  pb::GetLabelsToNodesRequestProto request;
   for (const std::string& label : call.target.words("labels")) request.add_labels(label);
-  return call.ask<pb::NodesByLabel>(
+  return call.ask<pb::GetLabelsToNodesResponseProto>(
       "getLabelsToNodes", request,
-      [](const Call& later, const pb::NodesByLabel& answer) -> Result<> {
+      [](const Call& later, const pb::GetLabelsToNodesResponseProto& answer) -> Result<> {
         Json entries = Json::array();
-        for (const pb::NodesOfLabel& label : answer.labels()) {
+        for (const pb::LabelsToNodeIdsProto& label : answer.labels()) {
           Json nodes = Json::array();
-          for (const pb::NodeId& node : label.nodes()) nodes.push_back(yarn::to_text(node));
+          for (const pb::NodeIdProto& node : label.nodes()) nodes.push_back(yarn::to_text(node));
           entries.push_back(
               {{"key", label_view(later, label.label())}, {"value", {{"nodes", nodes}}}});
         }

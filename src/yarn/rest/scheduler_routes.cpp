@@ -47,7 +47,7 @@ class QueueViewer {
     const Resources total = yarn::capacity_in_service(call.control());
     total_ = {{std::string(kMemory), static_cast<double>(total.memory_mib)},
               {std::string(kCores), to_cores(total.millicores)}};
-    const pb::Resource largest = yarn::largest_container(call.cluster());
+    const pb::ResourceProto largest = yarn::largest_container(call.cluster());
     largest_ = {{std::string(kMemory), static_cast<double>(largest.memory_mib())},
                 {std::string(kCores), static_cast<double>(largest.vcores())}};
     for (const auto& [name, count] : yarn::named_resources_in(largest)) {
@@ -55,7 +55,7 @@ class QueueViewer {
     }
   }
 
-  [[nodiscard]] Json as_capacity_scheduler(const pb::QueueInfo& root) const {
+  [[nodiscard]] Json as_capacity_scheduler(const pb::QueueInfoProto& root) const {
     Json view = capacity_queue(kRootQueue, root, 1, 1);
     view["type"] = "capacityScheduler";
     return view;
@@ -101,7 +101,7 @@ class QueueViewer {
   }
 
   // `above` and `most_above` are the parent's capacity and maximum, as parts of the cluster.
-  [[nodiscard]] Json capacity_queue(QueueId id, const pb::QueueInfo& info, double above,
+  [[nodiscard]] Json capacity_queue(QueueId id, const pb::QueueInfoProto& info, double above,
                                     double most_above) const {
     const QueueSpec& queue = cluster_.at(id);
     const Load load = census_.of_queue(queue.path);
@@ -146,7 +146,8 @@ class QueueViewer {
     return view;
   }
 
-  [[nodiscard]] Json capacity_leaf(QueueId id, const pb::QueueInfo& info, const Load& load) const {
+  [[nodiscard]] Json capacity_leaf(QueueId id, const pb::QueueInfoProto& info,
+                                   const Load& load) const {
     const QueueSpec& queue = cluster_.at(id);
     const QueueRules& rules = queue.rules;
     Json users = Json::object();

@@ -23,8 +23,8 @@ std::vector<std::int64_t> numbers_in(std::string_view id, std::string_view kind,
   return numbers;
 }
 
-pb::AttemptId attempt_from(const std::vector<std::int64_t>& numbers) {
-  pb::AttemptId id;
+pb::ApplicationAttemptIdProto attempt_from(const std::vector<std::int64_t>& numbers) {
+  pb::ApplicationAttemptIdProto id;
   id.mutable_application()->set_cluster_timestamp(numbers[0]);
   id.mutable_application()->set_number(static_cast<std::int32_t>(numbers[1]));
   if (numbers.size() > 2) id.set_number(static_cast<std::int32_t>(numbers[2]));
@@ -86,15 +86,15 @@ Result<std::optional<std::int64_t>> Target::number(const std::string& key,
                .remedy = compose("write a whole number from {} up", least)});
 }
 
-Result<pb::ApplicationId> parse_application_id(std::string_view written) {
+Result<pb::ApplicationIdProto> parse_application_id(std::string_view written) {
   const std::vector<std::int64_t> numbers = numbers_in(written, "application", 2);
   if (!numbers.empty()) return attempt_from(numbers).application();
   return invalid(quote(written) + " is not an application id",
                  "write one such as application_1700000000000_0001");
 }
 
-Result<pb::AttemptId> parse_attempt_id(const pb::ApplicationId& application,
-                                       std::string_view written) {
+Result<pb::ApplicationAttemptIdProto> parse_attempt_id(const pb::ApplicationIdProto& application,
+                                                       std::string_view written) {
   if (const auto number = parse_number<std::int32_t>(written)) {
     return attempt_from({application.cluster_timestamp(), application.number(), *number});
   }
@@ -107,13 +107,13 @@ Result<pb::AttemptId> parse_attempt_id(const pb::ApplicationId& application,
                  "take an appAttemptId from its /appattempts");
 }
 
-Result<pb::ContainerId> parse_container_id(std::string_view written) {
+Result<pb::ContainerIdProto> parse_container_id(std::string_view written) {
   const std::vector<std::int64_t> numbers = numbers_in(written, "container", 4);
   if (numbers.empty()) {
     return invalid(quote(written) + " is not a container id",
                    "write one such as container_1700000000000_0001_01_000001");
   }
-  pb::ContainerId id;
+  pb::ContainerIdProto id;
   *id.mutable_attempt() = attempt_from(numbers);
   id.set_number(numbers[3]);
   return id;
@@ -124,22 +124,28 @@ Result<> check_timeout_type(std::string_view written) {
   return invalid(quote(written) + " is not a type of timeout", "write LIFETIME");
 }
 
-std::string short_name(const std::string& ours) { return ours.substr(ours.find('_') + 1); }
-
-Result<pb::ApplicationState> parse_application_state(std::string_view written) {
-  return parse_enum<pb::ApplicationState>(written, "a state of an application",
-                                          pb::ApplicationState_MIN, pb::ApplicationState_MAX,
-                                          pb::ApplicationState_Name);
+std::string short_name(const std::string& in_proto) {
+  for (const std::string_view prefix : {"APP_ATTEMPT_", "APP_", "C_", "NS_"}) {
+    if (in_proto.starts_with(prefix)) return in_proto.substr(prefix.size());
+  }
+  return in_proto;
 }
 
-Result<pb::FinalStatus> parse_final_status(std::string_view written) {
-  return parse_enum<pb::FinalStatus>(written, "a final status", pb::FinalStatus_MIN,
-                                     pb::FinalStatus_MAX, pb::FinalStatus_Name);
+Result<pb::YarnApplicationStateProto> parse_application_state(std::string_view written) {
+  return parse_enum<pb::YarnApplicationStateProto>(
+      written, "a state of an application", pb::YarnApplicationStateProto_MIN,
+      pb::YarnApplicationStateProto_MAX, pb::YarnApplicationStateProto_Name);
 }
 
-Result<pb::NodeState> parse_node_state(std::string_view written) {
-  return parse_enum<pb::NodeState>(written, "a state of a node", pb::NodeState_MIN,
-                                   pb::NodeState_MAX, pb::NodeState_Name);
+Result<pb::FinalApplicationStatusProto> parse_final_status(std::string_view written) {
+  return parse_enum<pb::FinalApplicationStatusProto>(
+      written, "a final status", pb::FinalApplicationStatusProto_MIN,
+      pb::FinalApplicationStatusProto_MAX, pb::FinalApplicationStatusProto_Name);
+}
+
+Result<pb::NodeStateProto> parse_node_state(std::string_view written) {
+  return parse_enum<pb::NodeStateProto>(written, "a state of a node", pb::NodeStateProto_MIN,
+                                        pb::NodeStateProto_MAX, pb::NodeStateProto_Name);
 }
 
 }  // namespace heddle::rest

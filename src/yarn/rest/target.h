@@ -33,19 +33,19 @@ class Target {
   std::map<std::string, std::vector<std::string>> parameters_;
 };
 
-Result<pb::ApplicationId> parse_application_id(std::string_view written);
+Result<pb::ApplicationIdProto> parse_application_id(std::string_view written);
 // Or the attempt's number alone, which is its `id` in a list of attempts.
-Result<pb::AttemptId> parse_attempt_id(const pb::ApplicationId& application,
-                                       std::string_view written);
-Result<pb::ContainerId> parse_container_id(std::string_view written);
+Result<pb::ApplicationAttemptIdProto> parse_attempt_id(const pb::ApplicationIdProto& application,
+                                                       std::string_view written);
+Result<pb::ContainerIdProto> parse_container_id(std::string_view written);
 
 // YARN has only LIFETIME.
 Result<> check_timeout_type(std::string_view written);
 
-// YARN's names for the values of its enums, which are ours without what comes before the first '_'.
-std::string short_name(const std::string& ours);
-Result<pb::ApplicationState> parse_application_state(std::string_view written);
-Result<pb::FinalStatus> parse_final_status(std::string_view written);
-Result<pb::NodeState> parse_node_state(std::string_view written);
+// The REST API's name for a value of an enum, which lacks the prefix that it has in a .proto file.
+std::string short_name(const std::string& in_proto);
+Result<pb::YarnApplicationStateProto> parse_application_state(std::string_view written);
+Result<pb::FinalApplicationStatusProto> parse_final_status(std::string_view written);
+Result<pb::NodeStateProto> parse_node_state(std::string_view written);
 
 }  // namespace heddle::rest

@@ -32,7 +32,7 @@ std::string iso_time(Time time) {
 std::string without_scheme(const std::string& url) { return url.substr(url.find("//") + 2); }
 
 // What a master wrote, or why it could not start, may hold its command, environment or credentials.
-std::string diagnostics_for_all(const JobRecord& record, const pb::ApplicationReport& report) {
+std::string diagnostics_for_all(const JobRecord& record, const pb::ApplicationReportProto& report) {
   const JobStatus& status = record.status;
   const bool is_cancelled = status.state == State::kCancelled || status.cancelling;
   if (is_cancelled || report.diagnostics().empty() ||
@@ -46,7 +46,7 @@ std::string diagnostics_for_all(const JobRecord& record, const pb::ApplicationRe
 }
 
 // As in YARN, one that has ended has -1 of each.
-Json usage_fields(const JobStatus& status, const pb::UsageReport& usage) {
+Json usage_fields(const JobStatus& status, const pb::ApplicationResourceUsageReportProto& usage) {
   const auto now = [&](std::int64_t amount) { return is_over(status.state) ? -1 : amount; };
   Json fields{{"allocatedMB", now(usage.used().memory_mib())},
               {"allocatedVCores", now(usage.used().vcores())},
@@ -71,7 +71,7 @@ Result<Json> master_fields(const yarn::Cluster& cluster, const JobRecord& record
   const std::vector<Attempt> masters = TRY(cluster.manager.store().attempts_from(
       {.job = record.job->id, .serial = record.status.master->serial}, 1));
   if (masters.empty()) return fields;
-  const pb::ContainerReport report = yarn::container_report(cluster, *record.job, masters[0]);
+  const pb::ContainerReportProto report = yarn::container_report(cluster, *record.job, masters[0]);
   fields["amContainerLogs"] = report.log_url();
   fields["amHostHttpAddress"] = without_scheme(report.node_http_address());
   fields["masterNodeId"] = yarn::to_text(report.node());
@@ -80,7 +80,7 @@ Result<Json> master_fields(const yarn::Cluster& cluster, const JobRecord& record
 
 }  // namespace
 
-Json resource_view(const pb::Resource& size) {
+Json resource_view(const pb::ResourceProto& size) {
   Json view{{"memory", size.memory_mib()}, {"vCores", size.vcores()}};
   if (size.named().empty()) return view;
   Json& all = view["resourceInformations"]["resourceInformation"];
@@ -90,7 +90,8 @@ Json resource_view(const pb::Resource& size) {
   };
   add("memory-mb", size.memory_mib(), "Mi");
   add("vcores", size.vcores(), "");
-  for (const pb::NamedAmount& named : size.named()) add(named.name(), named.amount(), "");
+  for (const pb::ResourceInformationProto& named : size.named())
+    add(named.name(), named.amount(), "");
   return view;
 }
 
@@ -133,15 +134,15 @@ AppViewer::AppViewer(const Call& call)
 }
 
 Result<Json> AppViewer::view(const Call& call, const JobRecord& record,
-                             const pb::ApplicationReport& report) const {
+                             const pb::ApplicationReportProto& report) const {
   const auto used_mib = static_cast<double>(report.usage().used().memory_mib());
   const auto capacity = capacity_mib_.find(report.queue());
   Json app{{"id", yarn::to_text(report.id())},
            {"user", report.user()},
            {"name", report.name()},
            {"queue", report.queue()},
-           {"state", short_name(pb::ApplicationState_Name(report.state()))},
-           {"finalStatus", short_name(pb::FinalStatus_Name(report.final_status()))},
+           {"state", short_name(pb::YarnApplicationStateProto_Name(report.state()))},
+           {"finalStatus", short_name(pb::FinalApplicationStatusProto_Name(report.final_status()))},
            {"progress", percent(report.progress(), 1)},
            {"trackingUI", "UNASSIGNED"},
            {"trackingUrl", report.tracking_url()},
@@ -161,7 +162,7 @@ Result<Json> AppViewer::view(const Call& call, const JobRecord& record,
            {"unmanagedApplication", false},
            {"appNodeLabelExpression", report.label()},
            {"amNodeLabelExpression", report.master_label()}};
-  if (report.state() == pb::APPLICATION_RUNNING) app["trackingUI"] = "ApplicationMaster";
+  if (report.state() == pb::RUNNING) app["trackingUI"] = "ApplicationMaster";
   if (is_over(record.status.state)) app["trackingUI"] = "History";
   if (report.rpc_port() >= 0) {
     app["amRPCAddress"] = compose("{}:{}", report.host(), report.rpc_port());
@@ -173,7 +174,8 @@ Result<Json> AppViewer::view(const Call& call, const JobRecord& record,
 }
 
 Json state_view(const yarn::Cluster& cluster, const JobRecord& record) {
-  return {{"state", short_name(pb::ApplicationState_Name(yarn::states_of(cluster, record).first))}};
+  return {{"state",
+           short_name(pb::YarnApplicationStateProto_Name(yarn::states_of(cluster, record).first))}};
 }
 
 Json timeout_view(const JobStatus& status) {
@@ -188,32 +190,34 @@ Json timeout_view(const JobStatus& status) {
 }
 
 Json attempt_entry(const yarn::Cluster& cluster, const JobRecord& record, const Attempt& master) {
-  const pb::AttemptReport report = yarn::attempt_report(cluster, record, master);
-  const pb::ContainerReport container = yarn::container_report(cluster, *record.job, master);
-  Json entry{{"id", report.id().number()},
-             {"appAttemptId", yarn::to_text(report.id())},
-             {"appAttemptState", short_name(pb::AttemptState_Name(report.state()))},
-             {"startTime", report.started_ms()},
-             {"finishedTime", report.finished_ms()},
-             {"containerId", yarn::to_text(report.master())},
-             {"nodeId", yarn::to_text(container.node())},
-             {"nodeHttpAddress", without_scheme(container.node_http_address())},
-             {"logsLink", container.log_url()}};
+  const pb::ApplicationAttemptReportProto report = yarn::attempt_report(cluster, record, master);
+  const pb::ContainerReportProto container = yarn::container_report(cluster, *record.job, master);
+  Json entry{
+      {"id", report.id().number()},
+      {"appAttemptId", yarn::to_text(report.id())},
+      {"appAttemptState", short_name(pb::YarnApplicationAttemptStateProto_Name(report.state()))},
+      {"startTime", report.started_ms()},
+      {"finishedTime", report.finished_ms()},
+      {"containerId", yarn::to_text(report.master())},
+      {"nodeId", yarn::to_text(container.node())},
+      {"nodeHttpAddress", without_scheme(container.node_http_address())},
+      {"logsLink", container.log_url()}};
   if (master.number == record.status.master->number) {
     entry["blacklistedNodes"] = join(record.status.master->avoided_nodes, ", ");
   }
   return entry;
 }
 
-Json attempt_view(const pb::AttemptReport& report, bool for_insider) {
-  Json view{{"appAttemptId", yarn::to_text(report.id())},
-            {"appAttemptState", short_name(pb::AttemptState_Name(report.state()))},
-            {"host", report.host()},
-            {"rpcPort", report.rpc_port()},
-            {"trackingUrl", report.tracking_url()},
-            {"amContainerId", yarn::to_text(report.master())},
-            {"startedTime", report.started_ms()},
-            {"finishedTime", report.finished_ms()}};
+Json attempt_view(const pb::ApplicationAttemptReportProto& report, bool for_insider) {
+  Json view{
+      {"appAttemptId", yarn::to_text(report.id())},
+      {"appAttemptState", short_name(pb::YarnApplicationAttemptStateProto_Name(report.state()))},
+      {"host", report.host()},
+      {"rpcPort", report.rpc_port()},
+      {"trackingUrl", report.tracking_url()},
+      {"amContainerId", yarn::to_text(report.master())},
+      {"startedTime", report.started_ms()},
+      {"finishedTime", report.finished_ms()}};
   if (for_insider) {
     view["originalTrackingUrl"] = report.original_tracking_url();
     view["diagnosticsInfo"] = report.diagnostics();
@@ -221,7 +225,7 @@ Json attempt_view(const pb::AttemptReport& report, bool for_insider) {
   return view;
 }
 
-Json container_view(const pb::ContainerReport& report, bool for_insider) {
+Json container_view(const pb::ContainerReportProto& report, bool for_insider) {
   Json view{{"containerId", yarn::to_text(report.id())},
             {"allocatedMB", report.size().memory_mib()},
             {"allocatedVCores", report.size().vcores()},
@@ -234,19 +238,19 @@ Json container_view(const pb::ContainerReport& report, bool for_insider) {
             {"elapsedTime", elapsed_ms(report.created_ms(), report.finished_ms())},
             {"logUrl", report.log_url()},
             {"containerExitStatus", report.exit_status()},
-            {"containerState", short_name(pb::ContainerState_Name(report.state()))}};
+            {"containerState", short_name(pb::ContainerStateProto_Name(report.state()))}};
   if (for_insider) view["diagnosticsInfo"] = report.diagnostics();
   return view;
 }
 
-Json node_view(const NodeSpec& node, const pb::NodeReport& report) {
-  const bool is_gone = report.state() == pb::NODE_LOST || report.state() == pb::NODE_DECOMMISSIONED;
+Json node_view(const NodeSpec& node, const pb::NodeReportProto& report) {
+  const bool is_gone = report.state() == pb::NS_LOST || report.state() == pb::NS_DECOMMISSIONED;
   NamedResources free_named = yarn::named_resources_in(report.capacity());
   for (const auto& [name, count] : yarn::named_resources_in(report.used())) {
     free_named[name] = std::max<std::int64_t>(free_named[name] - count, 0);
   }
-  const pb::Resource free =
-      is_gone ? pb::Resource()
+  const pb::ResourceProto free =
+      is_gone ? pb::ResourceProto()
               : yarn::to_resource(
                     std::max<std::int64_t>(
                         report.capacity().memory_mib() - report.used().memory_mib(), 0),
@@ -257,7 +261,7 @@ Json node_view(const NodeSpec& node, const pb::NodeReport& report) {
           {"nodeHostName", report.id().host()},
           {"nodeHTTPAddress", is_gone ? "" : report.http_address()},
           {"rack", report.rack()},
-          {"state", short_name(pb::NodeState_Name(report.state()))},
+          {"state", short_name(pb::NodeStateProto_Name(report.state()))},
           {"healthReport", report.health()},
           {"lastHealthUpdate", report.health_ms()},
           // Only the node of `heddle up` is known to run this program.

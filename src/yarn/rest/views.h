@@ -6,7 +6,7 @@
 
 namespace heddle::rest {
 
-Json resource_view(const pb::Resource& size);
+Json resource_view(const pb::ResourceProto& size);
 Json resource_view(const Resources& size);
 Json resource_view(const Amounts& size);
 // As a percentage, to four places. 0 of nothing.
@@ -19,7 +19,7 @@ class AppViewer {
   explicit AppViewer(const Call& call);
 
   [[nodiscard]] Result<Json> view(const Call& call, const JobRecord& record,
-                                  const pb::ApplicationReport& report) const;
+                                  const pb::ApplicationReportProto& report) const;
 
  private:
   double cluster_mib_;
@@ -30,8 +30,8 @@ Json state_view(const yarn::Cluster& cluster, const JobRecord& record);
 Json timeout_view(const JobStatus& status);
 // The first is an entry of the list of attempts, and the second is one attempt on its own.
 Json attempt_entry(const yarn::Cluster& cluster, const JobRecord& record, const Attempt& master);
-Json attempt_view(const pb::AttemptReport& report, bool for_insider);
-Json container_view(const pb::ContainerReport& report, bool for_insider);
-Json node_view(const NodeSpec& node, const pb::NodeReport& report);
+Json attempt_view(const pb::ApplicationAttemptReportProto& report, bool for_insider);
+Json container_view(const pb::ContainerReportProto& report, bool for_insider);
+Json node_view(const NodeSpec& node, const pb::NodeReportProto& report);
 
 }  // namespace heddle::rest

@@ -50,7 +50,7 @@ class Protocols {
     // Heartbeats need no round before them, so many can share one commit. A master's is answered
     // only after that commit.
     const bool is_held = cluster_.manager.store().is_held();
-    const auto* const attempt = std::get_if<pb::AttemptId>(&call.caller);
+    const auto* const attempt = std::get_if<pb::ApplicationAttemptIdProto>(&call.caller);
     if (is_held && attempt != nullptr && call.protocol == kMasterProtocol &&
         call.method == "allocate") {
       if (const auto record = masters_.find_job_of(*attempt)) {
@@ -87,7 +87,7 @@ class Protocols {
            .remedy = "use the credentials that the container was given"});
     }
 
-    const auto& attempt = std::get<pb::AttemptId>(call.caller);
+    const auto& attempt = std::get<pb::ApplicationAttemptIdProto>(call.caller);
     const JobRecord record = TRY(find_application(cluster_, to_text(attempt.application())));
     const RunningAttempt* const master = cluster_.manager.control().find_master(record.job->id);
     if (master == nullptr || master->master_number != attempt.number()) {

@@ -26,10 +26,11 @@ NodeManager::NodeManager(EventLoop& loop, const Cluster& cluster, NodeReport rep
 
 // It starts no container between making its list and taking our answer. So a worker that is not on
 // the list never ran there or died unseen, and its token is void from now on.
-Result<> NodeManager::join(const pb::NodeRegistration& registration) {
-  for (const pb::ApplicationId& id : registration.applications()) TRY(find_job(id));
-  google::protobuf::RepeatedPtrField<pb::ContainerStatus> held;
-  for (const pb::HeldContainer& one : registration.containers()) *held.Add() = status_of(one);
+Result<> NodeManager::join(const pb::RegisterNodeManagerRequestProto& registration) {
+  for (const pb::ApplicationIdProto& id : registration.applications()) TRY(find_job(id));
+  google::protobuf::RepeatedPtrField<pb::ContainerStatusProto> held;
+  for (const pb::NMContainerStatusProto& one : registration.containers())
+    *held.Add() = status_of(one);
   const Statuses statuses = TRY(identify(held));
   for (const auto& [id, status] : statuses) note_listed(id, *status);
   new_applications_.clear();
@@ -48,7 +49,8 @@ Result<> NodeManager::join(const pb::NodeRegistration& registration) {
   return {};
 }
 
-Result<std::optional<std::string>> NodeManager::hear(const pb::Heartbeat& heartbeat) {
+Result<std::optional<std::string>> NodeManager::hear(
+    const pb::NodeHeartbeatRequestProto& heartbeat) {
   beats_missed_ = 0;
   const std::int32_t answered = heartbeat.status().response_id();
   if (last_answer_ && next_response_id(answered) == last_response_id_) {
@@ -63,7 +65,7 @@ Result<std::optional<std::string>> NodeManager::hear(const pb::Heartbeat& heartb
     manager_.on_applications_found(report_.spec.name, std::exchange(new_applications_, {}));
   }
 
-  pb::HeartbeatAnswer answer = std::exchange(next_answer_, {});
+  pb::NodeHeartbeatResponseProto answer = std::exchange(next_answer_, {});
   // It drops an order for a container that it is still recovering, so each is repeated.
   for (auto& [id, container] : containers_) {
     if (!container.is_unwanted || container.outcome) continue;
@@ -72,7 +74,7 @@ Result<std::optional<std::string>> NodeManager::hear(const pb::Heartbeat& heartb
   }
   last_response_id_ = next_response_id(last_response_id_);
   answer.set_response_id(last_response_id_);
-  answer.set_action(pb::ACTION_NORMAL);
+  answer.set_action(pb::NORMAL);
   answer.set_interval_ms(interval().count());
   last_answer_ = answer.SerializeAsString();
   send_starts();
@@ -101,13 +103,13 @@ void NodeManager::dismiss() {
   containers_.clear();
 }
 
-void NodeManager::Container::write_id(AttemptId attempt, pb::ContainerId& id) const {
+void NodeManager::Container::write_id(AttemptId attempt, pb::ContainerIdProto& id) const {
   *id.mutable_attempt()->mutable_application() = application_id(application);
   id.mutable_attempt()->set_number(master_number);
   id.set_number(static_cast<std::int64_t>(attempt.serial));
 }
 
-Result<std::optional<JobId>> NodeManager::find_job(const pb::ApplicationId& id) {
+Result<std::optional<JobId>> NodeManager::find_job(const pb::ApplicationIdProto& id) {
   if (const auto known = applications_.find(key_of(id)); known != applications_.end()) {
     return known->second;
   }
@@ -120,23 +122,24 @@ Result<std::optional<JobId>> NodeManager::find_job(const pb::ApplicationId& id) 
 
 // A container of no job is left out. It is stopped with its application.
 Result<NodeManager::Statuses> NodeManager::identify(
-    const google::protobuf::RepeatedPtrField<pb::ContainerStatus>& all) {
+    const google::protobuf::RepeatedPtrField<pb::ContainerStatusProto>& all) {
   Statuses statuses;
   statuses.reserve(static_cast<std::size_t>(all.size()));
-  for (const pb::ContainerStatus& status : all) {
+  for (const pb::ContainerStatusProto& status : all) {
     const std::int64_t number = status.id().number();
     const std::optional<JobId> job = TRY(find_job(status.id().attempt().application()));
     if (job && number > 0 && number <= kHighestContainer) {
       statuses.emplace_back(AttemptId{.job = *job, .serial = static_cast<std::uint64_t>(number)},
                             &status);
-    } else if (status.state() == pb::CONTAINER_COMPLETE) {
+    } else if (status.state() == pb::C_COMPLETE) {
       *next_answer_.add_to_forget() = status.id();
     }
   }
   return statuses;
 }
 
-NodeManager::Container& NodeManager::note_listed(AttemptId id, const pb::ContainerStatus& status) {
+NodeManager::Container& NodeManager::note_listed(AttemptId id,
+                                                 const pb::ContainerStatusProto& status) {
   Container& container = containers_[id];
   container.application = key_of(status.id().attempt().application());
   container.master_number = status.id().attempt().number();
@@ -150,7 +153,7 @@ void NodeManager::take_statuses(const Statuses& statuses) {
     const std::size_t known = containers_.size();
     const Container& container = note_listed(id, *status);
     if (containers_.size() > known) manager_.on_attempt_started(report_.spec.name, id);
-    if (status->state() == pb::CONTAINER_COMPLETE && !container.outcome) {
+    if (status->state() == pb::C_COMPLETE && !container.outcome) {
       end(id, outcome_of(*status, container.was_told_to_stop));
     }
   }
@@ -185,7 +188,7 @@ void NodeManager::end(AttemptId id, const Outcome& outcome) {
   manager_.on_attempt_ended(report_.spec.name, id, outcome);
 }
 
-void NodeManager::take_condition(const pb::Heartbeat& heartbeat) {
+void NodeManager::take_condition(const pb::NodeHeartbeatRequestProto& heartbeat) {
   const std::string trouble = trouble_in(heartbeat.status().health());
   bool has_changed = std::exchange(report_.trouble, trouble) != trouble;
   if (heartbeat.has_labels()) {
@@ -248,9 +251,9 @@ void NodeManager::stop(AttemptId id, Urgency /*urgency*/) {
 void NodeManager::dump_threads(AttemptId id) {
   const auto found = containers_.find(id);
   if (found == containers_.end()) return;
-  pb::SignalRequest& signal = *next_answer_.add_signals();
+  pb::SignalContainerRequestProto& signal = *next_answer_.add_signals();
   found->second.write_id(id, *signal.mutable_id());
-  signal.set_signal(pb::SignalRequest::THREAD_DUMP);
+  signal.set_signal(pb::OUTPUT_THREAD_DUMP);
 }
 
 // Until then it lists the container whenever it registers.

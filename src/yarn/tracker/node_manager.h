@@ -22,10 +22,10 @@ class NodeManager final : public NodeLink {
   ~NodeManager() override { leave(); }
 
   // Control::check_node() must have passed. Registering is a change that the caller must await.
-  Result<> join(const pb::NodeRegistration& registration);
-  // A HeartbeatAnswer, serialized. Nothing if the NodeManager is out of step, and must register
-  // again.
-  Result<std::optional<std::string>> hear(const pb::Heartbeat& heartbeat);
+  Result<> join(const pb::RegisterNodeManagerRequestProto& registration);
+  // A NodeHeartbeatResponseProto, serialized. Nothing if the NodeManager is out of step, and must
+  // register again.
+  Result<std::optional<std::string>> hear(const pb::NodeHeartbeatRequestProto& heartbeat);
   // It is shutting down, and takes its containers along.
   void hear_goodbye();
   void leave();
@@ -64,18 +64,19 @@ class NodeManager final : public NodeLink {
     std::unique_ptr<Outcome> outcome;
     std::unique_ptr<Starting> starting;
 
-    void write_id(AttemptId attempt, pb::ContainerId& id) const;
+    void write_id(AttemptId attempt, pb::ContainerIdProto& id) const;
   };
 
-  using Statuses = std::vector<std::pair<AttemptId, const pb::ContainerStatus*>>;
+  using Statuses = std::vector<std::pair<AttemptId, const pb::ContainerStatusProto*>>;
 
-  Result<std::optional<JobId>> find_job(const pb::ApplicationId& id);
-  Result<Statuses> identify(const google::protobuf::RepeatedPtrField<pb::ContainerStatus>& all);
-  Container& note_listed(AttemptId id, const pb::ContainerStatus& status);
+  Result<std::optional<JobId>> find_job(const pb::ApplicationIdProto& id);
+  Result<Statuses> identify(
+      const google::protobuf::RepeatedPtrField<pb::ContainerStatusProto>& all);
+  Container& note_listed(AttemptId id, const pb::ContainerStatusProto& status);
   void take_statuses(const Statuses& statuses);
   void end_missing();
   void end(AttemptId id, const Outcome& outcome);
-  void take_condition(const pb::Heartbeat& heartbeat);
+  void take_condition(const pb::NodeHeartbeatRequestProto& heartbeat);
   void send_starts();
   void watch_for_silence();
   [[nodiscard]] Duration interval() const;
@@ -89,7 +90,7 @@ class NodeManager final : public NodeLink {
   std::map<ApplicationKey, std::optional<JobId>> applications_;
   std::vector<std::string> new_applications_;  // The manager has not heard of them.
   std::map<AttemptId, Container> containers_;
-  pb::HeartbeatAnswer next_answer_;
+  pb::NodeHeartbeatResponseProto next_answer_;
   std::optional<std::string> last_answer_;
   std::int32_t last_response_id_ = 0;
   int beats_missed_ = 0;

@@ -42,9 +42,9 @@ Result<> enroll_node_manager(Control& control, Time now, const NodeReport& repor
   return checked;
 }
 
-pb::NodeWelcome welcome_for(const NodeSeal& seal, const std::string& version) {
-  pb::NodeWelcome welcome;
-  welcome.set_action(pb::ACTION_NORMAL);
+pb::RegisterNodeManagerResponseProto welcome_for(const NodeSeal& seal, const std::string& version) {
+  pb::RegisterNodeManagerResponseProto welcome;
+  welcome.set_action(pb::NORMAL);
   welcome.mutable_container_key()->set_id(seal.keys.id);
   welcome.mutable_container_key()->set_secret(seal.keys.for_containers);
   welcome.mutable_login_key()->set_id(seal.keys.id);
@@ -59,24 +59,26 @@ pb::NodeWelcome welcome_for(const NodeSeal& seal, const std::string& version) {
 
 Result<> TrackerProtocol::handle(const Peer& peer, const RpcCall& call, const RpcReply& reply) {
   if (call.method == "nodeHeartbeat") {
-    const auto heartbeat = TRY(parse_message<pb::Heartbeat>(call.request));
+    const auto heartbeat = TRY(parse_message<pb::NodeHeartbeatRequestProto>(call.request));
     reply(TRY(answer_heartbeat(peer, heartbeat)));
     return {};
   }
   if (call.method == "registerNodeManager") {
-    const auto registration = TRY(parse_message<pb::NodeRegistration>(call.request));
+    const auto registration = TRY(parse_message<pb::RegisterNodeManagerRequestProto>(call.request));
     const Result<> begun = register_node(peer, registration, reply);
     if (!begun) refuse(peer, begun.error(), reply);
     return {};
   }
   if (call.method != "unRegisterNodeManager") return reply_no_such_method(call, reply);
-  const pb::NodeId id = TRY(parse_message<pb::Goodbye>(call.request)).node();
+  const pb::NodeIdProto id =
+      TRY(parse_message<pb::UnRegisterNodeManagerRequestProto>(call.request)).node();
   if (NodeManager* const node = find(peer, id)) node->hear_goodbye();
   reply(std::string());
   return {};
 }
 
-Result<> TrackerProtocol::register_node(const Peer& peer, const pb::NodeRegistration& registration,
+Result<> TrackerProtocol::register_node(const Peer& peer,
+                                        const pb::RegisterNodeManagerRequestProto& registration,
                                         const RpcReply& reply) {
   const NodeReport report = TRY(report_of(registration, peer));
   const std::string& name = report.spec.name;
@@ -114,15 +116,15 @@ void TrackerProtocol::refuse(const Peer& peer, const Error& why, const RpcReply&
     reply(Thrown{.java_class = std::string(kRetriable), .message = message});
     return;
   }
-  pb::NodeWelcome answer;
-  answer.set_action(pb::ACTION_SHUTDOWN);
+  pb::RegisterNodeManagerResponseProto answer;
+  answer.set_action(pb::SHUTDOWN);
   answer.set_diagnostics(message);
   reply(answer.SerializeAsString());
 }
 
-Result<std::string> TrackerProtocol::answer_heartbeat(const Peer& peer,
-                                                      const pb::Heartbeat& heartbeat) {
-  const pb::NodeId& id = heartbeat.status().node();
+Result<std::string> TrackerProtocol::answer_heartbeat(
+    const Peer& peer, const pb::NodeHeartbeatRequestProto& heartbeat) {
+  const pb::NodeIdProto& id = heartbeat.status().node();
   if (NodeManager* const node = find(peer, id)) {
     if (auto answer = TRY(node->hear(heartbeat))) return *std::move(answer);
   }
@@ -133,14 +135,14 @@ Result<std::string> TrackerProtocol::answer_heartbeat(const Peer& peer,
   const bool was_removed = cluster_.manager.control().find_node(claimed.spec.name) == nullptr &&
                            same_secret(heartbeat.container_key().secret(),
                                        keys_of(cluster_.site, claimed).for_containers);
-  pb::HeartbeatAnswer answer;
-  answer.set_action(was_removed ? pb::ACTION_SHUTDOWN : pb::ACTION_RESYNC);
+  pb::NodeHeartbeatResponseProto answer;
+  answer.set_action(was_removed ? pb::SHUTDOWN : pb::RESYNC);
   answer.set_diagnostics(was_removed ? "the node was removed from the cluster"
                                      : "the node must register again");
   return answer.SerializeAsString();
 }
 
-NodeManager* TrackerProtocol::find(const Peer& peer, const pb::NodeId& id) const {
+NodeManager* TrackerProtocol::find(const Peer& peer, const pb::NodeIdProto& id) const {
   const auto found = nodes_.find(to_text(id));
   if (found == nodes_.end() || !found->second->has_joined()) return nullptr;
   return found->second->holder() == holder_at(peer) ? found->second.get() : nullptr;

@@ -20,12 +20,13 @@ class TrackerProtocol {
   [[nodiscard]] const NodeSeal* find_seal(const std::string& node) const;
 
  private:
-  Result<> register_node(const Peer& peer, const pb::NodeRegistration& registration,
+  Result<> register_node(const Peer& peer, const pb::RegisterNodeManagerRequestProto& registration,
                          const RpcReply& reply);
   void refuse(const Peer& peer, const Error& why, const RpcReply& reply);
-  Result<std::string> answer_heartbeat(const Peer& peer, const pb::Heartbeat& heartbeat);
+  Result<std::string> answer_heartbeat(const Peer& peer,
+                                       const pb::NodeHeartbeatRequestProto& heartbeat);
   // Null unless it has joined, from that address.
-  [[nodiscard]] NodeManager* find(const Peer& peer, const pb::NodeId& id) const;
+  [[nodiscard]] NodeManager* find(const Peer& peer, const pb::NodeIdProto& id) const;
 
   EventLoop& loop_;
   const Cluster& cluster_;

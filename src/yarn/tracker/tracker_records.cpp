@@ -27,15 +27,16 @@ std::string readable(std::string_view text) {
 }
 
 // heddle counts named resources, so one that is measured in units is left out.
-NamedResources counted_resources(const pb::Resource& capacity) {
+NamedResources counted_resources(const pb::ResourceProto& capacity) {
   NamedResources resources = named_resources_in(capacity);
-  for (const pb::NamedAmount& named : capacity.named()) {
+  for (const pb::ResourceInformationProto& named : capacity.named()) {
     if (!named.unit().empty()) resources.erase(from_yarn_name(named.name()));
   }
   return resources;
 }
 
-void set_variable(pb::LaunchContext& context, const char* name, const std::string& value) {
+void set_variable(pb::ContainerLaunchContextProto& context, const char* name,
+                  const std::string& value) {
   pb::Entry& variable = *context.add_environment();  // Of two with one name, the later stands.
   variable.set_key(name);
   variable.set_value(value);
@@ -47,13 +48,14 @@ std::string holder_at(const Peer& peer) { return std::string(kHolderPrefix) + pe
 
 bool is_node_managers_key(std::string_view key) { return key.starts_with(kHolderPrefix); }
 
-Result<NodeReport> report_of(const pb::NodeRegistration& registration, const Peer& peer) {
-  const pb::NodeId& id = registration.node();
+Result<NodeReport> report_of(const pb::RegisterNodeManagerRequestProto& registration,
+                             const Peer& peer) {
+  const pb::NodeIdProto& id = registration.node();
   if (!is_host(id.host()) || id.host().find(':') != std::string::npos || !is_tcp_port(id.port())) {
     return invalid(quote(to_text(id)) + " is not a host's name or IPv4 address, with a port",
                    "correct yarn.nodemanager.address");
   }
-  const pb::Resource& capacity = registration.capacity();
+  const pb::ResourceProto& capacity = registration.capacity();
   if (capacity.memory_mib() <= 0 || capacity.vcores() <= 0) {
     return invalid(
         compose("the node offers {} MiB and {} vcores", capacity.memory_mib(), capacity.vcores()),
@@ -80,23 +82,24 @@ Result<NodeReport> report_of(const pb::NodeRegistration& registration, const Pee
   return report;
 }
 
-Result<std::vector<std::string>> labels_in(const pb::OwnLabels& own) {
+Result<std::vector<std::string>> labels_in(const pb::NodeLabelsProto& own) {
   if (own.labels_size() > kMostOwnLabels) {
     return invalid(compose("a node may have {} labels", kMostOwnLabels), "give it fewer");
   }
   Names labels{kNodeManagerLabel};
-  for (const pb::Label& label : own.labels()) labels.merge(TRY(parse_labels(label.name())));
+  for (const pb::NodeLabelProto& label : own.labels())
+    labels.merge(TRY(parse_labels(label.name())));
   return std::vector<std::string>(labels.begin(), labels.end());
 }
 
-std::string trouble_in(const pb::Health& health) {
+std::string trouble_in(const pb::NodeHealthStatusProto& health) {
   if (health.is_healthy()) return "";
   const std::string report = readable(health.report());
   return report.empty() ? "its NodeManager gives no reason" : report;
 }
 
-pb::ContainerStatus status_of(const pb::HeldContainer& held) {
-  pb::ContainerStatus status;
+pb::ContainerStatusProto status_of(const pb::NMContainerStatusProto& held) {
+  pb::ContainerStatusProto status;
   *status.mutable_id() = held.id();
   status.set_state(held.state());
   status.set_diagnostics(held.diagnostics());
@@ -105,7 +108,7 @@ pb::ContainerStatus status_of(const pb::HeldContainer& held) {
 }
 
 // A code below 0 is kept where the master should hear that very one.
-Outcome outcome_of(const pb::ContainerStatus& status, bool was_told_to_stop) {
+Outcome outcome_of(const pb::ContainerStatusProto& status, bool was_told_to_stop) {
   Outcome outcome{.exit_code = status.exit_status(), .note = readable(status.diagnostics())};
   switch (status.exit_status()) {
     case -103:  // Over its virtual memory.
@@ -128,10 +131,10 @@ Outcome outcome_of(const pb::ContainerStatus& status, bool was_told_to_stop) {
 
 // A refusal is the application's fault, and uses one of its attempts. Anything else is the node's.
 Outcome outcome_of_start(const Result<std::string>& answer, Time now) {
-  const auto read = [&]() -> Result<pb::StartAnswer> {
-    return parse_message<pb::StartAnswer>(TRY(answer));
+  const auto read = [&]() -> Result<pb::StartContainersResponseProto> {
+    return parse_message<pb::StartContainersResponseProto>(TRY(answer));
   };
-  const Result<pb::StartAnswer> started = read();
+  const Result<pb::StartContainersResponseProto> started = read();
   if (started && !started->refused().empty()) {
     return {.exit_code = 1,
             .note = "its NodeManager refused to start it: " +
@@ -147,7 +150,7 @@ Outcome outcome_of_start(const Result<std::string>& answer, Time now) {
 OutgoingCall start_of_master(const NodeSeal& seal, const Launch& launch, Time now) {
   const Job& job = *launch.job;
   const auto order = parse_message<pb::ContainerLaunch>(launch.request).value();
-  pb::Container container;
+  pb::ContainerProto container;
   *container.mutable_id() = container_id(job, launch.master_number, launch.attempt.serial);
   *container.mutable_node() = order.node();
   *container.mutable_size() = size_of(job.spec.groups.at(0));
@@ -155,10 +158,10 @@ OutgoingCall start_of_master(const NodeSeal& seal, const Launch& launch, Time no
   container.set_request_id(-1);
   ContainerTokens(job).give(seal, ContainerTokens::kMaster, now, container);
 
-  pb::StartRequests batch;
-  pb::StartRequest& request = *batch.add_requests();
+  pb::StartContainersRequestProto batch;
+  pb::StartContainerRequestProto& request = *batch.add_requests();
   *request.mutable_token() = container.token();
-  pb::LaunchContext& context = *request.mutable_context() = order.context();
+  pb::ContainerLaunchContextProto& context = *request.mutable_context() = order.context();
   set_variable(context, "APP_SUBMIT_TIME_ENV",
                std::to_string(job.submitted.time_since_epoch().count()));
   set_variable(context, "APPLICATION_WEB_PROXY_BASE",

@@ -21,13 +21,14 @@ std::string holder_at(const Peer& peer);
 bool is_node_managers_key(std::string_view key);
 
 // Without its containers and applications.
-Result<NodeReport> report_of(const pb::NodeRegistration& registration, const Peer& peer);
-Result<std::vector<std::string>> labels_in(const pb::OwnLabels& own);
-std::string trouble_in(const pb::Health& health);
-pb::ContainerStatus status_of(const pb::HeldContainer& held);
+Result<NodeReport> report_of(const pb::RegisterNodeManagerRequestProto& registration,
+                             const Peer& peer);
+Result<std::vector<std::string>> labels_in(const pb::NodeLabelsProto& own);
+std::string trouble_in(const pb::NodeHealthStatusProto& health);
+pb::ContainerStatusProto status_of(const pb::NMContainerStatusProto& held);
 
 // Of a container that is complete.
-Outcome outcome_of(const pb::ContainerStatus& status, bool was_told_to_stop);
+Outcome outcome_of(const pb::ContainerStatusProto& status, bool was_told_to_stop);
 // Of a master that never shows up in a heartbeat, although its start had this answer.
 Outcome outcome_of_start(const Result<std::string>& answer, Time now);
 

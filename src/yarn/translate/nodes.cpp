@@ -17,28 +17,29 @@ std::string health_of(const NodeView& node) {
                                             : "It sends no heartbeats.";
 }
 
-pb::NodeUpdate update_to(pb::NodeState state) {
-  if (state == pb::NODE_RUNNING) return pb::UPDATE_USABLE;
-  return state == pb::NODE_DECOMMISSIONING ? pb::UPDATE_DECOMMISSIONING : pb::UPDATE_UNUSABLE;
+pb::NodeUpdateTypeProto update_to(pb::NodeStateProto state) {
+  if (state == pb::NS_RUNNING) return pb::NODE_USABLE;
+  return state == pb::NS_DECOMMISSIONING ? pb::NODE_DECOMMISSIONING : pb::NODE_UNUSABLE;
 }
 
 }  // namespace
 
-pb::NodeId node_id(const Site& site, const NodeSpec& node) {
-  pb::NodeId id;
+pb::NodeIdProto node_id(const Site& site, const NodeSpec& node) {
+  pb::NodeIdProto id;
   id.set_host(host_of(node));
   id.set_port(node.address.empty() ? site.rpc_port : node.yarn_port);
   return id;
 }
 
-pb::NodeId node_id(const Site& site, const Control& control, const std::string& name) {
+pb::NodeIdProto node_id(const Site& site, const Control& control, const std::string& name) {
   if (const NodeLife* const node = control.find_node(name)) return node_id(site, node->record.spec);
   return node_id(site, {.address = site.managers.empty() ? "" : name});
 }
 
-pb::NodeToken node_token_for(const Site& site, const Control& control, const std::string& name,
-                             const pb::AttemptId& attempt, const std::string& user) {
-  pb::NodeToken token;
+pb::NMTokenProto node_token_for(const Site& site, const Control& control, const std::string& name,
+                                const pb::ApplicationAttemptIdProto& attempt,
+                                const std::string& user) {
+  pb::NMTokenProto token;
   *token.mutable_node() = node_id(site, control, name);
   *token.mutable_token() =
       find_node_manager(control, name) == nullptr
@@ -90,23 +91,23 @@ std::vector<NodeView> known_nodes(const Control& control) {
   return nodes;
 }
 
-pb::NodeState state_of(const NodeLife& life, NodeState state) {
+pb::NodeStateProto state_of(const NodeLife& life, NodeState state) {
   switch (state) {
-    case NodeState::kDraining: return pb::NODE_DECOMMISSIONING;
-    case NodeState::kDrained: return pb::NODE_DECOMMISSIONED;
+    case NodeState::kDraining: return pb::NS_DECOMMISSIONING;
+    case NodeState::kDrained: return pb::NS_DECOMMISSIONED;
     case NodeState::kUnhealthy:
-    case NodeState::kSetAside: return pb::NODE_UNHEALTHY;
-    case NodeState::kLost: return pb::NODE_LOST;
+    case NodeState::kSetAside: return pb::NS_UNHEALTHY;
+    case NodeState::kLost: return pb::NS_LOST;
     // Every node is silent for a moment after a fail-over, which must not make masters give it up.
     case NodeState::kSilent:
     case NodeState::kReady: break;
   }
-  return life.record.is_draining ? pb::NODE_DECOMMISSIONING : pb::NODE_RUNNING;
+  return life.record.is_draining ? pb::NS_DECOMMISSIONING : pb::NS_RUNNING;
 }
 
-pb::NodeReport node_report(const Site& site, const Control& control, const NodeView& node,
-                           Time now) {
-  pb::NodeReport report;
+pb::NodeReportProto node_report(const Site& site, const Control& control, const NodeView& node,
+                                Time now) {
+  pb::NodeReportProto report;
   *report.mutable_id() = node_id(site, node.spec);
   report.set_http_address(web_address(site, node.spec));
   report.set_rack(rack_of(node.spec));
@@ -117,7 +118,7 @@ pb::NodeReport node_report(const Site& site, const Control& control, const NodeV
       to_resource(node.used.memory_mib, node.used.millicores, node.used_resources);
   report.set_containers(static_cast<std::int32_t>(node.used.tasks));
   report.set_state(state_of(*control.find_node(node.spec.name), node.state));
-  if (report.state() == pb::NODE_DECOMMISSIONING && node.until) {
+  if (report.state() == pb::NS_DECOMMISSIONING && node.until) {
     report.set_seconds_left(static_cast<std::uint32_t>(std::clamp<std::int64_t>(
         std::chrono::duration_cast<std::chrono::seconds>(*node.until - now).count(), 0,
         std::numeric_limits<std::int32_t>::max())));
@@ -128,8 +129,8 @@ pb::NodeReport node_report(const Site& site, const Control& control, const NodeV
 }
 
 void NodeUpdates::tell(const Site& site, const Control& control, Time now,
-                       pb::AllocateAnswer& answer) {
-  const Standing running{pb::NODE_RUNNING, std::nullopt};
+                       pb::AllocateResponseProto& answer) {
+  const Standing running{pb::NS_RUNNING, std::nullopt};
   std::map<std::string, Standing> not_running;
   std::int32_t present = 0;
   for (std::uint32_t id = 0; id < control.node_lives().size(); ++id) {
@@ -138,11 +139,11 @@ void NodeUpdates::tell(const Site& site, const Control& control, Time now,
     if (life.is_removed || spec.capacity.tasks == 0) continue;
     const Standing is{state_of(life, life.state(!control.ledger().tasks[id].empty())),
                       life.until()};
-    if (is.first != pb::NODE_LOST && is.first != pb::NODE_DECOMMISSIONED) ++present;
+    if (is.first != pb::NS_LOST && is.first != pb::NS_DECOMMISSIONED) ++present;
     if (is != running) not_running.emplace(spec.name, is);
     const auto was = not_running_.find(spec.name);
     if (is == (was == not_running_.end() ? running : was->second)) continue;
-    pb::NodeReport& report = *answer.add_updated_nodes();
+    pb::NodeReportProto& report = *answer.add_updated_nodes();
     report = node_report(site, control, control.view_of_node(NodeId{id}), now);
     report.set_update(update_to(is.first));
   }

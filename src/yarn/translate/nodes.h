@@ -13,13 +13,14 @@
 namespace heddle::yarn {
 
 // Where masters start the node's containers. The host also becomes Spark's executors' own name.
-pb::NodeId node_id(const Site& site, const NodeSpec& node);
+pb::NodeIdProto node_id(const Site& site, const NodeSpec& node);
 // For a node that may have been removed.
-pb::NodeId node_id(const Site& site, const Control& control, const std::string& name);
+pb::NodeIdProto node_id(const Site& site, const Control& control, const std::string& name);
 
 // What a master shows the node.
-pb::NodeToken node_token_for(const Site& site, const Control& control, const std::string& name,
-                             const pb::AttemptId& attempt, const std::string& user);
+pb::NMTokenProto node_token_for(const Site& site, const Control& control, const std::string& name,
+                                const pb::ApplicationAttemptIdProto& attempt,
+                                const std::string& user);
 // The HOST:PORT of the node's web pages. An agent has none, so the manager's stands in.
 std::string web_address(const Site& site, const NodeSpec& node);
 
@@ -30,19 +31,19 @@ Resources headroom_on_node_managers(const Control& control, const JobRecord& rec
 Resources capacity_in_service(const Control& control);
 // Without the nodes that have enrolled but never reported.
 std::vector<NodeView> known_nodes(const Control& control);
-pb::NodeState state_of(const NodeLife& life, NodeState state);
-pb::NodeReport node_report(const Site& site, const Control& control, const NodeView& node,
-                           Time now);
+pb::NodeStateProto state_of(const NodeLife& life, NodeState state);
+pb::NodeReportProto node_report(const Site& site, const Control& control, const NodeView& node,
+                                Time now);
 
 // What one master has been told of the nodes. It takes those that it has not heard of to be
 // running.
 class NodeUpdates {
  public:
   // Adds the number of nodes, and a report of each whose state or deadline has changed.
-  void tell(const Site& site, const Control& control, Time now, pb::AllocateAnswer& answer);
+  void tell(const Site& site, const Control& control, Time now, pb::AllocateResponseProto& answer);
 
  private:
-  using Standing = std::pair<pb::NodeState, std::optional<Time>>;
+  using Standing = std::pair<pb::NodeStateProto, std::optional<Time>>;
 
   std::map<std::string, Standing> not_running_;
 };

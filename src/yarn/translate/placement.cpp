@@ -51,8 +51,9 @@ struct Subject {
 };
 
 // YARN compares the bounds with the containers that are there already, the new one left out.
-Result<Rules> rules_for_tag(const pb::SimpleConstraint& bounds, const std::string& tag,
-                            const std::string& prefix, const Subject& subject) {
+Result<Rules> rules_for_tag(const pb::SimplePlacementConstraintProto& bounds,
+                            const std::string& tag, const std::string& prefix,
+                            const Subject& subject) {
   const bool is_own = prefix == private_tag(subject.application, "") && subject.tags.contains(tag);
   Rules rules;
   if (bounds.scope() == "rack") {
@@ -83,8 +84,8 @@ Result<Rules> rules_for_tag(const pb::SimpleConstraint& bounds, const std::strin
   return rules;
 }
 
-Result<> add_tag_target(Rules& rules, const pb::SimpleConstraint& bounds, const pb::Target& target,
-                        const Subject& subject) {
+Result<> add_tag_target(Rules& rules, const pb::SimplePlacementConstraintProto& bounds,
+                        const pb::PlacementConstraintTargetProto& target, const Subject& subject) {
   const std::string prefix = TRY(prefix_of(target.key(), subject.application));
   if (target.values().empty()) return invalid("a constraint's target has no tag", "name one");
   for (const std::string& tag : TRY(parse_tags(target.values()))) {
@@ -94,15 +95,17 @@ Result<> add_tag_target(Rules& rules, const pb::SimpleConstraint& bounds, const 
 }
 
 // Beside tags, a partition says where to look, and the bounds are for the tags alone.
-Result<> add_node_target(Rules& rules, const pb::SimpleConstraint& bounds,
-                         const pb::Target& target) {
+Result<> add_node_target(Rules& rules, const pb::SimplePlacementConstraintProto& bounds,
+                         const pb::PlacementConstraintTargetProto& target) {
   if (target.key() != kPartitionKey) {
     return invalid("nodes have no attribute " + quote(target.key()),
                    "give them a label, and ask for it as a node partition");
   }
-  const bool has_tags = std::ranges::any_of(
-      bounds.targets(), [](const pb::Target& each) { return each.kind() == pb::Target::TAG; });
-  if (target.values_size() > 1 || bounds.comparison() == pb::SimpleConstraint::UNEQUAL ||
+  const bool has_tags =
+      std::ranges::any_of(bounds.targets(), [](const pb::PlacementConstraintTargetProto& each) {
+        return each.kind() == pb::PlacementConstraintTargetProto::ALLOCATION_TAG;
+      });
+  if (target.values_size() > 1 || bounds.comparison() == pb::NE ||
       (bounds.most() == 0 && !has_tags)) {
     return invalid("heddle can neither choose among node partitions nor rule one out",
                    "name the one that the containers are to be in");
@@ -111,7 +114,8 @@ Result<> add_node_target(Rules& rules, const pb::SimpleConstraint& bounds,
                    {.labels = TRY(parse_labels(target.values().empty() ? "" : target.values(0)))});
 }
 
-Result<> add_simple(Rules& rules, const pb::SimpleConstraint& simple, const Subject& subject) {
+Result<> add_simple(Rules& rules, const pb::SimplePlacementConstraintProto& simple,
+                    const Subject& subject) {
   if (simple.scope() != "node" && simple.scope() != "rack") {
     return invalid("a constraint has the scope " + quote(simple.scope()), "use node or rack");
   }
@@ -119,26 +123,30 @@ Result<> add_simple(Rules& rules, const pb::SimpleConstraint& simple, const Subj
     return invalid(compose("no count is at least {} and at most {}", simple.least(), simple.most()),
                    "correct the constraint's cardinality");
   }
-  for (const pb::Target& target : simple.targets()) {
-    if (target.kind() == pb::Target::SELF) {
+  for (const pb::PlacementConstraintTargetProto& target : simple.targets()) {
+    if (target.kind() == pb::PlacementConstraintTargetProto::SELF) {
       return invalid("heddle has no target of the type SELF", "name the allocation tags");
     }
-    TRY(target.kind() == pb::Target::TAG ? add_tag_target(rules, simple, target, subject)
-                                         : add_node_target(rules, simple, target));
+    TRY(target.kind() == pb::PlacementConstraintTargetProto::ALLOCATION_TAG
+            ? add_tag_target(rules, simple, target, subject)
+            : add_node_target(rules, simple, target));
   }
   return {};
 }
 
 // The parser has bounded the depth.
-Result<> add_constraint(Rules& rules, const pb::Constraint& constraint, const Subject& subject) {
+Result<> add_constraint(Rules& rules, const pb::PlacementConstraintProto& constraint,
+                        const Subject& subject) {
   if (constraint.has_simple()) return add_simple(rules, constraint.simple(), subject);
-  const pb::CompositeConstraint& composite = constraint.composite();
-  if (composite.kind() == pb::CompositeConstraint::DELAYED_OR ||
-      (composite.kind() == pb::CompositeConstraint::OR && composite.parts_size() != 1)) {
+  const pb::CompositePlacementConstraintProto& composite = constraint.composite();
+  if (composite.kind() == pb::CompositePlacementConstraintProto::DELAYED_OR ||
+      (composite.kind() == pb::CompositePlacementConstraintProto::OR &&
+       composite.parts_size() != 1)) {
     return invalid("heddle cannot choose among constraints, as OR and DELAYED_OR ask",
                    "send one of them, or several joined by AND");
   }
-  for (const pb::Constraint& part : composite.parts()) TRY(add_constraint(rules, part, subject));
+  for (const pb::PlacementConstraintProto& part : composite.parts())
+    TRY(add_constraint(rules, part, subject));
   return {};
 }
 
@@ -175,7 +183,7 @@ std::string private_tag(std::string_view application, std::string_view tag) {
   return compose("{}/{}", application, tag);
 }
 
-Result<Rules> to_rules(const pb::Constraint& constraint, std::string_view application,
+Result<Rules> to_rules(const pb::PlacementConstraintProto& constraint, std::string_view application,
                        const Names& tags) {
   Rules rules;
   TRY(add_constraint(rules, constraint, {.application = application, .tags = tags}));

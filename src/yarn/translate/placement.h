@@ -35,7 +35,7 @@ struct Rules {
 };
 
 // For the containers of `application` that have `tags`. Refuses what the rules cannot say.
-Result<Rules> to_rules(const pb::Constraint& constraint, std::string_view application,
+Result<Rules> to_rules(const pb::PlacementConstraintProto& constraint, std::string_view application,
                        const Names& tags);
 // Both are to hold.
 Result<> add_rules(Rules& rules, const Rules& more);

@@ -70,14 +70,15 @@ std::optional<Holdings> holdings_of(const Control& control, const JobRecord& rec
   return held;
 }
 
-void add_tally(google::protobuf::RepeatedPtrField<pb::Tally>& tallies, const char* resource,
-               std::int64_t seconds) {
-  pb::Tally& tally = *tallies.Add();
+void add_tally(google::protobuf::RepeatedPtrField<pb::StringLongMapProto>& tallies,
+               const char* resource, std::int64_t seconds) {
+  pb::StringLongMapProto& tally = *tallies.Add();
   tally.set_resource(resource);
   tally.set_seconds(seconds);
 }
 
-pb::UsageReport usage_report(const Control& control, const JobRecord& record) {
+pb::ApplicationResourceUsageReportProto usage_report(const Control& control,
+                                                     const JobRecord& record) {
   Resources used;
   Resources wanted;
   for (std::size_t group = 0; group < record.status.groups.size(); ++group) {
@@ -90,7 +91,7 @@ pb::UsageReport usage_report(const Control& control, const JobRecord& record) {
     used += times(record.status.groups[group].running);
     wanted += times(record.status.cancelling ? 0 : record.status.groups[group].left());
   }
-  pb::UsageReport usage;
+  pb::ApplicationResourceUsageReportProto usage;
   usage.set_containers(static_cast<std::int32_t>(used.tasks));
   *usage.mutable_used() = to_resource(used.memory_mib, used.millicores);
   *usage.mutable_reserved() = to_resource(0, 0);
@@ -117,9 +118,9 @@ bool is_setting_up_its_driver(const Job& job, const pb::Notes& notes) {
          std::ranges::count(submission_of(job).master().command(), kMainClass) > 0;
 }
 
-pb::ContainerState state_of(const Attempt& attempt) {
-  if (attempt.state != State::kRunning) return pb::CONTAINER_COMPLETE;
-  return attempt.launched ? pb::CONTAINER_RUNNING : pb::CONTAINER_NEW;
+pb::ContainerStateProto state_of(const Attempt& attempt) {
+  if (attempt.state != State::kRunning) return pb::C_COMPLETE;
+  return attempt.launched ? pb::C_RUNNING : pb::C_NEW;
 }
 
 }  // namespace
@@ -144,7 +145,7 @@ Result<JobRecord> find_application(const Cluster& cluster, const std::string& id
 }
 
 Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
-                                              const pb::ContainerId& id) {
+                                              const pb::ContainerIdProto& id) {
   const AttemptId wanted{.job = job, .serial = static_cast<std::uint64_t>(id.number())};
   const std::vector<Attempt> found = TRY(cluster.manager.store().attempts_from(wanted, 1));
   if (found.empty() || found[0].id != wanted || found[0].master_number != id.attempt().number()) {
@@ -157,24 +158,24 @@ pb::Notes notes_of(const JobStatus& status) {
   return parse_message<pb::Notes>(status.master->notes).value_or(pb::Notes());
 }
 
-std::pair<pb::ApplicationState, pb::FinalStatus> states_of(const Cluster& cluster,
-                                                           const JobRecord& record) {
+std::pair<pb::YarnApplicationStateProto, pb::FinalApplicationStatusProto> states_of(
+    const Cluster& cluster, const JobRecord& record) {
   const pb::Notes notes = notes_of(record.status);
   if (!is_over(record.status.state)) {
     const bool runs =
         notes.has_registration() && !is_setting_up_its_driver(*record.job, notes) &&
         cluster.manager.control().find_running(
             {.job = record.job->id, .serial = record.status.master->serial}) != nullptr;
-    return {runs ? pb::APPLICATION_RUNNING : pb::APPLICATION_ACCEPTED, pb::FINAL_UNDEFINED};
+    return {runs ? pb::RUNNING : pb::ACCEPTED, pb::APP_UNDEFINED};
   }
-  if (record.status.state == State::kCancelled) return {pb::APPLICATION_KILLED, pb::FINAL_KILLED};
+  if (record.status.state == State::kCancelled) return {pb::KILLED, pb::APP_KILLED};
   if (record.status.master->result) {
-    return {pb::APPLICATION_FINISHED, notes.finish().final_status()};
+    return {pb::FINISHED, notes.finish().final_status()};
   }
-  return {pb::APPLICATION_FAILED, pb::FINAL_FAILED};
+  return {pb::FAILED, pb::APP_FAILED};
 }
 
-pb::Resource largest_container(const Cluster& cluster) {
+pb::ResourceProto largest_container(const Cluster& cluster) {
   Resources largest;
   NamedResources named;
   for (const NodeLife& node : cluster.manager.control().node_lives()) {
@@ -189,17 +190,18 @@ pb::Resource largest_container(const Cluster& cluster) {
   return to_resource(largest.memory_mib, largest.millicores, named);
 }
 
-google::protobuf::RepeatedPtrField<pb::ResourceType> resource_types(const Cluster& cluster) {
-  google::protobuf::RepeatedPtrField<pb::ResourceType> types;
+google::protobuf::RepeatedPtrField<pb::ResourceTypeInfoProto> resource_types(
+    const Cluster& cluster) {
+  google::protobuf::RepeatedPtrField<pb::ResourceTypeInfoProto> types;
   const auto add = [&](const std::string& name, const char* unit) {
-    pb::ResourceType& type = *types.Add();
+    pb::ResourceTypeInfoProto& type = *types.Add();
     type.set_name(name);
     type.set_unit(unit);
   };
   add("memory-mb", "Mi");
   add("vcores", "");
-  const pb::Resource largest = largest_container(cluster);
-  for (const pb::NamedAmount& named : largest.named()) add(named.name(), "");
+  const pb::ResourceProto largest = largest_container(cluster);
+  for (const pb::ResourceInformationProto& named : largest.named()) add(named.name(), "");
   return types;
 }
 
@@ -221,13 +223,13 @@ std::int32_t exit_status_of(const Attempt& attempt) {
   return attempt.outcome.exit_code.value_or(kSignalStatusBase + attempt.outcome.signal.value_or(0));
 }
 
-pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord& record) {
+pb::ApplicationReportProto application_report(const Cluster& cluster, const JobRecord& record) {
   const Job& job = *record.job;
   const JobStatus& status = record.status;
-  const pb::Submission submission = submission_of(job);
+  const pb::ApplicationSubmissionContextProto submission = submission_of(job);
   const pb::Notes notes = notes_of(status);
   const auto [state, final_status] = states_of(cluster, record);
-  pb::ApplicationReport report;
+  pb::ApplicationReportProto report;
   *report.mutable_id() = submission.application();
   if (status.master->number > 0) *report.mutable_attempt() = attempt_id(job, status.master->number);
   report.set_user(job.owner.name);
@@ -256,22 +258,22 @@ pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord
   return report;
 }
 
-pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record,
-                                 const Attempt& master) {
+pb::ApplicationAttemptReportProto attempt_report(const Cluster& cluster, const JobRecord& record,
+                                                 const Attempt& master) {
   const Job& job = *record.job;
   const bool is_latest = master.number == record.status.master->number;
   const pb::Notes notes = is_latest ? notes_of(record.status) : pb::Notes();
-  pb::AttemptReport report;
+  pb::ApplicationAttemptReportProto report;
   *report.mutable_id() = attempt_id(job, master.number);
   *report.mutable_master() = container_id(job, master.number, master.id.serial);
   if (master.state == State::kRunning) {
-    report.set_state(notes.has_registration() ? pb::ATTEMPT_RUNNING : pb::ATTEMPT_LAUNCHED);
+    report.set_state(notes.has_registration() ? pb::APP_ATTEMPT_RUNNING : pb::APP_ATTEMPT_LAUNCHED);
   } else if (notes.has_finish()) {
-    report.set_state(pb::ATTEMPT_FINISHED);
+    report.set_state(pb::APP_ATTEMPT_FINISHED);
   } else {
     const bool blameless =
         master.state == State::kCancelled || master.reason == EndReason::kPreempted;
-    report.set_state(blameless ? pb::ATTEMPT_KILLED : pb::ATTEMPT_FAILED);
+    report.set_state(blameless ? pb::APP_ATTEMPT_KILLED : pb::APP_ATTEMPT_FAILED);
   }
   report.set_host(notes.has_registration() ? notes.registration().host() : "N/A");
   report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
@@ -283,7 +285,7 @@ pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record
   return report;
 }
 
-void write_condition(const Attempt& attempt, pb::ContainerStatus& status) {
+void write_condition(const Attempt& attempt, pb::ContainerStatusProto& status) {
   status.set_state(state_of(attempt));
   status.set_exit_status(exit_status_of(attempt));
   std::string& diagnostics = *status.mutable_diagnostics();
@@ -291,18 +293,18 @@ void write_condition(const Attempt& attempt, pb::ContainerStatus& status) {
   if (status.exit_status() > 0) diagnostics = with_stderr(diagnostics, attempt);
 }
 
-pb::ContainerStatus container_status(const Job& job, const Attempt& attempt) {
-  pb::ContainerStatus status;
+pb::ContainerStatusProto container_status(const Job& job, const Attempt& attempt) {
+  pb::ContainerStatusProto status;
   *status.mutable_id() = container_id(job, attempt.master_number, attempt.id.serial);
   *status.mutable_size() = size_of(job.spec.groups.at(attempt.group));
   write_condition(attempt, status);
   return status;
 }
 
-pb::ContainerReport container_report(const Cluster& cluster, const Job& job,
-                                     const Attempt& attempt) {
-  const pb::ContainerStatus status = container_status(job, attempt);
-  pb::ContainerReport report;
+pb::ContainerReportProto container_report(const Cluster& cluster, const Job& job,
+                                          const Attempt& attempt) {
+  const pb::ContainerStatusProto status = container_status(job, attempt);
+  pb::ContainerReportProto report;
   *report.mutable_id() = status.id();
   *report.mutable_size() = status.size();
   *report.mutable_node() = node_id(cluster.site, cluster.manager.control(), attempt.node);

@@ -27,24 +27,25 @@ std::int64_t to_ms(std::optional<Time> time);
 // Without checking who asks. kNotFound if there is none.
 Result<JobRecord> find_application(const Cluster& cluster, const std::string& id);
 Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
-                                              const pb::ContainerId& id);
+                                              const pb::ContainerIdProto& id);
 pb::Notes notes_of(const JobStatus& status);
-std::pair<pb::ApplicationState, pb::FinalStatus> states_of(const Cluster& cluster,
-                                                           const JobRecord& record);
+std::pair<pb::YarnApplicationStateProto, pb::FinalApplicationStatusProto> states_of(
+    const Cluster& cluster, const JobRecord& record);
 // The most that one container can have.
-pb::Resource largest_container(const Cluster& cluster);
-google::protobuf::RepeatedPtrField<pb::ResourceType> resource_types(const Cluster& cluster);
+pb::ResourceProto largest_container(const Cluster& cluster);
+google::protobuf::RepeatedPtrField<pb::ResourceTypeInfoProto> resource_types(
+    const Cluster& cluster);
 
 // YARN's code for why a container ended, which tells a framework whether to blame its tasks.
 std::int32_t exit_status_of(const Attempt& attempt);
 
-pb::ApplicationReport application_report(const Cluster& cluster, const JobRecord& record);
-pb::AttemptReport attempt_report(const Cluster& cluster, const JobRecord& record,
-                                 const Attempt& master);
+pb::ApplicationReportProto application_report(const Cluster& cluster, const JobRecord& record);
+pb::ApplicationAttemptReportProto attempt_report(const Cluster& cluster, const JobRecord& record,
+                                                 const Attempt& master);
 // All of a status but the id and the size.
-void write_condition(const Attempt& attempt, pb::ContainerStatus& status);
-pb::ContainerStatus container_status(const Job& job, const Attempt& attempt);
-pb::ContainerReport container_report(const Cluster& cluster, const Job& job,
-                                     const Attempt& attempt);
+void write_condition(const Attempt& attempt, pb::ContainerStatusProto& status);
+pb::ContainerStatusProto container_status(const Job& job, const Attempt& attempt);
+pb::ContainerReportProto container_report(const Cluster& cluster, const Job& job,
+                                          const Attempt& attempt);
 
 }  // namespace heddle::yarn

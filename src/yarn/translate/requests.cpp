@@ -22,10 +22,10 @@ constexpr std::size_t kLongestName = 256;
 // Clients count on YARN to raise a small request: distributed-shell asks 100 MiB for a JVM.
 constexpr std::int64_t kLeastContainerMib = 512;
 
-Result<> check_named_amounts(const pb::Resource& size, const pb::Resource& largest) {
+Result<> check_named_amounts(const pb::ResourceProto& size, const pb::ResourceProto& largest) {
   const NamedResources most = named_resources_in(largest);
   const NamedResources wanted = named_resources_in(size);
-  for (const pb::NamedAmount& named : size.named()) {
+  for (const pb::ResourceInformationProto& named : size.named()) {
     const std::string name = from_yarn_name(named.name());
     if (!wanted.contains(name)) continue;
     const auto offered = most.find(name);
@@ -43,7 +43,7 @@ Result<> check_named_amounts(const pb::Resource& size, const pb::Resource& large
   return {};
 }
 
-Result<> check_size(const pb::Resource& size, const pb::Resource& largest) {
+Result<> check_size(const pb::ResourceProto& size, const pb::ResourceProto& largest) {
   if (size.memory_mib() <= 0 || size.memory_mib() > largest.memory_mib() || size.vcores() < 0 ||
       size.vcores() > largest.vcores()) {
     return invalid(
@@ -55,11 +55,11 @@ Result<> check_size(const pb::Resource& size, const pb::Resource& largest) {
   return check_named_amounts(size, largest);
 }
 
-std::int64_t millicores_of(const pb::Resource& size) {
+std::int64_t millicores_of(const pb::ResourceProto& size) {
   return std::int64_t{std::max(size.vcores(), 1)} * 1000;
 }
 
-std::int64_t memory_mib_of(const pb::Resource& size, const pb::Resource& largest) {
+std::int64_t memory_mib_of(const pb::ResourceProto& size, const pb::ResourceProto& largest) {
   return std::max<std::int64_t>(size.memory_mib(),
                                 std::min<std::int64_t>(kLeastContainerMib, largest.memory_mib()));
 }
@@ -103,17 +103,18 @@ Result<> apply_cost_tag(std::string_view tag, std::map<std::int32_t, double>& co
 }
 
 // Of several rows, the one for anywhere has the size and the label.
-pb::Ask master_ask(const pb::Submission& submission) {
+pb::ResourceRequestProto master_ask(const pb::ApplicationSubmissionContextProto& submission) {
   const auto& rows = submission.master_asks();
-  const auto anywhere = std::ranges::find(rows, kAnywhere, &pb::Ask::place);
+  const auto anywhere = std::ranges::find(rows, kAnywhere, &pb::ResourceRequestProto::place);
   if (!rows.empty()) return anywhere == rows.end() ? rows[0] : *anywhere;
-  pb::Ask ask;
+  pb::ResourceRequestProto ask;
   *ask.mutable_size() = submission.size();
   return ask;
 }
 
 // An empty expression is not a missing one: it asks for no label, whatever the application's.
-Result<std::vector<std::string>> labels_of(const pb::Ask& ask, const WorkerTerms& terms) {
+Result<std::vector<std::string>> labels_of(const pb::ResourceRequestProto& ask,
+                                           const WorkerTerms& terms) {
   Names labels = terms.labels;
   if (ask.has_label()) labels = TRY(parse_labels(ask.label()));
   if (terms.needs_node_managers) labels.emplace(kNodeManagerLabel);
@@ -130,7 +131,8 @@ std::string to_name(const std::string& given) {
 
 }  // namespace
 
-Result<WorkerTerms> worker_terms(const pb::Submission& submission, const YarnConfig& config) {
+Result<WorkerTerms> worker_terms(const pb::ApplicationSubmissionContextProto& submission,
+                                 const YarnConfig& config) {
   WorkerTerms terms;
   terms.application = to_text(submission.application());
   terms.labels = TRY(parse_labels(submission.label()));
@@ -141,8 +143,8 @@ Result<WorkerTerms> worker_terms(const pb::Submission& submission, const YarnCon
   return terms;
 }
 
-std::string launch_request(const Site& site, const pb::NodeId& node,
-                           const pb::LaunchContext& context) {
+std::string launch_request(const Site& site, const pb::NodeIdProto& node,
+                           const pb::ContainerLaunchContextProto& context) {
   pb::ContainerLaunch request;
   *request.mutable_context() = context;
   *request.mutable_node() = node;
@@ -155,15 +157,15 @@ std::string launch_request(const Site& site, const pb::NodeId& node,
   return request.SerializeAsString();
 }
 
-Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
-                       const pb::Resource& largest) {
+Result<JobSpec> to_job(const Site& site, const pb::ApplicationSubmissionContextProto& submission,
+                       const pb::ResourceProto& largest) {
   if (submission.unmanaged()) {
     return invalid("heddle does not support unmanaged masters",
                    "for Spark, turn spark.yarn.unmanagedAM.enabled off");
   }
   const WorkerTerms terms = TRY(worker_terms(submission, site.config));
-  const pb::Ask master = master_ask(submission);
-  const pb::Resource& size = master.size();
+  const pb::ResourceRequestProto master = master_ask(submission);
+  const pb::ResourceProto& size = master.size();
   TRY(check_size(size, largest));
   TRY(check_launch_context(submission.master()));
 
@@ -202,8 +204,8 @@ Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
   return spec;
 }
 
-Result<GroupSpec> to_group(const pb::Ask& ask, const WorkerTerms& terms,
-                           const pb::Resource& largest) {
+Result<GroupSpec> to_group(const pb::ResourceRequestProto& ask, const WorkerTerms& terms,
+                           const pb::ResourceProto& largest) {
   TRY(check_size(ask.size(), largest));
   if (ask.count() < 0) {
     return invalid(compose("{} containers were asked for", ask.count()), "ask for 0 or more");
@@ -215,7 +217,7 @@ Result<GroupSpec> to_group(const pb::Ask& ask, const WorkerTerms& terms,
   group.labels = TRY(labels_of(ask, terms));
   const auto cost = terms.preempt_costs.find(ask.priority().value());
   if (cost != terms.preempt_costs.end()) group.preempt_cost = cost->second;
-  pb::Ask key;
+  pb::ResourceRequestProto key;
   if (!group.labels.empty()) key.set_label(join(group.labels, "&&"));
   key.mutable_priority()->set_value(ask.priority().value());
   key.set_request_id(ask.request_id());
@@ -224,7 +226,7 @@ Result<GroupSpec> to_group(const pb::Ask& ask, const WorkerTerms& terms,
   return group;
 }
 
-std::int64_t to_priority(const pb::Priority& priority) {
+std::int64_t to_priority(const pb::PriorityProto& priority) {
   return std::clamp<std::int64_t>(priority.value(), -kMaxPriority, kMaxPriority);
 }
 

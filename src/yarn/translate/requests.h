@@ -23,17 +23,18 @@ struct WorkerTerms {
   bool needs_node_managers = false;              // Every request gets their label.
 };
 
-Result<WorkerTerms> worker_terms(const pb::Submission& submission, const YarnConfig& config = {});
+Result<WorkerTerms> worker_terms(const pb::ApplicationSubmissionContextProto& submission,
+                                 const YarnConfig& config = {});
 // What a node is sent to start the container.
-std::string launch_request(const Site& site, const pb::NodeId& node,
-                           const pb::LaunchContext& context);
-Result<JobSpec> to_job(const Site& site, const pb::Submission& submission,
-                       const pb::Resource& largest);
+std::string launch_request(const Site& site, const pb::NodeIdProto& node,
+                           const pb::ContainerLaunchContextProto& context);
+Result<JobSpec> to_job(const Site& site, const pb::ApplicationSubmissionContextProto& submission,
+                       const pb::ResourceProto& largest);
 // The group that an ask's priority, request id, size and labels stand for, with its count.
-Result<GroupSpec> to_group(const pb::Ask& ask, const WorkerTerms& terms,
-                           const pb::Resource& largest);
+Result<GroupSpec> to_group(const pb::ResourceRequestProto& ask, const WorkerTerms& terms,
+                           const pb::ResourceProto& largest);
 // YARN takes any 32-bit number, and lowers one that is too high.
-std::int64_t to_priority(const pb::Priority& priority);
+std::int64_t to_priority(const pb::PriorityProto& priority);
 
 // "2026-01-31T12:00:00.250+0100", to the second.
 Result<Time> parse_time(const std::string& written);

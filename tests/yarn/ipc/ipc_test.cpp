@@ -11,10 +11,10 @@ namespace pb = yarn::pb;
 TEST(YarnTokens, ContainerTokenHoldsOnlyUnchangedAndOpensNoConnection) {
   const yarn::Site site{.key = "key"};
   const Job job{.spec = {.master = MasterSpec{}}};
-  pb::Container container;
+  pb::ContainerProto container;
   container.mutable_id()->set_number(2);
   yarn::ContainerTokens(job).give(site, Time(), container);
-  pb::Token token = container.token();
+  pb::TokenProto token = container.token();
   EXPECT_EQ(yarn::verify_container_token(site, token)->container().number(), 2);
   EXPECT_NE(token.password(), yarn::password_for(site, token.identifier()));
   EXPECT_FALSE(yarn::verify_container_token({.key = "other"}, token));

@@ -13,10 +13,11 @@ namespace {
 
 namespace pb = yarn::pb;
 
-pb::LocalResource resource_at(const std::string& path, pb::ResourceKind kind = pb::RESOURCE_FILE) {
+pb::LocalResourceProto resource_at(const std::string& path,
+                                   pb::LocalResourceTypeProto kind = pb::FILE) {
   struct stat facts{};
   ::stat(path.c_str(), &facts);
-  pb::LocalResource resource;
+  pb::LocalResourceProto resource;
   resource.mutable_url()->set_scheme("file");
   resource.mutable_url()->set_file(path);
   resource.set_kind(kind);
@@ -25,7 +26,7 @@ pb::LocalResource resource_at(const std::string& path, pb::ResourceKind kind = p
 }
 
 Result<yarn::CacheEntry> fetch_one(const yarn::ResourceCache& cache,
-                                   const pb::LocalResource& resource) {
+                                   const pb::LocalResourceProto& resource) {
   yarn::Sources sources{pb::SourceSettings()};
   std::vector<yarn::CacheEntry> all;
   all.push_back(TRY(cache.lease(resource, "/")));
@@ -36,14 +37,14 @@ Result<yarn::CacheEntry> fetch_one(const yarn::ResourceCache& cache,
 }  // namespace
 
 TEST(YarnLaunchScript, OpensJavaOnlyWhereThatIsNeeded) {
-  pb::LaunchContext context;
+  pb::ContainerLaunchContextProto context;
   context.add_command("java <ADD_OPENS> Main");
   EXPECT_THAT(yarn::launch_script(context, "", {}, true), HasSubstr("java --add-opens=java.base/"));
   EXPECT_THAT(yarn::launch_script(context, "", {}, false), HasSubstr("java  Main"));
 }
 
 TEST(YarnLaunchScript, ExpandsAsYarnDoesWithVariablesInDependencyOrder) {
-  pb::LaunchContext context;
+  pb::ContainerLaunchContextProto context;
   for (const auto& [name, value] : Environment{{"A", "{{Z}}<CPS>${M}"},
                                                {"M", "$Z/m"},
                                                {"Z", "z"},
@@ -72,7 +73,7 @@ TEST(YarnCache, KeepsWhatIsInUseAndTrimsTheRest) {
   EXPECT_FALSE(exists(idle));
   EXPECT_EQ(must(read_file(held.path)), "12345");
 
-  pb::LocalResource stale = resource_at(scratch / "idle");
+  pb::LocalResourceProto stale = resource_at(scratch / "idle");
   stale.set_modified_ms(1);
   EXPECT_THAT(refusal(fetch_one(cache, stale)), HasSubstr("has changed since"));
 }
@@ -87,12 +88,11 @@ TEST(YarnCache, RefusesArchiveMembersThatLeaveTheFolder) {
   ASSERT_EQ(run({"sh", "-ec", make}, {.folder = scratch.path()}).status, 0);
   const yarn::ResourceCache cache(scratch / "cache");
   EXPECT_EQ(
-      must(read_file(
-          must(fetch_one(cache, resource_at(scratch / "good.tgz", pb::RESOURCE_ARCHIVE))).path +
-          "/file")),
+      must(read_file(must(fetch_one(cache, resource_at(scratch / "good.tgz", pb::ARCHIVE))).path +
+                     "/file")),
       "x\n");
   for (const char* const name : {"up.tar", "absolute.tar", "through.tar"}) {
-    EXPECT_THAT(refusal(fetch_one(cache, resource_at(scratch / name, pb::RESOURCE_ARCHIVE))),
+    EXPECT_THAT(refusal(fetch_one(cache, resource_at(scratch / name, pb::ARCHIVE))),
                 HasSubstr("cannot unpack"))
         << name;
   }

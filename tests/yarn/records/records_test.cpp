@@ -8,7 +8,7 @@ namespace heddle::testing {
 namespace pb = yarn::pb;
 
 TEST(YarnCredentials, ReadBackWithLongFieldsAndTrailingZeros) {
-  pb::Credentials credentials;
+  pb::CredentialsProto credentials;
   credentials.add_tokens()->mutable_token()->set_identifier(std::string(300, 'i'));
   credentials.add_secrets()->set_secret(std::string(200, 's'));
   const std::string file = yarn::write_credentials(credentials);
@@ -20,10 +20,10 @@ TEST(YarnCredentials, ReadBackWithLongFieldsAndTrailingZeros) {
 
 TEST(YarnRequests, LinksMustStayInsideButMayHaveAnyScheme) {
   const auto check = [](const std::vector<std::string>& names, const char* scheme = "file") {
-    pb::LaunchContext context;
+    pb::ContainerLaunchContextProto context;
     context.add_command("true");
     for (const std::string& name : names) {
-      pb::Link& link = *context.add_links();
+      pb::StringLocalResourceMapProto& link = *context.add_links();
       link.set_name(name);
       link.mutable_resource()->mutable_url()->set_scheme(scheme);
     }
@@ -39,7 +39,7 @@ TEST(YarnRequests, LinksMustStayInsideButMayHaveAnyScheme) {
 
 TEST(YarnIds, AreTheirAskersAlone) {
   yarn::ApplicationIds ids;
-  const pb::ApplicationId anns = ids.issue({.uid = 1}, Time(5ms));
+  const pb::ApplicationIdProto anns = ids.issue({.uid = 1}, Time(5ms));
   EXPECT_EQ(yarn::to_text(anns), "application_5_0001");
   EXPECT_EQ(yarn::to_text(ids.issue({.uid = 2}, Time(5ms))), "application_6_0001");
   EXPECT_TRUE(ids.may_use({.uid = 1}, anns));

@@ -14,43 +14,45 @@ namespace pb = yarn::pb;
 constexpr std::int32_t kUnbounded = std::numeric_limits<std::int32_t>::max();
 constexpr const char* kOwnApplication = "application_1_0001";
 
-pb::Resource roomy_node() { return yarn::to_resource(4096, 4000); }
+pb::ResourceProto roomy_node() { return yarn::to_resource(4096, 4000); }
 
-pb::Constraint cardinality(const char* scope, std::int32_t least, std::int32_t most,
-                           const char* tag, const char* space = "") {
-  pb::Constraint constraint;
-  pb::SimpleConstraint& simple = *constraint.mutable_simple();
+pb::PlacementConstraintProto cardinality(const char* scope, std::int32_t least, std::int32_t most,
+                                         const char* tag, const char* space = "") {
+  pb::PlacementConstraintProto constraint;
+  pb::SimplePlacementConstraintProto& simple = *constraint.mutable_simple();
   simple.set_scope(scope);
   simple.set_least(least);
   simple.set_most(most);
-  pb::Target& target = *simple.add_targets();
-  target.set_kind(pb::Target::TAG);
+  pb::PlacementConstraintTargetProto& target = *simple.add_targets();
+  target.set_kind(pb::PlacementConstraintTargetProto::ALLOCATION_TAG);
   target.set_key(space);
   target.add_values(tag);
   return constraint;
 }
 
-pb::Constraint on_attribute(std::int32_t most, const char* key, const char* value) {
-  pb::Constraint constraint = cardinality("node", std::min(most, 1), most, value, key);
-  constraint.mutable_simple()->mutable_targets(0)->set_kind(pb::Target::NODE_ATTRIBUTE);
+pb::PlacementConstraintProto on_attribute(std::int32_t most, const char* key, const char* value) {
+  pb::PlacementConstraintProto constraint =
+      cardinality("node", std::min(most, 1), most, value, key);
+  constraint.mutable_simple()->mutable_targets(0)->set_kind(
+      pb::PlacementConstraintTargetProto::NODE_ATTRIBUTE);
   return constraint;
 }
 
-pb::Constraint composite_of(pb::CompositeConstraint::Kind kind,
-                            const std::vector<pb::Constraint>& parts) {
-  pb::Constraint constraint;
+pb::PlacementConstraintProto composite_of(pb::CompositePlacementConstraintProto::CompositeType kind,
+                                          const std::vector<pb::PlacementConstraintProto>& parts) {
+  pb::PlacementConstraintProto constraint;
   constraint.mutable_composite()->set_kind(kind);
   constraint.mutable_composite()->mutable_parts()->Assign(parts.begin(), parts.end());
   return constraint;
 }
 
-Result<yarn::Rules> rules_of_db(const pb::Constraint& constraint) {
+Result<yarn::Rules> rules_of_db(const pb::PlacementConstraintProto& constraint) {
   return yarn::to_rules(constraint, kOwnApplication, {"db"});
 }
 
-pb::SchedulingRequest request_for(std::int64_t id, std::int32_t count, const char* tag,
-                                  const pb::Constraint& constraint = {}) {
-  pb::SchedulingRequest request;
+pb::SchedulingRequestProto request_for(std::int64_t id, std::int32_t count, const char* tag,
+                                       const pb::PlacementConstraintProto& constraint = {}) {
+  pb::SchedulingRequestProto request;
   request.set_id(id);
   request.add_tags(tag);
   request.mutable_sizing()->set_count(count);
@@ -59,8 +61,8 @@ pb::SchedulingRequest request_for(std::int64_t id, std::int32_t count, const cha
   return request;
 }
 
-pb::Ask row_for(const char* place, std::int32_t count, std::int32_t priority = 0) {
-  pb::Ask ask;
+pb::ResourceRequestProto row_for(const char* place, std::int32_t count, std::int32_t priority = 0) {
+  pb::ResourceRequestProto ask;
   ask.set_place(place);
   ask.set_count(count);
   ask.mutable_priority()->set_value(priority);
@@ -68,8 +70,8 @@ pb::Ask row_for(const char* place, std::int32_t count, std::int32_t priority = 0
   return ask;
 }
 
-pb::Submission submission_tagged(const std::vector<std::string>& tags) {
-  pb::Submission submission;
+pb::ApplicationSubmissionContextProto submission_tagged(const std::vector<std::string>& tags) {
+  pb::ApplicationSubmissionContextProto submission;
   *submission.mutable_size() = yarn::to_resource(512, 1000);
   submission.mutable_master()->add_command("true");
   submission.mutable_tags()->Assign(tags.begin(), tags.end());
@@ -81,14 +83,14 @@ struct RequestingMaster {
   yarn::SchedulingRequests requests;
   std::map<std::string, GroupSpec> groups;
 
-  explicit RequestingMaster(const pb::RegisterRequest& registration = {},
+  explicit RequestingMaster(const pb::RegisterApplicationMasterRequestProto& registration = {},
                             const std::vector<GroupSpec>& running = {})
       : requests(must(yarn::SchedulingRequests::open(
             registration, {.application = kOwnApplication, .labels = {"usual"}}, running))) {}
 
   // Why the first to be rejected was, or "accepted".
-  std::string send(const std::vector<pb::SchedulingRequest>& batch) {
-    pb::AllocateRequest call;
+  std::string send(const std::vector<pb::SchedulingRequestProto>& batch) {
+    pb::AllocateRequestProto call;
     call.mutable_scheduling_requests()->Assign(batch.begin(), batch.end());
     const auto rejections = requests.take(call, roomy_node(), [&](const GroupSpec& group) {
       if (group.count > 100) return Result<>(invalid("too many", "ask for fewer"));
@@ -103,8 +105,8 @@ struct RequestingMaster {
     return groups.begin()->second;
   }
 
-  pb::Container grant() {
-    pb::Container container;
+  pb::ContainerProto grant() {
+    pb::ContainerProto container;
     requests.grant(only_group(), container);
     return container;
   }
@@ -123,7 +125,7 @@ TEST(YarnLabels, AnExpressionIsLabelsThatAllHold) {
 }
 
 TEST(YarnLabels, TheApplicationsApplyUnlessARequestHasItsOwn) {
-  pb::Submission submission = submission_tagged({});
+  pb::ApplicationSubmissionContextProto submission = submission_tagged({});
   submission.set_label("ssd");
   const auto master_labels = [&] {
     return must(yarn::to_job({}, submission, roomy_node())).groups[0].labels;
@@ -135,7 +137,7 @@ TEST(YarnLabels, TheApplicationsApplyUnlessARequestHasItsOwn) {
   EXPECT_THAT(master_labels(), ElementsAre("a", "b"));
 
   const yarn::WorkerTerms terms = must(yarn::worker_terms(submission));
-  pb::Ask ask = row_for("*", 2);
+  pb::ResourceRequestProto ask = row_for("*", 2);
   const GroupSpec labelled = must(yarn::to_group(ask, terms, roomy_node()));
   ask.set_label("");
   const GroupSpec plain = must(yarn::to_group(ask, terms, roomy_node()));
@@ -152,8 +154,8 @@ TEST(YarnLabels, TheApplicationsApplyUnlessARequestHasItsOwn) {
 
 TEST(YarnAsks, HostsThatAreNodesStayPreferredUntilTheirRowIsCancelled) {
   pb::Notes notes;
-  const auto preferred = [&](const std::vector<pb::Ask>& rows) {
-    pb::AllocateRequest call;
+  const auto preferred = [&](const std::vector<pb::ResourceRequestProto>& rows) {
+    pb::AllocateRequestProto call;
     call.mutable_asks()->Assign(rows.begin(), rows.end());
     return must(yarn::take_asks(call, {}, roomy_node(), {{.name = "n1"}}, notes))[0].prefer_nodes;
   };
@@ -183,12 +185,13 @@ TEST(YarnPreemptCost, IsSetByPriorityAndCheckedAtSubmission) {
 }
 
 TEST(YarnConstraints, BecomeRulesOnTagsOfTheirNamespace) {
-  const yarn::Rules rules = must(rules_of_db(composite_of(
-      pb::CompositeConstraint::AND,
-      {cardinality("node", 0, 0, "db"), cardinality("node", 0, 0, "noisy", "all"),
-       cardinality("node", 1, kUnbounded, "zk", "app-id/application_1_0002"),
-       composite_of(pb::CompositeConstraint::OR, {cardinality("rack", 0, 0, "db", "self")}),
-       on_attribute(kUnbounded, "yarn_node_partition/", "ssd")})));
+  const yarn::Rules rules = must(rules_of_db(
+      composite_of(pb::CompositePlacementConstraintProto::AND,
+                   {cardinality("node", 0, 0, "db"), cardinality("node", 0, 0, "noisy", "all"),
+                    cardinality("node", 1, kUnbounded, "zk", "app-id/application_1_0002"),
+                    composite_of(pb::CompositePlacementConstraintProto::OR,
+                                 {cardinality("rack", 0, 0, "db", "self")}),
+                    on_attribute(kUnbounded, "yarn_node_partition/", "ssd")})));
   EXPECT_THAT(rules.avoid, ElementsAre("application_1_0001/db", "noisy"));
   EXPECT_THAT(rules.with, ElementsAre("application_1_0002/zk"));
   EXPECT_TRUE(rules.one_per_rack);
@@ -200,16 +203,17 @@ TEST(YarnConstraints, AMaximumLeavesOutTheNewContainer) {
 }
 
 TEST(YarnConstraints, APartitionBesideTagsIsWhereToLook) {
-  pb::Constraint constraint = cardinality("node", 0, 0, "db");
+  pb::PlacementConstraintProto constraint = cardinality("node", 0, 0, "db");
   constraint.MergeFrom(on_attribute(0, "yarn_node_partition/", "ssd"));
   EXPECT_EQ(must(rules_of_db(constraint)).labels, yarn::Names{"ssd"});
 }
 
 TEST(YarnConstraints, ThatNoRuleCanSayAreRefused) {
-  const pb::Constraint fine = cardinality("node", 0, 0, "db");
-  const std::vector<std::pair<pb::Constraint, const char*>> cases{
-      {composite_of(pb::CompositeConstraint::OR, {fine, fine}), "cannot choose among"},
-      {composite_of(pb::CompositeConstraint::DELAYED_OR, {}), "cannot choose among"},
+  const pb::PlacementConstraintProto fine = cardinality("node", 0, 0, "db");
+  const std::vector<std::pair<pb::PlacementConstraintProto, const char*>> cases{
+      {composite_of(pb::CompositePlacementConstraintProto::OR, {fine, fine}),
+       "cannot choose among"},
+      {composite_of(pb::CompositePlacementConstraintProto::DELAYED_OR, {}), "cannot choose among"},
       {cardinality("zone", 0, 0, "db"), "the scope 'zone'"},
       {cardinality("rack", 1, kUnbounded, "db"), "in a rack"},
       {cardinality("rack", 0, 0, "zk"), "in a rack"},
@@ -234,7 +238,7 @@ TEST(YarnSchedulingRequests, AddUpInOneGroupAndAreGrantedInOrder) {
   EXPECT_THAT(master.only_group().tags, ElementsAre("db", "application_1_0001/db"));
   EXPECT_THAT(master.only_group().labels, ElementsAre("usual"));
 
-  const pb::Container first = master.grant();
+  const pb::ContainerProto first = master.grant();
   EXPECT_EQ(first.request_id(), 7);
   EXPECT_THAT(first.tags(), ElementsAre("db"));
   EXPECT_EQ(master.grant().request_id(), 8);
@@ -244,8 +248,8 @@ TEST(YarnSchedulingRequests, AddUpInOneGroupAndAreGrantedInOrder) {
 }
 
 TEST(YarnSchedulingRequests, KeepBothTheRegisteredConstraintAndTheirOwn) {
-  pb::RegisterRequest registration;
-  pb::TaggedConstraint& entry = *registration.add_constraints();
+  pb::RegisterApplicationMasterRequestProto registration;
+  pb::PlacementConstraintMapEntryProto& entry = *registration.add_constraints();
   entry.add_tags("db");
   *entry.mutable_constraint() = cardinality("rack", 0, 0, "db");
   RequestingMaster tagged(registration);
@@ -264,8 +268,8 @@ TEST(YarnSchedulingRequests, KeepBothTheRegisteredConstraintAndTheirOwn) {
 
 TEST(YarnSchedulingRequests, ARejectedOneChangesNothing) {
   RequestingMaster master;
-  const pb::Constraint limit = cardinality("node", 0, 1, "db");
-  pb::SchedulingRequest opportunistic = request_for(2, 1, "db", limit);
+  const pb::PlacementConstraintProto limit = cardinality("node", 0, 1, "db");
+  pb::SchedulingRequestProto opportunistic = request_for(2, 1, "db", limit);
   opportunistic.mutable_execution()->set_type(2);
   EXPECT_THAT(master.send({opportunistic, request_for(1, 1, "db", limit)}),
               HasSubstr("no opportunistic"));

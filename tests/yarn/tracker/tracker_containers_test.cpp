@@ -24,8 +24,8 @@ struct IdleOwnNode final : NodeLink {
 
 namespace {
 
-yarn::pb::ContainerIdentity identity_in(const yarn::pb::Token& token) {
-  return must(yarn::parse_message<yarn::pb::ContainerIdentity>(token.identifier()));
+yarn::pb::ContainerTokenIdentifierProto identity_in(const yarn::pb::TokenProto& token) {
+  return must(yarn::parse_message<yarn::pb::ContainerTokenIdentifierProto>(token.identifier()));
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ class TrackedContainers : public TrackerPeer {
     });
   }
 
-  yarn::pb::ApplicationState application_state() {
+  yarn::pb::YarnApplicationStateProto application_state() {
     return yarn::states_of(*cluster, must(store.find_job(job)).value()).first;
   }
 
@@ -50,20 +50,20 @@ class TrackedContainers : public TrackerPeer {
 TEST_F(TrackedContainers, ApplicationRunsOnceItsMasterHasRegistered) {
   start_master();
   register_master(-1);
-  EXPECT_EQ(application_state(), yarn::pb::APPLICATION_RUNNING);
+  EXPECT_EQ(application_state(), yarn::pb::RUNNING);
 }
 
 TEST_F(TrackedContainers, SparkInClientModeRunsFromItsMastersFirstAllocate) {
   submission.mutable_master()->add_command("org.apache.spark.deploy.yarn.ExecutorLauncher");
   start_master();
   register_master(-1);
-  EXPECT_EQ(application_state(), yarn::pb::APPLICATION_ACCEPTED);
+  EXPECT_EQ(application_state(), yarn::pb::ACCEPTED);
   allocate();
-  EXPECT_EQ(application_state(), yarn::pb::APPLICATION_RUNNING);
+  EXPECT_EQ(application_state(), yarn::pb::RUNNING);
 
   restart();
   register_master(-1);
-  EXPECT_EQ(application_state(), yarn::pb::APPLICATION_RUNNING);
+  EXPECT_EQ(application_state(), yarn::pb::RUNNING);
 }
 
 TEST_F(TrackedContainers, GrantAfterAGapInTheSerialsIsToldAtOnce) {
@@ -74,7 +74,7 @@ TEST_F(TrackedContainers, GrantAfterAGapInTheSerialsIsToldAtOnce) {
   register_node();
   beat();
   register_master();
-  yarn::pb::AllocateAnswer told = allocate(1);
+  yarn::pb::AllocateResponseProto told = allocate(1);
   told.MergeFrom(allocate());
   ASSERT_EQ(told.granted_size(), 1);
   EXPECT_EQ(told.granted(0).id().number(), kSeenOnTheNode + 1);
@@ -83,7 +83,7 @@ TEST_F(TrackedContainers, GrantAfterAGapInTheSerialsIsToldAtOnce) {
 TEST_F(TrackedContainers, MasterIsStartedWithItsTokensAndWhateverItsSubmissionHas) {
   submission.set_log_aggregation("patterns");
   submission.mutable_master()->add_service_data()->set_key("mapreduce_shuffle");
-  yarn::pb::Link& link = *submission.mutable_master()->add_links();
+  yarn::pb::StringLocalResourceMapProto& link = *submission.mutable_master()->add_links();
   link.set_name("job.jar");
   link.mutable_resource()->mutable_url()->set_scheme("ofs");
   register_node();
@@ -91,14 +91,14 @@ TEST_F(TrackedContainers, MasterIsStartedWithItsTokensAndWhateverItsSubmissionHa
   beat();
   ASSERT_TRUE(run_until(loop, [&] { return !starts.empty(); }));
 
-  const yarn::pb::Token& token = starts[0].token();
+  const yarn::pb::TokenProto& token = starts[0].token();
   EXPECT_EQ(token.password(),
             yarn::password_for({.key = welcome.container_key().secret()}, token.identifier()));
   EXPECT_FALSE(yarn::verify_container_token(site, token)) << "an agent must not take it";
   EXPECT_EQ(identity_in(token).key_id(), welcome.container_key().id());
   EXPECT_EQ(identity_in(token).manager_id(), welcome.manager_id());
   EXPECT_EQ(identity_in(token).log_aggregation(), "patterns");
-  const yarn::pb::LaunchContext& context = starts[0].context();
+  const yarn::pb::ContainerLaunchContextProto& context = starts[0].context();
   EXPECT_EQ(must(yarn::parse_credentials(context.credentials())).tokens().at(0).token().kind(),
             "YARN_AM_RM_TOKEN");
   EXPECT_EQ(context.environment().at(1).value(), "/proxy/application_7_0001");
@@ -127,9 +127,9 @@ TEST_F(TrackedContainers, ServerWithoutTheKeyGetsNoCredentialsAndCostsNoAttempt)
 
 TEST_F(TrackedContainers, WorkerIsLaunchedOnceAHeartbeatListsIt) {
   start_master();
-  const yarn::pb::AllocateAnswer answer = allocate(2);
+  const yarn::pb::AllocateResponseProto answer = allocate(2);
   EXPECT_EQ(answer.granted().at(0).node_http_address(), "127.0.0.1:8042");
-  const yarn::pb::Token& login = answer.node_tokens().at(0).token();
+  const yarn::pb::TokenProto& login = answer.node_tokens().at(0).token();
   EXPECT_EQ(login.password(), yarn::password_for(its_site, login.identifier()));
   EXPECT_NE(login.password(), yarn::password_for(site, login.identifier()));
   hold(2);
@@ -193,7 +193,7 @@ TEST_F(TrackedContainers, ExitStatusesAndDiagnosticsReachTheMaster) {
     allocate(1);
     hold(++number, code, "its words");
     beat();
-    const yarn::pb::ContainerStatus status = allocate().completed().at(0);
+    const yarn::pb::ContainerStatusProto status = allocate().completed().at(0);
     EXPECT_EQ(status.exit_status(), told);
     EXPECT_THAT(status.diagnostics(), HasSubstr("its words"));
     EXPECT_EQ(attempt(static_cast<std::uint64_t>(number)).reason == EndReason::kCancelled,
@@ -232,20 +232,20 @@ TEST_F(TrackedContainers, ApplicationIsClearedOnlyWhenItIsOver) {
 TEST_F(TrackedContainers, WorkerWhoseStartWasNotHeardSurvivesARestartOfTheManager) {
   start_master();
   EXPECT_EQ(allocate(3).granted_size(), 3);
-  const yarn::pb::NodeWelcome before = welcome;
+  const yarn::pb::RegisterNodeManagerResponseProto before = welcome;
   hold(2);
   hold(3, 0);
   restart();
   register_master();
   EXPECT_EQ(allocate().granted_size(), 0) << "it would start them twice";
 
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_RESYNC);
+  EXPECT_EQ(beat().action(), yarn::pb::RESYNC);
   register_node();
   EXPECT_EQ(welcome.login_key().secret(), before.login_key().secret());
   EXPECT_NE(welcome.manager_id(), before.manager_id()) << "so that 4 can no longer be started";
   EXPECT_EQ(beat().to_stop_size(), 0);
   EXPECT_TRUE(attempt(2).launched);
-  const yarn::pb::AllocateAnswer answer = allocate();
+  const yarn::pb::AllocateResponseProto answer = allocate();
   ASSERT_EQ(answer.completed_size(), 2);
   EXPECT_EQ(answer.completed(0).exit_status(), 0);
   EXPECT_EQ(answer.completed(1).exit_status(), -100);
@@ -280,7 +280,7 @@ TEST_F(TrackedContainers, MapReduceWaitsBesideTheNodeOfHeddleUpUntilANodeManager
   register_node();
   register_master();
   EXPECT_EQ(attempt(1).state, State::kRunning);
-  const yarn::pb::AllocateAnswer answer = allocate(1);
+  const yarn::pb::AllocateResponseProto answer = allocate(1);
   EXPECT_EQ(attempt(2).node, view().spec.name);
   EXPECT_EQ(answer.headroom().memory_mib(), 4096 - 1024 - 512);
   EXPECT_EQ(answer.headroom().vcores(), 3);
@@ -288,7 +288,7 @@ TEST_F(TrackedContainers, MapReduceWaitsBesideTheNodeOfHeddleUpUntilANodeManager
 
 TEST_F(TrackedContainers, OnlyTheRunningMasterWithNoCallUnderWayIsServedWithoutARoundFirst) {
   start_master();
-  yarn::pb::AttemptId id = held.at(1).id().attempt();
+  yarn::pb::ApplicationAttemptIdProto id = held.at(1).id().attempt();
   const JobRecord record = masters->find_job_of(id).value();
   must(masters->handle(record, {.method = "allocate"}, [](const yarn::RpcResult& /*answer*/) {}));
   EXPECT_FALSE(masters->find_job_of(id)) << "a repeat would be applied twice";
@@ -314,7 +314,7 @@ TEST_F(TrackedContainers, EndsThatWereNotAcknowledgedAreToldAfterARestart) {
   restart();
   register_node();
   register_master();
-  const yarn::pb::AllocateAnswer answer = allocate();
+  const yarn::pb::AllocateResponseProto answer = allocate();
   std::vector<std::int64_t> told;
   std::ranges::transform(answer.completed(), std::back_inserter(told),
                          [](const auto& status) { return status.id().number(); });

@@ -46,7 +46,8 @@ TrackerPeer::TrackerPeer() {
       loop, std::move(listener), its_site,
       [this](const yarn::RpcCall& call, const yarn::RpcReply& reply) -> Result<> {
         starts.push_back(
-            TRY(yarn::parse_message<yarn::pb::StartRequests>(call.request)).requests(0));
+            TRY(yarn::parse_message<yarn::pb::StartContainersRequestProto>(call.request))
+                .requests(0));
         reply(start_answer.SerializeAsString());
         return {};
       });
@@ -79,44 +80,45 @@ yarn::RpcResult TrackerPeer::call(const std::string& method,
   return result.value();
 }
 
-yarn::pb::NodeWelcome TrackerPeer::register_node() {
+yarn::pb::RegisterNodeManagerResponseProto TrackerPeer::register_node() {
   registration.clear_containers();
   for (const auto& [number, status] : held) {
-    yarn::pb::HeldContainer& container = *registration.add_containers();
+    yarn::pb::NMContainerStatusProto& container = *registration.add_containers();
     *container.mutable_id() = status.id();
     container.set_state(status.state());
     container.set_exit_status(status.exit_status());
   }
-  welcome = answer_in<yarn::pb::NodeWelcome>(call("registerNodeManager", registration));
+  welcome = answer_in<yarn::pb::RegisterNodeManagerResponseProto>(
+      call("registerNodeManager", registration));
   its_site.key = welcome.login_key().secret();
   *heartbeat.mutable_container_key() = welcome.container_key();
   heartbeat.mutable_status()->set_response_id(0);
   return welcome;
 }
 
-yarn::pb::HeartbeatAnswer TrackerPeer::beat() {
-  yarn::pb::NodeStatus& status = *heartbeat.mutable_status();
+yarn::pb::NodeHeartbeatResponseProto TrackerPeer::beat() {
+  yarn::pb::NodeStatusProto& status = *heartbeat.mutable_status();
   *status.mutable_node() = registration.node();
   status.clear_containers();
   for (const auto& [number, container] : held) {
-    if (container.state() == yarn::pb::CONTAINER_COMPLETE && !ends_told_.insert(number).second) {
+    if (container.state() == yarn::pb::C_COMPLETE && !ends_told_.insert(number).second) {
       continue;
     }
     *status.add_containers() = container;
   }
-  auto answer = answer_in<yarn::pb::HeartbeatAnswer>(call("nodeHeartbeat", heartbeat));
-  if (answer.action() == yarn::pb::ACTION_NORMAL) status.set_response_id(answer.response_id());
-  for (const yarn::pb::ContainerId& id : answer.to_forget()) held.erase(id.number());
+  auto answer = answer_in<yarn::pb::NodeHeartbeatResponseProto>(call("nodeHeartbeat", heartbeat));
+  if (answer.action() == yarn::pb::NORMAL) status.set_response_id(answer.response_id());
+  for (const yarn::pb::ContainerIdProto& id : answer.to_forget()) held.erase(id.number());
   return answer;
 }
 
 void TrackerPeer::hold(std::int64_t number, std::optional<std::int32_t> exit_status,
                        const std::string& diagnostics) {
-  yarn::pb::ContainerStatus& status = held[number];
+  yarn::pb::ContainerStatusProto& status = held[number];
   *status.mutable_id()->mutable_attempt()->mutable_application() = submission.application();
   status.mutable_id()->mutable_attempt()->set_number(1);
   status.mutable_id()->set_number(number);
-  status.set_state(exit_status ? yarn::pb::CONTAINER_COMPLETE : yarn::pb::CONTAINER_RUNNING);
+  status.set_state(exit_status ? yarn::pb::C_COMPLETE : yarn::pb::C_RUNNING);
   status.set_exit_status(exit_status.value_or(-1000));
   status.set_diagnostics(diagnostics);
 }
@@ -148,17 +150,18 @@ Answer TrackerPeer::call_as_master(const std::string& method,
 }
 
 void TrackerPeer::register_master(std::int32_t port) {
-  yarn::pb::RegisterRequest request;
+  yarn::pb::RegisterApplicationMasterRequestProto request;
   request.set_rpc_port(port);
-  call_as_master<yarn::pb::RegisterAnswer>("registerApplicationMaster", request);
+  call_as_master<yarn::pb::RegisterApplicationMasterResponseProto>("registerApplicationMaster",
+                                                                   request);
   allocations = 0;
 }
 
-yarn::pb::AllocateAnswer TrackerPeer::allocate(std::int32_t count, std::int64_t release) {
-  yarn::pb::AllocateRequest request;
+yarn::pb::AllocateResponseProto TrackerPeer::allocate(std::int32_t count, std::int64_t release) {
+  yarn::pb::AllocateRequestProto request;
   request.set_response_id(allocations++);
   if (count >= 0) {
-    yarn::pb::Ask& ask = *request.add_asks();
+    yarn::pb::ResourceRequestProto& ask = *request.add_asks();
     ask.set_place("*");
     ask.set_count(count);
     *ask.mutable_size() = yarn::to_resource(512, 1000);
@@ -167,7 +170,7 @@ yarn::pb::AllocateAnswer TrackerPeer::allocate(std::int32_t count, std::int64_t 
     *request.add_releases() = held.at(1).id();
     request.mutable_releases(0)->set_number(release);
   }
-  return call_as_master<yarn::pb::AllocateAnswer>("allocate", request);
+  return call_as_master<yarn::pb::AllocateResponseProto>("allocate", request);
 }
 
 Attempt TrackerPeer::attempt(std::uint64_t serial) {

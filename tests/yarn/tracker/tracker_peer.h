@@ -30,8 +30,8 @@ class TrackerPeer : public ::testing::Test {
 
   yarn::RpcResult call(const std::string& method, const google::protobuf::MessageLite& request);
   // Both list `held`, but heartbeats have each end only once.
-  yarn::pb::NodeWelcome register_node();
-  yarn::pb::HeartbeatAnswer beat();
+  yarn::pb::RegisterNodeManagerResponseProto register_node();
+  yarn::pb::NodeHeartbeatResponseProto beat();
   void hold(std::int64_t number, std::optional<std::int32_t> exit_status = std::nullopt,
             const std::string& diagnostics = "");
 
@@ -39,7 +39,7 @@ class TrackerPeer : public ::testing::Test {
   // Of a MapReduce job, on the NodeManager. The master is container 1, and has registered.
   void start_master();
   void register_master(std::int32_t port = 0);
-  yarn::pb::AllocateAnswer allocate(std::int32_t count = -1, std::int64_t release = 0);
+  yarn::pb::AllocateResponseProto allocate(std::int32_t count = -1, std::int64_t release = 0);
 
   [[nodiscard]] Attempt attempt(std::uint64_t serial);
   [[nodiscard]] NodeView view() const { return manager->control().nodes().back(); }
@@ -58,16 +58,16 @@ class TrackerPeer : public ::testing::Test {
 
   // The NodeManager. It serves the manager's own container protocol, with the key it was given.
   Peer peer{.address = "10.0.0.1"};
-  yarn::pb::NodeRegistration registration;
-  yarn::pb::Heartbeat heartbeat;
-  yarn::pb::NodeWelcome welcome;
-  std::map<std::int64_t, yarn::pb::ContainerStatus> held;
+  yarn::pb::RegisterNodeManagerRequestProto registration;
+  yarn::pb::NodeHeartbeatRequestProto heartbeat;
+  yarn::pb::RegisterNodeManagerResponseProto welcome;
+  std::map<std::int64_t, yarn::pb::ContainerStatusProto> held;
   yarn::Site its_site;
-  std::vector<yarn::pb::StartRequest> starts;
-  yarn::pb::StartAnswer start_answer;
+  std::vector<yarn::pb::StartContainerRequestProto> starts;
+  yarn::pb::StartContainersResponseProto start_answer;
   Subscription server;
 
-  yarn::pb::Submission submission;
+  yarn::pb::ApplicationSubmissionContextProto submission;
   JobId job{1};
   std::int32_t allocations = 0;
 

@@ -62,7 +62,7 @@ TEST_F(Tracker, NodeHasItsOwnLabelsResourcesAndHealth) {
 
 TEST_F(Tracker, NodeThatMakesNoSenseIsToldWhy) {
   registration.mutable_capacity()->set_memory_mib(0);
-  EXPECT_EQ(register_node().action(), yarn::pb::ACTION_SHUTDOWN);
+  EXPECT_EQ(register_node().action(), yarn::pb::SHUTDOWN);
   EXPECT_THAT(welcome.diagnostics(), HasSubstr("offers 0 MiB"));
   *registration.mutable_capacity() =
       yarn::to_resource(1, 1000, {{"a", 1}, {"b", 1}, {"c", 1}, {"d", 1}, {"e", 1}, {"f", 1}});
@@ -82,10 +82,10 @@ TEST_F(Tracker, AgentsNameIsNeverTaken) {
 
 TEST_F(Tracker, NamePassesToAnotherAddressOnlyWhenFreeAndWithOtherKeys) {
   start_master();
-  const yarn::pb::NodeWelcome first = welcome;
+  const yarn::pb::RegisterNodeManagerResponseProto first = welcome;
   EXPECT_NE(first.login_key().secret(), first.container_key().secret());
   peer.address = "10.0.0.2";
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_RESYNC);
+  EXPECT_EQ(beat().action(), yarn::pb::RESYNC);
   restart();
   EXPECT_THAT(std::get<yarn::Thrown>(call("registerNodeManager", registration)).message,
               HasSubstr("is taken by the nodemanager at 10.0.0.1"));
@@ -94,7 +94,7 @@ TEST_F(Tracker, NamePassesToAnotherAddressOnlyWhenFreeAndWithOtherKeys) {
     control.lose_node(now, view().spec.name);
     return {};
   });
-  EXPECT_EQ(register_node().action(), yarn::pb::ACTION_NORMAL);
+  EXPECT_EQ(register_node().action(), yarn::pb::NORMAL);
   EXPECT_NE(welcome.container_key().secret(), first.container_key().secret());
   EXPECT_NE(welcome.container_key().id(), first.container_key().id());
 }
@@ -104,13 +104,13 @@ TEST_F(Tracker, RepeatedHeartbeatGetsTheLostAnswerAndAnyOtherIdAResync) {
   allocate(1);
   hold(2, 0);
   beat();
-  const yarn::pb::HeartbeatAnswer lost = beat();
+  const yarn::pb::NodeHeartbeatResponseProto lost = beat();
   EXPECT_EQ(lost.to_forget_size(), 1);
   heartbeat.mutable_status()->set_response_id(lost.response_id() - 1);
   EXPECT_EQ(beat().SerializeAsString(), lost.SerializeAsString());
   EXPECT_EQ(beat().to_forget_size(), 0);
   heartbeat.mutable_status()->set_response_id(99);
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_RESYNC);
+  EXPECT_EQ(beat().action(), yarn::pb::RESYNC);
 }
 
 TEST_F(Tracker, SilentNodeIsLostAndItsContainersAreStoppedWhenItReturns) {
@@ -120,7 +120,7 @@ TEST_F(Tracker, SilentNodeIsLostAndItsContainersAreStoppedWhenItReturns) {
   ASSERT_TRUE(run_until(loop, [&] { return view().state == NodeState::kLost; }));
   manager->flush();
   EXPECT_EQ(attempt(1).reason, EndReason::kNodeLost);
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_RESYNC);
+  EXPECT_EQ(beat().action(), yarn::pb::RESYNC);
   register_node();
   EXPECT_EQ(beat().to_stop().at(0).number(), 1);
 }
@@ -128,7 +128,7 @@ TEST_F(Tracker, SilentNodeIsLostAndItsContainersAreStoppedWhenItReturns) {
 TEST_F(Tracker, NodeThatSaysGoodbyeIsLostAtOnce) {
   start_master();
   allocate(1);
-  yarn::pb::Goodbye goodbye;
+  yarn::pb::UnRegisterNodeManagerRequestProto goodbye;
   *goodbye.mutable_node() = registration.node();
   call("unRegisterNodeManager", goodbye);
   EXPECT_EQ(view().state, NodeState::kLost);
@@ -148,15 +148,15 @@ TEST_F(Tracker, DrainStopsContainersAndARemovedNodeIsShutDownByAnyLeader) {
 
   manager->remove_node({}, name, [](const Result<>& stored) { must(stored); });
   manager->flush();
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_SHUTDOWN);
+  EXPECT_EQ(beat().action(), yarn::pb::SHUTDOWN);
   restart();
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_SHUTDOWN);
+  EXPECT_EQ(beat().action(), yarn::pb::SHUTDOWN);
 }
 
 TEST_F(Tracker, NodeOfAnotherResourceManagerJoinsAndIsClearedOfItsApplications) {
   heartbeat.mutable_container_key()->set_secret("Hadoop's");
   hold((std::int64_t{3} << 40) + 2);
-  EXPECT_EQ(beat().action(), yarn::pb::ACTION_RESYNC);
+  EXPECT_EQ(beat().action(), yarn::pb::RESYNC);
   register_node();
   EXPECT_EQ(yarn::to_text(beat().ended_applications().at(0)), "application_7_0001");
   EXPECT_EQ(view().used.tasks, 0);

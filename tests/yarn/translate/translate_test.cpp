@@ -21,7 +21,7 @@ NodeReport agent_at(const std::string& name, const std::string& address) {
 }  // namespace
 
 TEST(YarnRequests, AuxiliaryServicesAreRefusedOnAgentsAlone) {
-  pb::LaunchContext context;
+  pb::ContainerLaunchContextProto context;
   context.add_command("true");
   context.add_service_data()->set_key("mapreduce_shuffle");
   EXPECT_EQ(refusal(yarn::check_launch_context(context)), "accepted");
@@ -29,10 +29,10 @@ TEST(YarnRequests, AuxiliaryServicesAreRefusedOnAgentsAlone) {
 }
 
 TEST(YarnRequests, NamedResourcesAreCheckedAndTellGroupsApart) {
-  const pb::Resource largest = yarn::to_resource(4096, 4000, {{"gpu", 2}});
+  const pb::ResourceProto largest = yarn::to_resource(4096, 4000, {{"gpu", 2}});
   EXPECT_EQ(largest.named(0).name(), "yarn.io/gpu");
   const auto group_for = [&](const NamedResources& named) {
-    pb::Ask ask;
+    pb::ResourceRequestProto ask;
     *ask.mutable_size() = yarn::to_resource(1024, 1000, named);
     return yarn::to_group(ask, {}, largest);
   };
@@ -46,7 +46,7 @@ TEST(YarnRequests, NamedResourcesAreCheckedAndTellGroupsApart) {
 
 TEST(YarnRequests, SmallContainersAreRaisedAsFarAsANodeAllows) {
   const auto granted = [](std::int64_t asked_mib, std::int64_t node_mib) {
-    pb::Ask ask;
+    pb::ResourceRequestProto ask;
     *ask.mutable_size() = yarn::to_resource(asked_mib, 1000);
     return must(yarn::to_group(ask, {}, yarn::to_resource(node_mib, 4000))).memory_mib;
   };
@@ -79,31 +79,31 @@ TEST(YarnNodes, MasterHearsOfEachChangeOnce) {
   control.observe_node(now, agent_at("n2", "fd00::2"));
   yarn::NodeUpdates updates;
   const auto hear = [&] {
-    yarn::pb::AllocateAnswer answer;
+    yarn::pb::AllocateResponseProto answer;
     updates.tell({}, control, now, answer);
     std::vector<std::string> heard;
-    for (const yarn::pb::NodeReport& node : answer.updated_nodes()) {
+    for (const yarn::pb::NodeReportProto& node : answer.updated_nodes()) {
       heard.push_back(compose("{} {} {}", yarn::to_text(node.id()),
-                              yarn::pb::NodeState_Name(node.state()), node.seconds_left()));
+                              yarn::pb::NodeStateProto_Name(node.state()), node.seconds_left()));
     }
     return join(heard, ", ");
   };
   control.observe_silence("n2");
   EXPECT_EQ(hear(), "");
   must(control.drain_node("n2", now + 60s));
-  EXPECT_EQ(hear(), "[fd00::2]:8041 NODE_DECOMMISSIONING 60");
+  EXPECT_EQ(hear(), "[fd00::2]:8041 NS_DECOMMISSIONING 60");
   EXPECT_EQ(hear(), "");
 
   NodeReport sick = agent_at("n1", "10.0.0.1");
   sick.trouble = "its disk is full";
   control.observe_node(now, sick);
   control.observe_node(now, agent_at("n2", "fd00::2"));
-  EXPECT_EQ(hear(), "10.0.0.1:8041 NODE_UNHEALTHY 0, [fd00::2]:8041 NODE_DECOMMISSIONED 0");
+  EXPECT_EQ(hear(), "10.0.0.1:8041 NS_UNHEALTHY 0, [fd00::2]:8041 NS_DECOMMISSIONED 0");
 
   must(control.resume_node("n2"));
   control.observe_silence("n1");
   control.lose_node(now, "n1");
-  EXPECT_EQ(hear(), "10.0.0.1:8041 NODE_LOST 0, [fd00::2]:8041 NODE_RUNNING 0");
+  EXPECT_EQ(hear(), "10.0.0.1:8041 NS_LOST 0, [fd00::2]:8041 NS_RUNNING 0");
 }
 
 }  // namespace heddle::testing

@@ -5,7 +5,8 @@
 namespace heddle::yarn {
 namespace {
 
-bool matches(const pb::ListRequest& filter, const pb::ApplicationReport& report) {
+bool matches(const pb::GetApplicationsRequestProto& filter,
+             const pb::ApplicationReportProto& report) {
   const auto same_type = [&](const std::string& type) {
     return ::strcasecmp(type.c_str(), report.type().c_str()) == 0;
   };
@@ -18,7 +19,7 @@ bool matches(const pb::ListRequest& filter, const pb::ApplicationReport& report)
 }
 
 // What can be told without a report, which is dear.
-bool may_match(const pb::ListRequest& filter, const JobRecord& record) {
+bool may_match(const pb::GetApplicationsRequestProto& filter, const JobRecord& record) {
   const Job& job = *record.job;
   const auto holds_it = [&](const std::string& queue) {
     return is_in_queue(job.spec.queue, queue);
@@ -32,8 +33,8 @@ bool may_match(const pb::ListRequest& filter, const JobRecord& record) {
          finished >= filter.finished_from_ms() && finished <= filter.finished_until_ms();
 }
 
-JobWalk::Reach reach_of(const pb::ListRequest& filter) {
-  const auto is_unfinished = [](int state) { return state <= pb::APPLICATION_RUNNING; };
+JobWalk::Reach reach_of(const pb::GetApplicationsRequestProto& filter) {
+  const auto is_unfinished = [](int state) { return state <= pb::RUNNING; };
   const bool unfinished_only =
       !filter.states().empty() && std::ranges::all_of(filter.states(), is_unfinished);
   return {.most_finished = unfinished_only ? 0 : kMostFinishedListed};
@@ -48,7 +49,7 @@ bool is_in_queue(const std::string& queue, std::string_view wanted) {
 }
 
 ApplicationSearch::ApplicationSearch(const Cluster& cluster, const User& reader,
-                                     pb::ListRequest filter)
+                                     pb::GetApplicationsRequestProto filter)
     : cluster_(cluster),
       filter_(std::move(filter)),
       walk_(cluster.manager, reader, reach_of(filter_)) {}
@@ -60,7 +61,7 @@ Result<bool> ApplicationSearch::step(const Take& take) {
   for (const JobRecord& record : TRY(walk_.next())) {
     if (is_full()) break;
     if (!may_match(filter_, record)) continue;
-    const pb::ApplicationReport report = application_report(cluster_, record);
+    const pb::ApplicationReportProto report = application_report(cluster_, record);
     if (!matches(filter_, report)) continue;
     if (const std::optional<std::size_t> bytes = TRY(take(record, report))) {
       ++found_;
@@ -71,7 +72,7 @@ Result<bool> ApplicationSearch::step(const Take& take) {
 }
 
 Result<bool> ReportList::step() {
-  return search_.step([&](const JobRecord& record, const pb::ApplicationReport& report) {
+  return search_.step([&](const JobRecord& record, const pb::ApplicationReportProto& report) {
     found_[record.job->id] = report;
     return std::optional(report.ByteSizeLong());
   });
@@ -84,7 +85,7 @@ pb::ApplicationReports ReportList::take() {
 }
 
 Result<pb::ApplicationReports> list_applications(const ClientCall& call,
-                                                 const pb::ListRequest& filter) {
+                                                 const pb::GetApplicationsRequestProto& filter) {
   ReportList list(call.cluster, call.caller, filter);
   for (bool is_done = false; !is_done;) is_done = TRY(list.step());
   return list.take();

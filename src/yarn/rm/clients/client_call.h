@@ -29,7 +29,7 @@ struct ClientCall {
     return {};
   }
 
-  Result<JobRecord> application(const pb::ApplicationId& id) const {
+  Result<JobRecord> application(const pb::ApplicationIdProto& id) const {
     JobRecord record = TRY(find_application(cluster, to_text(id)));
     TRY(check_access(cluster.manager.control().cluster(), caller, *record.job));
     return record;
@@ -63,16 +63,17 @@ class ApplicationSearch {
  public:
   // Returns how much it has added to the answer, or nothing if it passed the application over.
   using Take = std::function<Result<std::optional<std::size_t>>(const JobRecord&,
-                                                                const pb::ApplicationReport&)>;
+                                                                const pb::ApplicationReportProto&)>;
 
-  ApplicationSearch(const Cluster& cluster, const User& reader, pb::ListRequest filter);
+  ApplicationSearch(const Cluster& cluster, const User& reader,
+                    pb::GetApplicationsRequestProto filter);
 
   // Returns whether the search is over.
   Result<bool> step(const Take& take);
 
  private:
   const Cluster& cluster_;
-  pb::ListRequest filter_;
+  pb::GetApplicationsRequestProto filter_;
   JobWalk walk_;
   std::int64_t found_ = 0;
   std::size_t bytes_ = 0;
@@ -81,7 +82,8 @@ class ApplicationSearch {
 // Gathers a search's reports, in order of submission.
 class ReportList {
  public:
-  ReportList(const Cluster& cluster, const User& reader, const pb::ListRequest& filter)
+  ReportList(const Cluster& cluster, const User& reader,
+             const pb::GetApplicationsRequestProto& filter)
       : search_(cluster, reader, filter) {}
 
   Result<bool> step();
@@ -89,11 +91,11 @@ class ReportList {
 
  private:
   ApplicationSearch search_;
-  std::map<JobId, pb::ApplicationReport> found_;
+  std::map<JobId, pb::ApplicationReportProto> found_;
 };
 
 // Those that the caller may see, all at once. So it is for filters that allow no finished ones.
 Result<pb::ApplicationReports> list_applications(const ClientCall& call,
-                                                 const pb::ListRequest& filter);
+                                                 const pb::GetApplicationsRequestProto& filter);
 
 }  // namespace heddle::yarn

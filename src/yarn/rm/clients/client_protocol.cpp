@@ -17,15 +17,15 @@ namespace {
 constexpr std::int64_t kLongestLifetimeS = std::int64_t{3650} * 24 * 3600;
 
 Result<> new_application(const ClientCall& call) {
-  pb::NewApplication answer;
+  pb::GetNewApplicationResponseProto answer;
   *answer.mutable_id() = call.ids.issue(call.caller, wall_time());
   *answer.mutable_largest() = largest_container(call.cluster);
   return call.answer(answer);
 }
 
 Result<> submit_application(const ClientCall& call) {
-  const pb::Submission submission =
-      TRY(parse_message<pb::SubmitRequest>(call.request)).submission();
+  const pb::ApplicationSubmissionContextProto submission =
+      TRY(parse_message<pb::SubmitApplicationRequestProto>(call.request)).submission();
   const Result<JobRecord> known = find_application(call.cluster, to_text(submission.application()));
   if (!known && known.error().code != ErrorCode::kNotFound) return fail(known.error());
   if (known && known->job->owner.uid == call.caller.uid) {
@@ -39,7 +39,7 @@ Result<> submit_application(const ClientCall& call) {
   return call.change(
       [&](Control& control, Time now) -> Result<> {
         const JobId job = TRY(control.submit(now, call.caller, spec)).id;
-        for (const pb::Lifetime& lifetime : submission.lifetimes()) {
+        for (const pb::ApplicationTimeoutMapProto& lifetime : submission.lifetimes()) {
           if (lifetime.seconds() > 0) {
             TRY(control.set_expiry(
                 job, now + std::chrono::seconds(std::min(lifetime.seconds(), kLongestLifetimeS))));
@@ -60,7 +60,7 @@ Result<> get_application_report(const ClientCall& call) {
 }
 
 Result<> get_applications(const ClientCall& call) {
-  const auto filter = TRY(parse_message<pb::ListRequest>(call.request));
+  const auto filter = TRY(parse_message<pb::GetApplicationsRequestProto>(call.request));
   const auto list = std::make_shared<ReportList>(call.cluster, call.caller, filter);
   const auto step = [list, reply = call.reply]() -> Result<bool> {
     if (!TRY(list->step())) return false;
@@ -91,7 +91,7 @@ Result<> kill_application(const ClientCall& call) {
 }
 
 Result<> fail_attempt(const ClientCall& call) {
-  const pb::AttemptId id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
+  const pb::ApplicationAttemptIdProto id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
   const JobRecord record = TRY(call.application(id.application()));
   if (id.number() > record.status.master->number) {
     return call.raise("ApplicationAttemptNotFoundException", to_text(id));
@@ -112,10 +112,10 @@ Result<> fail_attempt(const ClientCall& call) {
 }
 
 Result<> update_lifetime(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::ExpiryRequest>(call.request));
+  const auto request = TRY(parse_message<pb::UpdateApplicationTimeoutsRequestProto>(call.request));
   const JobId job = TRY(call.application(request.id())).job->id;
   const Time when = TRY(parse_time(request.expiries().empty() ? "" : request.expiries(0).time()));
-  pb::ExpiryAnswer answer;
+  pb::UpdateApplicationTimeoutsResponseProto answer;
   *answer.mutable_expiries() = request.expiries();
   return call.change(
       [&](Control& control, Time /*now*/) {
@@ -125,13 +125,13 @@ Result<> update_lifetime(const ClientCall& call) {
       answer);
 }
 
-const char* name_of_signal(pb::SignalRequest::Signal signal) {
-  if (signal == pb::SignalRequest::THREAD_DUMP) return "thread_dump";
-  return signal == pb::SignalRequest::GRACEFUL_STOP ? "graceful_shutdown" : "forceful_shutdown";
+const char* name_of_signal(pb::SignalContainerCommandProto signal) {
+  if (signal == pb::OUTPUT_THREAD_DUMP) return "thread_dump";
+  return signal == pb::GRACEFUL_SHUTDOWN ? "graceful_shutdown" : "forceful_shutdown";
 }
 
 Result<> signal_container(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::SignalRequest>(call.request));
+  const auto request = TRY(parse_message<pb::SignalContainerRequestProto>(call.request));
   const JobId job = TRY(call.application(request.id().attempt().application())).job->id;
   const std::optional<Attempt> attempt = TRY(find_container(call.cluster, job, request.id()));
   if (!attempt || attempt->state != State::kRunning) {
@@ -142,7 +142,7 @@ Result<> signal_container(const ClientCall& call) {
                               .target = to_string(job),
                               .after = {{"container", to_text(request.id())},
                                         {"signal", name_of_signal(request.signal())}}});
-  if (request.signal() == pb::SignalRequest::THREAD_DUMP) {
+  if (request.signal() == pb::OUTPUT_THREAD_DUMP) {
     call.cluster.manager.flush();
     call.cluster.manager.dump_threads(*attempt);
     return call.answer(pb::Nothing());
@@ -172,7 +172,7 @@ Result<> get_attempts(const ClientCall& call) {
 }
 
 Result<> get_attempt_report(const ClientCall& call) {
-  const pb::AttemptId id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
+  const pb::ApplicationAttemptIdProto id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
   const JobRecord record = TRY(call.application(id.application()));
   pb::AttemptReports answer;
   for (const Attempt& master : TRY(masters_of(call, record))) {
@@ -186,7 +186,7 @@ Result<> get_attempt_report(const ClientCall& call) {
 
 // As in YARN, only those that hold room.
 Result<> get_containers(const ClientCall& call) {
-  const pb::AttemptId id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
+  const pb::ApplicationAttemptIdProto id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
   const JobRecord record = TRY(call.application(id.application()));
   const Control& control = call.cluster.manager.control();
   pb::ContainerReports answer;
@@ -200,7 +200,7 @@ Result<> get_containers(const ClientCall& call) {
 }
 
 Result<> get_container_report(const ClientCall& call) {
-  const pb::ContainerId id = TRY(parse_message<pb::AboutContainer>(call.request)).id();
+  const pb::ContainerIdProto id = TRY(parse_message<pb::AboutContainer>(call.request)).id();
   const JobRecord record = TRY(call.application(id.attempt().application()));
   const std::optional<Attempt> attempt = TRY(find_container(call.cluster, record.job->id, id));
   if (!attempt) return call.raise("ContainerNotFoundException", to_text(id));
@@ -210,11 +210,11 @@ Result<> get_container_report(const ClientCall& call) {
 }
 
 Result<> get_nodes(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::NodesRequest>(call.request));
-  pb::NodeReports answer;
+  const auto request = TRY(parse_message<pb::GetClusterNodesRequestProto>(call.request));
+  pb::GetClusterNodesResponseProto answer;
   const Control& control = call.cluster.manager.control();
   for (const NodeView& node : known_nodes(control)) {
-    if (pb::NodeReport report = node_report(call.cluster.site, control, node, wall_time());
+    if (pb::NodeReportProto report = node_report(call.cluster.site, control, node, wall_time());
         allows(request.states(), report.state())) {
       *answer.add_reports() = std::move(report);
     }
@@ -224,24 +224,24 @@ Result<> get_nodes(const ClientCall& call) {
 
 Result<> get_metrics(const ClientCall& call) {
   const Control& control = call.cluster.manager.control();
-  std::map<pb::NodeState, std::int32_t> counts;
+  std::map<pb::NodeStateProto, std::int32_t> counts;
   for (const NodeView& node : known_nodes(control)) {
     ++counts[state_of(*control.find_node(node.spec.name), node.state)];
   }
-  pb::MetricsAnswer answer;
-  pb::Metrics& metrics = *answer.mutable_metrics();
-  metrics.set_active_nodes(counts[pb::NODE_RUNNING]);
-  metrics.set_unhealthy_nodes(counts[pb::NODE_UNHEALTHY]);
-  metrics.set_decommissioning_nodes(counts[pb::NODE_DECOMMISSIONING]);
-  metrics.set_decommissioned_nodes(counts[pb::NODE_DECOMMISSIONED]);
-  metrics.set_lost_nodes(counts[pb::NODE_LOST]);
+  pb::GetClusterMetricsResponseProto answer;
+  pb::YarnClusterMetricsProto& metrics = *answer.mutable_metrics();
+  metrics.set_active_nodes(counts[pb::NS_RUNNING]);
+  metrics.set_unhealthy_nodes(counts[pb::NS_UNHEALTHY]);
+  metrics.set_decommissioning_nodes(counts[pb::NS_DECOMMISSIONING]);
+  metrics.set_decommissioned_nodes(counts[pb::NS_DECOMMISSIONED]);
+  metrics.set_lost_nodes(counts[pb::NS_LOST]);
   metrics.set_nodes(metrics.active_nodes() + metrics.unhealthy_nodes() +
                     metrics.decommissioning_nodes());
   return call.answer(answer);
 }
 
 Result<> get_resource_types(const ClientCall& call) {
-  pb::ResourceTypes answer;
+  pb::GetAllResourceTypeInfoResponseProto answer;
   *answer.mutable_types() = resource_types(call.cluster);
   return call.answer(answer);
 }

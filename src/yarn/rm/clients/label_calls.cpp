@@ -24,9 +24,9 @@ Result<> get_labels(const ClientCall& call) {
   const std::vector<std::string>& exclusive = control.cluster().exclusive_labels;
   Names names = labels_in_use(control);
   names.insert(exclusive.begin(), exclusive.end());
-  pb::Labels answer;
+  pb::GetClusterNodeLabelsResponseProto answer;
   for (const std::string& name : names) {
-    pb::Label& label = *answer.add_labels();
+    pb::NodeLabelProto& label = *answer.add_labels();
     label.set_name(name);
     label.set_exclusive(std::ranges::count(exclusive, name) > 0);
   }
@@ -34,10 +34,10 @@ Result<> get_labels(const ClientCall& call) {
 }
 
 Result<> get_labels_by_node(const ClientCall& call) {
-  pb::LabelsByNode answer;
+  pb::GetNodesToLabelsResponseProto answer;
   for (const NodeView& node : call.cluster.manager.control().nodes()) {
     if (node.spec.labels.empty()) continue;
-    pb::LabelsOfNode& entry = *answer.add_nodes();
+    pb::NodeIdToLabelsProto& entry = *answer.add_nodes();
     *entry.mutable_node() = node_id(call.cluster.site, node.spec);
     entry.mutable_labels()->Assign(node.spec.labels.begin(), node.spec.labels.end());
   }
@@ -45,15 +45,15 @@ Result<> get_labels_by_node(const ClientCall& call) {
 }
 
 Result<> get_nodes_by_label(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::LabelsRequest>(call.request));
-  std::map<std::string, pb::NodesOfLabel> by_label;
+  const auto request = TRY(parse_message<pb::GetLabelsToNodesRequestProto>(call.request));
+  std::map<std::string, pb::LabelsToNodeIdsProto> by_label;
   for (const NodeView& node : call.cluster.manager.control().nodes()) {
     for (const std::string& label : node.spec.labels) {
       if (!allows(request.labels(), label)) continue;
       *by_label[label].add_nodes() = node_id(call.cluster.site, node.spec);
     }
   }
-  pb::NodesByLabel answer;
+  pb::GetLabelsToNodesResponseProto answer;
   for (auto& [label, entry] : by_label) {
     entry.set_label(label);
     *answer.add_labels() = std::move(entry);

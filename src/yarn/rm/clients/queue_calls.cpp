@@ -45,10 +45,10 @@ class QueueReporter {
     }
   }
 
-  [[nodiscard]] pb::QueueInfo describe(QueueId id, bool with_children, bool recursive) const {
+  [[nodiscard]] pb::QueueInfoProto describe(QueueId id, bool with_children, bool recursive) const {
     const QueueSpec& queue = cluster_.at(id);
     const double capacity = capacity_mib_[raw(id)];
-    pb::QueueInfo info;
+    pb::QueueInfoProto info;
     info.set_name(queue.path);
     info.set_path(id == kRootQueue ? queue.path : compose("{}.{}", kRootPath, queue.path));
     info.set_state(state_in_effect(cluster_, id) == QueueState::kStopped ? kQueueStopped
@@ -83,8 +83,8 @@ class QueueReporter {
 
 }  // namespace
 
-pb::Resource largest_in_queue(const Cluster& cluster, std::string_view path) {
-  pb::Resource largest = largest_container(cluster);
+pb::ResourceProto largest_in_queue(const Cluster& cluster, std::string_view path) {
+  pb::ResourceProto largest = largest_container(cluster);
   const ClusterSpec& spec = cluster.manager.control().cluster();
   const std::optional<QueueId> id = look_up_queue(spec, path);
   if (!id || spec.at(*id).rules.max_task.empty()) return largest;
@@ -98,7 +98,7 @@ pb::Resource largest_in_queue(const Cluster& cluster, std::string_view path) {
                      named);
 }
 
-pb::QueueInfo describe_queues(const Control& control) {
+pb::QueueInfoProto describe_queues(const Control& control) {
   return QueueReporter(control).describe(kRootQueue, /*with_children=*/true, /*recursive=*/true);
 }
 
@@ -107,21 +107,22 @@ std::vector<double> capacities_mib(const Control& control) {
 }
 
 Result<> get_queue(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::QueueRequest>(call.request));
+  const auto request = TRY(parse_message<pb::GetQueueInfoRequestProto>(call.request));
   const Control& control = call.cluster.manager.control();
   const std::optional<QueueId> id = look_up_queue(
       control.cluster(), expand_queue_name(control.cluster(), request.name()).value_or(""));
-  pb::QueueAnswer answer;  // With no queue in it, the client says that there is none of that name.
+  pb::GetQueueInfoResponseProto
+      answer;  // With no queue in it, the client says that there is none of that name.
   if (!id) return call.answer(answer);
-  pb::QueueInfo& queue = *answer.mutable_queue();
+  pb::QueueInfoProto& queue = *answer.mutable_queue();
   queue = QueueReporter(control).describe(*id, request.with_children(), request.recursive());
   if (!request.with_applications()) return call.answer(answer);
 
-  pb::ListRequest unfinished;
-  unfinished.add_states(pb::APPLICATION_ACCEPTED);
-  unfinished.add_states(pb::APPLICATION_RUNNING);
+  pb::GetApplicationsRequestProto unfinished;
+  unfinished.add_states(pb::ACCEPTED);
+  unfinished.add_states(pb::RUNNING);
   const pb::ApplicationReports all = TRY(list_applications(call, unfinished));
-  for (const pb::ApplicationReport& report : all.reports()) {
+  for (const pb::ApplicationReportProto& report : all.reports()) {
     if (*id == kRootQueue || (report.queue() + ".").starts_with(queue.name() + ".")) {
       *queue.add_applications() = report;
     }
@@ -131,9 +132,9 @@ Result<> get_queue(const ClientCall& call) {
 
 Result<> get_queue_rights(const ClientCall& call) {
   const ClusterSpec& cluster = call.cluster.manager.control().cluster();
-  pb::RightsAnswer answer;
+  pb::GetQueueUserAclsInfoResponseProto answer;
   for (const QueueId id : in_tree_order(cluster)) {
-    pb::QueueRights& rights = *answer.add_queues();
+    pb::QueueUserACLInfoProto& rights = *answer.add_queues();
     rights.set_queue(cluster.at(id).path);
     if (may_submit(cluster, call.caller, id)) rights.add_rights(kRightToSubmit);
     if (is_admin_of(cluster, call.caller, id)) rights.add_rights(kRightToAdminister);
@@ -143,10 +144,10 @@ Result<> get_queue_rights(const ClientCall& call) {
 
 // The client compares the answer with its request, and so tells its user of a lowered priority.
 Result<> update_priority(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::PriorityRequest>(call.request));
+  const auto request = TRY(parse_message<pb::UpdateApplicationPriorityRequestProto>(call.request));
   if (!request.has_priority()) return invalid("no priority was given", "give one");
   const auto answer_for = [](const JobRecord& record) {
-    pb::PriorityAnswer answer;
+    pb::UpdateApplicationPriorityResponseProto answer;
     answer.mutable_priority()->set_value(static_cast<std::int32_t>(record.status.priority));
     return answer;
   };
@@ -162,7 +163,8 @@ Result<> update_priority(const ClientCall& call) {
 }
 
 Result<> move_application(const ClientCall& call) {
-  const auto request = TRY(parse_message<pb::MoveRequest>(call.request));
+  const auto request =
+      TRY(parse_message<pb::MoveApplicationAcrossQueuesRequestProto>(call.request));
   call.cluster.manager.change_job(
       call.caller, TRY(call.application(request.id())).job->id, {.queue = request.queue()},
       [reply = call.reply](const Result<Changed>& changed) {

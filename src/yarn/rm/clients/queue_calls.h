@@ -7,9 +7,9 @@
 namespace heddle::yarn {
 
 // What the max_task of the queue leaves of the largest container.
-pb::Resource largest_in_queue(const Cluster& cluster, std::string_view path);
+pb::ResourceProto largest_in_queue(const Cluster& cluster, std::string_view path);
 // The root, with all beneath it.
-pb::QueueInfo describe_queues(const Control& control);
+pb::QueueInfoProto describe_queues(const Control& control);
 // By QueueId.
 std::vector<double> capacities_mib(const Control& control);
 

@@ -13,13 +13,13 @@ constexpr int kMostPlaces = 1000;  // Further preferences are dropped.
 constexpr std::size_t kLongestPlace = 1024;
 
 // What the rows for one lot of containers have in common.
-pb::Ask row_of(const GroupSpec& group) {
-  pb::Ask row = ask_of(group);
+pb::ResourceRequestProto row_of(const GroupSpec& group) {
+  pb::ResourceRequestProto row = ask_of(group);
   row.clear_label();
   return row;
 }
 
-bool is_same_lot(const pb::Ask& one, const pb::Ask& other) {
+bool is_same_lot(const pb::ResourceRequestProto& one, const pb::ResourceRequestProto& other) {
   return one.request_id() == other.request_id() &&
          one.priority().value() == other.priority().value() &&
          one.size().memory_mib() == other.size().memory_mib() &&
@@ -27,11 +27,11 @@ bool is_same_lot(const pb::Ask& one, const pb::Ask& other) {
          named_resources_in(one.size()) == named_resources_in(other.size());
 }
 
-void keep_place(const pb::Ask& ask, const GroupSpec& group, pb::Notes& notes) {
+void keep_place(const pb::ResourceRequestProto& ask, const GroupSpec& group, pb::Notes& notes) {
   auto& places = *notes.mutable_places();
-  pb::Ask place = row_of(group);
+  pb::ResourceRequestProto place = row_of(group);
   place.set_place(ask.place().substr(0, kLongestPlace));
-  const auto old = std::ranges::find_if(places, [&](const pb::Ask& kept) {
+  const auto old = std::ranges::find_if(places, [&](const pb::ResourceRequestProto& kept) {
     return kept.place() == place.place() && is_same_lot(kept, place);
   });
   if (old != places.end()) places.erase(old);
@@ -43,10 +43,10 @@ void keep_place(const pb::Ask& ask, const GroupSpec& group, pb::Notes& notes) {
 // A host that is no node is left out, as waiting for it would gain nothing.
 std::vector<std::string> preferred_by(const GroupSpec& group, const pb::Notes& notes,
                                       const std::vector<NodeSpec>& nodes) {
-  const pb::Ask row = row_of(group);
+  const pb::ResourceRequestProto row = row_of(group);
   std::vector<std::string> names;
   for (const NodeSpec& node : nodes) {
-    const auto prefers = [&](const pb::Ask& place) {
+    const auto prefers = [&](const pb::ResourceRequestProto& place) {
       return is_host_of(place.place(), node) && is_same_lot(place, row);
     };
     if (std::ranges::any_of(notes.places(), prefers)) names.push_back(node.name);
@@ -56,8 +56,8 @@ std::vector<std::string> preferred_by(const GroupSpec& group, const pb::Notes& n
 
 }  // namespace
 
-Result<std::vector<GroupSpec>> take_asks(const pb::AllocateRequest& request,
-                                         const WorkerTerms& terms, const pb::Resource& largest,
+Result<std::vector<GroupSpec>> take_asks(const pb::AllocateRequestProto& request,
+                                         const WorkerTerms& terms, const pb::ResourceProto& largest,
                                          const std::vector<NodeSpec>& nodes, pb::Notes& notes) {
   if (!request.container_updates().empty()) {
     return invalid("heddle cannot resize a container", "release it, and ask for another");
@@ -69,7 +69,7 @@ Result<std::vector<GroupSpec>> take_asks(const pb::AllocateRequest& request,
                    "send fewer");
   }
   std::vector<GroupSpec> groups;
-  for (const pb::Ask& ask : request.asks()) {
+  for (const pb::ResourceRequestProto& ask : request.asks()) {
     GroupSpec group = TRY(to_group(ask, terms, largest));
     if (ask.place() == kAnywhere) {
       groups.push_back(std::move(group));

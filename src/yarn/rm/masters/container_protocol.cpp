@@ -10,7 +10,8 @@
 namespace heddle::yarn {
 namespace {
 
-void fill_refusal(pb::Refusal& refusal, const pb::ContainerId& id, const Error& error) {
+void fill_refusal(pb::ContainerExceptionMapProto& refusal, const pb::ContainerIdProto& id,
+                  const Error& error) {
   const Thrown thrown =
       yarn_exception("YarnException", compose("{}: {}", to_text(id), describe(error)));
   *refusal.mutable_id() = id;
@@ -19,7 +20,7 @@ void fill_refusal(pb::Refusal& refusal, const pb::ContainerId& id, const Error& 
 }
 
 Result<Attempt> own_container(const Cluster& cluster, const JobRecord& record,
-                              const pb::ContainerId& id) {
+                              const pb::ContainerIdProto& id) {
   if (to_text(id.attempt().application()) == record.job->spec.master->external_id) {
     if (const std::optional<Attempt> attempt = TRY(find_container(cluster, record.job->id, id))) {
       return *attempt;
@@ -29,7 +30,7 @@ Result<Attempt> own_container(const Cluster& cluster, const JobRecord& record,
 }
 
 // An order to a node that is not connected would be lost, and the container with it.
-Result<> check_reachable(const Control& control, JobId job, const pb::ContainerId& id) {
+Result<> check_reachable(const Control& control, JobId job, const pb::ContainerIdProto& id) {
   const RunningAttempt* const attempt =
       control.find_running({.job = job, .serial = static_cast<std::uint64_t>(id.number())});
   if (attempt == nullptr || attempt->launched) return {};
@@ -53,10 +54,10 @@ Result<> change_each(const Cluster& cluster, const RpcReply& reply, const Each& 
 }
 
 Result<> start_containers(const Cluster& cluster, const JobRecord& record,
-                          const pb::StartRequests& batch, const RpcReply& reply) {
-  std::vector<pb::ContainerId> ids;
-  for (const pb::StartRequest& request : batch.requests()) {
-    const std::optional<pb::ContainerIdentity> identity =
+                          const pb::StartContainersRequestProto& batch, const RpcReply& reply) {
+  std::vector<pb::ContainerIdProto> ids;
+  for (const pb::StartContainerRequestProto& request : batch.requests()) {
+    const std::optional<pb::ContainerTokenIdentifierProto> identity =
         verify_container_token(cluster.site, request.token());
     if (!identity) {
       return fail({.code = ErrorCode::kUnauthenticated,
@@ -66,10 +67,10 @@ Result<> start_containers(const Cluster& cluster, const JobRecord& record,
     TRY(check_reachable(cluster.manager.control(), record.job->id, identity->container()));
     ids.push_back(identity->container());
   }
-  return change_each<pb::StartAnswer>(
-      cluster, reply, [&](Control& control, pb::StartAnswer& answer) {
+  return change_each<pb::StartContainersResponseProto>(
+      cluster, reply, [&](Control& control, pb::StartContainersResponseProto& answer) {
         auto id = ids.begin();
-        for (const pb::StartRequest& request : batch.requests()) {
+        for (const pb::StartContainerRequestProto& request : batch.requests()) {
           const auto start = [&]() -> Result<> {
             TRY(check_launch_context(request.context()));
             TRY(check_for_agent(request.context()));  // A NodeManager is called directly.
@@ -92,17 +93,18 @@ Result<> start_containers(const Cluster& cluster, const JobRecord& record,
 
 Result<> stop_containers(const Cluster& cluster, const JobRecord& record,
                          const pb::AboutContainers& request, const RpcReply& reply) {
-  return change_each<pb::StopAnswer>(cluster, reply, [&](Control& control, pb::StopAnswer& answer) {
-    for (const pb::ContainerId& id : request.ids()) {
-      if (const Result<Attempt> attempt = own_container(cluster, record, id)) {
-        control.release(attempt->id);
-        *answer.add_stopped() = id;
-      } else {
-        fill_refusal(*answer.add_refused(), id, attempt.error());
-      }
-    }
-    return Result<>();
-  });
+  return change_each<pb::StopContainersResponseProto>(
+      cluster, reply, [&](Control& control, pb::StopContainersResponseProto& answer) {
+        for (const pb::ContainerIdProto& id : request.ids()) {
+          if (const Result<Attempt> attempt = own_container(cluster, record, id)) {
+            control.release(attempt->id);
+            *answer.add_stopped() = id;
+          } else {
+            fill_refusal(*answer.add_refused(), id, attempt.error());
+          }
+        }
+        return Result<>();
+      });
 }
 
 }  // namespace
@@ -110,8 +112,8 @@ Result<> stop_containers(const Cluster& cluster, const JobRecord& record,
 Result<> handle_container_call(const Cluster& cluster, const JobRecord& record, const RpcCall& call,
                                const RpcReply& reply) {
   if (call.method == "startContainers") {
-    return start_containers(cluster, record, TRY(parse_message<pb::StartRequests>(call.request)),
-                            reply);
+    return start_containers(
+        cluster, record, TRY(parse_message<pb::StartContainersRequestProto>(call.request)), reply);
   }
   if (call.method == "stopContainers") {
     return stop_containers(cluster, record, TRY(parse_message<pb::AboutContainers>(call.request)),
@@ -120,8 +122,8 @@ Result<> handle_container_call(const Cluster& cluster, const JobRecord& record, 
   if (call.method != "getContainerStatuses") return reply_no_such_method(call, reply);
 
   const auto request = TRY(parse_message<pb::AboutContainers>(call.request));
-  pb::StatusAnswer answer;
-  for (const pb::ContainerId& id : request.ids()) {
+  pb::GetContainerStatusesResponseProto answer;
+  for (const pb::ContainerIdProto& id : request.ids()) {
     if (const Result<Attempt> attempt = own_container(cluster, record, id)) {
       *answer.add_statuses() = container_status(*record.job, *attempt);
     } else {

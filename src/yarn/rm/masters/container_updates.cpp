@@ -57,7 +57,8 @@ void ContainerUpdates::note_end(const Attempt& attempt) {
   if (ends_.size() < kMostEndsKept) ends_.emplace_hint(ends_.end(), attempt.id.serial, attempt);
 }
 
-void ContainerUpdates::add_kept(const JobRecord& record, pb::RegisterAnswer& answer) {
+void ContainerUpdates::add_kept(const JobRecord& record,
+                                pb::RegisterApplicationMasterResponseProto& answer) {
   const Control& control = cluster_.manager.control();
   ContainerWriter writer(cluster_, tracker_, *record.job);
   for (const auto& [node, id] : control.running_attempts(record.job->id)) {
@@ -107,11 +108,11 @@ std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& 
   const Job& job = *record.job;
   ContainerWriter writer(cluster_, tracker_, job);
   std::string told;
-  pb::AllocateAnswer one_grant;
-  pb::AllocateAnswer one_end;
-  pb::AllocateAnswer rest;
-  pb::Container& granted = *one_grant.add_granted();
-  pb::ContainerStatus& completed = *one_end.add_completed();
+  pb::AllocateResponseProto one_grant;
+  pb::AllocateResponseProto one_end;
+  pb::AllocateResponseProto rest;
+  pb::ContainerProto& granted = *one_grant.add_granted();
+  pb::ContainerStatusProto& completed = *one_end.add_completed();
   std::vector<const RunningAttempt*> victims;
   const RunningAttempt* const master =
       control.find_running({.job = job.id, .serial = record.status.master->serial});
@@ -145,8 +146,9 @@ std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& 
 }
 
 // Unless the master has one that still holds.
-void ContainerUpdates::add_node_token(const JobRecord& record, NodeId id,
-                                      google::protobuf::RepeatedPtrField<pb::NodeToken>& tokens) {
+void ContainerUpdates::add_node_token(
+    const JobRecord& record, NodeId id,
+    google::protobuf::RepeatedPtrField<pb::NMTokenProto>& tokens) {
   const Control& control = cluster_.manager.control();
   const NodeRecord& node = control.node_lives()[raw(id)].record;
   std::size_t made_for = node.spec.yarn_port;

@@ -21,11 +21,11 @@ class ContainerUpdates {
   void note_end(const Attempt& attempt);
 
   // Hands over the containers of earlier attempts, whose ends the master is then to hear of.
-  void add_kept(const JobRecord& record, pb::RegisterAnswer& answer);
+  void add_kept(const JobRecord& record, pb::RegisterApplicationMasterResponseProto& answer);
   // Call before tell(). It changes nothing that the master will hear.
   Result<> read_ends(const JobRecord& record);
-  // An AllocateAnswer, serialized: the containers granted and those ended since the last one, and
-  // all that are under notice.
+  // An AllocateResponseProto, serialized: the containers granted and those ended since the last
+  // one, and all that are under notice.
   std::string tell(const JobRecord& record, SchedulingRequests& requests);
 
   // The master has heard of none from here on.
@@ -40,7 +40,7 @@ class ContainerUpdates {
   [[nodiscard]] std::vector<std::uint64_t> serials_to_tell(const JobStatus& status) const;
   Result<> pass_gap(const JobRecord& record);
   void add_node_token(const JobRecord& record, NodeId id,
-                      google::protobuf::RepeatedPtrField<pb::NodeToken>& tokens);
+                      google::protobuf::RepeatedPtrField<pb::NMTokenProto>& tokens);
 
   const Cluster& cluster_;
   const TrackerProtocol& tracker_;

@@ -14,10 +14,10 @@ ContainerWriter::ContainerWriter(const Cluster& cluster, const TrackerProtocol& 
       application_(application_id(job)),
       tokens_(job) {}
 
-void ContainerWriter::write(const RunningAttempt& attempt, pb::Container& container) {
+void ContainerWriter::write(const RunningAttempt& attempt, pb::ContainerProto& container) {
   const Site& site = cluster_.site;
   const NodeRecord& node = cluster_.manager.control().node_lives()[raw(attempt.node)].record;
-  const pb::Ask& ask = ask_for(attempt.group);
+  const pb::ResourceRequestProto& ask = ask_for(attempt.group);
   container.Clear();
   write_id(attempt.master_number, attempt.id, *container.mutable_id());
   *container.mutable_node() = node_id(site, node.spec);
@@ -36,13 +36,13 @@ void ContainerWriter::write(const RunningAttempt& attempt, pb::Container& contai
   }
 }
 
-void ContainerWriter::write(const Attempt& attempt, pb::ContainerStatus& status) {
+void ContainerWriter::write(const Attempt& attempt, pb::ContainerStatusProto& status) {
   write_id(attempt.master_number, attempt.id, *status.mutable_id());
   *status.mutable_size() = ask_for(attempt.group).size();
   write_condition(attempt, status);
 }
 
-const pb::Ask& ContainerWriter::ask_for(std::uint32_t group) {
+const pb::ResourceRequestProto& ContainerWriter::ask_for(std::uint32_t group) {
   const auto [known, is_new] = asks_.try_emplace(group);
   if (is_new) {
     known->second = ask_of(job_.spec.groups.at(group));
@@ -52,7 +52,7 @@ const pb::Ask& ContainerWriter::ask_for(std::uint32_t group) {
 }
 
 void ContainerWriter::write_id(std::int64_t master_number, AttemptId attempt,
-                               pb::ContainerId& id) const {
+                               pb::ContainerIdProto& id) const {
   *id.mutable_attempt()->mutable_application() = application_;
   id.mutable_attempt()->set_number(static_cast<std::int32_t>(master_number));
   id.set_number(static_cast<std::int64_t>(attempt.serial));

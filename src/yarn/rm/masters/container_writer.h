@@ -15,19 +15,19 @@ class ContainerWriter {
  public:
   ContainerWriter(const Cluster& cluster, const TrackerProtocol& tracker, const Job& job);
 
-  void write(const RunningAttempt& attempt, pb::Container& container);
-  void write(const Attempt& attempt, pb::ContainerStatus& status);
+  void write(const RunningAttempt& attempt, pb::ContainerProto& container);
+  void write(const Attempt& attempt, pb::ContainerStatusProto& status);
 
  private:
-  const pb::Ask& ask_for(std::uint32_t group);
-  void write_id(std::int64_t master_number, AttemptId attempt, pb::ContainerId& id) const;
+  const pb::ResourceRequestProto& ask_for(std::uint32_t group);
+  void write_id(std::int64_t master_number, AttemptId attempt, pb::ContainerIdProto& id) const;
 
   const Cluster& cluster_;
   const TrackerProtocol& tracker_;
   const Job& job_;
-  pb::ApplicationId application_;
+  pb::ApplicationIdProto application_;
   ContainerTokens tokens_;
-  std::map<std::uint32_t, pb::Ask> asks_;  // By group, with the size as granted.
+  std::map<std::uint32_t, pb::ResourceRequestProto> asks_;  // By group, with the size as granted.
 };
 
 }  // namespace heddle::yarn

@@ -9,10 +9,10 @@
 namespace heddle::yarn {
 
 std::string MasterLaunch::request_for_master(const Launch& launch) {
-  pb::LaunchContext context = submission_of(*launch.job).master();
-  pb::Credentials credentials =
-      parse_credentials(context.credentials()).value_or(pb::Credentials());
-  pb::CredentialEntry& entry = *credentials.add_tokens();
+  pb::ContainerLaunchContextProto context = submission_of(*launch.job).master();
+  pb::CredentialsProto credentials =
+      parse_credentials(context.credentials()).value_or(pb::CredentialsProto());
+  pb::CredentialsKVProto& entry = *credentials.add_tokens();
   *entry.mutable_token() = master_token(site_, attempt_id(*launch.job, launch.master_number));
   entry.set_alias(entry.token().kind());
   context.set_credentials(write_credentials(credentials));

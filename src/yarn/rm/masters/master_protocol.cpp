@@ -22,10 +22,13 @@ Thrown try_again(Error error) {
 }
 
 // None unless the master prefers some, since they are many to copy.
-std::vector<NodeSpec> nodes_to_prefer(const Control& control, const pb::AllocateRequest& request,
+std::vector<NodeSpec> nodes_to_prefer(const Control& control,
+                                      const pb::AllocateRequestProto& request,
                                       const pb::Notes& notes) {
   std::vector<NodeSpec> specs;
-  const auto is_total = [](const pb::Ask& ask) { return ask.place() == kAnywhere; };
+  const auto is_total = [](const pb::ResourceRequestProto& ask) {
+    return ask.place() == kAnywhere;
+  };
   if (notes.places().empty() && std::ranges::all_of(request.asks(), is_total)) return specs;
   for (NodeView& node : control.nodes()) specs.push_back(std::move(node.spec));
   return specs;
@@ -40,7 +43,7 @@ std::vector<GroupSpec> running_groups(const JobRecord& record) {
 }
 
 std::vector<std::string> apply_blacklist(const Control& control, const JobStatus& status,
-                                         const pb::BlacklistChange& change) {
+                                         const pb::ResourceBlacklistRequestProto& change) {
   if (change.additions().empty() && change.removals().empty()) return status.master->avoided_nodes;
   std::set<std::string> avoided(status.master->avoided_nodes.begin(),
                                 status.master->avoided_nodes.end());
@@ -60,8 +63,8 @@ Resources headroom_of(const Control& control, const JobRecord& record, const Wor
                                    : control.headroom(record.job->id);
 }
 
-void release_all(Control& control, const Job& job, const pb::AllocateRequest& request) {
-  for (const pb::ContainerId& id : request.releases()) {
+void release_all(Control& control, const Job& job, const pb::AllocateRequestProto& request) {
+  for (const pb::ContainerIdProto& id : request.releases()) {
     const RunningAttempt* const held =
         control.find_running({.job = job.id, .serial = static_cast<std::uint64_t>(id.number())});
     if (held != nullptr && to_text(id.attempt()) == to_text(attempt_id(job, held->master_number))) {
@@ -77,7 +80,8 @@ MasterSessions::MasterSessions(const Cluster& cluster, const TrackerProtocol& tr
       tracker_(tracker),
       on_writes_(cluster.manager.watch_writes(std::bind_front(&MasterSessions::note_ends, this))) {}
 
-std::optional<JobRecord> MasterSessions::find_job_of(const pb::AttemptId& attempt) const {
+std::optional<JobRecord> MasterSessions::find_job_of(
+    const pb::ApplicationAttemptIdProto& attempt) const {
   const auto job = jobs_.find(key_of(attempt.application()));
   if (job == jobs_.end()) return std::nullopt;
   const Control& control = cluster_.manager.control();
@@ -103,19 +107,21 @@ void MasterSessions::note_ends(const Batch& writes) {
 Result<> MasterSessions::handle(const JobRecord& record, const RpcCall& call,
                                 const RpcReply& reply) {
   if (call.method == "allocate") {
-    return allocate(record, TRY(parse_message<pb::AllocateRequest>(call.request)), reply);
+    return allocate(record, TRY(parse_message<pb::AllocateRequestProto>(call.request)), reply);
   }
   if (call.method == "registerApplicationMaster") {
-    return register_master(record, TRY(parse_message<pb::RegisterRequest>(call.request)), reply);
+    return register_master(
+        record, TRY(parse_message<pb::RegisterApplicationMasterRequestProto>(call.request)), reply);
   }
   if (call.method == "finishApplicationMaster") {
-    return finish(record, TRY(parse_message<pb::FinishRequest>(call.request)), reply);
+    return finish(record, TRY(parse_message<pb::FinishApplicationMasterRequestProto>(call.request)),
+                  reply);
   }
   return reply_no_such_method(call, reply);
 }
 
 Result<> MasterSessions::register_master(const JobRecord& record,
-                                         const pb::RegisterRequest& request,
+                                         const pb::RegisterApplicationMasterRequestProto& request,
                                          const RpcReply& reply) {
   const JobId job = record.job->id;
   const std::int64_t master_number = record.status.master->number;
@@ -134,12 +140,12 @@ Result<> MasterSessions::register_master(const JobRecord& record,
   session->terms = TRY(worker_terms(submission_of(*record.job), cluster_.site.config));
   session->requests =
       TRY(SchedulingRequests::open(request, session->terms, running_groups(record)));
-  pb::RegisterRequest& registration = *session->notes.mutable_registration();
+  pb::RegisterApplicationMasterRequestProto& registration = *session->notes.mutable_registration();
   registration.set_host(request.host().substr(0, kLongestAddress));
   registration.set_rpc_port(request.rpc_port());
   registration.set_tracking_url(request.tracking_url().substr(0, kLongestAddress));
   session->notes.clear_places();
-  pb::RegisterAnswer answer;
+  pb::RegisterApplicationMasterResponseProto answer;
   *answer.mutable_largest() = largest_in_queue(cluster_, record.job->spec.queue);
   *answer.mutable_types() = resource_types(cluster_);
   answer.set_queue(record.job->spec.queue);
@@ -166,7 +172,7 @@ Result<> MasterSessions::register_master(const JobRecord& record,
   return {};
 }
 
-Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateRequest& request,
+Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateRequestProto& request,
                                   const RpcReply& reply) {
   const JobId job = record.job->id;
   const auto found = sessions_.find(job);
@@ -238,7 +244,7 @@ Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateReq
 }
 
 Result<> MasterSessions::pass_on_asks(Control& control, const JobRecord& record,
-                                      const pb::AllocateRequest& request,
+                                      const pb::AllocateRequestProto& request,
                                       const std::vector<GroupSpec>& asks, const Session& session,
                                       Draft& draft) const {
   const Job& job = *record.job;
@@ -287,9 +293,9 @@ Result<> MasterSessions::gather_updates(JobId job, Session& session, Draft& draf
   // Assigning would keep the memory of the largest answer so far.
   session.containers.tell(*record, session.requests).swap(session.last_answer);
   session.containers.write_to(session.notes);
-  pb::AllocateAnswer answer;
+  pb::AllocateResponseProto answer;
   for (const SchedulingRequests::Rejection& rejection : draft.rejections) {
-    pb::RejectedRequest& rejected = *answer.add_rejected();
+    pb::RejectedSchedulingRequestProto& rejected = *answer.add_rejected();
     rejected.set_reason(kCouldNotPlace);
     *rejected.mutable_request() = rejection.request;
   }
@@ -303,7 +309,8 @@ Result<> MasterSessions::gather_updates(JobId job, Session& session, Draft& draf
   return {};
 }
 
-Result<> MasterSessions::finish(const JobRecord& record, const pb::FinishRequest& request,
+Result<> MasterSessions::finish(const JobRecord& record,
+                                const pb::FinishApplicationMasterRequestProto& request,
                                 const RpcReply& reply) {
   const JobId job = record.job->id;
   pb::Notes notes = notes_of(record.status);
@@ -314,8 +321,8 @@ Result<> MasterSessions::finish(const JobRecord& record, const pb::FinishRequest
         if (record.status.master->result) return {};
         control.keep_notes(job, notes.SerializeAsString());
         control.finish(now, job,
-                       {.succeeded = request.final_status() == pb::FINAL_SUCCEEDED ||
-                                     request.final_status() == pb::FINAL_ENDED,
+                       {.succeeded = request.final_status() == pb::APP_SUCCEEDED ||
+                                     request.final_status() == pb::APP_ENDED,
                         .message = request.diagnostics().substr(0, kLongestDiagnostics)});
         return {};
       },

@@ -22,7 +22,8 @@ class MasterSessions {
 
   // The job as the next round will find it, if this attempt has a session and is its running
   // master.
-  [[nodiscard]] std::optional<JobRecord> find_job_of(const pb::AttemptId& attempt) const;
+  [[nodiscard]] std::optional<JobRecord> find_job_of(
+      const pb::ApplicationAttemptIdProto& attempt) const;
 
   // The caller has checked that the call is from the job's running master.
   Result<> handle(const JobRecord& record, const RpcCall& call, const RpcReply& reply);
@@ -46,13 +47,15 @@ class MasterSessions {
     std::vector<SchedulingRequests::Rejection> rejections;
   };
 
-  Result<> register_master(const JobRecord& record, const pb::RegisterRequest& request,
+  Result<> register_master(const JobRecord& record,
+                           const pb::RegisterApplicationMasterRequestProto& request,
                            const RpcReply& reply);
-  Result<> allocate(const JobRecord& record, const pb::AllocateRequest& request,
+  Result<> allocate(const JobRecord& record, const pb::AllocateRequestProto& request,
                     const RpcReply& reply);
-  Result<> finish(const JobRecord& record, const pb::FinishRequest& request, const RpcReply& reply);
+  Result<> finish(const JobRecord& record, const pb::FinishApplicationMasterRequestProto& request,
+                  const RpcReply& reply);
   Result<> pass_on_asks(Control& control, const JobRecord& record,
-                        const pb::AllocateRequest& request, const std::vector<GroupSpec>& asks,
+                        const pb::AllocateRequestProto& request, const std::vector<GroupSpec>& asks,
                         const Session& session, Draft& draft) const;
   Result<> gather_updates(JobId job, Session& session, Draft& draft);
   void note_ends(const Batch& writes);

@@ -12,7 +12,7 @@ bool is_under_notice(const RunningAttempt& attempt);
 
 // The strict contract says what will happen. The negotiable one, which is all that masters written
 // for the capacity scheduler read, names the same containers and all of their room.
-pb::PreemptionMessage preemption_message(const Job& job,
-                                         const std::vector<const RunningAttempt*>& victims);
+pb::PreemptionMessageProto preemption_message(const Job& job,
+                                              const std::vector<const RunningAttempt*>& victims);
 
 }  // namespace heddle::yarn

@@ -19,15 +19,15 @@ const std::string* find_shared(const WireNames& counted, const WireNames& tags) 
 
 }  // namespace
 
-Result<SchedulingRequests> SchedulingRequests::open(const pb::RegisterRequest& registration,
-                                                    WorkerTerms terms,
-                                                    const std::vector<GroupSpec>& running) {
+Result<SchedulingRequests> SchedulingRequests::open(
+    const pb::RegisterApplicationMasterRequestProto& registration, WorkerTerms terms,
+    const std::vector<GroupSpec>& running) {
   if (registration.constraints_size() > kMostRegistered) {
     return invalid(compose("a master may register {} placement constraints", kMostRegistered),
                    "send the others with their requests");
   }
   SchedulingRequests requests;
-  for (const pb::TaggedConstraint& entry : registration.constraints()) {
+  for (const pb::PlacementConstraintMapEntryProto& entry : registration.constraints()) {
     const Names tags = TRY(parse_tags(entry.tags()));
     requests.registered_.emplace_back(tags,
                                       TRY(to_rules(entry.constraint(), terms.application, tags)));
@@ -43,11 +43,10 @@ Result<SchedulingRequests> SchedulingRequests::open(const pb::RegisterRequest& r
   return requests;
 }
 
-std::vector<SchedulingRequests::Rejection> SchedulingRequests::take(const pb::AllocateRequest& call,
-                                                                    const pb::Resource& largest,
-                                                                    const Want& want) {
+std::vector<SchedulingRequests::Rejection> SchedulingRequests::take(
+    const pb::AllocateRequestProto& call, const pb::ResourceProto& largest, const Want& want) {
   std::vector<Rejection> rejections;
-  for (const pb::SchedulingRequest& request : call.scheduling_requests()) {
+  for (const pb::SchedulingRequestProto& request : call.scheduling_requests()) {
     if (request.sizing().has_count() && request.sizing().count() == 0) {
       withdraw(request);
     } else if (const Result<> added = add(request, largest, want); !added) {
@@ -60,7 +59,7 @@ std::vector<SchedulingRequests::Rejection> SchedulingRequests::take(const pb::Al
   return rejections;
 }
 
-void SchedulingRequests::grant(const GroupSpec& group, pb::Container& container) {
+void SchedulingRequests::grant(const GroupSpec& group, pb::ContainerProto& container) {
   const auto found = kinds_.find(group.ask);
   if (found == kinds_.end()) return;
   Kind& kind = found->second;
@@ -71,13 +70,13 @@ void SchedulingRequests::grant(const GroupSpec& group, pb::Container& container)
   if (--kind.open.front().count == 0) kind.open.pop_front();
 }
 
-Result<SchedulingRequests::Kind> SchedulingRequests::kind_of(const pb::SchedulingRequest& request,
-                                                             const pb::Resource& largest) const {
+Result<SchedulingRequests::Kind> SchedulingRequests::kind_of(
+    const pb::SchedulingRequestProto& request, const pb::ResourceProto& largest) const {
   if (request.execution().type() != kGuaranteed) {
     return invalid("heddle has no opportunistic containers",
                    "ask for guaranteed ones, or tag the application heddle.cpu=idle");
   }
-  pb::Ask ask;
+  pb::ResourceRequestProto ask;
   *ask.mutable_priority() = request.priority();
   *ask.mutable_size() = request.sizing().size();
   ask.set_count(request.sizing().count());
@@ -128,8 +127,8 @@ Result<> SchedulingRequests::check_counts_alone(const pb::SchedulingKey& key) co
   return {};
 }
 
-Result<> SchedulingRequests::add(const pb::SchedulingRequest& request, const pb::Resource& largest,
-                                 const Want& want) {
+Result<> SchedulingRequests::add(const pb::SchedulingRequestProto& request,
+                                 const pb::ResourceProto& largest, const Want& want) {
   Kind fresh = TRY(kind_of(request, largest));
   const auto known = kinds_.find(fresh.group.ask);
   if (known == kinds_.end()) TRY(check_counts_alone(fresh.key));
@@ -144,7 +143,7 @@ Result<> SchedulingRequests::add(const pb::SchedulingRequest& request, const pb:
   return {};
 }
 
-void SchedulingRequests::withdraw(const pb::SchedulingRequest& request) {
+void SchedulingRequests::withdraw(const pb::SchedulingRequestProto& request) {
   for (auto& [ask, kind] : kinds_) {
     if (kind.key.priority().value() != request.priority().value()) continue;
     for (const Open& open : kind.open) {

@@ -21,21 +21,22 @@ class SchedulingRequests {
   // Sets how many more containers the group is to get, beyond those that the master has heard of.
   using Want = std::function<Result<>(const GroupSpec&)>;
   struct Rejection {
-    pb::SchedulingRequest request;
+    pb::SchedulingRequestProto request;
     Error why;
   };
 
   // `running` are the job's groups that have containers already.
-  static Result<SchedulingRequests> open(const pb::RegisterRequest& registration, WorkerTerms terms,
-                                         const std::vector<GroupSpec>& running);
+  static Result<SchedulingRequests> open(
+      const pb::RegisterApplicationMasterRequestProto& registration, WorkerTerms terms,
+      const std::vector<GroupSpec>& running);
 
   // Takes one call's requests, and then tells `want` of every group. A count of 0 withdraws the
   // requests of that priority and id. A request that is rejected changes nothing.
-  std::vector<Rejection> take(const pb::AllocateRequest& call, const pb::Resource& largest,
-                              const Want& want);
+  std::vector<Rejection> take(const pb::AllocateRequestProto& call,
+                              const pb::ResourceProto& largest, const Want& want);
   // Counts a container of the group as granted, and gives it its tags and its request's id.
   // One that was granted for a resource request is left as it is.
-  void grant(const GroupSpec& group, pb::Container& container);
+  void grant(const GroupSpec& group, pb::ContainerProto& container);
   [[nodiscard]] bool empty() const { return kinds_.empty(); }
 
  private:
@@ -50,11 +51,12 @@ class SchedulingRequests {
     std::int64_t last_id = -1;  // For a grant that crossed a withdrawal.
   };
 
-  [[nodiscard]] Result<Kind> kind_of(const pb::SchedulingRequest& request,
-                                     const pb::Resource& largest) const;
+  [[nodiscard]] Result<Kind> kind_of(const pb::SchedulingRequestProto& request,
+                                     const pb::ResourceProto& largest) const;
   [[nodiscard]] Result<> check_counts_alone(const pb::SchedulingKey& key) const;
-  Result<> add(const pb::SchedulingRequest& request, const pb::Resource& largest, const Want& want);
-  void withdraw(const pb::SchedulingRequest& request);
+  Result<> add(const pb::SchedulingRequestProto& request, const pb::ResourceProto& largest,
+               const Want& want);
+  void withdraw(const pb::SchedulingRequestProto& request);
 
   WorkerTerms terms_;
   std::vector<std::pair<Names, Rules>> registered_;  // For the requests that have all these tags.
