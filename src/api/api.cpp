@@ -103,7 +103,6 @@ Handled dispatch(const Api& api, const HttpRequest& request, const Respond& resp
             .job = JobId{number_in(*found, 0)},
             .serial = number_in(*found, 1),
             .query = Query(request.query),
-            .body = request.body,
             .respond = respond,
             .request = request};
   return found->route.handle(call);

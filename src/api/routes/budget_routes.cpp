@@ -18,7 +18,7 @@ struct MoneyRequest {
 
 Result<MoneyRequest> read_money_request(const Call& call, const char* key, bool allows_default) {
   TRY(call.query.finish());
-  const Json body = call.body.empty() ? Json::object() : TRY(parse_json(call.body));
+  const Json body = TRY(json_body(call.request));
   MoneyRequest request;
   bool is_default = false;
   Fields fields(body);
@@ -67,8 +67,7 @@ void change_account(const Call& call, const std::string& queue,
 Handled get_budget(Call& call) {
   const std::string queue = call.query.text("queue");
   TRY(call.query.finish());
-  call.respond(json_response(TRY(budget_of(call.api, queue))));
-  return nullptr;
+  return call.answer(TRY(budget_of(call.api, queue)));
 }
 
 Handled get_budget_shares(Call& call) {
@@ -117,8 +116,7 @@ Handled get_budget_preview(Call& call) {
     if (!credits) credits.error().place = "rate";
     rate = TRY(credits);
   }
-  call.respond(json_response(preview_view(market.preview(call.api.loop.now(), id, rate))));
-  return nullptr;
+  return call.answer(preview_view(market.preview(call.api.loop.now(), id, rate)));
 }
 
 Handled set_budget_rate(Call& call) {

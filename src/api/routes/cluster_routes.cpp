@@ -33,22 +33,19 @@ Handled get_status(Call& call) {
       {"store_error", failure ? Json(describe(*failure)) : Json()},
       {"enforcement", api.enforcement ? enforcement_view(api.enforcement()) : Json()},
   });
-  call.respond(json_response(status));
-  return nullptr;
+  return call.answer(status);
 }
 
 Handled get_queues(Call& call) {
   TRY(call.query.finish());
-  call.respond(json_response({{"queues", queues_view(call.api.manager.control())}}));
-  return nullptr;
+  return call.answer({{"queues", queues_view(call.api.manager.control())}});
 }
 
 Handled reload_config(Call& call) {
   TRY(call.query.finish());
   TRY(check_admin(call.api.manager.control().cluster(), call.caller, "reload the config"));
   const Reloaded done = TRY(call.api.reload(call.caller));
-  call.respond(json_response(reloaded_view(done.path, done.warnings)));
-  return nullptr;
+  return call.answer(reloaded_view(done.path, done.warnings));
 }
 
 }  // namespace heddle

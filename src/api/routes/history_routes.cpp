@@ -47,8 +47,7 @@ Handled get_config(Call& call) {
   TRY(call.query.finish());
   TRY(check_admin(call.api.manager.control().cluster(), call.caller, "read the config"));
   const ConfigText config = TRY(call.api.config_text());
-  call.respond(json_response({{"path", text_or_null(config.path)}, {"toml", config.toml}}));
-  return nullptr;
+  return call.answer({{"path", text_or_null(config.path)}, {"toml", config.toml}});
 }
 
 Handled get_history(Call& call) {
@@ -94,7 +93,7 @@ Handled run_what_if(Call& call) {
                    [respond = call.respond, place = call.api.what_ifs](Result<ChildResult> ended) {
                      respond(what_if_response(std::move(ended)));
                    },
-                   {.input = call.body, .most_output = kMostWhatIfAnswerBytes});
+                   {.input = call.request.body, .most_output = kMostWhatIfAnswerBytes});
 }
 
 }  // namespace heddle

@@ -17,7 +17,7 @@ constexpr std::int64_t kMostPerPage = 1000;
 
 Result<Json> read_body(const Call& call) {
   TRY(call.query.finish());
-  return call.body.empty() ? Json::object() : parse_json(call.body);
+  return json_body(call.request);
 }
 
 Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& record,
@@ -127,8 +127,7 @@ Handled change_job(Call& call) {
 Handled get_why(Call& call) {
   TRY(call.query.finish());
   Manager& manager = call.api.manager;
-  call.respond(json_response(wait_view(manager, TRY(manager.get_job(call.caller, call.job)))));
-  return nullptr;
+  return call.answer(wait_view(manager, TRY(manager.get_job(call.caller, call.job))));
 }
 
 Handled cancel_job(Call& call) {
@@ -183,8 +182,7 @@ Handled get_tasks(Call& call) {
   const JobRecord record = TRY(call.api.manager.get_job(call.caller, call.job));
   Json tasks = TRY(tasks_view(call.api.manager, record, offset, limit));
   const Json next = offset + limit < record.status.total().count ? Json(offset + limit) : Json();
-  call.respond(json_response({{"tasks", std::move(tasks)}, {"next", next}}));
-  return nullptr;
+  return call.answer({{"tasks", std::move(tasks)}, {"next", next}});
 }
 
 }  // namespace heddle

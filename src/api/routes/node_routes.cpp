@@ -18,7 +18,7 @@ struct NodeRequest {
 Result<NodeRequest> read_node_request(Call& call, bool takes_deadline) {
   TRY(call.query.finish());
   TRY(check_admin(call.api.manager.control().cluster(), call.caller, "change a node"));
-  const Json body = TRY(parse_json(call.body));
+  const Json body = TRY(parse_json(call.request.body));
   NodeRequest request;
   Fields fields(body);
   fields.read("node", request.name, as_name);
@@ -62,8 +62,7 @@ Handled get_nodes(Call& call) {
   TRY(call.query.finish());
   Json nodes = Json::array();
   for (const NodeView& node : call.api.manager.control().nodes()) nodes.push_back(node_view(node));
-  call.respond(json_response({{"nodes", std::move(nodes)}}));
-  return nullptr;
+  return call.answer({{"nodes", std::move(nodes)}});
 }
 
 Handled drain_node(Call& call) {

@@ -8,6 +8,7 @@ namespace heddle {
 // Of a task. Over its life, a master may ask for more than kMaxTasksPerJob.
 constexpr std::int64_t kHighestIndex = 1'000'000'000'000;
 
+// One request to a route, from a caller who is known.
 struct Call {
   const Api& api;
   User caller;
@@ -15,13 +16,14 @@ struct Call {
   JobId job{};                       // These two come from the path, where it has them.
   std::uint64_t serial = 0;
   Query query;
-  const std::string& body;
   const Respond& respond;
   const HttpRequest& request;
-};
 
-// A route responds, now or later, unless it returns an error.
-using Handled = Result<Subscription>;
+  [[nodiscard]] Handled answer(const Json& body, unsigned status = 200) const {
+    respond(json_response(body, status));
+    return nullptr;
+  }
+};
 
 Handled get_status(Call& call);
 Handled get_nodes(Call& call);

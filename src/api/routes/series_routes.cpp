@@ -50,13 +50,12 @@ Handled get_overview(Call& call) {
   }
   const Json now = series.back();
   const Reasons& reasons = monitor.reasons();
-  call.respond(json_response({{"now", now},
-                              {"series", std::move(series)},
-                              {"reasons", reasons_view(reasons)},
-                              {"reasons_sampled", reasons.examined_jobs < reasons.waiting_jobs},
-                              {"waiting_jobs", reasons.waiting_jobs},
-                              {"examined_jobs", reasons.examined_jobs}}));
-  return nullptr;
+  return call.answer({{"now", now},
+                      {"series", std::move(series)},
+                      {"reasons", reasons_view(reasons)},
+                      {"reasons_sampled", reasons.examined_jobs < reasons.waiting_jobs},
+                      {"waiting_jobs", reasons.waiting_jobs},
+                      {"examined_jobs", reasons.examined_jobs}});
 }
 
 Handled get_samples(Call& call) {
@@ -70,8 +69,7 @@ Handled get_samples(Call& call) {
                        {"asked_cores", series_figure(sample.asked_cores)},
                        {"asked_memory_mib", series_figure(sample.asked_memory_mib)}});
   }
-  call.respond(json_response({{"samples", std::move(samples)}}));
-  return nullptr;
+  return call.answer({{"samples", std::move(samples)}});
 }
 
 Handled get_budget_history(Call& call) {
@@ -90,8 +88,7 @@ Handled get_budget_history(Call& call) {
                       {"shares", std::move(shares)},
                       {"balances", std::move(balances)}});
   }
-  call.respond(json_response({{"series", std::move(series)}}));
-  return nullptr;
+  return call.answer({{"series", std::move(series)}});
 }
 
 }  // namespace heddle

@@ -17,7 +17,7 @@ SignIns sign_ins_of(const Api& api) {
 
 Result<Json> read_session_body(const HttpRequest& request) {
   TRY(Query(request.query).finish());
-  return request.body.empty() ? Json::object() : parse_json(request.body);
+  return json_body(request);
 }
 
 }  // namespace
@@ -53,11 +53,10 @@ Handled create_session(Call& call) {
   const SignInSecret code = TRY(sign_ins_of(call.api).make_code(wish));
   const std::string origin =
       request.over_tls ? dashboard_origin(request) : loopback_url_for(request, call.api.http_url);
-  call.respond(json_response({{"code", code.text},
-                              {"url", compose("{}/ui/#code={}", printable(origin), code.text)},
-                              {"expires_at", unix_seconds(code.expires)}},
-                             201));
-  return nullptr;
+  return call.answer({{"code", code.text},
+                      {"url", compose("{}/ui/#code={}", printable(origin), code.text)},
+                      {"expires_at", unix_seconds(code.expires)}},
+                     201);
 }
 
 Handled redeem_session(const Api& api, const HttpRequest& request, const Respond& respond) {
@@ -85,8 +84,7 @@ Handled end_session(Call& call) {
                    "send the one that POST /sessions/redeem gave");
   }
   TRY(sign_ins_of(call.api).end(bearer_token(call.request.authorization)));
-  call.respond(json_response(Json::object()));
-  return nullptr;
+  return call.answer(Json::object());
 }
 
 }  // namespace heddle

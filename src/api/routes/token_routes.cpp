@@ -46,8 +46,7 @@ Result<tls::TokenKind> as_token_kind(const Json& value) {
                                                       : tls::TokenKind::kUser;
 }
 
-Result<TokenWish> read_token_wish(const std::string& written) {
-  const Json body = TRY(parse_json(written.empty() ? "{}" : written));
+Result<TokenWish> read_token_wish(const Json& body) {
   TokenWish wish;
   Fields fields(body);
   fields.read("kind", wish.kind, as_token_kind);
@@ -94,23 +93,20 @@ Result<std::vector<TokenRecord>> tokens_in_reach(const Call& call, Keyring& keyr
 
 Handled get_caller(Call& call) {
   TRY(call.query.finish());
-  call.respond(
-      json_response({{"user", bytes_to_json(call.caller.name)},
-                     {"uid", call.caller.uid},
-                     {"admin", is_admin(call.api.manager.control().cluster(), call.caller)},
-                     {"token", or_null(call.token, token_view)}}));
-  return nullptr;
+  return call.answer({{"user", bytes_to_json(call.caller.name)},
+                      {"uid", call.caller.uid},
+                      {"admin", is_admin(call.api.manager.control().cluster(), call.caller)},
+                      {"token", or_null(call.token, token_view)}});
 }
 
 Handled get_authority(Call& call) {
   const Keyring* const keyring = TRY(keyring_for(call));
-  call.respond(json_response({{"certificate", keyring->authority().certificate}}));
-  return nullptr;
+  return call.answer({{"certificate", keyring->authority().certificate}});
 }
 
 Handled create_token(Call& call) {
   Keyring* const keyring = TRY(keyring_for(call));
-  const TokenWish wish = TRY(read_token_wish(call.body));
+  const TokenWish wish = TRY(read_token_wish(TRY(json_body(call.request))));
   const std::string user = TRY(holder_of(call, wish));
   const Time now = call.api.loop.now();
   const std::string text =
@@ -123,8 +119,7 @@ Handled create_token(Call& call) {
   if (wish.lifetime && made.expires < now + *wish.lifetime) {
     view["warnings"].push_back("the new token expires with the one that you used, which is sooner");
   }
-  call.respond(json_response(view, 201));
-  return nullptr;
+  return call.answer(view, 201);
 }
 
 Handled list_tokens(Call& call) {
@@ -134,13 +129,12 @@ Handled list_tokens(Call& call) {
   for (const TokenRecord& token : tokens) {
     if (!token.has_expired(call.api.loop.now())) views.push_back(token_view(token));
   }
-  call.respond(json_response({{"tokens", views}}));
-  return nullptr;
+  return call.answer({{"tokens", views}});
 }
 
 Handled revoke_token(Call& call) {
   Keyring* const keyring = TRY(keyring_for(call));
-  const Json body = TRY(parse_json(call.body));
+  const Json body = TRY(parse_json(call.request.body));
   std::string id;
   Fields fields(body);
   fields.read("id", id, as_bytes);
@@ -153,8 +147,7 @@ Handled revoke_token(Call& call) {
                  .remedy = "`heddle token list` gives the ids"});
   }
   TRY(keyring->revoke_token(id, call.api.loop.now(), call.caller));
-  call.respond(json_response(token_view(*token)));
-  return nullptr;
+  return call.answer(token_view(*token));
 }
 
 }  // namespace heddle

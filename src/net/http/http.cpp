@@ -27,6 +27,10 @@ HttpResponse error_response(const Error& error) {
   return json_response({{"error", error_to_json(error)}}, status_of(error.code));
 }
 
+Result<Json> json_body(const HttpRequest& request) {
+  return request.body.empty() ? Json::object() : parse_json(request.body);
+}
+
 Error missing_token() {
   return {.code = ErrorCode::kUnauthenticated,
           .place = "Authorization",

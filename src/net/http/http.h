@@ -56,8 +56,13 @@ HttpResponse error_response(const Error& error);
 // For a request over TLS.
 Error missing_token();
 
+// An empty body is an empty object.
+Result<Json> json_body(const HttpRequest& request);
+
 using Respond = std::function<void(HttpResponse)>;
 // Responds once, now or later. What it returns is kept until then, or until the client leaves.
 using HttpHandler = std::function<Subscription(const HttpRequest&, const Respond&)>;
+// A route does the same, unless it returns an error.
+using Handled = Result<Subscription>;
 
 }  // namespace heddle

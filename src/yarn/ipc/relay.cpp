@@ -60,10 +60,7 @@ class Relayed final : public YarnConnection {
   }
 
   void connect(const std::string& host, std::uint16_t port, Step next, Step otherwise) {
-    connect_to(onward_, host, port,
-               [go_on = then(std::move(next), std::move(otherwise))](const Problem& problem) {
-                 go_on(problem, 0);
-               });
+    connect_to(onward_, host, port, then(std::move(next), std::move(otherwise)));
   }
 
   void send(std::string_view bytes, Step next, Step otherwise) {

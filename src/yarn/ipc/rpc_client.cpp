@@ -111,7 +111,7 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   // Writes, and reads one frame.
   void exchange(std::string output, Taker taker) {
     buffer_ = std::move(output);
-    boost::asio::async_write(*socket_, boost::asio::buffer(buffer_), with_count([this, taker] {
+    boost::asio::async_write(*socket_, boost::asio::buffer(buffer_), then([this, taker] {
       read(kLengthBytes, [this, taker] { read_answer(taker); });
     }));
   }
@@ -130,23 +130,18 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
 
   void read(std::size_t length, std::function<void()> next) {
     buffer_.assign(length, '\0');
-    boost::asio::async_read(*socket_, boost::asio::buffer(buffer_), with_count(std::move(next)));
+    boost::asio::async_read(*socket_, boost::asio::buffer(buffer_), then(std::move(next)));
   }
 
-  std::function<void(const Problem&)> then(std::function<void()> next) {
-    return [self = shared_from_this(), next = std::move(next)](const Problem& problem) {
+  Completion then(std::function<void()> next) {
+    return [self = shared_from_this(), next = std::move(next)](const Problem& problem,
+                                                               std::size_t /*bytes*/) {
       if (!self->done_) return;
       if (problem) {
         self->give_up(problem.message());
       } else {
         next();
       }
-    };
-  }
-
-  std::function<void(const Problem&, std::size_t)> with_count(std::function<void()> next) {
-    return [step = then(std::move(next))](const Problem& problem, std::size_t /*bytes*/) {
-      step(problem);
     };
   }
 

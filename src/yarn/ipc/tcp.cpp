@@ -29,11 +29,11 @@ void probe_when_idle(int socket) {
 }  // namespace
 
 void connect_to(const std::shared_ptr<Tcp::socket>& socket, const std::string& host,
-                std::uint16_t port, const std::function<void(const Problem&)>& done) {
+                std::uint16_t port, const Completion& done) {
   const auto on_connected = [socket, done](const Problem& problem, const auto&... /*endpoint*/) {
     Problem ignored;
     std::ignore = socket->set_option(Tcp::no_delay(true), ignored);
-    done(problem);
+    done(problem, 0);
   };
   Problem is_name;
   const auto address = boost::asio::ip::make_address(host, is_name);
@@ -46,7 +46,7 @@ void connect_to(const std::shared_ptr<Tcp::socket>& socket, const std::string& h
                           [resolver, socket, on_connected, done](
                               const Problem& problem, const Tcp::resolver::results_type& found) {
                             if (problem) {
-                              done(problem);
+                              done(problem, 0);
                             } else {
                               boost::asio::async_connect(*socket, found, on_connected);
                             }
@@ -76,7 +76,7 @@ void YarnPort::admit(StreamSocket socket) {
   if (open < kMostConnectionsPerClient && listener_.make_room(open)) listener_.add(make_(arrival));
 }
 
-std::function<void(const Problem&, std::size_t)> YarnConnection::then(Step next, Step otherwise) {
+Completion YarnConnection::then(Step next, Step otherwise) {
   return [this, self = shared_from_this(), next = std::move(next),
           otherwise = std::move(otherwise)](const Problem& problem, std::size_t /*bytes*/) {
     if (!is_open()) return;
@@ -115,7 +115,8 @@ void YarnConnection::say_last(std::string output) {
 
 void YarnConnection::discard_input() {
   output_.resize(4 * kKiB);
-  socket().async_read_some(boost::asio::buffer(output_), then([this] { discard_input(); }));
+  boost::asio::async_read(socket(), boost::asio::buffer(output_),
+                          then([this] { discard_input(); }));
 }
 
 void YarnConnection::limit_time() { close_after(kUnfinishedLimit); }

@@ -14,11 +14,13 @@ namespace heddle::yarn {
 
 using Tcp = boost::asio::ip::tcp;
 using Problem = boost::system::error_code;
+// What Asio calls after a read or a write, with the number of bytes.
+using Completion = std::function<void(const Problem&, std::size_t)>;
 
 // Closing the socket may not stop it while it looks a name up, so `done` must check that the
 // connection is still wanted.
 void connect_to(const std::shared_ptr<Tcp::socket>& socket, const std::string& host,
-                std::uint16_t port, const std::function<void(const Problem&)>& done);
+                std::uint16_t port, const Completion& done);
 
 // A listener with the limits of a YARN port. It asks the kernel who each caller is, and has the
 // protocol make the connection.
@@ -52,7 +54,7 @@ class YarnConnection : public Connection {
   using Step = std::function<void()>;
 
   // For Asio to call. It takes the next step or, after a problem, the other, which is to close.
-  std::function<void(const Problem&, std::size_t)> then(Step next, Step otherwise = nullptr);
+  Completion then(Step next, Step otherwise = nullptr);
   // Replaces the buffer's content. It grows as bytes come, so a length alone costs nothing.
   void read(std::size_t length, Step next);
   void write(std::string output, Step next);

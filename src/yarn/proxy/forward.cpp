@@ -24,7 +24,7 @@ struct Exchange : std::enable_shared_from_this<Exchange> {
   explicit Exchange(EventLoop& loop) : socket(loop.context()) {}
 
   void abandon() {
-    boost::system::error_code ignored;
+    Problem ignored;
     std::ignore = socket.close(ignored);
     deadline.reset();
     respond = nullptr;
@@ -42,10 +42,8 @@ struct Exchange : std::enable_shared_from_this<Exchange> {
                            .remedy = "try again"}));
   }
 
-  std::function<void(const boost::system::error_code&, std::size_t)> then(
-      void (Exchange::*next)()) {
-    return [self = shared_from_this(), next](const boost::system::error_code& problem,
-                                             std::size_t /*bytes*/) {
+  Completion then(void (Exchange::*next)()) {
+    return [self = shared_from_this(), next](const Problem& problem, std::size_t /*bytes*/) {
       if (problem) self->give_up(problem.message());
       if (!problem && self->respond) (*self.*next)();
     };
@@ -75,7 +73,7 @@ struct Exchange : std::enable_shared_from_this<Exchange> {
             .location = std::string(page[http::field::location])});
   }
 
-  boost::asio::ip::tcp::socket socket;
+  Tcp::socket socket;
   PageRoute route;
   std::string greeting;
   char verdict = kPageOpen;
@@ -104,8 +102,7 @@ Subscription forward_http(EventLoop& loop, PageRoute route, const HttpRequest& r
       loop.after(kAnswerLimit, [late = exchange.get()] { late->give_up("it took over a minute"); });
   const auto next =
       exchange->then(exchange->route.pass.empty() ? &Exchange::send : &Exchange::show_pass);
-  connect_to({exchange, &exchange->socket}, exchange->route.host, exchange->route.port,
-             [next](const Problem& problem) { next(problem, 0); });
+  connect_to({exchange, &exchange->socket}, exchange->route.host, exchange->route.port, next);
   return {exchange.get(), [exchange](Exchange* /*same*/) { exchange->abandon(); }};
 }
 

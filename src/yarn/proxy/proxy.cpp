@@ -92,8 +92,8 @@ Result<> check_fetch(const HttpRequest& request) {
   return refuse("another site's page may not send a query to an application");
 }
 
-Result<Subscription> proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
-                           const HttpRequest& request, const Respond& respond) {
+Handled proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
+              const HttpRequest& request, const Respond& respond) {
   TRY(check_browser_headers(request));
   TRY(check_fetch(request));
   const User caller = TRY(auth.identify_viewer(request, loop.now()));
@@ -148,7 +148,7 @@ bool has_pages(const Manager& manager, const JobRecord& record) {
 
 Subscription handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
                           const HttpRequest& request, const Respond& respond) {
-  Result<Subscription> handled = proxy(loop, auth, cluster, request, respond);
+  Handled handled = proxy(loop, auth, cluster, request, respond);
   if (!handled) respond(error_response(handled.error()));
   return std::move(handled).value_or(nullptr);
 }

@@ -12,9 +12,6 @@
 
 namespace heddle::rest {
 
-// A route responds, now or later, unless it returns an error.
-using Handled = Result<Subscription>;
-
 // What the routes need of the daemon that serves them, besides its manager.
 struct Daemon {
   const Timers& clock;

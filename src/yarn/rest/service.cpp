@@ -128,8 +128,7 @@ Handled make_change(const RestRoute& route, const Call& call, const HttpRequest&
                      "heddle writes XML, but does not read it; send the body as application/json");
     return nullptr;
   }
-  const Json body = request.body.empty() ? Json::object() : TRY(parse_json(request.body));
-  return route.change(call, body);
+  return route.change(call, TRY(json_body(request)));
 }
 
 Handled follow_route(Call call, const HttpRequest& request) {

@@ -2,6 +2,7 @@
 
 #include "yarn/ipc/rpc_server.h"
 #include "yarn/records/ids.h"
+#include "yarn/rm/clients/admin_protocol.h"
 #include "yarn/rm/clients/client_protocol.h"
 #include "yarn/rm/masters/container_protocol.h"
 #include "yarn/rm/masters/master_protocol.h"

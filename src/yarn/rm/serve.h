@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "manager/manager.h"
+#include "manager/reload.h"
 #include "os/event_loop.h"
 #include "os/fd.h"
-#include "yarn/records/site.h"
-#include "yarn/rm/clients/admin_protocol.h"
 #include "yarn/rm/clients/client_protocol.h"
 
 namespace heddle::yarn {

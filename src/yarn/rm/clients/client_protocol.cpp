@@ -16,6 +16,10 @@ namespace {
 
 constexpr std::int64_t kLongestLifetimeS = std::int64_t{3650} * 24 * 3600;
 
+Result<JobRecord> application_asked_about(const ClientCall& call) {
+  return call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id());
+}
+
 Result<> new_application(const ClientCall& call) {
   pb::GetNewApplicationResponseProto answer;
   *answer.mutable_id() = call.ids.issue(call.caller, wall_time());
@@ -53,9 +57,7 @@ Result<> submit_application(const ClientCall& call) {
 
 Result<> get_application_report(const ClientCall& call) {
   pb::ApplicationReports answer;
-  *answer.add_reports() = application_report(
-      call.cluster,
-      TRY(call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id())));
+  *answer.add_reports() = application_report(call.cluster, TRY(application_asked_about(call)));
   return call.answer(answer);
 }
 
@@ -76,8 +78,7 @@ Result<> get_applications(const ClientCall& call) {
 
 // The client repeats the call until it is told that the application has gone.
 Result<> kill_application(const ClientCall& call) {
-  const JobRecord record =
-      TRY(call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id()));
+  const JobRecord record = TRY(application_asked_about(call));
   pb::Completed answer;
   answer.set_completed(is_over(record.status.state));
   return call.change(
@@ -162,8 +163,7 @@ Result<std::vector<Attempt>> masters_of(const ClientCall& call, const JobRecord&
 }
 
 Result<> get_attempts(const ClientCall& call) {
-  const JobRecord record =
-      TRY(call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id()));
+  const JobRecord record = TRY(application_asked_about(call));
   pb::AttemptReports answer;
   for (const Attempt& master : TRY(masters_of(call, record))) {
     *answer.add_reports() = attempt_report(call.cluster, record, master);

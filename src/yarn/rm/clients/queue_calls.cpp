@@ -111,8 +111,8 @@ Result<> get_queue(const ClientCall& call) {
   const Control& control = call.cluster.manager.control();
   const std::optional<QueueId> id = look_up_queue(
       control.cluster(), expand_queue_name(control.cluster(), request.name()).value_or(""));
-  pb::GetQueueInfoResponseProto
-      answer;  // With no queue in it, the client says that there is none of that name.
+  // With no queue in it, the client says that there is none of that name.
+  pb::GetQueueInfoResponseProto answer;
   if (!id) return call.answer(answer);
   pb::QueueInfoProto& queue = *answer.mutable_queue();
   queue = QueueReporter(control).describe(*id, request.with_children(), request.recursive());
