@@ -6,7 +6,7 @@
 #include <deque>
 #include <thread>
 
-#include "agent_link/remote/dialer.h"
+#include "agent_link/agent_end/dialer.h"
 #include "measuring.h"
 #include "os/process.h"
 #include "support/daemon.h"
@@ -67,20 +67,21 @@ int run_stand_ins(std::int64_t count, const std::string& address, const std::str
   EventLoop loop;
   std::deque<StandIn> nodes;
   for (std::int64_t node = 0; node < count; ++node) nodes.emplace_back(compose("n{}", node));
-  std::vector<std::unique_ptr<remote::Dialer>> dialers;
+  std::vector<std::unique_ptr<agent_link::Dialer>> dialers;
   std::function<void()> add_one = [&] {
     if (dialers.size() == nodes.size()) return;
     StandIn& node = nodes[dialers.size()];
     const std::string name = node.report().spec.name;
-    dialers.push_back(must(remote::Dialer::open(loop, node,
-                                                {.name = name,
-                                                 .managers = {address},
-                                                 .token = token,
-                                                 .membership_file = compose("{}/{}", folder, name),
-                                                 .on_welcome = [&] { add_one(); },
-                                                 .on_refusal = [](const Error& error) -> bool {
-                                                   throw std::runtime_error(describe(error));
-                                                 }})));
+    dialers.push_back(
+        must(agent_link::Dialer::open(loop, node,
+                                      {.name = name,
+                                       .managers = {address},
+                                       .token = token,
+                                       .membership_file = compose("{}/{}", folder, name),
+                                       .on_welcome = [&] { add_one(); },
+                                       .on_refusal = [](const Error& error) -> bool {
+                                         throw std::runtime_error(describe(error));
+                                       }})));
     dialers.back()->start();
   };
   // One thread cannot make thousands of handshakes in time, so they join a few at once.

@@ -82,9 +82,11 @@ function(heddle_program name pattern)
   add_dependencies(${name} arrows)
 endfunction()
 
-# heddle_protos(FOLDER) makes a library of the .proto files in FOLDER, named as a part would be.
-# Each is generated as FOLDER/NAME.pb.h, and included as a system header, so that it is not linted.
+# heddle_protos(FOLDER [STUBS name...]) makes a library of the .proto files in FOLDER, named as a
+# part would be. Each is generated as FOLDER/NAME.pb.h, and included as a system header, so that it
+# is not linted. Those under STUBS have gRPC services, whose stubs are in FOLDER/NAME.grpc.pb.h.
 function(heddle_protos folder)
+  cmake_parse_arguments(arg "" "" "STUBS" ${ARGN})
   set(out ${PROJECT_BINARY_DIR}/generated)
   string(REPLACE "/" "_" target heddle_${folder})
   file(MAKE_DIRECTORY ${out})
@@ -93,9 +95,17 @@ function(heddle_protos folder)
   foreach(proto ${protos})
     cmake_path(GET proto STEM name)
     set(generated ${out}/${folder}/${name}.pb.cc ${out}/${folder}/${name}.pb.h)
+    set(options --cpp_out=lite:${out})
+    if(name IN_LIST arg_STUBS)
+      set(stubs ${out}/${folder}/${name}.grpc.pb)
+      list(APPEND generated ${stubs}.cc ${stubs}.h)
+      list(APPEND options --grpc_out=${out} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
+      set_source_files_properties(${stubs}.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+      target_link_libraries(${target} PUBLIC grpc_libraries)
+    endif()
     add_custom_command(
       OUTPUT ${generated}
-      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=lite:${out} ${proto}
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${options} ${proto}
       DEPENDS ${protos})
     target_sources(${target} PRIVATE ${generated})
     add_custom_target(${target}_${name} DEPENDS ${generated})

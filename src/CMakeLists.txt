@@ -10,7 +10,6 @@ find_library(EXPAT_LIBRARY NAMES libexpat.a expat REQUIRED)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 
-find_path(GRPC_INCLUDE_DIR grpc/grpc.h REQUIRED)
 find_package(CURL REQUIRED)
 find_package(LibArchive REQUIRED)
 find_library(GSASL_LIBRARY gsasl REQUIRED)
@@ -23,6 +22,15 @@ set(openssl $<IF:$<BOOL:$<TARGET_PROPERTY:HEDDLE_STATIC>>,${STATIC_SSL},OpenSSL:
 
 set(Protobuf_USE_STATIC_LIBS ON)
 find_package(Protobuf REQUIRED GLOBAL)
+# gRPC's own CMake package is much slower to find.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GRPC REQUIRED grpc++)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+add_library(grpc_libraries INTERFACE)
+target_include_directories(grpc_libraries SYSTEM INTERFACE ${GRPC_INCLUDE_DIRS})
+target_compile_definitions(grpc_libraries INTERFACE GRPC_USE_PROTO_LITE)
+target_link_libraries(grpc_libraries INTERFACE ${GRPC_LINK_LIBRARIES})
+
 include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 
 # The arrows of docs/architecture.md. A part may include the headers of those that it uses, and of
@@ -39,7 +47,7 @@ heddle_part(codec USES core/model LIBRARIES nlohmann_json::nlohmann_json)
 
 heddle_part(net USES os)
 heddle_part(net/tls USES os LIBRARIES ${openssl})
-heddle_part(net/grpc USES codec os)
+heddle_part(net/grpc USES codec os LIBRARIES grpc_libraries)
 heddle_part(net/listener USES os)
 heddle_part(net/http USES codec os)
 heddle_part(net/http/server USES net net/http net/listener net/tls)
@@ -47,24 +55,27 @@ heddle_part(net/http/server USES net net/http net/listener net/tls)
 heddle_part(config COLD USES codec net)
 heddle_part(config/from_yarn WITH capacity fair files COLD USES config LIBRARIES ${EXPAT_LIBRARY})
 
-heddle_protos(store/etcd/proto)
-heddle_part(store WITH etcd sqlite USES net/grpc store/etcd/proto
-            LIBRARIES ${SQLITE_LIBRARY} ${ZLIB_LIBRARY})
+heddle_part(store USES core/model os)
+heddle_part(store/sqlite USES codec store LIBRARIES ${SQLITE_LIBRARY})
+heddle_protos(store/etcd/proto STUBS services)
+heddle_part(store/etcd USES net/grpc store/etcd/proto store/sqlite LIBRARIES ${ZLIB_LIBRARY})
 
 heddle_part(auth/wire USES net/tls)
 heddle_part(auth USES auth/wire config core/lifecycle net/http store)
 
-heddle_part(agent_link USES core/model os)
-heddle_part(agent WITH cgroups logs supervisor USES agent_link codec)
+heddle_part(agent_link USES core/model)
+heddle_part(agent WITH cgroups logs supervisor USES agent_link codec os)
 
-heddle_part(manager USES agent_link core/lifecycle store)
+heddle_part(manager USES codec core/lifecycle store)
 heddle_part(manager/history USES manager)
 heddle_part(manager/metrics USES manager)
 
 heddle_part(api/wire USES codec)
 heddle_part(api WITH routes views USES api/wire auth manager/history manager/metrics LIBRARIES heddle_web)
 
-heddle_part(agent_link/remote USES api net/grpc)
+heddle_part(agent_link/calls USES agent_link net/grpc net/http)
+heddle_part(agent_link/agent_end USES agent_link/calls auth/wire)
+heddle_part(agent_link/manager_end USES agent_link/calls auth manager)
 
 heddle_protos(yarn/proto)
 heddle_part(yarn/records USES config yarn/proto)
@@ -84,8 +95,8 @@ heddle_part(client USES auth/wire config net/http)
 heddle_part(cli/args COLD USES base LIBRARIES CLI11::CLI11)
 heddle_part(cli WITH commands COLD
             USES api/wire cli/args client config/from_yarn sim/report yarn/node)
-heddle_part(daemon COLD USES agent_link/remote api cli/args client config/from_yarn net/http/server
-                             yarn/localize yarn/proxy yarn/rest)
+heddle_part(daemon COLD USES agent_link/agent_end agent_link/manager_end api cli/args client
+                             config/from_yarn net/http/server store/etcd yarn/localize yarn/proxy yarn/rest)
 
 heddle_check_arrows()
 heddle_program(heddle cli/main.cpp USES cli)

@@ -3,14 +3,15 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # Before the options below, since its long runs need the optimiser.
-heddle_part(faults USES manager)
+heddle_part(faults USES agent_link/agent_end agent_link/manager_end)
 heddle_program(fault_sim faults/main.cpp USES faults)
 
 # Tests spend their time in the product, and would spend the build's in the optimiser.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 heddle_part(support USES codec os)
-heddle_part(support/unit USES config core/lifecycle store support LIBRARIES GTest::gmock_main rapidcheck)
+heddle_part(support/unit USES config core/lifecycle store/etcd support
+            LIBRARIES GTest::gmock_main rapidcheck)
 target_compile_definitions(heddle_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 heddle_program(workload workload/*.cpp USES os)
@@ -24,7 +25,7 @@ function(unit_tests_of folder)
 endfunction()
 
 unit_tests_of(agent agent)
-unit_tests_of(agent_link agent_link/remote)
+unit_tests_of(agent_link faults)
 unit_tests_of(api api)
 unit_tests_of(auth auth)
 unit_tests_of(base)

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "api/wire/manager_endpoints.h"
 #include "auth/authentication.h"
 #include "core/model/enforcement.h"
+#include "core/model/manager_endpoints.h"
 #include "manager/log_source.h"
 #include "manager/manager.h"
 #include "manager/market_driver.h"

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/cgroups/systemd_scope.h"
-#include "agent_link/remote/dialer.h"
+#include "agent_link/agent_end/dialer.h"
 #include "api/probes.h"
 #include "api/views/views.h"
 #include "api/wire/json_values.h"
@@ -54,9 +54,9 @@ Result<std::string> agent_folder(const Options& options) {
 
 // Masters reach a node at its address, which by default is the one that it reaches managers from.
 Result<Fd> listen_for_masters(const Options& options, const DaemonConfig& config,
-                              const StateFolder& folder, const remote::DialSettings& dialing) {
+                              const StateFolder& folder, const agent_link::DialSettings& dialing) {
   const std::vector<std::string> managers =
-      dialing.managers.empty() ? TRY(remote::load_membership(dialing.membership_file)).managers
+      dialing.managers.empty() ? TRY(agent_link::load_membership(dialing.membership_file)).managers
                                : dialing.managers;
   const std::string own = config.local.address.value_or("");
   const auto is_here = [](const std::string& one) {
@@ -78,7 +78,7 @@ Result<Fd> listen_for_masters(const Options& options, const DaemonConfig& config
   return listener;
 }
 
-std::optional<yarn::LeaderContact> contact_of(const remote::Dialer& dialer) {
+std::optional<yarn::LeaderContact> contact_of(const agent_link::Dialer& dialer) {
   const std::optional<std::string> leader = dialer.leader();
   if (!leader) return std::nullopt;
   return yarn::LeaderContact{.host = parse_address(*leader).value_or(Address()).host,
@@ -87,7 +87,7 @@ std::optional<yarn::LeaderContact> contact_of(const remote::Dialer& dialer) {
 }
 
 HttpResponse answer_agents_probe(const SideApi& side, const Agent& agent,
-                                 const remote::Dialer& dialer, const HttpRequest& request) {
+                                 const agent_link::Dialer& dialer, const HttpRequest& request) {
   const Result<Probe> probe = read_probe(request);
   if (!probe) return error_response(probe.error());
   if (*probe != Probe::kMetrics) return health_response(*probe != Probe::kLeader);
@@ -100,8 +100,9 @@ HttpResponse answer_agents_probe(const SideApi& side, const Agent& agent,
 }
 
 // Its socket serves its own tasks and its own administrator, and nobody else.
-Subscription handle_agents_request(const SideApi& side, const Agent& agent, remote::Dialer& dialer,
-                                   const HttpRequest& request, const Respond& respond) {
+Subscription handle_agents_request(const SideApi& side, const Agent& agent,
+                                   agent_link::Dialer& dialer, const HttpRequest& request,
+                                   const Respond& respond) {
   if (request.path.find("/attempts/") != std::string::npos) return dialer.forward(request, respond);
   if (is_probe(request)) {
     respond(answer_agents_probe(side, agent, dialer, request));
@@ -124,9 +125,9 @@ Result<int> agent_command(const Options& options) {
     if (!name) return fail(inside("--name", name.error()));
     live.node().name = *name;
   }
-  remote::DialSettings dialing{.name = live.node().name,
-                               .managers = TRY(managers_to_join(options)),
-                               .token = TRY(join_token_of(options))};
+  agent_link::DialSettings dialing{.name = live.node().name,
+                                   .managers = TRY(managers_to_join(options)),
+                                   .token = TRY(join_token_of(options))};
   const DaemonConfig& config = live.settings();
   if (config.local.cgroups && !options.cgroup) move_to_delegated_scope(options.arguments);
   const DaemonProcess process = TRY(become_daemon());
@@ -163,7 +164,7 @@ Result<int> agent_command(const Options& options) {
     loop.stop();
     return false;
   };
-  const auto dialer = TRY(remote::Dialer::open(loop, agent, std::move(dialing)));
+  const auto dialer = TRY(agent_link::Dialer::open(loop, agent, std::move(dialing)));
   const Subscription relay =
       yarn::serve_node(loop, std::move(for_masters), [&] { return contact_of(*dialer); });
 

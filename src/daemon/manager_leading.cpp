@@ -1,6 +1,6 @@
 // One term of `heddle manager` as the leader.
 
-#include "agent_link/remote/gateway.h"
+#include "agent_link/manager_end/gateway.h"
 #include "daemon/leader.h"
 #include "daemon/manager_process.h"
 #include "net/address.h"
@@ -64,22 +64,22 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
           .managers = {process.self}};
   const HttpHandler handler = leader->handler(api);
   const Subscription agents =
-      TRY(remote::serve_agents(loop, process.agents_listen,
-                               {.authority = authority.certificate,
-                                .key = identity.key,
-                                .certificate = identity.certificate},
-                               {.manager = manager,
-                                .sessions = sessions,
-                                .keyring = keyring,
-                                .api = handler,
-                                .certificate_lifetime = config.manager.certificate_lifetime}));
+      TRY(agent_link::serve_agents(loop, process.agents_listen,
+                                   {.authority = authority.certificate,
+                                    .key = identity.key,
+                                    .certificate = identity.certificate},
+                                   {.manager = manager,
+                                    .sessions = sessions,
+                                    .keyring = keyring,
+                                    .api = handler,
+                                    .certificate_lifetime = config.manager.certificate_lifetime}));
   const Subscription local = process.serve_locally(loop, handler);
   const Subscription https = TRY(serve_https(loop, process.https.duplicate(), identity, handler));
   const Subscription yarn = yarn::serve(loop, process.yarn, leader->clients(), api.reload);
 
-  remote::Proclamation proclaimed{.agents = process.self.agents,
-                                  .authority_key = authority.key,
-                                  .authority_certificate = authority.certificate};
+  agent_link::Proclamation proclaimed{.agents = process.self.agents,
+                                      .authority_key = authority.key,
+                                      .authority_certificate = authority.certificate};
   const auto follow_election = [&]() -> Result<> {
     const Election::View view = election->view();
     if (view.lost) return fail(*view.lost);
@@ -92,7 +92,7 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
     std::ranges::transform(api.managers, addresses.begin(), &ManagerEndpoints::agents);
     if (std::exchange(proclaimed.managers, addresses) == addresses) return {};
     sessions.set_managers(std::move(addresses));
-    return election->proclaim(remote::to_wire(proclaimed));
+    return election->proclaim(agent_link::to_wire(proclaimed));
   };
   Subscription changes;
   if (election != nullptr) {

@@ -99,7 +99,7 @@ void ManagerProcess::run(EventLoop& loop) {
 std::vector<ManagerEndpoints> candidates_in(const Election::View& view) {
   std::vector<ManagerEndpoints> candidates;
   for (const std::string& text : view.candidates) {
-    if (auto candidate = remote::from_wire<ManagerEndpoints>(text)) {
+    if (auto candidate = agent_link::from_wire<ManagerEndpoints>(text)) {
       candidates.push_back(*std::move(candidate));
     }
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent_link/remote/calls.h"
+#include "agent_link/calls/calls.h"
 #include "auth/authentication.h"
 #include "daemon/daemon.h"
 #include "daemon/http_ports.h"

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "agent_link/remote/gateway.h"
-#include "agent_link/remote/one_call.h"
+#include "agent_link/calls/one_call.h"
+#include "agent_link/manager_end/gateway.h"
 #include "api/dashboard.h"
 #include "api/probes.h"
 #include "api/views/views.h"
@@ -53,7 +53,7 @@ class Standby {
     step_.reset();
     election_.reset();
     Result<std::unique_ptr<Election>> entered =
-        Election::enter(*process_.config.settings().etcd, remote::to_wire(process_.self));
+        Election::enter(*process_.config.settings().etcd, agent_link::to_wire(process_.self));
     if (!entered) {
       try_again(entered.error());
       return;
@@ -98,7 +98,7 @@ class Standby {
   }
 
   Result<> follow(const std::string& proclaimed) {
-    const auto leader = TRY(remote::from_wire<remote::Proclamation>(proclaimed));
+    const auto leader = TRY(agent_link::from_wire<agent_link::Proclamation>(proclaimed));
     if (leader.agents != leader_) TRY(turn_to(leader));
     // Until then the leader's failure would leave agents with nobody to turn to.
     if (std::ranges::count(leader.managers, process_.self.agents) > 0 &&
@@ -108,7 +108,7 @@ class Standby {
     return {};
   }
 
-  Result<> turn_to(const remote::Proclamation& leader) {
+  Result<> turn_to(const agent_link::Proclamation& leader) {
     if (!agents_) {
       const tls::Identity identity = TRY(process_.make_identity(
           {.key = leader.authority_key, .certificate = leader.authority_certificate}));
@@ -116,13 +116,13 @@ class Standby {
                  .key = identity.key,
                  .certificate = identity.certificate,
                  .server_name = std::string(tls::kManagerName)};
-      agents_ = TRY(remote::redirect_agents(loop_, process_.agents_listen, secure_,
-                                            [this] { return leader_; }));
+      agents_ = TRY(agent_link::redirect_agents(loop_, process_.agents_listen, secure_,
+                                                [this] { return leader_; }));
       if (!https_ || process_.last_authority->certificate != leader.authority_certificate) {
         TRY(open_https(identity));
       }
     }
-    channel_ = TRY(rpc::Channel::open(leader.agents, secure_));
+    channel_.emplace(leader.agents, secure_);
     set_leader(leader.agents);
     return {};
   }
@@ -200,10 +200,11 @@ class Standby {
     const auto patience =
         request.path == kHealthRoute ? std::optional(kHealthPatience) : std::nullopt;
     // A leader that hangs never answers, so the request ends with its term.
-    return std::make_shared<std::array<Subscription, 2>>(std::array{
-        remote::forward(loop_, *channel_, request, patience, respond),
-        forwarded_.add(
-            true, [respond, method = request.method] { respond(remote::unanswered(method)); })});
+    return std::make_shared<std::array<Subscription, 2>>(
+        std::array{agent_link::forward(loop_, *channel_, request, patience, respond),
+                   forwarded_.add(true, [respond, method = request.method] {
+                     respond(agent_link::unanswered(method));
+                   })});
   }
 
   [[nodiscard]] Json status() const {
@@ -229,7 +230,7 @@ class Standby {
   bool is_known_ = false;  // To the agents.
   std::vector<ManagerEndpoints> managers_;
   rpc::Tls secure_;
-  std::unique_ptr<rpc::Channel> channel_;
+  std::optional<rpc::Channel> channel_;
   Listeners<bool> forwarded_;
   SideApi side_;
   Subscription local_;

@@ -204,12 +204,6 @@ Subscription Manager::watch(JobId id, std::function<void()> call) {
   return watchers_.add(id, std::move(call));
 }
 
-Subscription Manager::watch_writes(std::function<void(const Batch&)> call) {
-  auto held = std::make_shared<std::function<void(const Batch&)>>(std::move(call));
-  on_writes_ = held;
-  return held;
-}
-
 void Manager::request_round(CommitMode mode) {
   if (due_round_ && (mode == CommitMode::kWithOthers || !is_gathering_)) return;
   const Duration delay = mode == CommitMode::kAtOnce
@@ -239,7 +233,6 @@ void Manager::run_round() {
     stored_timeout_ = cluster_.node_timeout;
     note_size(round.writes);
     carry_out(round);
-    if (const auto on_writes = on_writes_.lock()) (*on_writes)(round.writes);
     if (round.wake_at) wake_after(now, *round.wake_at - now);
   } else {
     std::ranges::copy_if(round.writes.audit, std::back_inserter(unstored_audit_),

@@ -118,9 +118,6 @@ class Manager {
   // Calls after each commit that changed the job.
   [[nodiscard]] Subscription watch(JobId id, std::function<void()> call);
 
-  // Calls after each commit, before its requests are answered. One subscription at a time.
-  [[nodiscard]] Subscription watch_writes(std::function<void(const Batch&)> call);
-
  private:
   Manager(Timers& timers, ClusterSpec cluster, Store& store, MasterProtocol& protocol,
           NodeLink* own_node);
@@ -162,7 +159,6 @@ class Manager {
   std::vector<AuditEntry> unstored_audit_;
   Listeners<JobId> watchers_;
   std::optional<Error> store_failure_;
-  std::weak_ptr<std::function<void(const Batch&)>> on_writes_;
   Subscription due_round_;
   bool is_gathering_ = false;  // That round is not due at once.
   Duration gather_until_{};    // By uptime.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -78,10 +79,16 @@ class Store {
   // Expired jobs' attempts may be millions, so they go apart from their batch, so many at a time.
   // Returns whether any may be left.
   virtual Result<bool> drop_expired_attempts(std::int64_t most) = 0;
-  // Calls at the end of each commit in which a job ended. One subscription at a time.
-  [[nodiscard]] virtual Subscription watch_job_ends(std::function<void()> call) = 0;
-  // Calls at the end of each commit, before that one. One subscription at a time.
-  [[nodiscard]] virtual Subscription watch_commits(std::function<void(const Batch&)> call) = 0;
+
+  // Calls at the end of each commit that succeeded. A call must not add a subscription.
+  using CommitWatcher = std::function<void(const Batch&)>;
+  [[nodiscard]] Subscription watch_commits(CommitWatcher call);
+
+ protected:
+  void tell_watchers(const Batch& committed) const;
+
+ private:
+  std::vector<std::weak_ptr<CommitWatcher>> watchers_;
 };
 
 }  // namespace heddle

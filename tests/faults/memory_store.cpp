@@ -50,6 +50,7 @@ Result<Snapshot> MemoryStore::load() {
 
 Result<> MemoryStore::commit(const Batch& batch) {
   tables->apply(batch);
+  tell_watchers(batch);
   return {};
 }
 

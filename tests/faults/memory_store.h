@@ -37,14 +37,6 @@ class MemoryStore : public Store {
 
   Result<KeptJobs> kept_jobs(std::int64_t /*limit*/) override { return unused(); }
   Result<bool> drop_expired_attempts(std::int64_t /*most*/) override { return unused(); }
-  Subscription watch_job_ends(std::function<void()> /*call*/) override {
-    unused();
-    return nullptr;
-  }
-  Subscription watch_commits(std::function<void(const Batch&)> /*call*/) override {
-    unused();
-    return nullptr;
-  }
   Result<std::map<std::string, std::string>> entries(std::string_view /*prefix*/) override {
     return unused();
   }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "agent_link/uplink.h"
+#include "agent_link/agent_end/uplink.h"
 #include "faults/model_machine.h"
 #include "faults/model_manager.h"
 

@@ -5,10 +5,10 @@
 #include <memory>
 #include <string>
 
+#include "agent_link/manager_end/node_session.h"
 #include "faults/etcd.h"
 #include "faults/network.h"
 #include "faults/referee.h"
-#include "manager/node_session.h"
 
 namespace heddle::faults {
 

@@ -1,11 +1,14 @@
 #include "net/grpc/rpc.h"
 
+#include <grpcpp/channel.h>
+
 #include <csignal>
 #include <future>
 #include <list>
 
 #include "base/units.h"
 #include "os/files.h"
+#include "store/etcd/proto/services.grpc.pb.h"
 #include "support/authority.h"
 #include "support/run_until.h"
 #include "support/unit/unit_test.h"
@@ -14,9 +17,7 @@ namespace heddle::testing {
 
 class RpcTest : public ::testing::Test {
  protected:
-  struct End {
-    std::unique_ptr<rpc::Stream> stream;
-    std::string method;
+  struct End : rpc::IncomingCall {
     std::vector<std::string> heard;
     std::optional<Result<>> ended;
 
@@ -34,13 +35,12 @@ class RpcTest : public ::testing::Test {
   }
 
   Result<std::unique_ptr<rpc::Server>> serve(const std::string& where) {
-    return rpc::Server::open(loop, where,
-                             {.authority = authority.files.read("ca.crt"),
-                              .key = authority.files.read("server.key"),
-                              .certificate = authority.files.read("server.crt")},
-                             [this](std::string_view method, std::unique_ptr<rpc::Stream> stream) {
-                               accepted.push_back({std::move(stream), std::string(method)});
-                             });
+    return rpc::Server::open(
+        loop, where,
+        {.authority = authority.files.read("ca.crt"),
+         .key = authority.files.read("server.key"),
+         .certificate = authority.files.read("server.crt")},
+        [this](rpc::IncomingCall call) { accepted.push_back({std::move(call)}); });
   }
 
   [[nodiscard]] rpc::Tls trusting() const {
@@ -49,10 +49,19 @@ class RpcTest : public ::testing::Test {
 
   // The channel is dropped at once.
   End& dial(const rpc::Tls& tls) {
-    End& end =
-        dialled.emplace_back(must(rpc::Channel::open(address, tls))->stream(loop, "/t.T/Talk"));
+    End& end = dialled.emplace_back();
+    end.stream = rpc::Channel(address, tls).stream(loop, "/t.T/Talk");
     end.listen();
     return end;
+  }
+
+  // etcd's are the only generated stubs.
+  static Result<etcd::pb::Found> ask(const rpc::Channel& channel, Duration timeout) {
+    etcd::pb::Found found;
+    TRY(channel.call(timeout, [&](grpc::ClientContext* context) {
+      return etcdserverpb::KV::Stub(channel.for_stubs()).Range(context, {}, &found);
+    }));
+    return found;
   }
 
   End& answer() {
@@ -84,8 +93,8 @@ TEST_F(RpcTest, CarriesMessagesInOrderAndThenAWholeError) {
   ASSERT_TRUE(run_until(loop, [&] { return served.heard.size() == said.size(); }));
   EXPECT_TRUE(served.heard == said);
   EXPECT_EQ(served.method, "/t.T/Talk");
-  EXPECT_EQ(served.stream->peer_host(), "127.0.0.1");
-  EXPECT_EQ(served.stream->peer_certificate(), "");
+  EXPECT_EQ(served.peer_host, "127.0.0.1");
+  EXPECT_EQ(served.peer_certificate, "");
 
   for (const std::string& message : said) served.stream->send(message);
   served.stream->finish(fail({ErrorCode::kConflict, "n1", "it is tak\u00e9n", "rename it"}));
@@ -97,17 +106,29 @@ TEST_F(RpcTest, CarriesMessagesInOrderAndThenAWholeError) {
 
 TEST_F(RpcTest, AnswersABlockingCallFromAnotherThreadDespiteAProxySetting) {
   ::setenv("https_proxy", "http://127.0.0.1:0", 1);
-  const auto channel = must(rpc::Channel::open(address, trusting()));
-  auto reply = std::async([&] { return channel->call("/t.T/Ask", "ping", 1min); });
+  const rpc::Channel channel(address, trusting());
+  auto reply = std::async([&] { return ask(channel, 1min); });
   End& served = answer();
   ::unsetenv("https_proxy");
   served.listen();
   ASSERT_TRUE(run_until(loop, [&] { return !served.heard.empty(); }));
-  served.stream->send("pong");
+  etcd::pb::Found pong;
+  pong.add_pairs()->set_value("pong");
+  served.stream->send(pong.SerializeAsString());
   served.stream->finish({});
-  EXPECT_EQ(must(reply.get()), "pong");
+  EXPECT_EQ(must(reply.get()).pairs(0).value(), "pong");
   EXPECT_TRUE(end_of(served));
-  EXPECT_THAT(refusal(channel->call("/t.T/Ask", "ping", 50ms)), HasSubstr("not answer in time"));
+  EXPECT_THAT(refusal(ask(channel, 50ms)), HasSubstr("not answer in time"));
+}
+
+TEST_F(RpcTest, TakesAnAnswerThatAStubCannotReadForNone) {
+  auto reply = std::async([&] { return ask(rpc::Channel(address, trusting()), 1min); });
+  const End& served = answer();
+  served.stream->send("\xff");
+  served.stream->finish({});
+  const Error error = reply.get().error();
+  EXPECT_EQ(error.code, ErrorCode::kUnavailable);
+  EXPECT_EQ(error.cause, rpc::kNoAnswer);
 }
 
 TEST_F(RpcTest, ShowsTheServerAClientsCertificateWhoeverSignedIt) {
@@ -117,7 +138,7 @@ TEST_F(RpcTest, ShowsTheServerAClientsCertificateWhoeverSignedIt) {
   tls.key = other.files.read("node.key");
   tls.certificate = other.files.read("node.crt");
   dial(tls);
-  EXPECT_EQ(answer().stream->peer_certificate(), tls.certificate);
+  EXPECT_EQ(answer().peer_certificate, tls.certificate);
 }
 
 TEST_F(RpcTest, RefusesAServerOfAnotherAuthorityOrName) {
@@ -129,6 +150,14 @@ TEST_F(RpcTest, RefusesAServerOfAnotherAuthorityOrName) {
     const Error error = end_of(dial(tls)).error();
     EXPECT_EQ(error.code, ErrorCode::kUnauthenticated) << describe(error);
   }
+  EXPECT_THAT(accepted, IsEmpty());
+}
+
+TEST_F(RpcTest, TrustsNobodyWithoutAnAuthority) {
+  // gRPC takes this for the system's authorities.
+  ::setenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", (authority.files / "ca.crt").c_str(), 1);
+  EXPECT_FALSE(end_of(dial({.server_name = "server"})));
+  ::unsetenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH");
   EXPECT_THAT(accepted, IsEmpty());
 }
 
@@ -166,6 +195,14 @@ TEST_F(RpcTest, HoldsItsPortAloneAndGivesItBack) {
   const End& second = dial(trusting());
   answer().stream->finish({});
   EXPECT_TRUE(end_of(second));
+}
+
+TEST_F(RpcTest, ClosesWithACallThatTheLoopHasNotSeen) {
+  const rpc::Channel channel(address, trusting());
+  auto reply = std::async([&] { return ask(channel, 1min); });
+  ASSERT_EQ(reply.wait_for(300ms), std::future_status::timeout);
+  server.reset();
+  EXPECT_EQ(reply.get().error().code, ErrorCode::kUnavailable);
 }
 
 TEST_F(RpcTest, ItsThreadsTakeNoSignal) {

@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "api/wire/enforcement_view.h"
-#include "api/wire/manager_endpoints.h"
 #include "codec/json.h"
 #include "codec/json_writer.h"
+#include "core/model/manager_endpoints.h"
 #include "manager/manager.h"
 
 namespace heddle {

@@ -25,7 +25,7 @@ Expiry::Expiry(Timers& timers, Store& store, const Retention& rule,
     : timers_(timers),
       store_(store),
       on_expired_(std::move(on_expired)),
-      on_job_end_(store.watch_job_ends([this] { look_within(lateness_for(rule_)); })) {
+      commits_(store.watch_commits(std::bind_front(&Expiry::follow, this))) {
   set_rule(rule);
 }
 
@@ -33,6 +33,11 @@ void Expiry::set_rule(const Retention& rule) {
   rule_ = rule;
   store_.limit_accounting(rule);
   look_within(Duration::zero());
+}
+
+void Expiry::follow(const Batch& batch) {
+  const auto is_end = [](const auto& entry) { return is_over(entry.second.state); };
+  if (std::ranges::any_of(batch.statuses, is_end)) look_within(lateness_for(rule_));
 }
 
 void Expiry::look_within(Duration delay) {

@@ -22,6 +22,7 @@ class Expiry {
   void set_rule(const Retention& rule);
 
  private:
+  void follow(const Batch& batch);
   void look_within(Duration delay);
   void look();
   // Returns when to look again.
@@ -33,7 +34,7 @@ class Expiry {
   std::function<void(std::vector<JobId>)> on_expired_;
   std::optional<Duration> look_at_;  // By the machine's uptime.
   Subscription timer_;
-  Subscription on_job_end_;
+  Subscription commits_;
 };
 
 }  // namespace heddle

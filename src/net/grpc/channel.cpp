@@ -1,114 +1,114 @@
-#include <array>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
 
-#include "base/text.h"
+#include <thread>
+
+#include "net/grpc/call.h"
 #include "net/grpc/rpc.h"
+#include "net/grpc/runtime.h"
 #include "net/grpc/status.h"
-#include "net/grpc/stream.h"
 #include "os/signal_block.h"
 
 namespace heddle::rpc {
 namespace {
 
-class GrpcChannel final : public Channel {
+constexpr auto kChannelSettings = std::to_array<Setting>({
+    {GRPC_ARG_ENABLE_HTTP_PROXY, 0},
+    {GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1},
+    {GRPC_ARG_ENABLE_RETRIES, 0},
+    {GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1},
+    {GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000},
+    {GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100},
+    {GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500},
+    {GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 10'000},  // Despite its name, the time to connect in.
+    {GRPC_ARG_KEEPALIVE_TIME_MS, 15'000},         // etcd hangs up on pings under 5 s apart.
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 15'000},
+    {GRPC_ARG_MAX_METADATA_SIZE, kMiB},
+    // A small compressed message could unpack to any size.
+    {GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET, 1 << GRPC_COMPRESS_NONE},
+});
+
+// All clients' streams share it. It and its thread stay until the process ends.
+grpc::CompletionQueue& client_queue() {
+  static grpc::CompletionQueue* const queue = [] {
+    auto* const made = new grpc::CompletionQueue;
+    std::thread(run_completions, std::ref(*made)).detach();
+    return made;
+  }();
+  return *queue;
+}
+
+class ClientCall final : public Call {
  public:
-  GrpcChannel(grpc_channel* channel, std::string address)
-      : channel_(channel, GRPC(grpc_channel_destroy)), address_(std::move(address)) {}
+  explicit ClientCall(EventLoop& loop) : Call(loop) {}
 
-  std::unique_ptr<Stream> stream(EventLoop& loop, std::string_view method) override {
-    const SignalBlock block;
-    grpc_call* const call =
-        make_call(shared_queue(), method, GRPC(gpr_inf_future)(GPR_CLOCK_MONOTONIC));
-    return client_stream(loop, call, channel_, address_);
-  }
-
-  Result<std::string> call(std::string_view method, std::string_view request,
-                           Duration timeout) override {
-    const SignalBlock block;
-    const std::unique_ptr<grpc_completion_queue, void (*)(grpc_completion_queue*)> queue(
-        GRPC(grpc_completion_queue_create_for_pluck)(nullptr), GRPC(grpc_completion_queue_destroy));
-    const gpr_timespec deadline =
-        GRPC(gpr_time_add)(GRPC(gpr_now)(GPR_CLOCK_MONOTONIC),
-                           GRPC(gpr_time_from_millis)(timeout.count(), GPR_TIMESPAN));
-    const std::unique_ptr<grpc_call, void (*)(grpc_call*)> call(
-        make_call(queue.get(), method, deadline), GRPC(grpc_call_unref));
-
-    const Buffer question(request);
-    Buffer answer;
-    Metadata headers;
-    ReceivedStatus status;
-    const std::array<grpc_op, 6> operations = {
-        grpc_op{.op = GRPC_OP_SEND_INITIAL_METADATA},
-        question.send(),
-        grpc_op{.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
-        grpc_op{.op = GRPC_OP_RECV_INITIAL_METADATA,
-                .data = {.recv_initial_metadata = {&headers.array}}},
-        answer.receive(),
-        status.receive()};
-    const grpc_call_error problem = GRPC(grpc_call_start_batch)(
-        call.get(), operations.data(), operations.size(), &status, nullptr);
-    ensure(problem == GRPC_CALL_OK, "gRPC takes a call's operations");
-    GRPC(grpc_completion_queue_pluck)(queue.get(), &status,
-                                      GRPC(gpr_inf_future)(GPR_CLOCK_MONOTONIC), nullptr);
-
-    TRY(status.result(address_));
-    if (std::optional<std::string> bytes = answer.bytes()) return *std::move(bytes);
-    return fail({.code = ErrorCode::kUnavailable,
-                 .place = printable(address_),
-                 .cause = "it ended the call without an answer"});
+  void start(const std::shared_ptr<grpc::Channel>& channel, const std::string& method,
+             const std::string& address) {
+    const std::lock_guard lock(mutex);
+    stream_ = grpc::GenericStub(channel).PrepareCall(&*context_, method, &client_queue());
+    stream_->StartCall(make_write_tag());
+    stream_->ReadInitialMetadata(make_tag());
+    stream_->Finish(&status_,
+                    make_tag([this, address] { close(result_of(status_, *context_, address)); }));
   }
 
  private:
-  grpc_call* make_call(grpc_completion_queue* queue, std::string_view method,
-                       gpr_timespec deadline) const {
-    const grpc_slice path = GRPC(grpc_slice_from_copied_buffer)(method.data(), method.size());
-    grpc_call* const call = GRPC(grpc_channel_create_call)(
-        channel_.get(), nullptr, GRPC_PROPAGATE_DEFAULTS, queue, path, nullptr, deadline, nullptr);
-    GRPC(grpc_slice_unref)(path);
-    return call;
+  void start_read(grpc::ByteBuffer& message, Completion* tag) override {
+    stream_->Read(&message, tag);
+  }
+  void start_write(const grpc::ByteBuffer& message, Completion* tag) override {
+    stream_->Write(message, tag);
+  }
+  void start_finish(const Result<>& /*status*/) override {
+    ensure(false, "only a server finishes a call");
+  }
+  void cancel() override { context_->TryCancel(); }
+  void release() override {
+    stream_.reset();
+    context_.reset();
   }
 
-  std::shared_ptr<grpc_channel> channel_;
-  std::string address_;
+  std::optional<grpc::ClientContext> context_{std::in_place};
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  grpc::Status status_;
 };
 
-grpc_channel_credentials* client_credentials(const std::optional<Tls>& tls) {
-  if (!tls) return GRPC(grpc_insecure_credentials_create)();
-  grpc_ssl_pem_key_cert_pair identity{tls->key.c_str(), tls->certificate.c_str()};
-  return GRPC(grpc_ssl_credentials_create)(
-      tls->authority.c_str(), tls->key.empty() ? nullptr : &identity, nullptr, nullptr);
+std::shared_ptr<grpc::ChannelCredentials> client_credentials(const std::optional<Tls>& tls) {
+  if (!tls) return grpc::InsecureChannelCredentials();
+  // Given an empty authority, gRPC would trust all of the system's.
+  return grpc::SslCredentials({.pem_root_certs = tls->authority + "\n",
+                               .pem_private_key = tls->key,
+                               .pem_cert_chain = tls->certificate});
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Channel>> Channel::open(const std::string& address,
-                                               const std::optional<Tls>& tls) {
-  TRY(start_grpc());
+Channel::Channel(std::string address, const std::optional<Tls>& tls)
+    : address_(std::move(address)) {
   const SignalBlock block;
-  std::vector<grpc_arg> arguments = arguments_with({
-      {GRPC_ARG_ENABLE_HTTP_PROXY, 0},
-      {GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1},
-      {GRPC_ARG_ENABLE_RETRIES, 0},
-      {GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1},
-      {GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000},
-      {GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100},
-      {GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500},
-      {GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 10'000},  // Despite its name, the time to connect in.
-      {GRPC_ARG_KEEPALIVE_TIME_MS, 15'000},         // etcd hangs up on pings under 5 s apart.
-      {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 15'000},
-      {GRPC_ARG_MAX_METADATA_SIZE, kMiB},
-  });
-  if (tls && !tls->server_name.empty()) {
-    arguments.push_back({.type = GRPC_ARG_STRING,
-                         .key = const_cast<char*>(GRPC_SSL_TARGET_NAME_OVERRIDE_ARG),
-                         .value = {.string = const_cast<char*>(tls->server_name.c_str())}});
-  }
-  const grpc_channel_args all{arguments.size(), arguments.data()};
-  grpc_channel_credentials* const credentials = client_credentials(tls);
+  start_grpc();
+  grpc::ChannelArguments arguments;
+  for (const auto& [key, value] : kSettingsOfBothEnds) arguments.SetInt(key, value);
+  for (const auto& [key, value] : kChannelSettings) arguments.SetInt(key, value);
+  if (tls && !tls->server_name.empty()) arguments.SetSslTargetNameOverride(tls->server_name);
   // The scheme keeps a host called "unix" a host.
-  grpc_channel* const channel =
-      GRPC(grpc_channel_create)(("dns:///" + address).c_str(), credentials, &all);
-  GRPC(grpc_channel_credentials_release)(credentials);
-  return std::make_unique<GrpcChannel>(channel, address);
+  channel_ = grpc::CreateCustomChannel("dns:///" + address_, client_credentials(tls), arguments);
+}
+
+std::shared_ptr<Stream> Channel::stream(EventLoop& loop, std::string_view method) const {
+  const SignalBlock block;
+  const auto made = std::make_shared<ClientCall>(loop);
+  made->start(channel_, std::string(method), address_);
+  return made->hand_out();
+}
+
+Result<> Channel::call(Duration timeout,
+                       const std::function<grpc::Status(grpc::ClientContext*)>& invoke) const {
+  const SignalBlock block;
+  grpc::ClientContext context;
+  context.set_deadline(deadline_after(timeout));
+  const grpc::Status status = invoke(&context);
+  return result_of(status, context, address_);
 }
 
 }  // namespace heddle::rpc

@@ -1,6 +1,7 @@
 #pragma once
 
-// gRPC, with messages as bytes. Its library is loaded on first use.
+// gRPC's streams on an event loop, with messages as bytes, and its channels. gRPC starts with the
+// first server or channel. Its own headers are slow to compile, so only sources include them.
 
 #include <cstdint>
 #include <functional>
@@ -12,7 +13,16 @@
 #include "base/error.h"
 #include "os/event_loop.h"
 
+namespace grpc {
+class Channel;
+class ClientContext;
+class Status;
+}  // namespace grpc
+
 namespace heddle::rpc {
+
+// The cause when a stub's call ends well, but with no message that the stub can read.
+constexpr std::string_view kNoAnswer = "it ended the call without an answer";
 
 // All in PEM. A client may have no key and certificate.
 struct Tls {
@@ -42,16 +52,22 @@ class Stream {
   virtual void send(std::string message) = 0;
   // For a server: ends the call after what was sent, even if the stream is dropped at once.
   virtual void finish(const Result<>& status) = 0;
-
-  // For a server. The peer has proved that it holds the key, but nobody has checked who signed the
-  // certificate. Empty if it showed none.
-  [[nodiscard]] virtual std::string peer_certificate() const = 0;
-  [[nodiscard]] virtual std::string peer_host() const = 0;  // An IP address, with no brackets.
 };
 
+// A call that has reached a server.
+struct IncomingCall {
+  std::string method;
+  std::string peer_host;  // An IP address, with no brackets.
+  // The peer has proved that it holds the key, but nobody has checked who signed the certificate.
+  // Empty if it showed none.
+  std::string peer_certificate;
+  std::shared_ptr<Stream> stream;
+};
+
+// Serves every method on one port, over TLS, until it is dropped.
 class Server {
  public:
-  using Accept = std::function<void(std::string_view method, std::unique_ptr<Stream>)>;
+  using Accept = std::function<void(IncomingCall)>;
 
   // `address` is HOST:PORT, and port 0 means any. A port in use gives kConflict. The streams must
   // be dropped before the server is.
@@ -65,15 +81,20 @@ class Server {
 // A connection of its own to HOST:PORT, made when a call needs it, and never through a proxy.
 class Channel {
  public:
-  static Result<std::unique_ptr<Channel>> open(const std::string& address,
-                                               const std::optional<Tls>& tls);
-  virtual ~Channel() = default;
+  Channel(std::string address, const std::optional<Tls>& tls);
 
   // A method is written "/package.Service/Name". The stream may outlive the channel.
-  virtual std::unique_ptr<Stream> stream(EventLoop& loop, std::string_view method) = 0;
-  // One message each way. It blocks, and any thread may call it.
-  virtual Result<std::string> call(std::string_view method, std::string_view request,
-                                   Duration timeout) = 0;
+  [[nodiscard]] std::shared_ptr<Stream> stream(EventLoop& loop, std::string_view method) const;
+
+  // What a generated stub is made from.
+  [[nodiscard]] const std::shared_ptr<grpc::Channel>& for_stubs() const { return channel_; }
+  // Gives `invoke` the context for one blocking call of such a stub. Any thread may call it.
+  Result<> call(Duration timeout,
+                const std::function<grpc::Status(grpc::ClientContext*)>& invoke) const;
+
+ private:
+  std::string address_;
+  std::shared_ptr<grpc::Channel> channel_;
 };
 
 }  // namespace heddle::rpc

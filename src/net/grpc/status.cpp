@@ -1,54 +1,53 @@
 #include "net/grpc/status.h"
 
+#include <grpcpp/client_context.h>
+#include <grpcpp/server_context.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
-#include <span>
 
 #include "base/text.h"
 #include "codec/json.h"
+#include "net/grpc/rpc.h"
 
 namespace heddle::rpc {
 namespace {
 
-constexpr std::string_view kErrorTrailer = "heddle-error-bin";
+constexpr const char* kErrorTrailer = "heddle-error-bin";
 
 // Either way, the first match counts.
-using CodePair = std::pair<ErrorCode, grpc_status_code>;
+using CodePair = std::pair<ErrorCode, grpc::StatusCode>;
 constexpr auto kCodePairs = std::to_array<CodePair>({
-    {ErrorCode::kInvalid, GRPC_STATUS_INVALID_ARGUMENT},
-    {ErrorCode::kInvalid, GRPC_STATUS_UNIMPLEMENTED},
-    {ErrorCode::kTooLarge, GRPC_STATUS_OUT_OF_RANGE},
-    {ErrorCode::kUnauthenticated, GRPC_STATUS_UNAUTHENTICATED},
-    {ErrorCode::kForbidden, GRPC_STATUS_PERMISSION_DENIED},
-    {ErrorCode::kNotFound, GRPC_STATUS_NOT_FOUND},
-    {ErrorCode::kConflict, GRPC_STATUS_FAILED_PRECONDITION},
-    {ErrorCode::kNoSpace, GRPC_STATUS_RESOURCE_EXHAUSTED},
-    {ErrorCode::kUnavailable, GRPC_STATUS_UNAVAILABLE},
-    {ErrorCode::kSystem, GRPC_STATUS_DATA_LOSS},
+    {ErrorCode::kInvalid, grpc::INVALID_ARGUMENT},
+    {ErrorCode::kInvalid, grpc::UNIMPLEMENTED},
+    {ErrorCode::kTooLarge, grpc::OUT_OF_RANGE},
+    {ErrorCode::kUnauthenticated, grpc::UNAUTHENTICATED},
+    {ErrorCode::kForbidden, grpc::PERMISSION_DENIED},
+    {ErrorCode::kNotFound, grpc::NOT_FOUND},
+    {ErrorCode::kConflict, grpc::FAILED_PRECONDITION},
+    {ErrorCode::kNoSpace, grpc::RESOURCE_EXHAUSTED},
+    {ErrorCode::kUnavailable, grpc::UNAVAILABLE},
+    {ErrorCode::kSystem, grpc::DATA_LOSS},
 });
 
-grpc_slice copy_to_slice(std::string_view bytes) {
-  return GRPC(grpc_slice_from_copied_buffer)(bytes.data(), bytes.size());
-}
-
-std::optional<Error> error_in(const grpc_metadata_array& trailers) {
-  for (const grpc_metadata& trailer : std::span(trailers.metadata, trailers.count)) {
-    if (bytes_of(trailer.key) != kErrorTrailer) continue;
-    const Result<Json> error = parse_json(bytes_of(trailer.value));
-    if (error && error->is_object() && std::ranges::all_of(*error, &Json::is_string)) {
-      return error_from_json(*error);
-    }
+std::optional<Error> error_in_trailers(const grpc::ClientContext& context) {
+  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto trailer = trailers.find(kErrorTrailer);
+  if (trailer == trailers.end()) return std::nullopt;
+  const Result<Json> error = parse_json({trailer->second.data(), trailer->second.size()});
+  if (error && error->is_object() && std::ranges::all_of(*error, &Json::is_string)) {
+    return error_from_json(*error);
   }
   return std::nullopt;
 }
 
 // gRPC tells these failures apart only in words.
-Error explain_status(grpc_status_code code, std::string_view details) {
+Error explain_status(grpc::StatusCode code, std::string_view details) {
   const auto says = [&](std::string_view words) {
     return details.find(words) != std::string_view::npos;
   };
-  if (code == GRPC_STATUS_UNAVAILABLE &&
+  if (code == grpc::UNAVAILABLE &&
       (says("certificate verify failed") || says("is not in peer certificate"))) {
     return {.code = ErrorCode::kUnauthenticated,
             .cause = "its certificate is another authority's, for another name, or out of date",
@@ -56,6 +55,10 @@ Error explain_status(grpc_status_code code, std::string_view details) {
   }
   if (says("message larger than max")) {
     return {.code = ErrorCode::kTooLarge, .cause = printable(details), .remedy = "send less"};
+  }
+  // A stub says this of an answer that it cannot parse, too.
+  if (says("No message returned")) {
+    return {.code = ErrorCode::kUnavailable, .cause = std::string(kNoAnswer)};
   }
   const auto* const pair = std::ranges::find(kCodePairs, code, &CodePair::second);
   if (pair != kCodePairs.end() && pair->first != ErrorCode::kUnavailable) {
@@ -66,7 +69,7 @@ Error explain_status(grpc_status_code code, std::string_view details) {
     details.remove_prefix(last + 2);
   }
   return {.code = ErrorCode::kUnavailable,
-          .cause = code == GRPC_STATUS_DEADLINE_EXCEEDED
+          .cause = code == grpc::DEADLINE_EXCEEDED
                        ? "it did not answer in time"
                        : compose("it cannot be reached ({})", printable(details)),
           .remedy = "check that it runs, and the network to it"};
@@ -74,41 +77,18 @@ Error explain_status(grpc_status_code code, std::string_view details) {
 
 }  // namespace
 
-SentStatus::SentStatus(const Result<>& status) {
-  if (status) return;
-  const Error& error = status.error();
-  code_ = std::ranges::find(kCodePairs, error.code, &CodePair::first)->second;
-  details_ = copy_to_slice(error.cause);
-  trailer_ = {.key = slice_over(kErrorTrailer),
-              .value = copy_to_slice(write_json(error_to_json(error)))};
+grpc::Status status_for(const Result<>& result, grpc::ServerContext& context) {
+  if (result) return {};
+  const Error& error = result.error();
+  context.AddTrailingMetadata(kErrorTrailer, write_json(error_to_json(error)));
+  return {std::ranges::find(kCodePairs, error.code, &CodePair::first)->second, error.cause};
 }
 
-SentStatus::~SentStatus() {
-  GRPC(grpc_slice_unref)(details_);
-  if (trailer_) GRPC(grpc_slice_unref)(trailer_->value);
-}
-
-grpc_op SentStatus::send() {
-  return {.op = GRPC_OP_SEND_STATUS_FROM_SERVER,
-          .data = {.send_status_from_server = {.trailing_metadata_count = trailer_ ? 1U : 0U,
-                                               .trailing_metadata = trailer_ ? &*trailer_ : nullptr,
-                                               .status = code_,
-                                               .status_details = &details_}}};
-}
-
-ReceivedStatus::~ReceivedStatus() { GRPC(grpc_slice_unref)(details_); }
-
-grpc_op ReceivedStatus::receive() {
-  return {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
-          .data = {.recv_status_on_client = {.trailing_metadata = &trailers_.array,
-                                             .status = &code_,
-                                             .status_details = &details_}}};
-}
-
-Result<> ReceivedStatus::result(const std::string& address) const {
-  if (code_ == GRPC_STATUS_OK) return {};
-  if (std::optional<Error> whole = error_in(trailers_.array)) return fail(*std::move(whole));
-  Error error = explain_status(code_, bytes_of(details_));
+Result<> result_of(const grpc::Status& status, const grpc::ClientContext& context,
+                   const std::string& address) {
+  if (status.ok()) return {};
+  if (std::optional<Error> whole = error_in_trailers(context)) return fail(*std::move(whole));
+  Error error = explain_status(status.error_code(), status.error_message());
   error.place = printable(address);
   return fail(std::move(error));
 }

@@ -2,39 +2,23 @@
 
 // How a call ends. An Error travels whole in a trailer, beside the nearest status of gRPC's own.
 
-#include "net/grpc/core.h"
+#include <string>
+
+#include "base/error.h"
+
+namespace grpc {
+class ClientContext;
+class ServerContext;
+class Status;
+}  // namespace grpc
 
 namespace heddle::rpc {
 
-// Must live until its operation is complete.
-class SentStatus {
- public:
-  explicit SentStatus(const Result<>& status);
-  SentStatus(const SentStatus&) = delete;
-  ~SentStatus();
+// Adds the trailer to the context.
+grpc::Status status_for(const Result<>& result, grpc::ServerContext& context);
 
-  [[nodiscard]] grpc_op send();
-
- private:
-  grpc_status_code code_ = GRPC_STATUS_OK;
-  grpc_slice details_{};
-  std::optional<grpc_metadata> trailer_;
-};
-
-class ReceivedStatus {
- public:
-  ReceivedStatus() = default;
-  ReceivedStatus(const ReceivedStatus&) = delete;
-  ~ReceivedStatus();
-
-  [[nodiscard]] grpc_op receive();
-  // `address` is the place of an error that is not a heddle server's own.
-  [[nodiscard]] Result<> result(const std::string& address) const;
-
- private:
-  grpc_status_code code_ = GRPC_STATUS_UNKNOWN;
-  grpc_slice details_{};
-  Metadata trailers_;
-};
+// `address` is the place of an error that is not a heddle server's own.
+Result<> result_of(const grpc::Status& status, const grpc::ClientContext& context,
+                   const std::string& address);
 
 }  // namespace heddle::rpc

@@ -28,9 +28,7 @@ Duration surely_held_until(Duration sent, Duration lease) { return sent + lease 
 Result<std::unique_ptr<Campaign>> Campaign::enter(Client& client, const std::string& about_self) {
   auto self = std::make_unique<Campaign>(client);
   const Duration lease = client.settings().lease;
-  pb::LeaseWish wish;
-  wish.set_seconds(std::chrono::ceil<std::chrono::seconds>(lease).count());
-  self->lease_ = TRY(client.ask<pb::Lease>(kGrant, wish)).id();
+  self->lease_ = TRY(client.grant_lease(lease)).id();
   self->key_ = client.key(compose("election/{:016x}", self->lease_));
 
   pb::Transaction entry;
@@ -38,7 +36,7 @@ Result<std::unique_ptr<Campaign>> Campaign::enter(Client& client, const std::str
   put.set_key(self->key_);
   put.set_value(about_self);
   put.set_lease(self->lease_);
-  TRY(client.ask<pb::Verdict>(kTransact, entry));
+  TRY(client.transact(entry));
   self->held_until_ = machine_uptime() + lease;  // Nobody asks before a renewal has set it.
   while (!self->renew() && !self->view().lost) std::this_thread::sleep_for(kLookEvery);
   if (self->view_.lost) return fail(*self->view_.lost);
@@ -96,7 +94,7 @@ Result<> Campaign::proclaim(const std::string& text) {
   put.set_key(client_.key("election/proclaimed"));
   put.set_value(text);
   put.set_lease(lease_);
-  if (!leads() || !TRY(client_.ask<pb::Verdict>(kTransact, transaction)).held()) {
+  if (!leads() || !TRY(client_.transact(transaction)).held()) {
     return fail(lost_because("this manager does not lead"));
   }
   return {};
@@ -132,10 +130,8 @@ void Campaign::keep() {
 Result<> Campaign::renew() {
   const Duration lease = client_.settings().lease;
   const Duration sent = machine_uptime();
-  pb::LeaseId id;
-  id.set_id(lease_);
-  const pb::Lease renewed = TRY(client_.try_once<pb::Lease>(kRenew, id, lease / 4));
-  const pb::Found found = TRY(client_.try_once<pb::Found>(kRead, whole_line(client_), lease / 4));
+  const pb::Lease renewed = TRY(client_.renew_lease(lease_, lease / 4));
+  const pb::Found found = TRY(client_.read(whole_line(client_), lease / 4));
 
   const std::lock_guard lock(mutex_);
   check_clock();
@@ -173,9 +169,7 @@ void Campaign::read_line(const pb::Found& found) {
 
 // If this fails, the lease runs out by itself.
 void Campaign::revoke() {
-  pb::LeaseId id;
-  id.set_id(lease_);
-  std::ignore = client_.try_once<pb::Lease>(kRevoke, id, client_.settings().lease / 4);
+  std::ignore = client_.revoke_lease(lease_, client_.settings().lease / 4);
 }
 
 void Campaign::check_clock() {

@@ -1,11 +1,20 @@
 #include "store/etcd/etcd_client.h"
 
+#include <grpcpp/channel.h>
+
+#include <tuple>
+
 #include "base/text.h"
 #include "base/units.h"
+#include "net/grpc/rpc.h"
 #include "os/files.h"
+#include "store/etcd/proto/services.grpc.pb.h"
 
 namespace heddle::etcd {
 namespace {
+
+using KvStub = etcdserverpb::KV::Stub;
+using LeaseStub = etcdserverpb::Lease::Stub;
 
 Result<std::string> read_pem(const std::string& path) {
   if (path.empty()) return std::string();
@@ -18,7 +27,10 @@ Result<std::string> read_pem(const std::string& path) {
 
 Error explain_refusal(Error error) {
   error.place = "etcd at " + error.place;
-  if (error.cause.ends_with("database space exceeded")) {
+  if (error.cause == rpc::kNoAnswer) {
+    error.cause = "its answer is not etcd's";
+    error.remedy = "check endpoints under [etcd] in the config";
+  } else if (error.cause.ends_with("database space exceeded")) {
     error.cause = "it has reached its quota";
     error.remedy = "run etcdctl's compact, defrag and alarm disarm, or raise --quota-backend-bytes";
   } else if (error.code == ErrorCode::kNoSpace) {  // It has too many requests.
@@ -29,7 +41,25 @@ Error explain_refusal(Error error) {
   return error;
 }
 
+bool is_members_own(const Error& error) {
+  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kUnauthenticated;
+}
+
+pb::LeaseId lease_named(std::int64_t id) {
+  pb::LeaseId lease;
+  lease.set_id(id);
+  return lease;
+}
+
 }  // namespace
+
+struct Client::Member {
+  Member(std::string address, const std::optional<rpc::Tls>& tls)
+      : channel(std::move(address), tls), stubs(channel.for_stubs(), channel.for_stubs()) {}
+
+  rpc::Channel channel;
+  std::tuple<KvStub, LeaseStub> stubs;
+};
 
 pb::Range range_of(std::string key, std::string end) {
   pb::Range range;
@@ -47,14 +77,16 @@ Result<std::unique_ptr<Client>> Client::open(const EtcdSettings& settings) {
     tls->key = TRY(read_pem(settings.key_file));
     tls->certificate = TRY(read_pem(settings.cert_file));
   }
-  auto client = std::make_unique<Client>();
-  client->settings_ = settings;
+  std::unique_ptr<Client> client(new Client(settings));
   for (const std::string& endpoint : settings.endpoints) {
     client->members_.push_back(
-        TRY(rpc::Channel::open(std::string(address_of_endpoint(endpoint)), tls)));
+        std::make_unique<Member>(std::string(address_of_endpoint(endpoint)), tls));
   }
   return client;
 }
+
+Client::Client(EtcdSettings settings) : settings_(std::move(settings)) {}
+Client::~Client() = default;
 
 std::string Client::key(std::string_view name) const {
   return compose("{}/{}", settings_.prefix, name);
@@ -62,31 +94,56 @@ std::string Client::key(std::string_view name) const {
 
 std::string Client::place() const { return "etcd prefix " + printable(settings_.prefix); }
 
-bool Client::is_members_own(const Error& error) {
-  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kUnauthenticated;
-}
-
 // A silent member is soon passed over, but a cluster that is slow all round gets its time.
 Duration Client::patience(std::size_t tries) const {
   return tries > members_.size() ? settings_.lease : settings_.lease / 3;
 }
 
-Result<> Client::exchange(std::string_view method, const Message& request, Message& answer,
-                          Duration timeout) {
-  std::size_t member = current_;
-  const Result<std::string> bytes =
-      members_[member]->call(method, request.SerializeAsString(), timeout);
-  if (bytes && answer.ParseFromString(*bytes)) return {};
-  Error error = bytes ? Error{.code = ErrorCode::kUnavailable,
-                              .place = printable(settings_.endpoints[member]),
-                              .cause = "its answer is not etcd's",
-                              .remedy = "check endpoints under [etcd] in the config"}
-                      : explain_refusal(bytes.error());
-  // Another thread may have moved on already.
-  if (is_members_own(error)) {
-    current_.compare_exchange_strong(member, (member + 1) % members_.size());
+template <class Stub, class Answer>
+Result<Answer> Client::call(auto method, const auto& request, Timeout timeout) {
+  for (std::size_t tries = 1;; ++tries) {
+    std::size_t chosen = current_;
+    Member& member = *members_[chosen];
+    Answer answer;
+    const Result<> answered =
+        member.channel.call(timeout.value_or(patience(tries)), [&](grpc::ClientContext* context) {
+          return (std::get<Stub>(member.stubs).*method)(context, request, &answer);
+        });
+    if (answered) return answer;
+    Error error = explain_refusal(answered.error());
+    if (!is_members_own(error)) return fail(std::move(error));
+    // Another thread may have moved on already.
+    current_.compare_exchange_strong(chosen, (chosen + 1) % members_.size());
+    if (timeout || tries > members_.size()) return fail(std::move(error));
   }
-  return fail(std::move(error));
+}
+
+Result<pb::Found> Client::read(const pb::Range& range, Timeout timeout) {
+  return call<KvStub, pb::Found>(&KvStub::Range, range, timeout);
+}
+
+Result<pb::Verdict> Client::transact(const pb::Transaction& transaction, Timeout timeout) {
+  return call<KvStub, pb::Verdict>(&KvStub::Txn, transaction, timeout);
+}
+
+Result<pb::Found> Client::compact(std::int64_t revision, Timeout timeout) {
+  pb::Compaction compaction;
+  compaction.set_revision(revision);
+  return call<KvStub, pb::Found>(&KvStub::Compact, compaction, timeout);
+}
+
+Result<pb::Lease> Client::grant_lease(Duration length) {
+  pb::LeaseWish wish;
+  wish.set_seconds(std::chrono::ceil<std::chrono::seconds>(length).count());
+  return call<LeaseStub, pb::Lease>(&LeaseStub::LeaseGrant, wish, std::nullopt);
+}
+
+Result<pb::Lease> Client::renew_lease(std::int64_t id, Timeout timeout) {
+  return call<LeaseStub, pb::Lease>(&LeaseStub::LeaseKeepAlive, lease_named(id), timeout);
+}
+
+Result<pb::Lease> Client::revoke_lease(std::int64_t id, Timeout timeout) {
+  return call<LeaseStub, pb::Lease>(&LeaseStub::LeaseRevoke, lease_named(id), timeout);
 }
 
 }  // namespace heddle::etcd

@@ -53,7 +53,7 @@ Error damaged_log(const Client& client, std::string_view how) {
 }
 
 Result<StoredHead> read_head(Client& client) {
-  const pb::Found found = TRY(client.ask<pb::Found>(kRead, range_of(client.key("head"))));
+  const pb::Found found = TRY(client.read(range_of(client.key("head"))));
   StoredHead stored{.bytes = std::string(only_value(found))};
   if (found.pairs().empty()) return stored;
   if (!stored.head.ParseFromString(stored.bytes) || stored.head.format() < 1 ||
@@ -83,9 +83,8 @@ Result<StoredHead> read_usable_head(Client& client) {
 }
 
 Result<std::vector<std::string>> read_pieces(Client& client, std::int64_t first, std::int64_t end) {
-  const pb::Found found = TRY(client.ask<pb::Found>(
-      kRead, range_of(piece_key(client, first),
-                      piece_key(client, std::min(end, first + kPiecesPerRead)))));
+  const pb::Found found = TRY(client.read(range_of(
+      piece_key(client, first), piece_key(client, std::min(end, first + kPiecesPerRead)))));
   std::vector<std::string> pieces;
   std::string room(kPieceBytes, '\0');
   for (const pb::Pair& pair : found.pairs()) {
@@ -186,10 +185,8 @@ Result<> LogWriter::write(pb::Transaction transaction, pb::Head next) {
   stored_ = {.head = std::move(next), .bytes = std::move(wanted)};
   campaign_.note_progress();
   if (is_marking && old_mark != 0 && client_.settings().compact) {
-    pb::Compaction compaction;
-    compaction.set_revision(old_mark);
     // It is refused if another has compacted further. The next one makes up for any failure.
-    std::ignore = client_.try_once<pb::Found>(kCompact, compaction, client_.settings().lease / 3);
+    std::ignore = client_.compact(old_mark, client_.settings().lease / 3);
   }
   return {};
 }
@@ -203,8 +200,7 @@ Result<std::int64_t> LogWriter::settle(const pb::Transaction& transaction,
   Error trouble{.cause = "this manager no longer leads"};
   int tries = 0;
   for (; campaign_.leads() && machine_uptime() < limit; ++tries) {
-    const auto verdict =
-        client_.try_once<pb::Verdict>(kTransact, transaction, lease / 3 * std::min(tries + 1, 3));
+    const auto verdict = client_.transact(transaction, lease / 3 * std::min(tries + 1, 3));
     if (verdict) {
       if (verdict->held() ||
           (!verdict->replies().empty() && only_value(verdict->replies(0).found()) == wanted)) {
@@ -215,7 +211,7 @@ Result<std::int64_t> LogWriter::settle(const pb::Transaction& transaction,
     trouble = verdict.error();
     if (trouble.code != ErrorCode::kUnavailable && trouble.code != ErrorCode::kUnauthenticated) {
       // The write that crosses etcd's quota is both made and refused.
-      const auto found = client_.ask<pb::Found>(kRead, range_of(client_.key("head")));
+      const auto found = client_.read(range_of(client_.key("head")));
       if (found && only_value(*found) == wanted) return found->header().revision();
       return fail(found && tries == 0 ? trouble : give_up(trouble, true));
     }

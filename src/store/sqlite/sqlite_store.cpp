@@ -99,10 +99,7 @@ class SqliteStore final : public Store {
 
   Result<> commit(const Batch& batch) override {
     TRY(transact([&] { return write(batch); }));
-    if (const auto on_commit = on_commit_.lock()) (*on_commit)(batch);
-    const auto on_job_end = on_job_end_.lock();
-    const auto is_end = [](const auto& entry) { return is_over(entry.second.state); };
-    if (on_job_end && std::ranges::any_of(batch.statuses, is_end)) (*on_job_end)();
+    tell_watchers(batch);
     return {};
   }
 
@@ -196,18 +193,6 @@ class SqliteStore final : public Store {
     return has_more;
   }
 
-  Subscription watch_job_ends(std::function<void()> call) override {
-    auto held = std::make_shared<std::function<void()>>(std::move(call));
-    on_job_end_ = held;
-    return held;
-  }
-
-  Subscription watch_commits(std::function<void(const Batch&)> call) override {
-    auto held = std::make_shared<std::function<void(const Batch&)>>(std::move(call));
-    on_commit_ = held;
-    return held;
-  }
-
  private:
   Result<> transact(const std::function<Result<>()>& change) {
     Result<> done = database_.run("BEGIN IMMEDIATE");
@@ -290,8 +275,6 @@ class SqliteStore final : public Store {
   std::shared_ptr<Sqlite> owner_;
   Sqlite& database_;
   std::unique_ptr<Replica> replica_;
-  std::weak_ptr<std::function<void()>> on_job_end_;
-  std::weak_ptr<std::function<void(const Batch&)>> on_commit_;
   std::optional<Retention> retention_;
 };
 

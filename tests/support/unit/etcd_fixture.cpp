@@ -27,8 +27,8 @@ std::unique_ptr<etcd::Campaign> EtcdFixture::lead_by_hand() const {
 }
 
 std::map<std::string, std::string> EtcdFixture::keys_in(const std::string& folder) const {
-  const auto found = must(client->ask<etcd::pb::Found>(
-      etcd::kRead, etcd::range_of(client->key(folder), client->key(folder + "~"))));
+  const auto found =
+      must(client->read(etcd::range_of(client->key(folder), client->key(folder + "~"))));
   std::map<std::string, std::string> keys;
   for (const etcd::pb::Pair& pair : found.pairs()) {
     keys[pair.key().substr(client->key("").size())] = pair.value();
@@ -41,13 +41,13 @@ void EtcdFixture::put_key(const std::string& name, const std::string& value) con
   etcd::pb::Put& put = *transaction.add_then()->mutable_put();
   put.set_key(client->key(name));
   put.set_value(value);
-  must(client->ask<etcd::pb::Verdict>(etcd::kTransact, transaction));
+  must(client->transact(transaction));
 }
 
 void EtcdFixture::remove_key(const std::string& name) const {
   etcd::pb::Transaction transaction;
   *transaction.add_then()->mutable_remove() = etcd::range_of(client->key(name));
-  must(client->ask<etcd::pb::Verdict>(etcd::kTransact, transaction));
+  must(client->transact(transaction));
 }
 
 Batch job_with_attempts(std::uint64_t number, std::uint64_t attempts, std::optional<Time> ended) {

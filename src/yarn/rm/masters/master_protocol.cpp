@@ -78,7 +78,8 @@ void release_all(Control& control, const Job& job, const pb::AllocateRequestProt
 MasterSessions::MasterSessions(const Cluster& cluster, const TrackerProtocol& tracker)
     : cluster_(cluster),
       tracker_(tracker),
-      on_writes_(cluster.manager.watch_writes(std::bind_front(&MasterSessions::note_ends, this))) {}
+      on_writes_(cluster.manager.store().watch_commits(
+          std::bind_front(&MasterSessions::note_ends, this))) {}
 
 std::optional<JobRecord> MasterSessions::find_job_of(
     const pb::ApplicationAttemptIdProto& attempt) const {

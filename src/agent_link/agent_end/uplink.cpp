@@ -1,4 +1,4 @@
-#include "agent_link/uplink.h"
+#include "agent_link/agent_end/uplink.h"
 
 namespace heddle {
 namespace {

@@ -3,12 +3,12 @@
 #include <memory>
 #include <string>
 
+#include "agent_link/manager_end/node_session.h"
 #include "auth/keyring.h"
-#include "manager/node_session.h"
 #include "net/grpc/rpc.h"
 #include "net/http/http.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 
 // What the leader's port for agents works on. All of it must outlive the subscription.
 struct Leader {
@@ -26,4 +26,4 @@ Result<Subscription> serve_agents(EventLoop& loop, const std::string& address, c
 Result<Subscription> redirect_agents(EventLoop& loop, const std::string& address,
                                      const rpc::Tls& tls, std::function<std::string()> leader);
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

@@ -1,8 +1,8 @@
-#include "agent_link/remote/one_call.h"
+#include "agent_link/calls/one_call.h"
 
-#include "agent_link/remote/calls.h"
+#include "agent_link/calls/calls.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 namespace {
 
 struct OneCall {
@@ -14,13 +14,13 @@ struct OneCall {
   }
 
   std::function<void(Result<std::string>)> done;
-  std::unique_ptr<rpc::Stream> stream;
+  std::shared_ptr<rpc::Stream> stream;
   Subscription deadline;
 };
 
 }  // namespace
 
-Subscription call_once(EventLoop& loop, rpc::Channel& channel, std::string_view method,
+Subscription call_once(EventLoop& loop, const rpc::Channel& channel, std::string_view method,
                        std::string request, std::optional<Duration> timeout,
                        std::function<void(Result<std::string>)> done) {
   auto held = std::make_shared<OneCall>(std::move(done), channel.stream(loop, method));
@@ -37,7 +37,7 @@ Subscription call_once(EventLoop& loop, rpc::Channel& channel, std::string_view 
   return held;
 }
 
-Subscription forward(EventLoop& loop, rpc::Channel& leader, const HttpRequest& request,
+Subscription forward(EventLoop& loop, const rpc::Channel& leader, const HttpRequest& request,
                      std::optional<Duration> timeout, const Respond& respond) {
   return call_once(loop, leader, kForward, to_wire(request), timeout,
                    [respond, method = request.method](const Result<std::string>& answer) {
@@ -66,4 +66,4 @@ HttpResponse unanswered(const std::string& method) {
                          .remedy = "see whether the change was made, before you ask for it again"});
 }
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

@@ -8,14 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "agent_link/uplink.h"
+#include "agent_link/agent_end/manager_list.h"
+#include "agent_link/agent_end/membership.h"
+#include "agent_link/agent_end/uplink.h"
+#include "net/grpc/rpc.h"
 #include "net/http/http.h"
 
-#include "agent_link/remote/manager_list.h"
-#include "agent_link/remote/membership.h"
-#include "net/grpc/rpc.h"
-
-namespace heddle::remote {
+namespace heddle::agent_link {
 
 struct DialSettings {
   std::string name;
@@ -51,7 +50,7 @@ class Dialer {
 
   Result<> check_start();
   void try_next();
-  Result<> connect();
+  void connect();
   Result<> dial();
   Result<> enroll();
   void open_session();
@@ -74,13 +73,12 @@ class Dialer {
   ManagerList managers_;
   ManagerList::Try try_;
   std::minstd_rand chance_;
-  std::unique_ptr<rpc::Channel> channel_;
-  std::unique_ptr<rpc::Stream> stream_;
+  std::optional<rpc::Channel> channel_;
+  std::shared_ptr<rpc::Stream> stream_;
   std::unique_ptr<Uplink> uplink_;
   Subscription step_;
   Subscription renewal_;
-
   std::set<std::string> complaints_;
 };
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

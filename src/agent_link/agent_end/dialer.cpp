@@ -1,14 +1,14 @@
-#include "agent_link/remote/dialer.h"
+#include "agent_link/agent_end/dialer.h"
 
-#include "agent_link/remote/calls.h"
-#include "agent_link/remote/one_call.h"
+#include "agent_link/calls/calls.h"
+#include "agent_link/calls/one_call.h"
 #include "auth/wire/token_text.h"
 #include "base/text.h"
 #include "net/tls/certificates.h"
 #include "os/identity.h"
 #include "os/log.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 namespace {
 
 constexpr std::size_t kMostComplaints = 100;
@@ -40,10 +40,7 @@ Result<std::unique_ptr<Dialer>> Dialer::open(EventLoop& loop, LocalNode& node,
 // file.
 Result<> Dialer::check_start() {
   constexpr const char* kRemedy = "pass --token, with what `heddle join-token` prints on a manager";
-  if (settings_.token) {
-    const tls::Token token = TRY(tls::read_token(*settings_.token));
-    token_authority_ = token.authority;
-  }
+  if (settings_.token) token_authority_ = TRY(tls::read_token(*settings_.token)).authority;
   const bool is_member = !membership_.certificate.empty() &&
                          (!settings_.token || token_authority_ == membership_.authority);
   if (is_member) managers_.add(membership_.managers);
@@ -68,19 +65,18 @@ void Dialer::try_next() {
   });
 }
 
-Result<> Dialer::connect() {
+void Dialer::connect() {
   rpc::Tls secure{.authority = token_authority_, .server_name = std::string(tls::kManagerName)};
   if (!must_enroll_) {
     secure.authority = membership_.authority;
     secure.key = membership_.key;
     secure.certificate = membership_.certificate;
   }
-  channel_ = TRY(rpc::Channel::open(try_.address, secure));
-  return {};
+  channel_.emplace(try_.address, secure);
 }
 
 Result<> Dialer::dial() {
-  TRY(connect());
+  connect();
   if (must_enroll_) return enroll();
   open_session();
   return {};
@@ -192,17 +188,18 @@ void Dialer::plan_renewal(Duration least_delay) {
 Result<> Dialer::renew() {
   const Enrolment wanted{.name = settings_.name,
                          .public_key = TRY(tls::public_key_of(membership_.key))};
-  renewal_ = call_once(
-      loop_, *channel_, kEnroll, to_wire(wanted), kCallPatience,
-      [this](const Result<std::string>& issued) {
-        const auto take = [&]() -> Result<> {
-          membership_.certificate = TRY(issued);
-          save();
-          return connect();  // For further calls. The session goes on over its own connection.
-        };
-        if (const Result<> taken = take(); !taken) complain(taken.error());
-        plan_renewal(kRenewAgainAfter);
-      });
+  renewal_ =
+      call_once(loop_, *channel_, kEnroll, to_wire(wanted), kCallPatience,
+                [this](const Result<std::string>& issued) {
+                  if (issued) {
+                    membership_.certificate = *issued;
+                    save();
+                    connect();  // For further calls. The session goes on over its own connection.
+                  } else {
+                    complain(issued.error());
+                  }
+                  plan_renewal(kRenewAgainAfter);
+                });
   return {};
 }
 
@@ -221,7 +218,7 @@ void Dialer::tell_condition() {
 }
 
 Subscription Dialer::forward(const HttpRequest& request, const Respond& respond) {
-  if (leader()) return remote::forward(loop_, *channel_, request, kCallPatience, respond);
+  if (leader()) return agent_link::forward(loop_, *channel_, request, kCallPatience, respond);
   respond(error_response({.code = ErrorCode::kUnavailable,
                           .cause = "this node's agent cannot reach a manager",
                           .remedy = "try again later"}));
@@ -232,4 +229,4 @@ std::optional<std::string> Dialer::leader() const {
   return uplink_ && uplink_->is_welcome() ? std::optional(try_.address) : std::nullopt;
 }
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

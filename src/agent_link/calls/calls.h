@@ -1,16 +1,17 @@
 #pragma once
 
-// The calls of the service heddle.Cluster. Each message is a JSON record; see codec/record.h.
+// The calls of the service heddle.Cluster. Each message is a bare JSON record (codec/record.h),
+// so the service has no .proto file and no generated stub.
 
 #include <string>
 #include <string_view>
 
 #include "agent_link/messages.h"
-#include "api/wire/manager_endpoints.h"
 #include "base/error.h"
+#include "core/model/manager_endpoints.h"
 #include "net/http/http.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 
 // One Enrolment, answered by the certificate.
 constexpr std::string_view kEnroll = "/heddle.Cluster/Enroll";
@@ -42,4 +43,4 @@ std::string to_wire(const Message& message);
 template <class Message>
 Result<Message> from_wire(std::string_view bytes);
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

@@ -6,7 +6,7 @@
 
 #include "base/time.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 
 // Which manager an agent tries next, how soon, and for how long. Times are uptimes.
 class ManagerList {
@@ -33,7 +33,6 @@ class ManagerList {
  private:
   struct Entry {
     std::string address;
-
     Duration shunned_until{};
     int hangs = 0;
   };
@@ -45,4 +44,4 @@ class ManagerList {
   int failures_ = 0;
 };
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

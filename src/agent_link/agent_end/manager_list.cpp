@@ -1,8 +1,8 @@
-#include "agent_link/remote/manager_list.h"
+#include "agent_link/agent_end/manager_list.h"
 
 #include <algorithm>
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 namespace {
 
 // About as long as another manager needs to take over.
@@ -65,4 +65,4 @@ std::vector<std::string> ManagerList::addresses() const {
   return addresses;
 }
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

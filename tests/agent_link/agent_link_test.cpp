@@ -1,5 +1,5 @@
-#include "agent_link/remote/calls.h"
-#include "agent_link/remote/manager_list.h"
+#include "agent_link/agent_end/manager_list.h"
+#include "agent_link/calls/calls.h"
 #include "support/unit/unit_test.h"
 
 namespace heddle::testing {
@@ -15,7 +15,7 @@ TEST(Wire, ALaunchArrivesWithItsEnvironmentAndItsGang) {
                     .gang = GangPlace{.rank = 1, .nodes = nodes, .first_address = "10.0.0.1"},
                     .cpu_weight = 0.25};
   const Result<ToAgent> message =
-      remote::from_wire<ToAgent>(remote::to_wire(ToAgent{.number = 9, .start = sent}));
+      agent_link::from_wire<ToAgent>(agent_link::to_wire(ToAgent{.number = 9, .start = sent}));
   ASSERT_TRUE(message && message->start);
   const Launch& got = *message->start;
   EXPECT_EQ(got.attempt, sent.attempt);
@@ -28,30 +28,31 @@ TEST(Wire, ALaunchArrivesWithItsEnvironmentAndItsGang) {
 }
 
 TEST(Wire, ALaunchWithoutItsJobOrItsGangsNodesIsRefused) {
-  EXPECT_TRUE(remote::from_wire<ToAgent>(R"({"v": 1, "start": {"job": {}}})"));
+  EXPECT_TRUE(agent_link::from_wire<ToAgent>(R"({"v": 1, "start": {"job": {}}})"));
   for (const char* const broken :
        {R"({"v": 1, "start": {}})", R"({"v": 1, "start": {"job": {}, "gang": {}}})"}) {
-    EXPECT_THAT(refusal(remote::from_wire<ToAgent>(broken)), HasSubstr("malformed")) << broken;
+    EXPECT_THAT(refusal(agent_link::from_wire<ToAgent>(broken)), HasSubstr("malformed")) << broken;
   }
 }
 
 // An empty plan removes the last CPU group, so it must not read as no plan.
 TEST(Wire, AnEmptyPlanIsStillAPlan) {
-  EXPECT_TRUE(remote::from_wire<ToAgent>(remote::to_wire(ToAgent{.weigh = CpuPlan{}}))->weigh);
+  EXPECT_TRUE(
+      agent_link::from_wire<ToAgent>(agent_link::to_wire(ToAgent{.weigh = CpuPlan{}}))->weigh);
 }
 
 TEST(Wire, AnotherVersionIsRefusedAndAnUnknownMemberIsNot) {
-  EXPECT_TRUE(remote::from_wire<ToManager>(R"({"v": 1, "number": 1, "later": {}})"));
+  EXPECT_TRUE(agent_link::from_wire<ToManager>(R"({"v": 1, "number": 1, "later": {}})"));
   EXPECT_THAT(
-      describe(remote::from_wire<ToManager>(R"({"v": 2})").error()),
+      describe(agent_link::from_wire<ToManager>(R"({"v": 2})").error()),
       ::testing::AllOf(::testing::HasSubstr("version 2"), ::testing::HasSubstr("version 1")));
   for (const char* const broken : {"", "[]", R"({"v": 1, "hello": 3})", R"({"number": 1})"}) {
-    EXPECT_FALSE(remote::from_wire<ToManager>(broken)) << broken;
+    EXPECT_FALSE(agent_link::from_wire<ToManager>(broken)) << broken;
   }
 }
 
 TEST(ManagerList, TakesTurnsAndFollowsAStandbysWord) {
-  remote::ManagerList managers;
+  agent_link::ManagerList managers;
   managers.add({"a", "b"});
   EXPECT_EQ(managers.next(0s, 0).address, "a");
   managers.prefer("c");
@@ -61,19 +62,19 @@ TEST(ManagerList, TakesTurnsAndFollowsAStandbysWord) {
 }
 
 TEST(ManagerList, ShunsALeaderThatHangsEvenIfAStandbyStillNamesIt) {
-  remote::ManagerList managers;
+  agent_link::ManagerList managers;
   managers.add({"a", "b"});
   managers.note_hang("a", 10s);
   managers.prefer("a");
   EXPECT_EQ(managers.next(11s, 0).address, "b");
   managers.prefer("a");
-  const remote::ManagerList::Try later = managers.next(20s, 0);
+  const agent_link::ManagerList::Try later = managers.next(20s, 0);
   EXPECT_EQ(later.address, "a");
   EXPECT_GT(later.patience, managers.next(20s, 0).patience);
 }
 
 TEST(ManagerList, TheOnlyManagerIsNeverShunned) {
-  remote::ManagerList managers;
+  agent_link::ManagerList managers;
   managers.add({"a"});
   managers.note_hang("a", 10s);
   EXPECT_EQ(managers.next(10s, 0).address, "a");

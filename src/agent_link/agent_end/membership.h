@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 
 // What makes a machine a node of one cluster. An agent keeps it in one private file.
 struct Membership {
@@ -20,4 +20,4 @@ struct Membership {
 Result<Membership> load_membership(const std::string& path);
 Result<> save_membership(const std::string& path, const Membership& membership);
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

@@ -1,4 +1,4 @@
-#include "manager/node_session.h"
+#include "agent_link/manager_end/node_session.h"
 
 #include <algorithm>
 

@@ -1,13 +1,13 @@
-#include "agent_link/remote/gateway.h"
+#include "agent_link/manager_end/gateway.h"
 
 #include <nlohmann/json.hpp>
 
-#include "agent_link/remote/calls.h"
+#include "agent_link/calls/calls.h"
 #include "base/units.h"
 #include "codec/fields.h"
 #include "os/log.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 namespace {
 
 // Anyone may try to enrol, so these bound what a stranger can cost.
@@ -26,6 +26,7 @@ std::optional<AttemptId> attempt_in(std::string_view path) {
   return AttemptId{.job = JobId{*job}, .serial = *serial};
 }
 
+// The leader's port for agents and standbys. It owns their calls, and checks who makes each.
 class Gateway {
  public:
   Gateway(EventLoop& loop, Leader leader) : loop_(loop), leader_(std::move(leader)) {}
@@ -46,19 +47,17 @@ class Gateway {
   using CallId = std::uint64_t;
   using Handler = Result<> (Gateway::*)(CallId, std::string_view);
 
-  struct Call {
-    std::unique_ptr<rpc::Stream> stream;
+  struct Call : rpc::IncomingCall {
     tls::Certificate peer;
     Subscription pending;
     std::unique_ptr<NodeSession> session;
     bool has_asked = false;
   };
 
-  void accept(std::string_view method, std::unique_ptr<rpc::Stream> stream) {
+  void accept(rpc::IncomingCall incoming) {
     const CallId id = ++last_call_;
-    Call& call = calls_[id];
-    call.stream = std::move(stream);
-    const Result<Handler> handler = begin(id, method);
+    const Call& call = calls_[id] = {std::move(incoming)};
+    const Result<Handler> handler = begin(id);
     if (!handler) {
       refuse(id, handler.error());
       return;
@@ -73,15 +72,16 @@ class Gateway {
                          .on_end = [this, id](const Result<>& /*how*/) { end(id, {}); }});
   }
 
-  Result<Handler> begin(CallId id, std::string_view method) {
+  Result<Handler> begin(CallId id) {
     Call& call = calls_.at(id);
+    const std::string& method = call.method;
     if (method != kEnroll) call.peer = TRY(verify(call));
     if (method == kLink) {
       if (call.peer.role != tls::Role::kNode) {
         return invalid("a manager is not a node", "run `heddle agent`");
       }
       call.session = leader_.sessions.open(
-          call.peer.name, TRY(tls::fingerprint(call.peer.public_key)), call.stream->peer_host(),
+          call.peer.name, TRY(tls::fingerprint(call.peer.public_key)), call.peer_host,
           {.send = [stream = call.stream.get()](
                        const ToAgent& message) { stream->send(to_wire(message)); },
            .hang_up = [this, id](const Error& why) { refuse(id, why); }});
@@ -97,8 +97,7 @@ class Gateway {
   }
 
   [[nodiscard]] Result<tls::Certificate> verify(const Call& call) const {
-    return tls::verify(leader_.keyring.authority().certificate, call.stream->peer_certificate(),
-                       loop_.now());
+    return tls::verify(leader_.keyring.authority().certificate, call.peer_certificate, loop_.now());
   }
 
   Result<> on_session_message(CallId id, std::string_view bytes) {
@@ -188,7 +187,7 @@ class Gateway {
     if (!calls_.contains(id)) return;
     const Call& call = calls_.at(id);
     const std::string who =
-        call.peer.name.empty() ? call.stream->peer_host() : "node " + quote(call.peer.name);
+        call.peer.name.empty() ? call.peer_host : "node " + quote(call.peer.name);
     // An agent that is turned away asks again and again.
     if (std::string line = compose("hung up on {}: {}", who, printable(why.cause));
         line != last_refusal_) {
@@ -224,12 +223,10 @@ Result<Subscription> serve_agents(EventLoop& loop, const std::string& address, c
 Result<Subscription> redirect_agents(EventLoop& loop, const std::string& address,
                                      const rpc::Tls& tls, std::function<std::string()> leader) {
   return std::shared_ptr(TRY(rpc::Server::open(
-      loop, address, tls,
-      [leader = std::move(leader)](std::string_view /*method*/,
-                                   std::unique_ptr<rpc::Stream> stream) {
-        stream->finish(fail(
+      loop, address, tls, [leader = std::move(leader)](const rpc::IncomingCall& call) {
+        call.stream->finish(fail(
             {.code = ErrorCode::kUnavailable, .place = leader(), .cause = std::string(kStandsBy)}));
       })));
 }
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

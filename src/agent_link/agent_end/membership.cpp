@@ -1,10 +1,10 @@
-#include "agent_link/remote/membership.h"
+#include "agent_link/agent_end/membership.h"
 
 #include "codec/record.h"
 #include "net/tls/certificates.h"
 #include "os/files.h"
 
-namespace heddle::remote {
+namespace heddle::agent_link {
 
 void describe_record(auto visit, record::Of<Membership> auto& membership) {
   visit("key", membership.key);
@@ -32,4 +32,4 @@ Result<> save_membership(const std::string& path, const Membership& membership) 
   return replace_file(path, record::write(membership) + "\n");
 }
 
-}  // namespace heddle::remote
+}  // namespace heddle::agent_link

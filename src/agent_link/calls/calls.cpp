@@ -1,4 +1,4 @@
-#include "agent_link/remote/calls.h"
+#include "agent_link/calls/calls.h"
 
 #include "base/version.h"
 #include "codec/model_records.h"
@@ -255,7 +255,7 @@ void describe_record(auto visit, record::Of<ManagerEndpoints> auto& manager) {
   visit("yarn", manager.yarn);
 }
 
-namespace remote {
+namespace agent_link {
 
 void describe_record(auto visit, record::Of<Enrolment> auto& enrolment) {
   visit("name", enrolment.name);
@@ -332,5 +332,5 @@ template Result<Proclamation> from_wire(std::string_view);
 template Result<HttpRequest> from_wire(std::string_view);
 template Result<HttpResponse> from_wire(std::string_view);
 
-}  // namespace remote
+}  // namespace agent_link
 }  // namespace heddle
