@@ -90,8 +90,9 @@ Json resource_view(const pb::ResourceProto& size) {
   };
   add("memory-mb", size.memory_mib(), "Mi");
   add("vcores", size.vcores(), "");
-  for (const pb::ResourceInformationProto& named : size.named())
+  for (const pb::ResourceInformationProto& named : size.named()) {
     add(named.name(), named.amount(), "");
+  }
   return view;
 }
 

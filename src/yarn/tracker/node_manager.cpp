@@ -29,8 +29,9 @@ NodeManager::NodeManager(EventLoop& loop, const Cluster& cluster, NodeReport rep
 Result<> NodeManager::join(const pb::RegisterNodeManagerRequestProto& registration) {
   for (const pb::ApplicationIdProto& id : registration.applications()) TRY(find_job(id));
   google::protobuf::RepeatedPtrField<pb::ContainerStatusProto> held;
-  for (const pb::NMContainerStatusProto& one : registration.containers())
+  for (const pb::NMContainerStatusProto& one : registration.containers()) {
     *held.Add() = status_of(one);
+  }
   const Statuses statuses = TRY(identify(held));
   for (const auto& [id, status] : statuses) note_listed(id, *status);
   new_applications_.clear();

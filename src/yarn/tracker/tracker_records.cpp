@@ -87,8 +87,9 @@ Result<std::vector<std::string>> labels_in(const pb::NodeLabelsProto& own) {
     return invalid(compose("a node may have {} labels", kMostOwnLabels), "give it fewer");
   }
   Names labels{kNodeManagerLabel};
-  for (const pb::NodeLabelProto& label : own.labels())
+  for (const pb::NodeLabelProto& label : own.labels()) {
     labels.merge(TRY(parse_labels(label.name())));
+  }
   return std::vector<std::string>(labels.begin(), labels.end());
 }
 

@@ -145,8 +145,9 @@ Result<> add_constraint(Rules& rules, const pb::PlacementConstraintProto& constr
     return invalid("heddle cannot choose among constraints, as OR and DELAYED_OR ask",
                    "send one of them, or several joined by AND");
   }
-  for (const pb::PlacementConstraintProto& part : composite.parts())
+  for (const pb::PlacementConstraintProto& part : composite.parts()) {
     TRY(add_constraint(rules, part, subject));
+  }
   return {};
 }
 
