@@ -38,7 +38,12 @@ include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 heddle_part(base LIBRARIES tl::expected Boost::headers)
 
 heddle_part(core/model USES base)
-heddle_part(core/sched WITH explain ledger order place preempt USES core/model)
+heddle_part(core/sched/ledger USES core/model)
+heddle_part(core/sched/order USES core/sched/ledger)
+heddle_part(core/sched/place USES core/sched/order)
+heddle_part(core/sched/preempt USES core/sched/place)
+heddle_part(core/sched/explain USES core/sched/preempt)
+heddle_part(core/sched USES core/sched/explain)
 heddle_part(core/market USES core/model)
 heddle_part(core/lifecycle USES core/sched core/market)
 
@@ -111,7 +116,9 @@ if(NOT HEDDLE_SANITIZE)
 endif()
 
 # At -O2, g++ leaves the few instructions of Room's and ShapeSet's operators behind calls.
-target_compile_options(heddle_core_sched PRIVATE $<$<CONFIG:Release>:-O3>)
+foreach(part sched sched_ledger sched_order sched_place sched_preempt sched_explain)
+  target_compile_options(heddle_core_${part} PRIVATE $<$<CONFIG:Release>:-O3>)
+endforeach()
 
 # Debian has fmt, spdlog and toml++ only as shared libraries. Each is compiled from its headers
 # instead, into the one file that wraps it.

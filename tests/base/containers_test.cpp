@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/id_table.h"
-#include "core/sched/ledger/summary_tree.h"
+#include "base/summary_tree.h"
 #include "support/unit/unit_test.h"
 
 namespace heddle::testing {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/lifecycle/control.h"
-#include "core/sched/place/node_rules.h"
+#include "core/sched/ledger/node_rules.h"
 
 namespace heddle {
 namespace {

@@ -8,6 +8,7 @@
 #include "core/lifecycle/job_rules.h"
 #include "core/lifecycle/priority.h"
 #include "core/lifecycle/queue_choice.h"
+#include "core/sched/explain/explainer.h"
 
 namespace heddle {
 
@@ -90,7 +91,7 @@ Result<> Control::check_move(const LiveJob& live, QueueId queue, Warnings& warni
   TRY(check_groups(leaf, job));
   TRY(job_counts_.check(scheduler_.ledger(), queue, job.owner.name, live.queue));
   TRY(check_could_run(scheduler_.check(live.job, queue), warnings));
-  if (const std::optional<Error> full = scheduler_.check_move(job.id, queue)) return fail(*full);
+  if (const auto full = check_limits_for_move(ledger(), job.id, queue)) return fail(*full);
   const std::optional<Duration> lifetime = leaf.rules.max_lifetime;
   if (lifetime && job.submitted + *lifetime < live.status.expiry.value_or(Time::max())) {
     warnings.push_back(

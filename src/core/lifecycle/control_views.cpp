@@ -5,6 +5,8 @@
 
 #include "core/lifecycle/access.h"
 #include "core/lifecycle/control.h"
+#include "core/sched/forecast.h"
+#include "core/sched/ledger/audit.h"
 
 namespace heddle {
 
@@ -46,14 +48,14 @@ std::optional<WaitReason> Control::why_waiting(JobId id, Time now) const {
 }
 
 std::optional<Time> Control::estimate_start(JobId id, Time now) const {
-  return scheduler_.estimate_start(id, now);
+  return forecast_start(scheduler_, id, now);
 }
 
 std::vector<QueueView> Control::queues() const { return scheduler_.queues(); }
 
 std::optional<JobShare> Control::share_of(JobId id) const { return scheduler_.share_of(id); }
 
-Resources Control::headroom(JobId id) const { return scheduler_.headroom(id); }
+Resources Control::headroom(JobId id) const { return headroom_of(ledger(), id); }
 
 const RunningAttempt* Control::find_running(AttemptId id) const {
   const LiveJob* const live = jobs_.find(id.job);
@@ -121,7 +123,7 @@ void Control::visit_jobs(
 
 void Control::audit() const {
   const Ledger& ledger = scheduler_.ledger();
-  ledger.audit();
+  audit_ledger(ledger);
   market_.audit();
   ensure(ledger.slots.size() == jobs_.size(),
          "the scheduler has the unfinished jobs, and no other");

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/sched/place/node_rules.h"
+#include "core/sched/ledger/node_rules.h"
 
 namespace heddle {
 namespace {

@@ -1,57 +1,87 @@
-// The part of Scheduler that takes in what happened.
-
 #include "core/sched/scheduler.h"
 
 #include <algorithm>
+#include <map>
 
+#include "core/sched/explain/explainer.h"
 #include "core/sched/ledger/quotas.h"
-#include "core/sched/place/fitter.h"
+#include "core/sched/order/weights.h"
 
 namespace heddle {
+namespace {
 
-Scheduler::Scheduler(ClusterSpec cluster) : ledger_(std::move(cluster)), order_(ledger_) {}
+// A round searches again only if its starts have undone what the last search found.
+constexpr int kMostSearches = 4;
+
+}  // namespace
 
 Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
   Scheduler other(std::move(cluster));
-  other.turnaround_ = turnaround_;
-  for (std::uint32_t id = 0; id < other.ledger_.queues.size(); ++id) other.stir(QueueId{id});
-  for (std::uint32_t id = 0; id < ledger_.nodes.size(); ++id) {
-    const NodeIndex::Node& node = ledger_.nodes[NodeId{id}];
-    other.set_node(NodeId{id}, node.spec, node.presence());
+  other.state_.turnaround = state_.turnaround;
+  QueueTree& tree = other.state_.ledger;
+  for (std::uint32_t id = 0; id < tree.queues.size(); ++id) tree.stir(QueueId{id});
+  for (const NodeId id : ledger().nodes.ids()) {
+    other.set_node(id, ledger().nodes[id].spec, ledger().nodes[id].presence());
   }
   return other;
 }
 
+QueueId Scheduler::add_queue(QueueSpec spec) {
+  const QueueId id = state_.ledger.add_queue(std::move(spec));
+  state_.order.add(id);
+  state_.shared_cores.note_vacancy(id);
+  resolve_new_queue(state_.ledger, id);
+  note_new_sibling(id);
+  return id;
+}
+
+void Scheduler::remove_queue(QueueId id) {
+  Ledger& ledger = state_.ledger;
+  note_new_sibling(id);
+  ledger.stir(ledger.cluster.at(id).parent);
+  state_.order.remove(ledger, id);
+  state_.shared_cores.note_vacancy(id);
+  ledger.remove_queue(id);
+}
+
+// A guarantee takes from those of other queues, and a weight from their capacities.
+void Scheduler::note_new_sibling(QueueId id) {
+  quotas_changed_ = quotas_changed_ || state_.ledger.needs_capacities ||
+                    !state_.ledger.cluster.at(id).min.empty();
+  state_.note_change();
+}
+
 void Scheduler::set_node(NodeId id, const NodeSpec& spec, Presence presence) {
-  const Kind kinds = ledger_.names.count();
-  ledger_.set_node(id, spec, presence);
+  const Kind kinds = state_.ledger.names.count();
+  state_.ledger.set_node(id, spec, presence);
   nodes_changed_ = true;
-  note_change();
-  if (ledger_.names.count() > kinds) take_in_nodes();
+  state_.note_change();
+  if (state_.ledger.names.count() > kinds) take_in_nodes();
 }
 
 void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& status,
                         QueueId queue) {
-  const JobSlot* const found = ledger_.slots.find(job->id);
+  Ledger& ledger = state_.ledger;
+  const JobSlot* const found = ledger.slots.find(job->id);
   const bool is_new = found == nullptr;
-  const JobSlot slot = is_new ? ledger_.add_job(job, queue) : *found;
-  JobAccount& account = ledger_.jobs[slot];
+  const JobSlot slot = is_new ? ledger.add_job(job, queue) : *found;
+  JobAccount& account = ledger.jobs[slot];
   const bool is_respecified = account.job != job;
   bool differs = is_new || is_respecified;
   if (is_respecified) {
     account.job = job;
-    ledger_.shape_requests(account);
-    ledger_.note_if_seeker(slot);
+    ledger.shape_requests(account);
+    ledger.note_if_seeker(slot);
   }
   for (std::size_t group = 0; group < account.groups.size(); ++group) {
     const std::int64_t waiting = status.cancelling ? 0 : status.groups[group].left();
     differs = std::exchange(account.groups[group].waiting, waiting) != waiting || differs;
   }
-  if (is_new) try_gang_on_empty_nodes(account);
-  if (!is_new && account.priority != status.priority) preemption_.reconsider(job->id);
+  if (is_new) empty_cluster_.try_gang(ledger, slot);
+  if (!is_new && account.priority != status.priority) state_.preemption.reconsider(job->id);
   if (is_new || is_respecified || account.priority != status.priority ||
       account.waiting_since != status.waiting_since) {
-    to_review_.push_back(slot);
+    state_.reviews.add(slot);
   }
   account.priority = status.priority;
   account.waiting_since = status.waiting_since;
@@ -60,175 +90,198 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     account.avoided_nodes = status.master->avoided_nodes;
     differs = true;
   }
-  if (status.started) ledger_.count_as_running(account, true);
-  if (differs) note_job(slot);
+  if (status.started) ledger.count_as_running(account, true);
+  if (differs) state_.note_job(slot);
 }
 
 void Scheduler::remove_job(JobId id) {
-  const JobSlot* const found = ledger_.slots.find(id);
+  Ledger& ledger = state_.ledger;
+  const JobSlot* const found = ledger.slots.find(id);
   if (found == nullptr) return;
   const JobSlot slot = *found;
-  const JobAccount& job = ledger_.jobs[slot];
-  reviews_.erase({job.review_at, slot});
-  rank_steps_.erase({job.ranked_until, slot});
-
-  order_.remove(ledger_, slot);
-  order_.unbar(ledger_, job.queue);
-  stir(job.queue);
-  ledger_.remove_job(slot);
-  note_change();
+  JobAccount& job = ledger.jobs[slot];
+  state_.reviews.cancel(job, slot);
+  if (job.is_misfit) empty_cluster_.forget_job(id);
+  state_.order.remove(ledger, slot);
+  state_.order.unbar(ledger, job.queue);
+  ledger.stir(job.queue);
+  ledger.remove_job(slot);
+  state_.note_change();
 }
 
 void Scheduler::occupy(NodeId node, const Attempt& attempt) {
-  const JobSlot slot = ledger_.slots.at(attempt.id.job);
-  // Its node may not have reported yet, and its shape must not change while it is booked.
-  const Kind kinds = ledger_.names.count();
-  for (const auto& [name, amount] : ledger_.jobs[slot].job->spec.groups[attempt.group].resources) {
-    ledger_.names.add(name);
+  Ledger& ledger = state_.ledger;
+  const JobSlot slot = ledger.slots.at(attempt.id.job);
+  // Its node may not have reported yet, and its shape must not change while it is in the ledger.
+  const Kind kinds = ledger.names.count();
+  for (const auto& [name, amount] : ledger.jobs[slot].job->spec.groups[attempt.group].resources) {
+    ledger.names.add(name);
   }
-  if (ledger_.names.count() > kinds) take_in_nodes();
-  ledger_.add_task(node, {.end = ledger_.jobs[slot].end_of_task_started(attempt.started),
-                          .id = attempt.id,
-                          .job = slot,
-                          .group = attempt.group,
-                          .saved = attempt.started,
-                          .is_noticed = attempt.notice && !attempt.notice->called_off});
-  note_tags(*ledger_.find_task(node, attempt.id));
+  if (ledger.names.count() > kinds) take_in_nodes();
+  ledger.add_task(node, {.end = ledger.jobs[slot].end_of_task_started(attempt.started),
+                         .id = attempt.id,
+                         .job = slot,
+                         .group = attempt.group,
+                         .saved = attempt.started,
+                         .is_noticed = attempt.notice && !attempt.notice->called_off});
+  state_.note_tags(*ledger.find_task(node, attempt.id));
   update_task(node, attempt);
   if (attempt.notice && !attempt.notice->called_off) {
-    preemption_.note_noticed(node, attempt.id, attempt.notice->taker);
+    state_.preemption.note_noticed(node, attempt.id, attempt.notice->taker);
   }
-  note_job(slot);
+  state_.note_job(slot);
 }
 
 void Scheduler::update_task(NodeId node, const Attempt& attempt) {
-  Task& task = *ledger_.find_task(node, attempt.id);
+  Task& task = *state_.ledger.find_task(node, attempt.id);
   task.saved = attempt.checkpointed.value_or(attempt.started);
   task.cost = attempt.preempt_cost;
 }
 
 void Scheduler::note_leaving(NodeId node, AttemptId id) {
-  preemption_.note_leaving(node, id);
-  changed_ = true;
+  state_.preemption.note_leaving(node, id);
+  state_.has_changed = true;
 }
 
 void Scheduler::release(NodeId node, AttemptId id) {
-  const Task task = ledger_.remove_task(node, id);
-  const JobSlot slot = task.job;
-  timeline_.note_end(node, ledger_.request_of(task).need.shape);
-  if (ledger_.jobs[slot].gang_size > 0) to_review_.push_back(slot);
-  if (!preemption_.is_victim(id)) preemption_.recheck_grounds(ledger_, ledger_.jobs[slot].queue);
-  preemption_.note_end(id);
-  note_tags(task);
-  order_.unbar(ledger_, ledger_.jobs[slot].queue);
-  note_job(slot);
+  Ledger& ledger = state_.ledger;
+  const Task task = ledger.remove_task(node, id);
+  const JobAccount& job = ledger.jobs[task.job];
+  state_.timeline.note_end(node, ledger.request_of(task).need.shape);
+  if (job.gang_size > 0) state_.reviews.add(task.job);
+  if (!state_.preemption.is_victim(id)) state_.preemption.recheck_grounds(ledger, job.queue);
+  state_.preemption.note_end(id);
+  state_.note_tags(task);
+  state_.order.unbar(ledger, job.queue);
+  state_.note_job(task.job);
 }
 
 void Scheduler::learn(const Job& job, QueueId queue, Duration run) {
-  if (ledger_.cluster.at(queue).rules.policy == Policy::kTurnaround) turnaround_.learn(job, run);
+  if (state_.ledger.cluster.at(queue).rules.policy != Policy::kTurnaround) return;
+  state_.turnaround.learn(job, run);
 }
 
-std::optional<Time> Scheduler::wake_at() const {
-  Time first = kNoEnd;
-  for (const std::optional<Time> due :
-       {timeline_.next_lift(), shared_cores_.due_at(), preemption_.due_at()}) {
-    first = std::min(first, due.value_or(kNoEnd));
+std::vector<bool> Scheduler::take_weights(const WeightSource& source) {
+  std::vector<QueueSpec>& specs = state_.ledger.cluster.queues;
+  std::vector<bool> changed(specs.size());
+  std::map<QueueId, double> heaviest;  // By parent.
+  const std::vector<QueueWeight> weights = source.weights();
+  for (const auto& [queue, weight] : weights) {
+    double& most = heaviest[specs[raw(queue)].parent];
+    most = std::max(most, weight);
   }
-  // A review may let a job start. A new rank waits for the next round.
-  if (!reviews_.empty()) first = std::min(first, reviews_.begin()->first);
-  return first == kNoEnd ? std::nullopt : std::optional(first);
-}
-
-void Scheduler::note_change() {
-  changed_ = true;
-  shares_.reset();
-  shared_cores_.note_change();
-}
-
-void Scheduler::note_job(JobSlot slot) {
-  ledger_.list_requests(ledger_.jobs[slot]);
-  stir(ledger_.jobs[slot].queue);
-  order_.touch(slot);
-  note_change();
-}
-
-// A request that waits for a tag which no task has is not listed.
-void Scheduler::note_tags(const Task& task) {
-  if (!ledger_.request_of(task).has_rules) return;
-  const std::vector<std::string>& tags = ledger_.jobs[task.job].job->spec.groups[task.group].tags;
-  if (std::ranges::none_of(tags,
-                           [&](const std::string& tag) { return ledger_.tags.of(tag) <= 1; })) {
-    return;
+  bool matters = false;
+  for (const auto& [queue, weight] : weights) {
+    QueueAccount& account = state_.ledger.queue(queue);
+    const double unit = std::max(heaviest[specs[raw(queue)].parent] / kWeightRange, 1.0);
+    const bool has_new_unit = std::exchange(account.weight_unit, unit) != unit;
+    if (std::exchange(specs[raw(queue)].weight, weight) == weight && !has_new_unit) continue;
+    quotas_changed_ = quotas_changed_ || state_.ledger.needs_capacities;
+    if (account.jobs == 0) continue;
+    changed[raw(queue)] = matters = true;
+    state_.order.touch(queue);
   }
-  for (const JobSlot slot : ledger_.seekers) {
-    note_job(slot);
-    to_review_.push_back(slot);
+  if (!matters) return {};
+  for (std::size_t id = 1; id < specs.size(); ++id) {
+    if (changed[raw(specs[id].parent)]) changed[id] = true;
   }
+  state_.preemption.recheck_all_grounds();
+  state_.note_change();
+  return changed;
 }
 
 // Shares are parts of the cluster, so all of them change with it.
 void Scheduler::take_in_nodes() {
+  Ledger& ledger = state_.ledger;
   nodes_changed_ = quotas_changed_ = false;
-  bare_.reset();
-  resolve_quotas(ledger_);
-  for (const auto& [id, slot] : ledger_.slots) {
-    ledger_.shape_requests(ledger_.jobs[slot]);
-    try_gang_on_empty_nodes(ledger_.jobs[slot]);
-    order_.unbar(ledger_, ledger_.jobs[slot].queue);
-    note_job(slot);
-    to_review_.push_back(slot);
+  empty_cluster_.forget_nodes();
+  resolve_quotas(ledger);
+  for (const auto& [id, slot] : ledger.slots) {
+    ledger.shape_requests(ledger.jobs[slot]);
+    empty_cluster_.try_gang(ledger, slot);
+    state_.order.unbar(ledger, ledger.jobs[slot].queue);
+    state_.note_job(slot);
+    state_.reviews.add(slot);
   }
 }
 
-void Scheduler::try_gang_on_empty_nodes(JobAccount& job) {
-  if (job.gang_size == 0) return;
-  const std::optional<NoRoom> misfit = try_on_empty_nodes(job);
-  job.gang_misfit = misfit ? std::make_shared<const NoRoom>(*misfit) : nullptr;
+void Scheduler::take_in_quotas() {
+  Ledger& ledger = state_.ledger;
+  quotas_changed_ = false;
+  std::vector<Room> before(ledger.queues.size());
+  std::ranges::transform(ledger.queues, before.begin(), &QueueAccount::guarantee);
+  resolve_parts(ledger);
+  bool any_differs = false;
+  for (std::uint32_t id = 0; id < before.size(); ++id) {
+    if (ledger.queues[id].guarantee == before[id]) continue;
+    state_.order.touch(QueueId{id});
+    any_differs = true;
+  }
+  if (any_differs) state_.preemption.recheck_all_grounds();
+  state_.note_change();
 }
 
-// Works out the job's age and rank, and when it is to be looked at again.
-void Scheduler::review(JobSlot slot, Time now) {
-  JobAccount& job = ledger_.jobs[slot];
-  if (!job.job) return;
-  reviews_.erase({std::exchange(job.review_at, kNoEnd), slot});
-  rank_steps_.erase({std::exchange(job.ranked_until, kNoEnd), slot});
-  const QueueRules& rules = ledger_.cluster.at(job.queue).rules;
-  job.aged_priority = job.priority;
-  const auto review_after = [&](Duration wait) {
-    const Time when = job.waiting_since.value_or(now - wait) + wait;
-    if (when > now) job.review_at = std::min(job.review_at, when);
-  };
-  // A job that is being served does not age.
-  if (job.waiting_since && rules.age_step && job.priority < rules.max_priority) {
-    const Duration unserved = now - std::max(*job.waiting_since, job.last_start);
-    const std::int64_t steps = std::max(unserved, Duration::zero()) / *rules.age_step;
-    job.aged_priority = std::min(job.priority + steps, rules.max_priority);
-    if (job.aged_priority < rules.max_priority && job.pending != Room{}) {
-      job.review_at = now - unserved + (steps + 1) * *rules.age_step;
-    }
+Rulings Scheduler::decide(Time now) {
+  Ledger& ledger = state_.ledger;
+  Preemption& preemption = state_.preemption;
+  if (nodes_changed_) take_in_nodes();
+  if (quotas_changed_) take_in_quotas();
+  state_.reviews.for_each_due(now, [&](JobSlot slot) { state_.review(slot, now); });
+  if (!state_.has_changed && wake_at().value_or(kNoEnd) > now) return {};
+
+  if (state_.shared_cores.refresh(ledger, now)) state_.order.unmark_all();
+  preemption.catch_up(now);
+  // Room that was freed for someone must not go to others before they have claimed it again.
+  if (preemption.has_unexplained_notices()) {
+    preemption.review(ledger);
+    preemption.plan(ledger, state_.shared_cores, now);
   }
-  if (rules.preempt_after) review_after(*rules.preempt_after);
-  if (std::ranges::any_of(job.job->spec.groups,
-                          [](const GroupSpec& group) { return !group.prefer_nodes.empty(); })) {
-    review_after(kLocalityWait);
+  Rulings rulings;
+  for (int searches = 0;; ++searches) {
+    for (bool again = true; again;) again = Pass(state_, rulings.placements, now).run();
+    if (searches == kMostSearches || !preemption.plan(ledger, state_.shared_cores, now)) break;
   }
-  if (job.review_at != kNoEnd) reviews_.emplace(job.review_at, slot);
-  if (job.waiting_since && rules.policy == Policy::kTurnaround) {
-    const Turnaround::Rank rank = turnaround_.rank(*job.job, *job.waiting_since, now);
-    job.rank = rank.key;
-    job.ranked_until = rank.until.value_or(kNoEnd);
-    if (rank.until) rank_steps_.emplace(job.ranked_until, slot);
-  }
-  order_.touch(slot);
-  note_change();
+  preemption.settle(ledger, rulings.notices, rulings.spared);
+  state_.has_changed = false;
+  return rulings;
 }
 
-void Scheduler::review_due_jobs(Time now) {
-  for (const JobSlot slot : to_review_) review(slot, now);
-  to_review_.clear();
-  for (const auto* const steps : {&reviews_, &rank_steps_}) {
-    while (!steps->empty() && steps->begin()->first <= now) review(steps->begin()->second, now);
+std::optional<Time> Scheduler::wake_at() const {
+  Time first = kNoEnd;
+  for (const std::optional<Time> due : {state_.timeline.next_lift(), state_.shared_cores.due_at(),
+                                        state_.preemption.due_at(), state_.reviews.due_at()}) {
+    first = std::min(first, due.value_or(kNoEnd));
   }
+  return first == kNoEnd ? std::nullopt : std::optional(first);
+}
+
+std::optional<WaitReason> Scheduler::check(const std::shared_ptr<const Job>& job, QueueId queue) {
+  if (nodes_changed_) take_in_nodes();
+  // A job that moves may meet the user_limit_factor of a queue that was made for it just now.
+  if (quotas_changed_ && state_.ledger.slots.find(job->id) != nullptr) take_in_quotas();
+  return empty_cluster_.check(state_.ledger, job, queue);
+}
+
+std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
+  const Explainer explainer{.ledger = state_.ledger,
+                            .order = state_.order,
+                            .timeline = state_.timeline,
+                            .shared_cores = state_.shared_cores,
+                            .preemption = state_.preemption,
+                            .empty_cluster = empty_cluster_,
+                            .now = now};
+  return explainer.why_waiting(id);
+}
+
+std::optional<JobShare> Scheduler::share_of(JobId id) const {
+  const JobSlot* const slot = state_.ledger.slots.find(id);
+  if (slot == nullptr) return std::nullopt;
+  return view_job(state_.ledger, shares(), *slot);
+}
+
+const Shares& Scheduler::shares() const {
+  if (!state_.shares) state_.shares = compute_shares(state_.ledger, /*with_age=*/true);
+  return *state_.shares;
 }
 
 }  // namespace heddle

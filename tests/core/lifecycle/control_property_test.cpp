@@ -80,7 +80,7 @@ std::string run_to_the_end(const std::vector<Move>& moves) {
 
 }  // namespace
 
-// After every step: no node is overfull, no task has two attempts, the ledger balance, and exactly
+// After every step: no node is overfull, no task has two attempts, the ledger balances, and exactly
 // the waiting jobs have a reason. In the end every job finishes, and no settled task ran again.
 TEST(ControlProperty, HoldsUnderRandomJobsEndsAndRestarts) {
   ::setenv("RC_PARAMS", "seed=1 max_success=60 max_size=40", /*replace=*/0);

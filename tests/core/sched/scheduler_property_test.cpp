@@ -22,7 +22,7 @@ void play_steps(RandomCluster& cluster, unsigned seed) {
 
 }  // namespace
 
-// After every round: no node or limit is exceeded, the ledger balance, shares stay within demand
+// After every round: no node or limit is exceeded, the ledger balances, shares stay within demand
 // and waste nothing, and every job that waits has a reason why it cannot run.
 TEST(SchedulerProperty, HoldsOnRandomClusters) {
   for (unsigned seed = first_seed(); seed <= last_seed() && !HasFailure(); ++seed) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "core/model/resources.h"
+#include "core/sched/order/shares.h"
 
 namespace heddle {
 
@@ -22,5 +24,10 @@ struct JobShare {
   Amounts used;
   std::int64_t aged_priority = 0;
 };
+
+std::vector<QueueView> view_queues(const Ledger& ledger, const Shares& shares);
+JobShare view_job(const Ledger& ledger, const Shares& shares, JobSlot slot);
+// What more the job's workers could have now. Cores are those that they may still name.
+Resources headroom_of(const Ledger& ledger, JobId id);
 
 }  // namespace heddle

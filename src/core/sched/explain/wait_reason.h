@@ -12,6 +12,7 @@
 #include "base/time.h"
 #include "core/model/attempt.h"
 #include "core/model/resources.h"
+#include "core/sched/ledger/node_rules.h"
 
 namespace heddle {
 
@@ -42,21 +43,6 @@ struct OverLimit {
   LimitKey key = LimitKey::kMax;
   std::string label;                // Of a label_max.
   std::int64_t others_waiting = 0;  // The users for whom a min_user_share keeps room.
-};
-
-// A rule that keeps a task off a node.
-enum class Objection : std::uint8_t {
-  kLacksLabel,
-  kExclusive,
-  kRunsOnlyYarn,
-  kTooFar,
-  kSpread,
-  kMaxPerNode,
-  kAvoided,
-  kLacksCompany,
-  kBlacklisted,
-  kCoresAllNamed,
-  kLabelMax,
 };
 
 struct Objections {

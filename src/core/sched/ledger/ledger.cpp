@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "core/sched/place/node_rules.h"
+#include "core/sched/ledger/node_rules.h"
 
 namespace heddle {
 namespace {
@@ -19,19 +19,15 @@ void choose_listed(const Ledger& ledger, JobAccount& job) {
                         (request.need.is_master || !master_waits);
   }
   if (job.gang_size == 0) return;
-  const bool whole = job.used[kSlotKind] == 0 && !job.gang_misfit &&
+  const bool whole = job.used[kSlotKind] == 0 && !job.is_misfit &&
                      std::ranges::all_of(job.groups, &Request::is_listed);
   for (Request& request : job.groups) request.is_listed = whole;
 }
 
 }  // namespace
 
-Ledger::Ledger(ClusterSpec spec) : cluster(std::move(spec)), queues(cluster.queues.size()) {
-  for (std::uint32_t id = 0; id < queues.size(); ++id) open_account(QueueId{id});
-}
-
 Ledger Ledger::bare() const {
-  Ledger empty({.exclusive_labels = cluster.exclusive_labels});
+  Ledger empty(ClusterSpec{.exclusive_labels = cluster.exclusive_labels});
   empty.is_bare = true;
   empty.names = names;
   empty.part_per_unit = part_per_unit;
@@ -55,13 +51,7 @@ void Ledger::set_node(NodeId id, const NodeSpec& spec, Presence presence) {
 }
 
 JobSlot Ledger::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
-  auto slot = static_cast<JobSlot>(jobs.size());
-  if (unused_slots_.empty()) {
-    jobs.emplace_back();
-  } else {
-    slot = unused_slots_.back();
-    unused_slots_.pop_back();
-  }
+  const JobSlot slot = jobs.allocate();
   slots.add(job->id, slot);
   jobs[slot] = {.job = std::move(job), .queue = queue_id};
   for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
@@ -87,7 +77,7 @@ void Ledger::remove_job(JobSlot slot) {
   slots.erase(job.job->id);
   seekers.erase(slot);
   job = {};
-  unused_slots_.push_back(slot);
+  jobs.free(slot);
 }
 
 void Ledger::shape_requests(JobAccount& job) const {
@@ -142,6 +132,17 @@ void Ledger::list_requests(JobAccount& job) {
   if (queue(job.queue).divides_among_users && cluster.at(job.queue).rules.min_user_share) {
     note_if_waiting(job, pending != Room{});
   }
+}
+
+void Ledger::note_if_waiting(const JobAccount& job, bool waits) {
+  auto& waiting = queue(job.queue).waiting;
+  const auto user = waiting.try_emplace(job.job->owner.name).first;
+  if (waits) {
+    user->second[job.job->id] = slots.at(job.job->id);
+  } else {
+    user->second.erase(job.job->id);
+  }
+  if (user->second.empty()) waiting.erase(user);
 }
 
 void Ledger::count_as_running(JobAccount& job, bool running) {

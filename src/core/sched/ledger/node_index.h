@@ -26,6 +26,10 @@ class NodeIndex {
     Room capacity;
     NodeSpec spec;
 
+    // Were it empty.
+    [[nodiscard]] bool could_take(const Room& shape) const {
+      return open && shape.fits_in(capacity);
+    }
     [[nodiscard]] Presence presence() const {
       if (open) return Presence::kOpen;
       return counts ? Presence::kClosed : Presence::kAbsent;

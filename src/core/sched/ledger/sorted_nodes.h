@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/summary_tree.h"
 #include "core/sched/ledger/room.h"
-#include "core/sched/ledger/summary_tree.h"
 
 namespace heddle {
 

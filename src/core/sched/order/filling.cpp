@@ -91,8 +91,9 @@ class Filling {
         shares_(contenders.size()),
         spent_(contenders.size()),
         paths_(contenders.size()) {
-    for (std::size_t id = 1; id < contenders.size(); ++id)
+    for (std::size_t id = 1; id < contenders.size(); ++id) {
       children_[contenders[id].parent].push_back(id);
+    }
   }
 
   std::vector<Parts> run() {
@@ -236,8 +237,8 @@ class Filling {
   const std::vector<Contender>& contenders_;
   std::vector<std::vector<std::size_t>> children_;
   std::vector<Parts> shares_;
-  std::vector<unsigned>
-      spent_;  // A bit for each resource that has run out at or above the contender.
+  // A bit for each resource that has run out at or above the contender.
+  std::vector<unsigned> spent_;
   std::vector<Path> paths_;
 };
 
@@ -266,8 +267,9 @@ Parts fill_to_limit(std::vector<Contender>& contenders,
 
 std::vector<Parts> fill(std::vector<Contender> contenders) {
   std::vector<std::vector<std::size_t>> children(contenders.size());
-  for (std::size_t id = 1; id < contenders.size(); ++id)
+  for (std::size_t id = 1; id < contenders.size(); ++id) {
     children[contenders[id].parent].push_back(id);
+  }
   std::vector<Parts> demands(contenders.size());
   std::vector<Parts> guaranteed(contenders.size());
   for (std::size_t id = contenders.size() - 1; id > 0; --id) {

@@ -12,15 +12,15 @@ namespace heddle {
 // Of each resource, a part of the cluster from 0 to 1.
 using Parts = std::array<double, kKinds>;
 
-// A node of the tree that the cluster is divided over.
+// A queue or a job, as a node of the tree that the cluster is divided over.
 struct Contender {
   std::size_t parent = 0;  // It comes earlier in the list.
   Standing standing;
   Parts guarantee{};
   bool passes_guarantees_on = false;  // Its own counts only as far as its children use theirs.
   Parts limit{};
-  Parts demand{};  // Only a contender without children has one. It takes resources in this
-                   // proportion.
+  // Only a contender without children has one. It takes resources in this proportion.
+  Parts demand{};
 };
 
 // Hierarchical dominant-resource fairness, by progressive filling: all contenders rise together, as

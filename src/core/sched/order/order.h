@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "base/summary_tree.h"
 #include "core/sched/ledger/ledger.h"
-#include "core/sched/ledger/summary_tree.h"
 
 namespace heddle {
 

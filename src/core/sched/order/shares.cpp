@@ -4,8 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/sched/ledger/label_limits.h"
-#include "core/sched/ledger/user_limits.h"
+#include "core/sched/ledger/limits.h"
 
 namespace heddle {
 namespace {

@@ -16,7 +16,7 @@ constexpr double kUnknownRunS = 3600;
 
 // Every job counts as having waited this long already, so that among newcomers length decides.
 constexpr double kHeadStartS = 3600;
-// The claim grows with the wait at first, and with its fourth power well past this.
+// The urgency grows with the wait at first, and with its fourth power well past this.
 constexpr double kLongWaitS = 24 * 3600;
 // The wait counts in steps of this ratio, so that a job is ranked a dozen times in three days.
 constexpr double kWaitStep = std::numbers::sqrt2;
@@ -30,7 +30,7 @@ void blend_into(std::optional<double>& mean, double latest) {
 
 }  // namespace
 
-bool Turnaround::learn(const Job& job, Duration run) {
+void Turnaround::learn(const Job& job, Duration run) {
   Habit& habit = habits_[job.owner.name];
   habit.last_lesson = ++lessons_;
   const double run_s = std::max(to_seconds(run), kShortestRunS);
@@ -43,7 +43,6 @@ bool Turnaround::learn(const Job& job, Duration run) {
       return entry.second.last_lesson + (kMostHabits / 2) < lessons_;
     });
   }
-  return false;  // Waiting jobs take up the lesson at their next step, which does as well.
 }
 
 Turnaround::Rank Turnaround::rank(const Job& job, Time waiting_since, Time now) const {

@@ -9,8 +9,8 @@
 
 namespace heddle {
 
-// The order of a `turnaround` leaf: the shortest predicted run first, divided by a claim that grows
-// with the wait. This is "highest response ratio next", with a guard against long waits.
+// The order of a `turnaround` leaf: the shortest predicted run first, divided by an urgency that
+// grows with the wait. This is "highest response ratio next", with a guard against long waits.
 class Turnaround {
  public:
   struct Rank {
@@ -18,9 +18,9 @@ class Turnaround {
     std::optional<Time> until;  // The first round from then on asks again.
   };
 
-  // `run` is how long a task of the finished job ran. Returns whether the owner's waiting jobs are
-  // to be ranked again.
-  bool learn(const Job& job, Duration run);
+  // `run` is how long a task of the finished job ran. The owner's waiting jobs take up the
+  // lesson at their next step.
+  void learn(const Job& job, Duration run);
   [[nodiscard]] Rank rank(const Job& job, Time waiting_since, Time now) const;
 
  private:

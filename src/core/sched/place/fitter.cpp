@@ -5,15 +5,52 @@
 #include <ranges>
 #include <tuple>
 
-#include "core/sched/ledger/label_limits.h"
-#include "core/sched/place/node_rules.h"
-#include "core/sched/place/stranding.h"
-
 namespace heddle {
 namespace {
 
 // The unusual ways look at every node for every task.
 constexpr std::int64_t kMostLooksInAWay = 1'000'000;
+
+// Where fewer nodes fit, the tightest is kept: the roomier ones are scarce, and large shapes need
+// them.
+constexpr int kNodesCompared = 32;
+// A unit is of use while it has this much of its even part of the node's cores and memory.
+constexpr double kUsablePart = 0.5;
+
+double count_stranded(const NodeIndex::Node& node, const Room& shape) {
+  const Room left = node.free - shape;
+  const auto part_left = [&](Kind kind) {
+    return static_cast<double>(left[kind]) /
+           std::max(static_cast<double>(node.capacity[kind]), 1.0);
+  };
+  const double usable = std::min(part_left(kCoreKind), part_left(kMemoryKind)) / kUsablePart;
+  double stranded = 0;
+  for (Kind kind = kFirstNamedKind; kind < kKinds; ++kind) {
+    stranded += std::max(part_left(kind) - usable, 0.0) * static_cast<double>(node.capacity[kind]);
+  }
+  return stranded;
+}
+
+// As NodeIndex::find(), for a shape with named resources. The tightest node may be left with GPUs
+// but too few cores or too little memory to use them. Where many nodes fit, a better one is taken.
+std::optional<NodeId> find_without_stranding(NodeIndex& nodes, const Room& shape,
+                                             const auto& accept) {
+  std::optional<NodeId> tightest;
+  NodeId best{};
+  double least = 0;
+  int compared = 0;
+  const auto compare = [&](NodeId node) {
+    if (!accept(node)) return false;
+    const double stranded = count_stranded(nodes[node], shape);
+    if (!tightest || stranded < least) {
+      best = node;
+      least = stranded;
+    }
+    tightest = tightest.value_or(node);
+    return ++compared == kNodesCompared || (least == 0 && best == tightest);
+  };
+  return nodes.find(shape, compare) ? best : tightest;
+}
 
 }  // namespace
 
@@ -34,24 +71,7 @@ Fitter::Fitter(Ledger& ledger, const Timeline& timeline, JobSlot slot, Time now)
       slot_(slot),
       job_(ledger.jobs[slot]),
       now_(now),
-      until_(job_.end_of_task_started(now)) {}
-
-bool Fitter::accepts(std::uint32_t group, NodeId node) const {
-  const Need& need = job_.groups[group].need;
-  if (!ledger_.nodes[node].open || !need.shape.fits_in(ledger_.nodes[node].free)) return false;
-  if (timeline_.is_held(node)) {
-    const auto taken = taken_from_held_.find(node);
-    const Room all = taken == taken_from_held_.end() ? need.shape : need.shape + taken->second;
-    if (timeline_.find_delayed(node, all, until_, need.passes_holds, job_.id_if_gang()) !=
-        nullptr) {
-      return false;
-    }
-  }
-  if (!has_node_rules(ledger_, job_, group)) return true;
-  return !find_objection(ledger_, job_, group, node) &&
-         !find_label_breach(ledger_, timeline_.reservations(), job_, need, until_,
-                            ledger_.nodes[node].spec.labels);
-}
+      check_(ledger, job_, timeline, now) {}
 
 std::optional<NodeId> Fitter::find(std::uint32_t group) {
   if (!job_.groups[group].has_rules) return find_anywhere(group);
@@ -72,9 +92,7 @@ std::optional<NodeId> Fitter::find(std::uint32_t group) {
     node = find_anywhere(group);
   }
   const auto is_worth_a_wait = [&](NodeId id) {
-    return ledger_.nodes[id].open &&
-           job_.groups[group].need.shape.fits_in(ledger_.nodes[id].capacity) &&
-           !find_objection(ledger_, job_, group, id);
+    return check_.fits_once_freed({.group = group, .node = id}, job_.groups[group].need.shape);
   };
   if (node && job_.waiting_since && now_ < *job_.waiting_since + kLocalityWait &&
       std::ranges::any_of(preferred, is_worth_a_wait)) {
@@ -239,9 +257,8 @@ std::vector<Spot> Fitter::fit_gang() {
 std::vector<Spot> Fitter::try_each_way() {
   heeds_preferences_ = !ledger_.is_bare;
   std::vector<Spot> best = try_gang();
-  const auto prefers = [](const GroupSpec& group) { return !group.prefer_nodes.empty(); };
   if (std::exchange(heeds_preferences_, false) && std::ssize(best) < job_.gang_size &&
-      !waits_for_preferred_ && std::ranges::any_of(job_.job->spec.groups, prefers)) {
+      !waits_for_preferred_ && job_.prefers_nodes()) {
     best = try_gang();
   }
   const auto nodes = static_cast<std::int64_t>(

@@ -1,29 +1,23 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "core/sched/ledger/ledger.h"
-#include "core/sched/place/timeline.h"
+#include "core/sched/place/start_check.h"
 
 namespace heddle {
-
-// How long a task waits for one of its prefer_nodes while another node has room.
-constexpr Duration kLocalityWait = std::chrono::seconds(3);
 
 // The groups of a gang in the order in which to place them: those that others are to be with, and
 // the large ones, first.
 std::vector<std::uint32_t> gang_order(const Ledger& ledger, const JobAccount& job);
 
-// Finds nodes for one job's tasks to start on now. It leaves the ledger as they were.
+// Finds nodes for one job's tasks to start on now. It leaves the ledger as it was.
 class Fitter {
  public:
   Fitter(Ledger& ledger, const Timeline& timeline, JobSlot slot, Time now);
 
-  [[nodiscard]] bool accepts(std::uint32_t group, NodeId node) const;
   // The best node for the group's next task.
   std::optional<NodeId> find(std::uint32_t group);
   // As many of a gang's tasks as it can, in order of group.
@@ -45,6 +39,9 @@ class Fitter {
   // tries.
   enum class Way : std::uint8_t { kUsual, kTight, kAbreast };
 
+  [[nodiscard]] bool accepts(std::uint32_t group, NodeId node) const {
+    return check_.fits({.group = group, .node = node}, taken_from_held_);
+  }
   std::optional<NodeId> find_anywhere(std::uint32_t group);
   std::optional<NodeId> find_close(std::uint32_t group, Scope scope, const Tally<Place>& used);
   [[nodiscard]] std::optional<NodeId> best_of(std::uint32_t group,
@@ -60,13 +57,13 @@ class Fitter {
   JobSlot slot_;
   JobAccount& job_;
   Time now_;
-  Time until_;
+  StartCheck check_;
   bool waits_for_preferred_ = false;
   // During a gang's trial.
   Way way_ = Way::kUsual;
   bool heeds_preferences_ = true;
   std::vector<Ranked> ranking_;  // As of when it last had to be made.
-  std::map<NodeId, Room> taken_from_held_;
+  StartCheck::Taken taken_from_held_;
   std::optional<Spot> last_;
   std::vector<std::pair<NodeKey, NodeId>> heap_;  // For the group of `last_`, best first.
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/units.h"
 #include "core/sched/order/shares.h"
 
 namespace heddle {
@@ -63,8 +62,8 @@ bool SharedCores::refresh(const Ledger& ledger, Time now) {
   return true;
 }
 
-std::optional<CoresHeldToShare> SharedCores::check(const Ledger& ledger, QueueId leaf,
-                                                   std::int64_t millicores) const {
+std::optional<Breach> SharedCores::check(const Ledger& ledger, QueueId leaf,
+                                         std::int64_t millicores) const {
   if (leaves_.empty() || millicores == 0) return std::nullopt;
   const auto [share, own] = leaves_[raw(leaf)];
   const std::int64_t owed = owed_millicores_ - own;
@@ -74,11 +73,12 @@ std::optional<CoresHeldToShare> SharedCores::check(const Ledger& ledger, QueueId
   if (owed == 0 || used + millicores <= share || millicores <= unreserved - owed) {
     return std::nullopt;
   }
-  return CoresHeldToShare{.queue = ledger.cluster.at(leaf).path,
-                          .share = to_cores(share),
-                          .used = to_cores(used),
-                          .needed = to_cores(millicores),
-                          .owed_to_others = to_cores(owed)};
+  return Breach{.limit = Breach::Of::kCoreShare,
+                .queue = leaf,
+                .kind = kCoreKind,
+                .most = share,
+                .needed = millicores,
+                .for_others = owed};
 }
 
 }  // namespace heddle

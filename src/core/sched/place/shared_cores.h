@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/sched/explain/wait_reason.h"
-#include "core/sched/ledger/ledger.h"
+#include "core/sched/ledger/limits.h"
 
 namespace heddle {
 
@@ -22,8 +21,8 @@ class SharedCores {
   bool refresh(const Ledger& ledger, Time now);
   [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
 
-  [[nodiscard]] std::optional<CoresHeldToShare> check(const Ledger& ledger, QueueId leaf,
-                                                      std::int64_t millicores) const;
+  [[nodiscard]] std::optional<Breach> check(const Ledger& ledger, QueueId leaf,
+                                            std::int64_t millicores) const;
 
  private:
   struct Leaf {

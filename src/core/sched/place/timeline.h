@@ -9,23 +9,6 @@
 
 namespace heddle {
 
-// Room on one node, kept for waiting tasks of one job.
-struct Hold {
-  JobId owner{};
-  JobSlot job = 0;  // Good only during the round.
-  std::uint32_t group = 0;
-  NodeId node{};
-  Room room;
-  // When enough time limits will have run out. Without one, the room is kept as it frees.
-  std::optional<Time> start;
-  Time end = kNoEnd;
-  Room spare;            // What the node has beside it at its start.
-  bool is_firm = false;  // Preemption frees it, so nobody passes it and it is never lifted.
-
-  // Whether a task that starts now and runs until `until` is still there at the hold's start.
-  [[nodiscard]] bool meets(Time until) const { return !start || until > *start; }
-};
-
 // The future of the nodes, as far as time limits tell it, and the holds that are made on it. Holds
 // are made afresh in each round, so they move when another node frees first.
 class Timeline {

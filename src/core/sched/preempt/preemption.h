@@ -76,7 +76,7 @@ class Preemption {
   // Of those that take such a victim on the ground of a share or a guarantee.
   void drop_claims(const std::function<bool(const Victim&)>& is_affected);
   void withdraw_promises(Ledger& ledger);
-  // Reviews the claims, and leaves those that stand in the future.
+  // Reviews the claims, and leaves those that stand in the trial.
   void foresee(Ledger& ledger, TrialState& trial);
   std::vector<Victim> drop_needless(Ledger& ledger);
   void add(Claim claim);

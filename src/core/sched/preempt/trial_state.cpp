@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "core/sched/ledger/label_limits.h"
-#include "core/sched/ledger/user_limits.h"
-#include "core/sched/place/node_rules.h"
+#include "core/sched/ledger/limits.h"
+#include "core/sched/ledger/node_rules.h"
 
 namespace heddle {
 
@@ -24,8 +23,8 @@ bool TrialState::keep(NodeId node, Task& task) {
   const Need need{.shape = ledger_.request_of(task).need.shape};
   if (!need.shape.fits_in(ledger_.nodes[node].free) ||
       is_avoided(ledger_, job, job.job->spec.groups[task.group], node) ||
-      find_breach(ledger_, {}, job, need, kNoEnd) ||
-      find_label_breach(ledger_, {}, job, need, kNoEnd, ledger_.nodes[node].spec.labels) ||
+      find_breach(ledger_, {job, need}) ||
+      find_label_breach(ledger_, {job, need}, ledger_.nodes[node].spec.labels) ||
       is_owed_to_same_user(job, need)) {
     return false;
   }
@@ -38,7 +37,7 @@ bool TrialState::keep(NodeId node, Task& task) {
 // A user may well be above a limit that moves with other users and queues. That alone is no reason
 // for a task to go.
 bool TrialState::is_owed_to_same_user(const JobAccount& job, const Need& need) const {
-  return find_user_breach(ledger_, {}, job, need, kNoEnd) &&
+  return find_user_breach(ledger_, {job, need}) &&
          std::ranges::any_of(steps_, [&](const Step& step) {
            const JobAccount& taker = ledger_.jobs[step.job];
            return step.task == nullptr && taker.queue == job.queue &&
@@ -62,23 +61,9 @@ bool TrialState::start_all(JobSlot slot, const std::vector<Spot>& spots) {
   return false;
 }
 
-bool TrialState::has_place(JobSlot slot, const Spot& spot) const {
-  const JobAccount& job = ledger_.jobs[slot];
-  const NodeIndex::Node& node = ledger_.nodes[spot.node];
-  return node.open && job.groups[spot.group].need.shape.fits_in(node.free) &&
-         !find_objection(ledger_, job, spot.group, spot.node);
-}
-
 std::optional<Breach> TrialState::find_limit(JobSlot slot, std::uint32_t group) const {
   const JobAccount& job = ledger_.jobs[slot];
-  Need need = job.groups[group].need;
-  need.opens_job = !job.has_started;
-  if (auto breach = find_breach(ledger_, {}, job, need, kNoEnd)) return breach;
-  if (auto breach =
-          find_label_breach(ledger_, {}, job, need, kNoEnd, job.job->spec.groups[group].labels)) {
-    return breach;
-  }
-  if (auto breach = find_user_breach(ledger_, {}, job, need, kNoEnd)) return breach;
+  if (auto breach = StartCheck(ledger_, job).find_limit(group)) return breach;
   if (!ledger_.cluster.at(job.queue).rules.min_user_share) return std::nullopt;
   // Victims wait again. Were the room then owed to their users, it would be taken over and over.
   std::vector<const Task*> ousted;
@@ -87,7 +72,8 @@ std::optional<Breach> TrialState::find_limit(JobSlot slot, std::uint32_t group) 
       ousted.push_back(step.task);
     }
   }
-  return ousted.empty() ? std::nullopt : find_user_share_breach(ledger_, job, need, {}, ousted);
+  if (ousted.empty()) return std::nullopt;
+  return find_user_share_breach(ledger_, job, job.groups[group].need, {}, ousted);
 }
 
 void TrialState::undo_to(std::size_t mark) {

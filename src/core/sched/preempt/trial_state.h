@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/sched/ledger/ledger.h"
-#include "core/sched/ledger/queue_limits.h"
+#include "core/model/attempt.h"
+#include "core/sched/place/start_check.h"
 
 namespace heddle {
 
@@ -16,9 +16,8 @@ struct Victim {
   AttemptId unit;  // The same for tasks that go together: a gang, or a master's whole job.
 };
 
-// The ledger as they would be with some tasks gone and others started. It changes the ledger
-// themselves, so that the usual tests of room, rules and limits judge it, and undoes all at its
-// end.
+// The ledger as it would be with some tasks gone and others started. It changes the ledger itself,
+// so that a StartCheck can judge it, and undoes every step at its end.
 class TrialState {
  public:
   explicit TrialState(Ledger& ledger) : ledger_(ledger) {}
@@ -36,7 +35,9 @@ class TrialState {
   // All of them or, where one cannot start, none.
   bool start_all(JobSlot slot, const std::vector<Spot>& spots);
 
-  [[nodiscard]] bool has_place(JobSlot slot, const Spot& spot) const;
+  [[nodiscard]] bool has_place(JobSlot slot, const Spot& spot) const {
+    return StartCheck(ledger_, ledger_.jobs[slot]).fits(spot);
+  }
   [[nodiscard]] std::optional<Breach> find_limit(JobSlot slot, std::uint32_t group) const;
 
   [[nodiscard]] std::size_t mark() const { return steps_.size(); }
@@ -54,7 +55,6 @@ class TrialState {
   [[nodiscard]] bool is_owed_to_same_user(const JobAccount& job, const Need& need) const;
 
   Ledger& ledger_;
-
   std::vector<Step> steps_;
 };
 

@@ -4,9 +4,9 @@
 #include <ranges>
 #include <set>
 
-#include "core/sched/ledger/label_limits.h"
+#include "core/sched/ledger/limits.h"
+#include "core/sched/ledger/node_rules.h"
 #include "core/sched/place/fitter.h"
-#include "core/sched/place/node_rules.h"
 
 namespace heddle {
 namespace {
@@ -24,14 +24,10 @@ constexpr std::int64_t kEnoughOffers = 512;
 // A job that is no gang gets the rest of its room in a later search.
 constexpr std::int64_t kMostEffortForTasks = 1'000'000;
 
-bool is_beneath(const Ledger& ledger, const JobAccount& job, QueueId queue) {
-  return std::ranges::count(ledger.queue(job.queue).lineage, queue) > 0;
-}
-
 // Whether a task of the job on that node counts toward the limit.
 bool counts_toward(const Ledger& ledger, const JobAccount& job, NodeId node, const Breach& breach,
                    const JobAccount& taker) {
-  if (!is_beneath(ledger, job, breach.queue)) return false;
+  if (!ledger.is_within(job.queue, breach.queue)) return false;
   if (breach.label != nullptr) return breach.label->is_among(ledger.nodes[node].spec.labels);
   return breach.limit == Breach::Of::kMax || job.job->owner.name == taker.job->owner.name;
 }
@@ -48,6 +44,14 @@ double total_loss(const std::vector<Claim>& claims) {
   double sum = 0;
   for (const Claim& claim : claims) sum += claim.loss;
   return sum;
+}
+
+// With a possible victim for every so many nodes, a look at each in turn soon finds enough.
+constexpr std::size_t kNodesPerVictim = 4;
+
+void sort_each_once(std::vector<NodeId>& nodes) {
+  std::ranges::sort(nodes);
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
 }
 
 }  // namespace
@@ -69,18 +73,18 @@ std::vector<Claim> VictimSearch::for_tasks(std::uint32_t group, std::int64_t cou
   const std::size_t before = trial_.mark();
   std::vector<Claim> best = one_by_one(group, count, nodes, {});
   Tactic best_tactic;
-  bool is_in_future = true;
+  bool is_in_trial = true;
   for (const Tactic tactic : {Tactic{.pools = true}, Tactic{.limits_last = true}}) {
     if (tactic.pools ? count == 1 || !saw_larger_ || best.empty() : under_limits_.empty()) continue;
     trial_.undo_to(before);
     std::vector<Claim> other = one_by_one(group, count, nodes, tactic);
-    is_in_future = other.size() > best.size() ||
-                   (other.size() == best.size() && total_loss(other) <= total_loss(best));
-    if (!is_in_future) continue;
+    is_in_trial = other.size() > best.size() ||
+                  (other.size() == best.size() && total_loss(other) <= total_loss(best));
+    if (!is_in_trial) continue;
     best = std::move(other);
     best_tactic = tactic;
   }
-  if (is_in_future) return best;
+  if (is_in_trial) return best;
   trial_.undo_to(before);
   return one_by_one(group, count, nodes, best_tactic);
 }
@@ -111,8 +115,9 @@ std::vector<Claim> VictimSearch::one_by_one(std::uint32_t group, std::int64_t co
   std::size_t before = trial_.mark();
   const std::int64_t tired_at = job.gang_size > 0 ? kUnlimited : effort_ + kMostEffortForTasks;
   while (std::ssize(claims) < count && effort_ < tired_at) {
-    if (job.gang_size == 0)
+    if (job.gang_size == 0) {
       grounds_.emplace(ledger_, shares_, taker_, job.groups[group].need.shape);
+    }
     pooled_ = tactic.pools ? count - std::ssize(claims) : 1;
     Claim claim{.taker = job.job->id};
     if (!tactic.limits_last && !clear_limits(group, claim)) break;
@@ -192,7 +197,7 @@ std::vector<VictimSearch::Unit> VictimSearch::units_by_loss(std::span<const Node
   for (const NodeId node : nodes) {
     effort_ += std::ssize(ledger_.tasks[raw(node)]);
     for (Task& task : ledger_.tasks[raw(node)]) {
-      if (is_beneath(ledger_, ledger_.jobs[task.job], beneath) && ground_against(task)) {
+      if (ledger_.is_within(ledger_.jobs[task.job].queue, beneath) && ground_against(task)) {
         units.push_back({.node = node, .task = &task, .loss = loss_of(task)});
       }
     }
@@ -289,8 +294,8 @@ double VictimSearch::help_from(const Spot& spot, const Task& task) const {
   const Room lack = request.need.shape - ledger_.nodes[spot.node].free;
   const Room& gives = ledger_.request_of(task).need.shape;
   double help = 0;
-  const std::optional<Breach> breach = find_label_breach(ledger_, {}, taker, request.need, kNoEnd,
-                                                         ledger_.nodes[spot.node].spec.labels);
+  const std::optional<Breach> breach =
+      find_label_breach(ledger_, {taker, request.need}, ledger_.nodes[spot.node].spec.labels);
   if (breach && counts_toward(ledger_, ledger_.jobs[task.job], spot.node, *breach, taker)) {
     help =
         std::min(static_cast<double>(gives[breach->kind]) / static_cast<double>(breach->lack), 1.0);
@@ -337,7 +342,7 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
   const Room& shape = taker.groups[spot.group].need.shape;
   const NodeIndex::Node& node = ledger_.nodes[spot.node];
   ++effort_;
-  if (!node.open || !shape.fits_in(node.capacity)) return std::nullopt;
+  if (!node.could_take(shape)) return std::nullopt;
   const std::optional<Objection> objection = find_objection(ledger_, taker, spot.group, spot.node);
   if (objection && objection != Objection::kAvoided && objection != Objection::kLabelMax) {
     return std::nullopt;
@@ -407,6 +412,65 @@ const VictimSearch::Unit* VictimSearch::best_for_limit(const Breach& breach) {
     if (++seen == kMostSteps) break;
   }
   return best;
+}
+
+bool VictimSearch::has_ground_against(const Grounds& grounds, JobSlot victim) {
+  ++effort_;
+  const JobAccount& job = ledger_.jobs[victim];
+  if (job.used[kSlotKind] == 0) return false;
+  return std::ranges::any_of(job.groups, [&](const Request& request) {
+    const bool is_whole = job.gang_size > 0 || request.need.is_master;
+    return grounds.against(victim, is_whole ? job.used : request.need.shape).has_value();
+  });
+}
+
+bool VictimSearch::has_any_ground(const Room& wanted) {
+  const Grounds grounds(ledger_, shares_, taker_, wanted);
+  return victim_index_.any_job(grounds, kRootQueue,
+                               [&](JobSlot job) { return has_ground_against(grounds, job); });
+}
+
+std::vector<NodeId> VictimSearch::nodes_with_victims(const Grounds& grounds, QueueId top) {
+  std::vector<JobSlot> victims;
+  std::size_t tasks = 0;
+  const auto add_until_many = [&](JobSlot job) {
+    if (!has_ground_against(grounds, job)) return false;
+    victims.push_back(job);
+    tasks += static_cast<std::size_t>(ledger_.jobs[job].used[kSlotKind]);
+    return tasks * kNodesPerVictim > ledger_.nodes.size();
+  };
+  if (ledger_.nodes.size() <= kFewNodes || victim_index_.any_job(grounds, top, add_until_many)) {
+    return ledger_.nodes.ids();
+  }
+  std::vector<NodeId> nodes;
+  for (const JobSlot job : victims) {
+    std::ranges::copy(victim_index_.nodes_of(job), std::back_inserter(nodes));
+  }
+  sort_each_once(nodes);
+  return nodes;
+}
+
+std::vector<NodeId> VictimSearch::nodes_worth_a_look(const Room& wanted) {
+  const JobAccount& job = ledger_.jobs[taker_];
+  // Nodes that could each take one of a gang's tasks may not serve together.
+  if (job.gang_size > 0) return ledger_.nodes.ids();
+  // A free node that a label_max closes may be opened by a victim elsewhere.
+  if (ledger_.queue(job.queue).limits_labels) return ledger_.nodes.ids();
+  std::vector<NodeId> nodes =
+      nodes_with_victims(Grounds(ledger_, shares_, taker_, wanted), kRootQueue);
+  if (nodes.size() == ledger_.nodes.size()) return nodes;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    std::int64_t left = job.groups[group].waiting;
+    if (left == 0) continue;
+    std::ignore = ledger_.nodes.find(job.groups[group].need.shape, [&](NodeId node) {
+      ++effort_;
+      if (!trial_.has_place(taker_, {.group = group, .node = node})) return false;
+      nodes.push_back(node);
+      return --left == 0 && !job.groups[group].has_rules;
+    });
+  }
+  sort_each_once(nodes);
+  return nodes;
 }
 
 }  // namespace heddle

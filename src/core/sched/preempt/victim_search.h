@@ -17,7 +17,7 @@ namespace heddle {
 // A search looks at every node of a cluster with no more than these.
 constexpr std::uint32_t kFewNodes = 512;
 
-// Room that is taken for one waiting task, or for a gang.
+// Room that preemption takes for one waiting task, or for a gang.
 struct Claim {
   JobId taker{};
   std::vector<Spot> spots;
@@ -26,7 +26,7 @@ struct Claim {
   bool has_killed = false;
 };
 
-// Finds the victims that lose least for one waiting job, and leaves what it finds in the future.
+// Finds the victims that lose least for one waiting job, and leaves what it finds in the trial.
 class VictimSearch {
  public:
   VictimSearch(Ledger& ledger, TrialState& trial, VictimIndex& index,
@@ -35,7 +35,7 @@ class VictimSearch {
   // One claim for each of up to `count` tasks, on these nodes.
   std::vector<Claim> for_tasks(std::uint32_t group, std::int64_t count,
                                std::span<const NodeId> nodes);
-  // Leaves the future as it was if the whole gang cannot start.
+  // Leaves the trial as it was if the whole gang cannot start.
   std::optional<Claim> for_gang(std::span<const NodeId> nodes);
 
   // Whether it has a ground against any task at all.

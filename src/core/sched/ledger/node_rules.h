@@ -3,10 +3,24 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/sched/explain/wait_reason.h"
 #include "core/sched/ledger/ledger.h"
 
 namespace heddle {
+
+// A rule that keeps a task off a node.
+enum class Objection : std::uint8_t {
+  kLacksLabel,
+  kExclusive,
+  kRunsOnlyYarn,
+  kTooFar,
+  kSpread,
+  kMaxPerNode,
+  kAvoided,
+  kLacksCompany,
+  kBlacklisted,
+  kCoresAllNamed,
+  kLabelMax,
+};
 
 // Whether anything but room may keep the group's tasks off a node, as the cluster stands.
 bool has_node_rules(const Ledger& ledger, const JobAccount& job, std::uint32_t group);
@@ -19,6 +33,7 @@ std::optional<Objection> find_objection(const Ledger& ledger, const JobAccount& 
 // Whether the group clashes with a task that is on the node, or for which room is being freed
 // there.
 bool is_avoided(const Ledger& ledger, const JobAccount& job, const GroupSpec& wanted, NodeId node);
+bool clashes_with_a_promise(const Site& site, JobId job, const GroupSpec& wanted);
 // Whether either avoids a tag of the other.
 bool clash(const GroupSpec& one, const GroupSpec& other);
 bool has_tag(const GroupSpec& group, const std::string& tag);

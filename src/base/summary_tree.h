@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "base/error.h"
+#include "base/slab.h"
 
 namespace heddle {
 
@@ -22,13 +22,7 @@ class SummaryTree {
   static constexpr Handle kNone = ~Handle{0};
 
   Handle insert(const Item& item) {
-    auto handle = static_cast<Handle>(nodes_.size());
-    if (unused_.empty()) {
-      nodes_.emplace_back();
-    } else {
-      handle = unused_.back();
-      unused_.pop_back();
-    }
+    const Handle handle = nodes_.allocate();
     Node& added = nodes_[handle];
     added.item = item;
     added.is_stale = true;
@@ -48,7 +42,7 @@ class SummaryTree {
       link = step_toward(gone.item, *link);
     }
     join(gone.left, gone.right, link);
-    unused_.push_back(handle);
+    nodes_.free(handle);
     handle = kNone;
   }
 
@@ -131,8 +125,7 @@ class SummaryTree {
     return false;
   }
 
-  std::vector<Node> nodes_;
-  std::vector<Handle> unused_;
+  Slab<Node> nodes_;
   Handle root_ = kNone;
 };
 

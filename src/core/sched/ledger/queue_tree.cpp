@@ -1,7 +1,6 @@
-// The part of Ledger that opens and closes the accounts of queues.
+#include "core/sched/ledger/queue_tree.h"
 
 #include "base/error.h"
-#include "core/sched/ledger/ledger.h"
 
 namespace heddle {
 
@@ -11,7 +10,11 @@ const UserAccount& QueueAccount::user(const std::string& name) const {
   return found == users.end() ? kIdle : found->second;
 }
 
-void Ledger::open_account(QueueId id) {
+QueueTree::QueueTree(ClusterSpec spec) : cluster(std::move(spec)), queues(cluster.queues.size()) {
+  for (std::uint32_t id = 0; id < queues.size(); ++id) open_account(QueueId{id});
+}
+
+void QueueTree::open_account(QueueId id) {
   const QueueSpec& spec = cluster.at(id);
   QueueAccount& account = queue(id);
   QueueAccount& parent = queue(spec.parent);
@@ -35,7 +38,7 @@ void Ledger::open_account(QueueId id) {
   for (const auto& [label, quota] : spec.label_max) account.labels.push_back({.label = label});
 }
 
-QueueId Ledger::add_queue(QueueSpec spec) {
+QueueId QueueTree::add_queue(QueueSpec spec) {
   auto id = static_cast<QueueId>(queues.size());
   if (const auto vacant = vacancies_.upper_bound(spec.parent); vacant != vacancies_.end()) {
     id = vacancies_.extract(vacant).value();
@@ -48,7 +51,7 @@ QueueId Ledger::add_queue(QueueSpec spec) {
   return id;
 }
 
-void Ledger::remove_queue(QueueId id) {
+void QueueTree::remove_queue(QueueId id) {
   ensure(cluster.at(id).origin == QueueOrigin::kMade && queue(id).jobs == 0 &&
              queue(id).made_children == 0,
          "only an empty queue that was made on demand goes");
@@ -59,20 +62,30 @@ void Ledger::remove_queue(QueueId id) {
   open_account(id);
 }
 
-std::optional<QueueId> Ledger::find_queue(std::string_view path) const {
+std::vector<QueueId> QueueTree::take_stirred() {
+  for (const QueueId id : stirred_) queue(id).is_stirred = false;
+  return std::exchange(stirred_, {});
+}
+
+std::optional<QueueId> QueueTree::find_queue(std::string_view path) const {
   const auto found = by_path_.find(path);
   return found == by_path_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Ledger::note_if_waiting(const JobAccount& job, bool waits) {
-  auto& waiting = queue(job.queue).waiting;
-  const auto user = waiting.try_emplace(job.job->owner.name).first;
-  if (waits) {
-    user->second[job.job->id] = slots.at(job.job->id);
-  } else {
-    user->second.erase(job.job->id);
+void QueueTree::audit_tree() const {
+  std::vector<std::int64_t> made(queues.size());
+  for (std::uint32_t id = 1; id < queues.size(); ++id) {
+    const QueueSpec& spec = cluster.queues[id];
+    ensure(spec.is_vacant() == vacancies_.contains(QueueId{id}), "vacant positions are known");
+    ensure(spec.is_vacant() || find_queue(spec.path) == QueueId{id},
+           "a queue is known by its path");
+    ensure(spec.parent < QueueId{id} && !cluster.at(spec.parent).is_vacant(),
+           "a parent comes before its children");
+    ensure(!spec.is_vacant() || queues[id].jobs == 0, "a vacant position has no job");
+    if (spec.origin == QueueOrigin::kMade) ++made[raw(spec.parent)];
   }
-  if (user->second.empty()) waiting.erase(user);
+  ensure(std::ranges::equal(made, queues, {}, {}, &QueueAccount::made_children),
+         "a queue counts the children that were made on demand");
 }
 
 }  // namespace heddle

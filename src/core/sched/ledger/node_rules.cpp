@@ -1,8 +1,8 @@
-#include "core/sched/place/node_rules.h"
+#include "core/sched/ledger/node_rules.h"
 
 #include <algorithm>
 
-#include "core/sched/ledger/label_limits.h"
+#include "core/sched/ledger/limits.h"
 
 namespace heddle {
 namespace {
@@ -50,8 +50,7 @@ bool meets_closed_nodes(const Ledger& ledger, const Job& job) {
 }
 
 bool could_take(const Ledger& ledger, const JobAccount& job, std::uint32_t group, NodeId id) {
-  const NodeIndex::Node& node = ledger.nodes[id];
-  return node.open && job.groups[group].need.shape.fits_in(node.capacity) &&
+  return ledger.nodes[id].could_take(job.groups[group].need.shape) &&
          !find_lasting_objection(ledger, *job.job, group, id);
 }
 
@@ -78,10 +77,13 @@ bool is_avoided(const Ledger& ledger, const JobAccount& job, const GroupSpec& wa
   if (wanted.avoid.empty() && wanted.tags.empty()) return false;
   const Site& site = ledger.sites[raw(node)];
   return has_any(site.tags, wanted.avoid) || has_any(site.avoided, wanted.tags) ||
-         std::ranges::any_of(site.promised, [&](const auto& promise) {
-           return promise.first->id != job.job->id &&
-                  clash(wanted, promise.first->spec.groups[promise.second]);
-         });
+         clashes_with_a_promise(site, job.job->id, wanted);
+}
+
+bool clashes_with_a_promise(const Site& site, JobId job, const GroupSpec& wanted) {
+  return std::ranges::any_of(site.promised, [&](const auto& promise) {
+    return promise.first->id != job && clash(wanted, promise.first->spec.groups[promise.second]);
+  });
 }
 
 bool has_node_rules(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
@@ -124,7 +126,7 @@ std::optional<Objection> find_objection(const Ledger& ledger, const JobAccount& 
   if (job.job->is_worker(group)) {
     if (const auto objection = find_workers_objection(ledger, job, group, node)) return objection;
   }
-  if (find_label_breach(ledger, {}, job, request.need, kNoEnd, ledger.nodes[node].spec.labels)) {
+  if (find_label_breach(ledger, {job, request.need}, ledger.nodes[node].spec.labels)) {
     return Objection::kLabelMax;
   }
   return std::nullopt;

@@ -1,0 +1,62 @@
+#include "core/sched/explain/empty_cluster.h"
+
+#include "core/sched/explain/diagnosis.h"
+#include "core/sched/ledger/limits.h"
+#include "core/sched/place/fitter.h"
+
+namespace heddle {
+
+std::optional<WaitReason> EmptyCluster::check(const Ledger& ledger,
+                                              const std::shared_ptr<const Job>& job,
+                                              QueueId queue) {
+  JobAccount account{.job = job, .queue = queue};
+  ledger.shape_requests(account);
+  std::optional<WaitReason> misfit;
+  for (std::uint32_t group = 0; group < account.groups.size() && !misfit; ++group) {
+    if (!account.groups[group].fits_a_node) misfit = why_no_node_fits(ledger, account, group);
+  }
+  if (!misfit && job->spec.gang) misfit = trial_of(ledger, job).misfit;
+  for (std::uint32_t group = 0; group < account.groups.size(); ++group) {
+    Room at_once = account.need_at_once(group).shape;
+    if (job->is_worker(group)) at_once += account.groups[0].need.shape;
+    // A limit that is a part of the cluster grows with the node that the job waits for.
+    if (const auto breach =
+            find_lasting_breach(ledger, queue, at_once, /*fixed_only=*/misfit.has_value())) {
+      return to_reason(ledger, *breach, job->owner.name);
+    }
+    if (const auto breach = find_lasting_label_breach(ledger, account, group); breach && !misfit) {
+      return to_reason(ledger, *breach, job->owner.name);
+    }
+  }
+  return misfit;
+}
+
+void EmptyCluster::try_gang(Ledger& ledger, JobSlot slot) {
+  JobAccount& job = ledger.jobs[slot];
+  if (job.gang_size == 0) return;
+  const Trial& trial = trial_of(ledger, job.job);
+  job.spots_if_empty = trial.spots;
+  job.is_misfit = trial.misfit.has_value();
+  if (trial.misfit) misfits_[job.job->id] = *trial.misfit;
+}
+
+const EmptyCluster::Trial& EmptyCluster::trial_of(const Ledger& ledger,
+                                                  const std::shared_ptr<const Job>& gang) {
+  if (last_.gang == gang) return last_;
+  if (!bare_) bare_ = ledger.bare();
+  const JobSlot slot = bare_->add_job(gang, kRootQueue);
+  JobAccount& job = bare_->jobs[slot];
+  for (std::size_t group = 0; group < job.groups.size(); ++group) {
+    job.groups[group].waiting = gang->spec.groups[group].count;
+  }
+  const Timeline no_holds;
+  last_ = {.gang = gang, .spots = Fitter(*bare_, no_holds, slot, {}).fit_gang()};
+  if (std::ssize(last_.spots) < job.gang_size) {
+    last_.misfit = survey_for_gang(*bare_, no_holds, slot, last_.spots, {});
+    last_.misfit->gang->even_if_empty = true;
+  }
+  bare_->remove_job(slot);
+  return last_;
+}
+
+}  // namespace heddle

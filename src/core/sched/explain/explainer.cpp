@@ -1,0 +1,94 @@
+#include "core/sched/explain/explainer.h"
+
+#include "base/units.h"
+#include "core/sched/explain/diagnosis.h"
+#include "core/sched/place/fitter.h"
+
+namespace heddle {
+
+std::optional<WaitReason> Explainer::why_waiting(JobId id) const {
+  const JobSlot* const slot = ledger.slots.find(id);
+  if (slot == nullptr) return std::nullopt;
+  const JobAccount& job = ledger.jobs[*slot];
+  if (std::optional<Preempting> preempting = find_claims(id)) return *preempting;
+  std::optional<WaitReason> found;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    const Request& request = job.groups[group];
+    if (request.waiting == 0) continue;
+    if (job.gang_size > 0 && job.used[kSlotKind] > 0) return Regrouping{job.used[kSlotKind]};
+    if (!request.fits_a_node) return why_no_node_fits(ledger, job, group);
+    if (request.is_stuck && !found) found = survey_nodes(ledger, timeline, job, group, now);
+    if (!request.shape_class) continue;
+    std::optional<WaitReason> reason = why_request_waits(*slot, group);
+    // A group that waits behind another of the same job has that group's reason.
+    const auto* const room = reason ? std::get_if<NoRoom>(&*reason) : nullptr;
+    if (!found || (room != nullptr && room->own_hold && room->held.job != id)) {
+      found = std::move(reason);
+    }
+  }
+  if (!found && job.is_misfit && job.groups[0].waiting > 0) return empty_cluster.why_misfit(id);
+  return found;
+}
+
+std::optional<Preempting> Explainer::find_claims(JobId id) const {
+  std::optional<Preempting> found;
+  for (const Claim& claim : preemption.claims()) {
+    if (claim.taker != id) continue;
+    if (!found) found = {.node = ledger.nodes[claim.spots[0].node].spec.name};
+    found->tasks += std::ssize(claim.spots);
+    found->victims += std::ssize(claim.victims);
+  }
+  return found;
+}
+
+std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32_t group) const {
+  const JobAccount& job = ledger.jobs[slot];
+  if (const auto breach = StartCheck(ledger, job, timeline, now).find_limit(group, shared_cores)) {
+    return to_reason(ledger, *breach, job.job->owner.name);
+  }
+  const std::optional<JobId> first = order.first_in(job.queue);
+  const std::optional<JobId> ahead = first == job.job->id ? std::nullopt : first;
+  if (ahead && !ledger.cluster.at(job.queue).rules.backfill) return Behind{*ahead};
+
+  // Fitting a gang puts its tasks on the ledger, and takes them off again.
+  auto& borrowed = const_cast<Ledger&>(ledger);
+  Fitter fitter(borrowed, timeline, slot, now);
+  const std::vector<Spot> spots = job.gang_size > 0 ? fitter.fit_gang() : std::vector<Spot>{};
+  if (job.gang_size > 0 ? std::ssize(spots) == job.gang_size : fitter.find(group).has_value()) {
+    return std::nullopt;
+  }
+  if (fitter.is_waiting_for_preferred()) {
+    return AwaitingPreferred{*job.waiting_since + kLocalityWait - now};
+  }
+  std::optional<NoRoom> reason = job.gang_size > 0
+                                     ? survey_for_gang(borrowed, timeline, slot, spots, now)
+                                     : survey_nodes(ledger, timeline, job, group, now);
+  if (!reason) return std::nullopt;
+  reason->ahead = ahead;
+  for (const Hold& hold : timeline.reservations()) {
+    if (hold.owner != job.job->id || hold.group != group) continue;
+    reason->own_hold = {.node = ledger.nodes[hold.node].spec.name,
+                        .nodes = job.gang_size > 0 ? std::ssize(timeline.nodes_of(hold.owner)) : 1,
+                        .starts_in = time_until(hold.start, now)};
+  }
+  return *std::move(reason);
+}
+
+std::optional<Error> check_limits_for_move(const Ledger& ledger, JobId id, QueueId queue) {
+  const JobSlot* const slot = ledger.slots.find(id);
+  if (slot == nullptr) return std::nullopt;
+  const JobAccount& job = ledger.jobs[*slot];
+  const std::optional<Breach> breach = find_move_breach(ledger, job, queue);
+  if (!breach) return std::nullopt;
+  const WaitReason reason = to_reason(ledger, *breach, job.job->owner.name);
+  const auto* const over = std::get_if<OverLimit>(&reason);
+  const std::string brings = over == nullptr ? ", and the job has started"
+                                             : ", and the job's running tasks have " +
+                                                   format_amount(over->resource, over->needed);
+  return Error{.code = ErrorCode::kConflict,
+               .place = "queue",
+               .cause = state_limit(reason) + brings,
+               .remedy = "move it once there is room, or have an administrator raise the limit"};
+}
+
+}  // namespace heddle

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "core/sched/ledger/accounts.h"
+
+namespace heddle {
+
+// The queues, each with its settings and its account. One that is made on demand takes a vacant
+// position or a new one, and leaves it vacant again, so no QueueId ever changes.
+class QueueTree {
+ public:
+  explicit QueueTree(ClusterSpec spec);
+
+  // Takes a vacant position after its parent's, if there is one. Its quotas are left to resolve.
+  QueueId add_queue(QueueSpec spec);
+  // It must have no job and no child.
+  void remove_queue(QueueId id);
+  // Its use or demand may have changed. take_stirred() returns each such queue once.
+  void stir(QueueId id) {
+    if (!std::exchange(queue(id).is_stirred, true)) stirred_.push_back(id);
+  }
+  [[nodiscard]] std::vector<QueueId> take_stirred();
+
+  [[nodiscard]] std::optional<QueueId> find_queue(std::string_view path) const;
+  [[nodiscard]] QueueAccount& queue(QueueId id) { return queues[raw(id)]; }
+  [[nodiscard]] const QueueAccount& queue(QueueId id) const { return queues[raw(id)]; }
+  // A queue is within itself too.
+  [[nodiscard]] bool is_within(QueueId id, QueueId top) const {
+    return std::ranges::count(queue(id).lineage, top) > 0;
+  }
+  void audit_tree() const;
+
+  ClusterSpec cluster;
+  std::vector<QueueAccount> queues;
+  bool any_queue_preempts = false;
+  bool needs_capacities = false;  // They are worked out only then.
+
+ private:
+  void open_account(QueueId id);
+
+  ByName<QueueId> by_path_;
+  std::set<QueueId> vacancies_;
+  std::vector<QueueId> stirred_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,35 @@
+#include "core/sched/scheduler_state.h"
+
+#include <algorithm>
+
+namespace heddle {
+
+void SchedulerState::note_job(JobSlot slot) {
+  ledger.list_requests(ledger.jobs[slot]);
+  ledger.stir(ledger.jobs[slot].queue);
+  order.touch(slot);
+  note_change();
+}
+
+// A request that waits for a tag which no task has is not listed.
+void SchedulerState::note_tags(const Task& task) {
+  if (!ledger.request_of(task).has_rules) return;
+  const std::vector<std::string>& tags = ledger.jobs[task.job].job->spec.groups[task.group].tags;
+  if (std::ranges::none_of(tags,
+                           [&](const std::string& tag) { return ledger.tags.of(tag) <= 1; })) {
+    return;
+  }
+  for (const JobSlot slot : ledger.seekers) {
+    note_job(slot);
+    reviews.add(slot);
+  }
+}
+
+void SchedulerState::review(JobSlot slot, Time now) {
+  if (!ledger.jobs[slot].job) return;
+  reviews.review(ledger, turnaround, slot, now);
+  order.touch(slot);
+  note_change();
+}
+
+}  // namespace heddle

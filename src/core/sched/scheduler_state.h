@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "core/sched/ledger/ledger.h"
+#include "core/sched/order/order.h"
+#include "core/sched/order/review_list.h"
+#include "core/sched/order/shares.h"
+#include "core/sched/place/shared_cores.h"
+#include "core/sched/place/timeline.h"
+#include "core/sched/preempt/preemption.h"
+
+namespace heddle {
+
+// What lasts from one round to the next. Whoever changes the ledger says so here, which keeps the
+// other parts in step with it.
+struct SchedulerState {
+  explicit SchedulerState(ClusterSpec cluster) : ledger(std::move(cluster)), order(ledger) {}
+
+  void note_change() {
+    has_changed = true;
+    shares.reset();
+    shared_cores.note_change();
+  }
+  // Its tasks, or what it waits for, have changed.
+  void note_job(JobSlot slot);
+  // The task has started or ended.
+  void note_tags(const Task& task);
+  void review(JobSlot slot, Time now);
+
+  Ledger ledger;
+  Order order;
+  ReviewList reviews;
+  Turnaround turnaround;
+  Timeline timeline;
+  SharedCores shared_cores;
+  Preemption preemption;
+  mutable std::optional<Shares> shares;  // Worked out when a report asks for them.
+  bool has_changed = true;               // Since the last round.
+};
+
+}  // namespace heddle
