@@ -2,16 +2,16 @@
 
 JOBS ?= $(shell nproc)
 WERROR ?= OFF
-CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DHEDDLE_WERROR=$(WERROR)
-CTEST = ctest --output-on-failure --no-tests=error
+CONFIGURE = cmake --log-level=WARNING -DHEDDLE_WERROR=$(WERROR) --preset
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
-.PHONY: all package demo spark demo-spark bench-spark test test-programs test-flink sanitize fuzz peers bench soak bench-store bench-cluster bench-core lint format clean
+.PHONY: all package demo spark demo-spark bench-spark unit sanitize test-programs test-tools test-system test test-flink test-upgrade test-all fuzz peers benchmarks bench soak bench-store bench-cluster bench-core lint format clean
 .NOTPARALLEL:
 
 all:
 	@scripts/install-deps build
-	@$(CONFIGURE) -B build
-	@cmake --build build -j $(JOBS) --target heddle installables
+	@$(CONFIGURE) release >/dev/null
+	@cmake --build build -j $(JOBS) --target installables
 
 package: all
 	@scripts/install-deps package
@@ -30,10 +30,24 @@ demo-spark: spark
 bench-spark: spark
 	@build/spark/bin/python bench/spark/pair.py build/heddle --compare
 
+# `make unit PART=core` builds and runs the unit tests of src/core alone.
+PART ?= unit
+unit:
+	@scripts/install-deps test
+	@$(CONFIGURE) debug >/dev/null
+	@cmake --build --preset debug -j $(JOBS) --target $(PART)_tests
+	@$(CTEST) --test-dir build-debug -L $(PART)
+
+sanitize:
+	@scripts/install-deps test
+	@$(CONFIGURE) sanitize >/dev/null
+	@cmake --build --preset sanitize -j $(JOBS)
+	@$(CTEST) --preset sanitize
+
 test-programs:
 	@scripts/install-deps test
-	@$(CONFIGURE) -B build -DHEDDLE_TESTS=ON
-	@cmake --build build -j $(JOBS)
+	@$(CONFIGURE) release -DHEDDLE_TESTS=ON >/dev/null
+	@cmake --build build -j $(JOBS) --target installables system_tests
 
 # The tools that test and lint the dashboard. The build has its own copy of the packages that it needs.
 WEB_TOOLS = web/node_modules/.package-lock.json
@@ -41,26 +55,24 @@ $(WEB_TOOLS): web/package.json web/package-lock.json
 	@scripts/install-deps build
 	@npm ci --prefix web --prefer-offline --loglevel=error >/dev/null
 
-test: test-programs $(WEB_TOOLS)
-	@scripts/install-spark build/spark
-	@scripts/install-hadoop build/hadoop
-	@$(CTEST) --test-dir build
-
-test-flink: all
+test-tools: $(WEB_TOOLS)
 	@scripts/install-deps test
 	@scripts/install-spark build/spark
 	@scripts/install-hadoop build/hadoop
+
+test-system: test-programs test-tools
+	@$(CTEST) --test-dir build -LE unit
+
+test: sanitize test-system
+
+test-flink: all test-tools
 	@scripts/install-flink build/flink build/spark/bin/pip
 	@HEDDLE=$(CURDIR)/build/heddle HEDDLE_FLINK=$(CURDIR)/build/flink build/spark/bin/pytest -v tests/spark/test_flink.py
 
-# GCC 12's leak checker sometimes misreads the thread-local blocks of a library that was loaded late,
-# such as gRPC, and then crashes.
-sanitize: export ASAN_OPTIONS = intercept_tls_get_addr=0
-sanitize:
-	@scripts/install-deps test
-	@$(CONFIGURE) -B build-sanitize -DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
-	@cmake --build build-sanitize -j $(JOBS) --target unit_tests
-	@$(CTEST) --test-dir build-sanitize -L unit -j $(JOBS)
+test-upgrade: test-programs
+	@HEDDLE_RELEASE=$$(scripts/build-release 12e2f4b build/releases) $(CTEST) --test-dir build -R '^Upgrade\.'
+
+test-all: test test-flink test-upgrade
 
 FUZZ_SECONDS ?= 60
 fuzz: all
@@ -72,7 +84,10 @@ HARNESS = build/spark/bin/python bench/harness/run.py build
 peers: all
 	@scripts/install-peers build
 
-bench: test-programs peers
+benchmarks: test-programs
+	@cmake --build build -j $(JOBS) --target benchmarks
+
+bench: benchmarks peers
 	@$(HARNESS)
 	@build/launch_bench
 	@build/placement_bench
@@ -81,15 +96,15 @@ bench: test-programs peers
 soak: peers
 	@$(HARNESS) --only soak
 
-bench-store: test-programs
+bench-store: benchmarks
 	@build/store_bench
 	@build/search_bench
 
-bench-cluster: test-programs
+bench-cluster: benchmarks
 	@build/failover_bench
 	@build/scale_bench
 
-bench-core: test-programs
+bench-core: benchmarks
 	@build/gang_bench
 	@build/lost_work_bench
 	@build/market_bench
@@ -98,8 +113,8 @@ bench-core: test-programs
 lint: $(WEB_TOOLS)
 	@scripts/install-deps lint
 	@scripts/install-spark build/spark
-	@$(CONFIGURE) -B build -DHEDDLE_TESTS=ON
-	@cmake --build build -j $(JOBS) --target heddle_store_proto heddle_yarn_proto
+	@$(CONFIGURE) release -DHEDDLE_TESTS=ON >/dev/null
+	@cmake --build build -j $(JOBS) --target generated_headers
 	@scripts/lint build $(JOBS)
 
 format: $(WEB_TOOLS)
@@ -110,4 +125,4 @@ format: $(WEB_TOOLS)
 	@npm run --prefix web --silent format
 
 clean:
-	rm -rf build build-sanitize web/node_modules
+	rm -rf build build-debug build-sanitize web/node_modules

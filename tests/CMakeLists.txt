@@ -21,7 +21,7 @@ add_custom_target(unit_tests)
 function(unit_tests_of folder)
   heddle_program(${folder}_tests ${folder}/*.cpp USES support/unit ${ARGN})
   add_dependencies(unit_tests ${folder}_tests)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit-${folder} TIMEOUT 600)
 endfunction()
 
 unit_tests_of(agent agent)
@@ -43,9 +43,13 @@ heddle_program(system_tests system/*.cpp USES auth support LIBRARIES GTest::gmoc
 add_dependencies(system_tests heddle heddled workload)
 target_compile_definitions(system_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
-# Several of these measure how the CPU is split, so they must have the machine to themselves.
-gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST
+# These measure how the CPU is split or how fast a disk is written, so they get the machine to
+# themselves. The others run side by side.
+set(measuring "Cpu.*:Limits.*")
+gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "${measuring}"
                      PROPERTIES LABELS system TIMEOUT 600 RUN_SERIAL TRUE)
+gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-${measuring}"
+                     PROPERTIES LABELS system TIMEOUT 600)
 
 foreach(machine plain systemd services)
   add_test(NAME CgroupV2InQemu.${machine}
