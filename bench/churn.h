@@ -35,7 +35,7 @@ class Churn {
       if (i % 10 == 0) node.resources["gpu"] = 8;
       if (i % 4 == 0) node.labels = {"ssd"};
       node.rack = compose("r{}", i / kNodesPerRack);
-      control_.observe_node(now_, {.spec = node});
+      control_.reconciler().observe_node(now_, {.spec = node});
     }
   }
 
@@ -54,16 +54,17 @@ class Churn {
       now_ = Time(Duration(static_cast<std::int64_t>(1000 * elapsed_s_)));
       for (int i = 0; i < ends_per_round; ++i) {
         std::swap(started_[below(started_.size())], started_.back());
-        control_.observe_end(now_, started_.back().first, started_.back().second, {.exit_code = 0});
+        control_.tasks().observe_end(now_, started_.back().first, started_.back().second,
+                                     {.exit_code = 0});
         started_.pop_back();
       }
     });
   }
 
   [[nodiscard]] std::int64_t count_running() const {
-    return control_.ledger().queue(kRootQueue).used[kSlotKind];
+    return control_.view().ledger().queue(kRootQueue).used[kSlotKind];
   }
-  void audit() const { control_.audit(); }
+  void audit() const { control_.view().audit(); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -138,7 +139,8 @@ class Churn {
     if (below(2) == 0) spec.time_limit = std::chrono::hours(1 + below(24));
     if (scale_.has_everything) add_rule(spec);
     // A few are larger than their queue's maximum.
-    if (!control_.submit(now_, {.name = compose("u{}", below(500))}, std::move(spec))) submit();
+    if (!control_.admission().submit(now_, {.name = compose("u{}", below(500))}, std::move(spec)))
+      submit();
   }
 
   std::int64_t decide() {
@@ -147,7 +149,7 @@ class Churn {
       if (const auto* const start = std::get_if<Start>(&decision)) {
         started_.emplace_back(start->node, start->launch.attempt);
       } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
-        control_.observe_end(now_, stop->node, stop->attempt, {.interrupted = true});
+        control_.tasks().observe_end(now_, stop->node, stop->attempt, {.interrupted = true});
         ++kills_;
       }
     }

@@ -26,16 +26,17 @@ inline ClusterSpec batch_and_urgent() {
 }
 
 inline JobId must_submit(Control& control, Time now, JobSpec spec) {
-  const Result<Admitted> admitted = control.submit(now, {.name = "user"}, std::move(spec));
+  const Result<Admitted> admitted =
+      control.admission().submit(now, {.name = "user"}, std::move(spec));
   ensure(admitted.has_value(), "a benchmark's job is admitted");
   return admitted->id;
 }
 
 // Its room is free in the next round.
 inline void cancel_at_once(Control& control, Time now, JobId id) {
-  control.cancel(id, Urgency::kAtOnce);
-  for (const auto& [node, attempt] : control.running_attempts(id)) {
-    control.observe_end(now, node, attempt, {.interrupted = true});
+  control.tasks().cancel(id, Urgency::kAtOnce);
+  for (const auto& [node, attempt] : control.view().running_attempts(id)) {
+    control.tasks().observe_end(now, node, attempt, {.interrupted = true});
   }
 }
 

@@ -29,7 +29,7 @@ class GangBench {
     for (int i = 0; i < kNodes; ++i) {
       NodeSpec node = node_of(compose("n{}", i), kCoresPerNode);
       node.rack = compose("r{}", i / layout.nodes_per_rack);
-      control_.observe_node(now_, {.spec = node});
+      control_.reconciler().observe_node(now_, {.spec = node});
     }
     (void)control_.decide(now_);
   }
@@ -43,7 +43,7 @@ class GangBench {
     measure("finding victims, on a full cluster");
     free_some();
     measure("placing, where only the last rack has room");
-    control_.audit();
+    control_.view().audit();
   }
 
  private:
@@ -67,7 +67,7 @@ class GangBench {
     std::int64_t cores = 0;
     std::erase_if(running_, [&](const Start& task) {
       if (!choose(task)) return false;
-      control_.observe_end(now_, task.node, task.launch.attempt, {.exit_code = 0});
+      control_.tasks().observe_end(now_, task.node, task.launch.attempt, {.exit_code = 0});
       cores += task.launch.job->shape(0).millicores / 1000;
       return true;
     });

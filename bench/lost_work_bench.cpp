@@ -162,7 +162,7 @@ class Day {
   Day(const std::vector<Sort>& mix, std::uint32_t seed)
       : mix_(mix), core_s_(mix.size()), random_(seed), control_(batch_and_urgent(), {}) {
     for (int i = 0; i < kNodes; ++i) {
-      control_.observe_node(now_, {.spec = node_of(compose("n{}", i), kCoresPerNode)});
+      control_.reconciler().observe_node(now_, {.spec = node_of(compose("n{}", i), kCoresPerNode)});
     }
   }
 
@@ -173,7 +173,7 @@ class Day {
       while (std::ssize(waiting_) < kBacklog) submit();
       decide();
     }
-    control_.audit();
+    control_.view().audit();
     return totals_;
   }
 
@@ -207,9 +207,10 @@ class Day {
   void advance_tasks() {
     for (auto& [id, task] : running_) {
       if (task.due <= now_) {
-        control_.observe_end(now_, task.node, id, {.exit_code = 0});
+        control_.tasks().observe_end(now_, task.node, id, {.exit_code = 0});
       } else if (now_ - task.saved >= kCheckpointEvery && plans_.at(id.job).sort->checkpoints) {
-        ensure(control_.note_checkpoint(now_, id).has_value(), "a running task may checkpoint");
+        ensure(control_.tasks().note_checkpoint(now_, id).has_value(),
+               "a running task may checkpoint");
         task.saved = now_;
       }
     }

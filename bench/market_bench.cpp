@@ -42,7 +42,7 @@ class MarketBench {
   // Each busy queue runs about one task, and has more that wait.
   explicit MarketBench(const Case& which) : control_(market_of(which.charge), {}) {
     for (int i = 0; i < which.busy_queues / kCoresPerNode; ++i) {
-      control_.observe_node(now_, {.spec = node_of(compose("n{}", i), kCoresPerNode)});
+      control_.reconciler().observe_node(now_, {.spec = node_of(compose("n{}", i), kCoresPerNode)});
     }
     for (int i = 0; i < which.busy_queues; ++i) {
       must_submit(control_, now_,
@@ -55,29 +55,29 @@ class MarketBench {
   void run() {
     const std::uintmax_t before = stored_bytes();
     measure("in the first day");
-    const auto ticks_a_day = static_cast<double>(kDay / control_.market().spec()->interval);
+    const auto ticks_a_day = static_cast<double>(kDay / control_.view().market().spec()->interval);
     std::printf("  a day of ticks stores %.0f MB\n",
                 static_cast<double>(stored_bytes() - before) / kTicks * ticks_a_day / 1e6);
     now_ += kDay;
     measure("while it sums day-old charges");
-    control_.audit();
-    ensure(must(store_->load()).market.balances == control_.market().record().balances,
+    control_.view().audit();
+    ensure(must(store_->load()).market.balances == control_.view().market().record().balances,
            "the store has every charge");
   }
 
  private:
   void tick() {
-    control_.tick_market(now_, {.cpu_time = [&](AttemptId /*id*/) { return now_ - Time{}; }});
+    control_.billing().tick(now_, {.cpu_time = [&](AttemptId /*id*/) { return now_ - Time{}; }});
     const Round round = control_.decide(now_);
     must(store_->commit(round.writes));
-    for (const NodeId node : round.reweigh) std::ignore = control_.cpu_plan(node);
+    for (const NodeId node : round.reweigh) std::ignore = control_.view().cpu_plan(node);
   }
 
   void measure(const char* what) {
     std::vector<double> times_ms;
     times_ms.reserve(kTicks);
     for (int i = 0; i < kTicks; ++i) {
-      now_ += control_.market().spec()->interval;
+      now_ += control_.view().market().spec()->interval;
       const auto start = std::chrono::steady_clock::now();
       tick();
       times_ms.push_back(1000 * to_seconds(std::chrono::steady_clock::now() - start));

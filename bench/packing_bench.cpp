@@ -52,7 +52,7 @@ std::int64_t through_control(const Sizes& nodes, const Sizes& pods) {
     NodeSpec node = node_of(compose("n{}", i), nodes[i][0] / 1000);
     node.capacity.memory_mib = nodes[i][1];
     node.resources = gpus_of(nodes[i]);
-    control.observe_node({}, {.spec = node});
+    control.reconciler().observe_node({}, {.spec = node});
   }
   std::int64_t placed = 0;
   for (const Size& pod : pods) {
@@ -66,7 +66,7 @@ std::int64_t through_control(const Sizes& nodes, const Sizes& pods) {
       placed += pod[kGpus];
     }
   }
-  control.audit();
+  control.view().audit();
   return placed;
 }
 

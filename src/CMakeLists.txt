@@ -45,7 +45,7 @@ heddle_part(core/sched/preempt USES core/sched/place)
 heddle_part(core/sched/explain USES core/sched/preempt)
 heddle_part(core/sched USES core/sched/explain)
 heddle_part(core/market USES core/model)
-heddle_part(core/lifecycle USES core/sched core/market)
+heddle_part(core/lifecycle WITH rules state USES core/sched core/market)
 
 heddle_part(os USES base LIBRARIES Threads::Threads)
 heddle_part(codec USES core/model LIBRARIES nlohmann_json::nlohmann_json)

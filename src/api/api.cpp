@@ -88,7 +88,7 @@ Handled dispatch(const Api& api, const HttpRequest& request, const Respond& resp
     return redeem_session(api, request, respond);
   }
   Caller caller = TRY(identify_api_caller(api, request));
-  TRY(check_served(api.manager.control().cluster(), caller.user));
+  TRY(check_served(api.manager.view().cluster(), caller.user));
   caller.user.way = way_of(request);
 
   const auto found = find_route(kRoutes, split(request.path, '/'),

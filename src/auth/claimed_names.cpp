@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "core/lifecycle/access.h"
-#include "core/lifecycle/unproven_names.h"
+#include "core/lifecycle/rules/unproven_names.h"
 #include "os/identity.h"
 
 namespace heddle {

@@ -11,7 +11,7 @@ Result<std::unique_ptr<Leader>> Leader::open(const Setup& setup) {
   leader->manager_ = TRY(Manager::open(setup.loop, setup.config.settings().cluster, setup.store,
                                        leader->masters_, setup.own_node, &leader->monitor_));
   leader->expiry_.emplace(setup.loop, setup.store, setup.config.settings().history,
-                          std::bind_front(&Manager::discard_logs, leader->manager_.get()));
+                          std::bind_front(&NodeLinks::discard_logs, &leader->manager_->links()));
   leader->market_ = std::make_unique<MarketDriver>(setup.loop, *leader->manager_);
   leader->masters_.attach(*leader->manager_);
   leader->clients_ = std::make_unique<yarn::ClientProtocol>(
@@ -22,11 +22,11 @@ Result<std::unique_ptr<Leader>> Leader::open(const Setup& setup) {
 
 Result<Reloaded> Leader::reload(const User& caller) {
   const Retention kept_before = setup_.config.settings().history;
-  const ClusterSpec before = manager_->control().cluster();
+  const ClusterSpec before = manager_->view().cluster();
   Reloaded done = TRY(setup_.config.reload(
       [&](const DaemonConfig& wanted) { return manager_->reconfigure(wanted.cluster); }));
   manager_->audit(caller, audited_reload(done.path, {.cluster = before, .history = kept_before},
-                                         {.cluster = manager_->control().cluster(),
+                                         {.cluster = manager_->view().cluster(),
                                           .history = setup_.config.settings().history}));
   expiry_->set_rule(setup_.config.settings().history);
   if (setup_.on_reloaded) setup_.on_reloaded();

@@ -21,13 +21,13 @@ AuditValues rate_values(std::optional<Money> rate) {
 
 }  // namespace
 
-AuditValues settings_of_job(const Control& control, JobId id) {
-  const std::optional<JobRecord> record = control.unfinished_job(id);
+AuditValues settings_of_job(const ClusterView& view, JobId id) {
+  const std::optional<JobRecord> record = view.unfinished_job(id);
   return record ? settings_in(*record) : AuditValues();
 }
 
-AuditValues state_of_node(const Control& control, const std::string& name) {
-  const NodeLife* const node = control.find_node(name);
+AuditValues state_of_node(const ClusterView& view, const std::string& name) {
+  const NodeLife* const node = view.find_node(name);
   if (node == nullptr) return {};
   const NodeRecord& record = node->record;
   AuditValues values{{"draining", record.is_draining ? "true" : "false"}};
@@ -50,9 +50,9 @@ AuditedChange difference(std::string action, std::string target, AuditValues bef
           .after = std::move(after)};
 }
 
-AuditedChange submission(const Control& control, JobId id) {
+AuditedChange submission(const ClusterView& view, JobId id) {
   AuditedChange change{.action = "job.submit", .target = to_string(id)};
-  if (const std::optional<JobRecord> record = control.unfinished_job(id)) {
+  if (const std::optional<JobRecord> record = view.unfinished_job(id)) {
     const JobSpec& spec = record->job->spec;
     change.after = settings_in(*record);
     change.after["name"] = spec.name.substr(0, kLongestNameKept);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 #include "core/model/accounting.h"
 
 namespace heddle::audited {
@@ -14,13 +14,13 @@ namespace heddle::audited {
 constexpr const char* kReload = "config.reload";
 
 // These two are empty if there is no such node, or unfinished job.
-AuditValues settings_of_job(const Control& control, JobId id);
-AuditValues state_of_node(const Control& control, const std::string& name);
+AuditValues settings_of_job(const ClusterView& view, JobId id);
+AuditValues state_of_node(const ClusterView& view, const std::string& name);
 // Without the values that stayed as they were.
 AuditedChange difference(std::string action, std::string target, AuditValues before,
                          AuditValues after);
 
-AuditedChange submission(const Control& control, JobId id);
+AuditedChange submission(const ClusterView& view, JobId id);
 AuditedChange cancellation(const JobRecord& before, Urgency urgency);
 AuditedChange new_rate(const AccountTerms& before, std::optional<Money> rate);
 // Once it has been added.

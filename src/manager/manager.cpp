@@ -1,7 +1,5 @@
 #include "manager/manager.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <set>
 
@@ -15,14 +13,7 @@ namespace heddle {
 namespace {
 
 constexpr Duration kStoreRetry = std::chrono::seconds(1);
-// While a deadline is ahead, rounds are this close, so that a late one shows an outage.
-constexpr Duration kLongestSleep = std::chrono::seconds(5);
-constexpr Duration kLateAfter = std::chrono::seconds(2);
 constexpr std::int64_t kJobsRecalled = 1000;
-constexpr Duration kShortestGathering{2};
-constexpr Duration kLongestGathering{100};
-constexpr std::int64_t kRowsPerGatheringMs = 16;
-constexpr Duration kBurstIsOverAfter = std::chrono::seconds(2);
 
 bool learns_run_times(const QueueSpec& queue) {
   return queue.rules.policy == Policy::kTurnaround ||
@@ -49,9 +40,9 @@ Manager::Manager(Timers& timers, ClusterSpec cluster, Store& store, MasterProtoc
     : timers_(timers),
       cluster_(std::move(cluster)),
       store_(store),
-      protocol_(protocol),
       own_node_(own_node),
-      nodes_(timers, std::bind_front(&Manager::lose_node, this)),
+      links_(timers, store, protocol, std::bind_front(&Manager::lose_node, this)),
+      next_round_(timers, [this] { run_round(); }),
       stored_timeout_(cluster_.node_timeout) {}
 
 Result<std::unique_ptr<Manager>> Manager::open(Timers& timers, ClusterSpec cluster, Store& store,
@@ -71,18 +62,22 @@ Result<> Manager::restore() {
   TRY(check_queues_kept(cluster_, snapshot.jobs));
   if (own_node_ != nullptr) give_to_own_node(snapshot, own_node_->report().spec.name);
   control_ = std::make_unique<Control>(cluster_, snapshot);
+  links_.follow(view());
   if (std::ranges::any_of(cluster_.queues, learns_run_times)) {
     for (const JobRecord& finished : TRY(store_.latest_finished(kJobsRecalled))) {
       control_->recall(finished);
     }
   }
-  restore_nodes();
+  for (const auto& [name, link] : links_.all()) {
+    control_->reconciler().observe_node(timers_.now(), link->report());
+  }
+  for (const NodeView& node : view().nodes()) links_.await(node.spec.name);
   return {};
 }
 
 void Manager::submit(const User& caller, JobSpec spec, const Reply<Admitted>& reply) {
-  Result<Admitted> admitted = control_->submit(timers_.now(), caller, std::move(spec));
-  if (admitted) audit(caller, audited::submission(*control_, admitted->id));
+  Result<Admitted> admitted = control_->admission().submit(timers_.now(), caller, std::move(spec));
+  if (admitted) audit(caller, audited::submission(view(), admitted->id));
   reply_when_durable(std::move(admitted), reply);
 }
 
@@ -102,7 +97,7 @@ void Manager::change_job(const User& caller, JobId id, const JobChange& wanted,
     TRY(get_job(caller, id));
     Warnings warnings;
     TRY(audit_settings(caller, id, [&]() -> Result<> {
-      warnings = TRY(control_->change(caller, id, wanted));
+      warnings = TRY(control_->admission().change(caller, id, wanted));
       return {};
     }));
     return warnings;
@@ -119,7 +114,7 @@ void Manager::change_job(const User& caller, JobId id, const JobChange& wanted,
 void Manager::note_checkpoint(const User& caller, AttemptId id, const Reply<>& reply) {
   const auto make = [&]() -> Result<> {
     TRY(get_job(caller, id.job));
-    return control_->note_checkpoint(timers_.now(), id);
+    return control_->tasks().note_checkpoint(timers_.now(), id);
   };
   reply_when_durable(make(), reply);
 }
@@ -128,7 +123,7 @@ void Manager::set_preempt_cost(const User& caller, AttemptId id, double cost,
                                const Reply<Warnings>& reply) {
   const auto make = [&]() -> Result<Warnings> {
     TRY(get_job(caller, id.job));
-    return control_->set_preempt_cost(id, cost);
+    return control_->tasks().set_preempt_cost(id, cost);
   };
   reply_when_durable(make(), reply);
 }
@@ -139,41 +134,97 @@ Result<> Manager::reconfigure(ClusterSpec cluster) {
   if (store_failure_) TRY(check_queues_kept(cluster, TRY(store_.load()).jobs));
   TRY(control_->reconfigure(cluster));
   cluster_ = std::move(cluster);
-  request_round();
+  next_round_.request();
   return {};
 }
 
 void Manager::change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply,
                      CommitMode mode) {
-  request_round(mode);  // Even one that is refused part of the way may have changed something.
+  // Even one that is refused part of the way may have changed something.
+  next_round_.request(mode);
   reply_when_durable(make(*control_, timers_.now()), reply, mode);
 }
 
 void Manager::audit(const User& caller, AuditedChange change) {
   unstored_audit_.push_back(make_audit_entry(timers_.now(), caller, std::move(change)));
-  request_round();
+  next_round_.request();
 }
 
 Result<> Manager::audit_settings(const User& caller, JobId id,
                                  const std::function<Result<>()>& make) {
-  AuditValues before = audited::settings_of_job(*control_, id);
+  AuditValues before = audited::settings_of_job(view(), id);
   TRY(make());
   AuditedChange change = audited::difference("job.set", to_string(id), std::move(before),
-                                             audited::settings_of_job(*control_, id));
+                                             audited::settings_of_job(view(), id));
   if (change.before != change.after) audit(caller, std::move(change));
   return {};
 }
 
 void Manager::cancel_audited(const User& caller, JobId id, Urgency urgency) {
-  const std::optional<JobRecord> before = control_->unfinished_job(id);
-  control_->cancel(id, urgency);
+  const std::optional<JobRecord> before = view().unfinished_job(id);
+  control_->tasks().cancel(id, urgency);
   if (before && before->status.cancelling < urgency) {
     audit(caller, audited::cancellation(*before, urgency));
   }
 }
 
+void Manager::remove_node(const User& caller, const std::string& name, const Reply<>& reply) {
+  AuditValues before = audited::state_of_node(view(), name);
+  const Result<> removed = control_->reconciler().remove_node(timers_.now(), name);
+  if (removed) {
+    audit(caller, {.action = "node.remove", .target = name, .before = std::move(before)});
+    links_.stop_awaiting(name);
+    if (NodeLink* const link = links_.find(name)) {
+      links_.disconnect(name);
+      link->dismiss();
+    }
+  }
+  reply_when_durable(removed, reply);
+}
+
+void Manager::connect(NodeLink& link, const Reply<>& reply) {
+  const NodeReport report = link.report();
+  links_.connect(report.spec.name, link);
+  control_->reconciler().observe_node(timers_.now(), report);
+  reply_when_durable<void>({}, [this, report, reply](const Result<>& stored) {
+    if (stored) links_.tidy(report);
+    reply(stored);
+  });
+}
+
+void Manager::disconnect(const std::string& name) {
+  links_.disconnect(name);
+  if (view().find_node(name) == nullptr) return;
+  control_->nodes().observe_silence(name);
+  links_.await(name);
+  next_round_.request();
+}
+
+void Manager::on_attempt_started(const std::string& node, AttemptId id) {
+  control_->tasks().observe_start(control_->nodes().id_of(node), id);
+  next_round_.request(CommitMode::kWithOthers);
+}
+
+void Manager::on_attempt_ended(const std::string& node, AttemptId id, const Outcome& outcome) {
+  control_->tasks().observe_end(timers_.now(), control_->nodes().id_of(node), id, outcome);
+  next_round_.request(CommitMode::kWithOthers);
+}
+
+void Manager::on_node_changed(const std::string& name) {
+  control_->reconciler().observe_node(timers_.now(), links_.find(name)->report());
+  next_round_.request();
+}
+
+void Manager::lose_node(const std::string& name) {
+  const NodeLife* const node = view().find_node(name);
+  if (node == nullptr || node->record.is_lost) return;
+  log_warning(compose("node {} is lost; its tasks will start elsewhere", quote(name)));
+  control_->reconciler().lose_node(timers_.now(), name);
+  next_round_.request();
+}
+
 void Manager::flush() {
-  if (due_round_) run_round();
+  if (next_round_.is_requested()) run_round();
 }
 
 Result<JobRecord> Manager::get_job(const User& caller, JobId id) {
@@ -194,30 +245,20 @@ Result<JobRecord> Manager::get_job(const User& caller, JobId id) {
 
 Result<std::vector<JobRecord>> Manager::list_jobs(const User& caller, JobQuery query) {
   // While nothing waits to be stored, the core has the same records, and they need no decoding.
-  if (query.unfinished_only && !query.with_master_only && !due_round_ && !store_failure_) {
-    return control_->unfinished_jobs(caller, query.after, query.limit);
+  if (query.unfinished_only && !query.with_master_only && !next_round_.is_requested() &&
+      !store_failure_) {
+    return view().unfinished_jobs(caller, query.after, query.limit);
   }
-  return store_.list_jobs(within_reach(control_->cluster(), caller, std::move(query)));
+  return store_.list_jobs(within_reach(view().cluster(), caller, std::move(query)));
 }
 
 Subscription Manager::watch(JobId id, std::function<void()> call) {
   return watchers_.add(id, std::move(call));
 }
 
-void Manager::request_round(CommitMode mode) {
-  if (due_round_ && (mode == CommitMode::kWithOthers || !is_gathering_)) return;
-  const Duration delay = mode == CommitMode::kAtOnce
-                             ? Duration::zero()
-                             : std::max(gather_until_ - timers_.uptime(), Duration::zero());
-  is_gathering_ = delay > Duration::zero();
-  due_round_ = timers_.after(delay, [this] { run_round(); });
-}
-
 void Manager::run_round() {
-  due_round_.reset();
-  wake_.reset();
   const Time now = timers_.now();
-  if (std::exchange(wake_at_, kNoEnd) < now - kLateAfter) control_->observe_outage(now);
+  if (next_round_.begin_round(now)) control_->masters().observe_outage(now);
   const auto began = std::chrono::steady_clock::now();
   Round round = control_->decide(now);
   round.writes.audit = std::exchange(unstored_audit_, {});
@@ -231,9 +272,9 @@ void Manager::run_round() {
       store_failure_.reset();
     }
     stored_timeout_ = cluster_.node_timeout;
-    note_size(round.writes);
-    carry_out(round);
-    if (round.wake_at) wake_after(now, *round.wake_at - now);
+    next_round_.note_size(round.writes);
+    links_.carry_out(round);
+    if (round.wake_at) next_round_.wake_after(now, *round.wake_at - now);
   } else {
     std::ranges::copy_if(round.writes.audit, std::back_inserter(unstored_audit_),
                          audited::outlasts_failed_commit);
@@ -249,52 +290,7 @@ void Manager::run_round() {
   if (!stored) return;
   for (const auto& [id, status] : round.writes.statuses) {
     watchers_.tell(id);
-    if (status.master && is_over(status.state)) nodes_.end_application(id);
-  }
-}
-
-void Manager::note_size(const Batch& writes) {
-  const std::int64_t rows = std::ssize(writes.attempts) + std::ssize(writes.statuses);
-  if (rows == 0) return;
-  const Duration gathering = kShortestGathering + Duration(rows / kRowsPerGatheringMs);
-  gather_until_ = timers_.uptime() + std::min(gathering, kLongestGathering);
-  if (gathering < kLongestGathering) return;
-  after_burst_ = timers_.after(kBurstIsOverAfter, [] { ::malloc_trim(0); });
-}
-
-void Manager::wake_after(Time now, Duration delay) {
-  delay = std::min(delay, kLongestSleep);
-  wake_at_ = now + delay;
-  wake_ = timers_.after(delay, [this] { run_round(); });
-}
-
-// An order for a node that is away is dropped. Its report, when it returns, makes up for it.
-void Manager::carry_out(const Round& round) {
-  const auto find_link = [&](NodeId node) {
-    return nodes_.find(control_->spec_of_node(node).name);
-  };
-  for (const NodeId node : round.reweigh) {
-    if (control_->spec_of_node(node).kind == NodeKind::kNodeManager) continue;  // It takes none.
-    if (NodeLink* const link = find_link(node)) link->weigh(control_->cpu_plan(node));
-  }
-  for (const Decision& decision : round.decisions) {
-    const NodeId node = std::visit([](const auto& order) { return order.node; }, decision);
-    NodeLink* const link = find_link(node);
-    if (link == nullptr) continue;
-    if (const auto* const start = std::get_if<Start>(&decision)) {
-      Launch launch = start->launch;
-      if (const std::optional<MasterSpec>& master = launch.job->spec.master) {
-        if (launch.group == 0) launch.request = protocol_.request_for_master(launch);
-        nodes_.note_host(launch.job->id, master->external_id, control_->spec_of_node(node).name);
-      }
-      link->start(launch);
-    } else if (const auto* const warn = std::get_if<Warn>(&decision)) {
-      link->warn(warn->attempt);
-    } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
-      link->stop(stop->attempt, stop->urgency);
-    } else {
-      link->forget(std::get<Forget>(decision).attempt);
-    }
+    if (status.master && is_over(status.state)) links_.end_application(id);
   }
 }
 
@@ -306,7 +302,7 @@ void Manager::recover_from(const Error& error) {
   const Result<> restored = restore();
   ensure(restored.has_value(),
          restored ? "" : "the store is readable: " + describe(restored.error()));
-  wake_after(timers_.now(), kStoreRetry);
+  next_round_.wake_after(timers_.now(), kStoreRetry);
 }
 
 }  // namespace heddle

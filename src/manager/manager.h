@@ -10,6 +10,7 @@
 #include "core/lifecycle/control.h"
 #include "core/model/node_link.h"
 #include "manager/node_links.h"
+#include "manager/round_timer.h"
 #include "os/listeners.h"
 #include "os/timers.h"
 #include "store/store.h"
@@ -24,17 +25,6 @@ struct Changed {
   JobRecord record;  // As it now is.
   Warnings warnings;
 };
-
-// The protocol that jobs' masters speak.
-class MasterProtocol {
- public:
-  virtual ~MasterProtocol() = default;
-  virtual std::string request_for_master(const Launch& launch) = 0;
-};
-
-// After a round, what no person waits for is gathered for a moment, the longer the larger it was. A
-// commit costs little more for many changes of each job than for one.
-enum class CommitMode : std::uint8_t { kAtOnce, kWithOthers };
 
 class Manager;
 
@@ -52,8 +42,9 @@ class RoundObserver {
   virtual void on_round(const Manager& manager, const Report& report) = 0;
 };
 
-// Drives Control from the real clock, the store and the agents. Everything that arrives in one turn
-// of the event loop shares one round, and so one commit, as does what may wait by its CommitMode.
+// Drives Control from the real clock, the store and the agents. It owns Control, and the answers
+// and audit entries that wait for a commit. Everything that arrives in one turn of the event loop
+// shares one round, and so one commit, as does what may wait by its CommitMode.
 class Manager {
  public:
   // All that is passed must outlive the manager. `own_node` is for `heddle up`, whose other nodes
@@ -84,16 +75,13 @@ class Manager {
   void cancel_audited(const User& caller, JobId id, Urgency urgency);
 
   void remove_node(const User& caller, const std::string& name, const Reply<>& reply);
-  void dump_threads(const Attempt& attempt);
-  void discard_logs(const std::vector<JobId>& jobs) { nodes_.discard_logs(jobs); }
 
-  // Control::check_node() must have passed. The link is used until disconnect() or its dismiss().
+  // ClusterView::check_node() must have passed. The link is used until disconnect() or its
+  // dismiss().
   void connect(NodeLink& link, const Reply<>& reply);
   void disconnect(const std::string& name);
   // These are for a node that is connected. The last takes a fresh report from it.
   void on_attempt_started(const std::string& node, AttemptId id);
-  // The node has files of applications that it was not told to start anything for.
-  void on_applications_found(const std::string& node, std::vector<std::string> applications);
   void on_attempt_ended(const std::string& node, AttemptId id, const Outcome& outcome);
   void on_node_changed(const std::string& name);
   // Runs the round that is due, if one is, without waiting for the event loop.
@@ -103,11 +91,10 @@ class Manager {
   Result<JobRecord> get_job(const User& caller, JobId id);
   Result<std::vector<JobRecord>> list_jobs(const User& caller, JobQuery query);
   [[nodiscard]] Store& store() const { return store_; }
-  [[nodiscard]] const Control& control() const { return *control_; }
-  // Of the attempts that are running.
-  [[nodiscard]] Usage usage(AttemptId id) const;
-  [[nodiscard]] Usage usage(JobId id) const;
-  [[nodiscard]] std::int64_t count_connected() const { return std::ssize(nodes_.all()); }
+  // Good until the next round, which builds another Control if its commit fails.
+  [[nodiscard]] const ClusterView& view() const { return control_->view(); }
+  [[nodiscard]] NodeLinks& links() { return links_; }
+  [[nodiscard]] const NodeLinks& links() const { return links_; }
   // The silence that this leader and the next will both bear from a node that is connected now.
   [[nodiscard]] Duration promised_timeout() const {
     return std::min(cluster_.node_timeout, stored_timeout_);
@@ -133,38 +120,24 @@ class Manager {
     unanswered_.emplace_back([result = std::move(result), reply](const Result<>& stored) {
       reply(stored ? result : Result<T>(fail(stored.error())));
     });
-    request_round(mode);
+    next_round_.request(mode);
   }
-  void request_round(CommitMode mode = CommitMode::kAtOnce);
   void run_round();
-  void note_size(const Batch& writes);
-  void wake_after(Time now, Duration delay);
-  void carry_out(const Round& round);
   void recover_from(const Error& error);
-
-  void restore_nodes();
-  void await_node(const std::string& name);
   void lose_node(const std::string& name);
-  void tidy_node(const NodeReport& report);
 
   Timers& timers_;
   ClusterSpec cluster_;
   Store& store_;
-  MasterProtocol& protocol_;
   NodeLink* own_node_;
   RoundObserver* observer_ = nullptr;
-  NodeLinks nodes_;
+  NodeLinks links_;
+  RoundTimer next_round_;
   std::unique_ptr<Control> control_;
   std::vector<Reply<>> unanswered_;
   std::vector<AuditEntry> unstored_audit_;
   Listeners<JobId> watchers_;
   std::optional<Error> store_failure_;
-  Subscription due_round_;
-  bool is_gathering_ = false;  // That round is not due at once.
-  Duration gather_until_{};    // By uptime.
-  Subscription after_burst_;   // Gives the memory of large rounds back to the system.
-  Subscription wake_;
-  Time wake_at_ = kNoEnd;
   Duration stored_timeout_;  // The record of each node that is connected has at least this.
 };
 

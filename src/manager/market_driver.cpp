@@ -47,7 +47,7 @@ Warnings MarketDriver::on_reload(const ClusterSpec& before) {
     }
   }
   for (const AccountId id : market().members()) {
-    const QueueSpec& queue = manager_.control().cluster().at(market().queue_of(id).value());
+    const QueueSpec& queue = manager_.view().cluster().at(market().queue_of(id).value());
     const auto was = openings.find(queue.path);
     if (was == openings.end() || *was->second == queue.opening) continue;
     return {compose(
@@ -84,10 +84,11 @@ void MarketDriver::gather() {
 
 void MarketDriver::tick() {
   is_gathering_ = false;
-  const TickInputs inputs{.cpu_time = [this](AttemptId id) { return manager_.usage(id).cpu_time; },
-                          .files = files_->take(market())};
+  const TickInputs inputs{
+      .cpu_time = [this](AttemptId id) { return manager_.links().usage(id).cpu_time; },
+      .files = files_->take(market())};
   const auto make = [&](Control& control, Time now) -> Result<> {
-    control.tick_market(now, inputs);
+    control.billing().tick(now, inputs);
     return {};
   };
   manager_.change(make, [](const Result<>& /*stored*/) {});

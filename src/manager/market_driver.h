@@ -26,7 +26,7 @@ class MarketDriver {
   [[nodiscard]] Warnings warnings_of(const std::string& queue = "") const;
 
  private:
-  [[nodiscard]] const Market& market() const { return manager_.control().market(); }
+  [[nodiscard]] const Market& market() const { return manager_.view().market(); }
   void plan_tick();
   void gather();
   void tick();

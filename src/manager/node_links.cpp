@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/log.h"
+
 namespace heddle {
 namespace {
 
@@ -13,15 +15,18 @@ constexpr Duration kDiscardDelayPerNode{10};
 
 }  // namespace
 
-NodeLinks::NodeLinks(Timers& timers, Overdue on_overdue)
-    : timers_(timers), on_overdue_(std::move(on_overdue)) {}
+NodeLinks::NodeLinks(Timers& timers, Store& store, MasterProtocol& protocol, Overdue on_overdue)
+    : timers_(timers), store_(store), protocol_(protocol), on_overdue_(std::move(on_overdue)) {}
 
 void NodeLinks::connect(const std::string& name, NodeLink& link) {
   links_[name] = &link;
   stop_awaiting(name);
 }
 
-void NodeLinks::await(const std::string& name, Duration timeout) {
+void NodeLinks::await(const std::string& name) {
+  const NodeLife& node = *view_->find_node(name);
+  if (node.is_connected || node.record.is_lost) return;
+  const Duration timeout = std::max(node.record.timeout, view_->cluster().node_timeout);
   time_left_.emplace(name, timeout + kTick);  // The first tick may come at once.
   if (!next_tick_) next_tick_ = timers_.after(kTick, [this] { tick(); });
 }
@@ -42,6 +47,80 @@ void NodeLinks::tick() {
 NodeLink* NodeLinks::find(const std::string& name) const {
   const auto found = links_.find(name);
   return found == links_.end() ? nullptr : found->second;
+}
+
+Usage NodeLinks::usage(AttemptId id) const {
+  const RunningAttempt* const attempt = view_->find_running(id);
+  const NodeLink* const link =
+      attempt == nullptr ? nullptr : find(view_->spec_of_node(attempt->node).name);
+  return link == nullptr ? Usage{} : link->usage(id);
+}
+
+Usage NodeLinks::usage(JobId id) const {
+  Usage sum;
+  for (const auto& [node, attempt] : view_->running_attempts(id)) {
+    const Usage one = usage(attempt);
+    sum.cpu_time += one.cpu_time;
+    sum.memory_bytes += one.memory_bytes;
+  }
+  return sum;
+}
+
+void NodeLinks::carry_out(const Round& round) {
+  const auto find_link = [&](NodeId node) { return find(view_->spec_of_node(node).name); };
+  for (const NodeId node : round.reweigh) {
+    if (view_->spec_of_node(node).kind == NodeKind::kNodeManager) continue;  // It takes none.
+    if (NodeLink* const link = find_link(node)) link->weigh(view_->cpu_plan(node));
+  }
+  for (const Decision& decision : round.decisions) {
+    const NodeId node = std::visit([](const auto& order) { return order.node; }, decision);
+    NodeLink* const link = find_link(node);
+    if (link == nullptr) continue;
+    if (const auto* const start = std::get_if<Start>(&decision)) {
+      Launch launch = start->launch;
+      if (const std::optional<MasterSpec>& master = launch.job->spec.master) {
+        if (launch.group == 0) launch.request = protocol_.request_for_master(launch);
+        note_host(launch.job->id, master->external_id, view_->spec_of_node(node).name);
+      }
+      link->start(launch);
+    } else if (const auto* const warn = std::get_if<Warn>(&decision)) {
+      link->warn(warn->attempt);
+    } else if (const auto* const stop = std::get_if<Stop>(&decision)) {
+      link->stop(stop->attempt, stop->urgency);
+    } else {
+      link->forget(std::get<Forget>(decision).attempt);
+    }
+  }
+}
+
+void NodeLinks::dump_threads(const Attempt& attempt) const {
+  if (NodeLink* const link = find(attempt.node)) link->dump_threads(attempt.id);
+}
+
+void NodeLinks::tidy(const NodeReport& report) {
+  const auto discard = [&](NodeLink& link) -> Result<> {
+    Leftovers leftovers;
+    for (const std::string& application : report.applications) {
+      const std::optional<JobId> job = TRY(store_.find_external(application));
+      if (job && view_->is_unfinished(*job)) {
+        note_host(*job, application, report.spec.name);
+      } else {
+        leftovers.applications.push_back(application);
+      }
+    }
+    if (report.last_logged_job != JobId{}) {
+      for (const JobRecord& oldest :
+           TRY(store_.list_jobs({.unfinished_only = false, .limit = 1}))) {
+        leftovers.logs_before = oldest.job->id;
+      }
+    }
+    link.discard(leftovers);
+    return {};
+  };
+  NodeLink* const link = find(report.spec.name);
+  if (const Result<> tidied = link == nullptr ? Result<>() : discard(*link); !tidied) {
+    log_warning(describe(tidied.error()));
+  }
 }
 
 void NodeLinks::note_host(JobId job, const std::string& application, const std::string& node) {

@@ -4,8 +4,8 @@
 
 namespace heddle {
 
-const NodeSpec* find_node_manager(const Control& control, const std::string& name) {
-  const NodeLife* const node = control.find_node(name);
+const NodeSpec* find_node_manager(const ClusterView& view, const std::string& name) {
+  const NodeLife* const node = view.find_node(name);
   if (node == nullptr || node->record.spec.kind != NodeKind::kNodeManager) return nullptr;
   return &node->record.spec;
 }

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 
 namespace heddle {
 
@@ -15,7 +15,7 @@ constexpr auto kNotOnNodeManagers = std::to_array<const char*>(
      "fencing", "usage", "logs", "web_proxy"});
 
 // Null if the node is an agent, or was removed.
-const NodeSpec* find_node_manager(const Control& control, const std::string& name);
+const NodeSpec* find_node_manager(const ClusterView& view, const std::string& name);
 // The page at which the NodeManager serves a container's logs.
 std::string log_url_on(const NodeSpec& node_manager, const Job& job, const Attempt& attempt);
 

@@ -11,7 +11,7 @@ constexpr std::size_t kMostSamples = 16;
 }  // namespace
 
 std::optional<Time> MarketClock::next_tick(Time now, const Outlook& outlook) {
-  const Market& market = control_.market();
+  const Market& market = control_.view().market();
   if (market.spec() == nullptr) return std::nullopt;
   const Time next = market.next_tick().value_or(now);
   if (closing_ && closing_->last_activity != outlook.last_activity) closing_.reset();
@@ -30,9 +30,9 @@ std::optional<Time> MarketClock::next_tick(Time now, const Outlook& outlook) {
 }
 
 bool MarketClock::may_preempt_later() const {
-  const std::vector<QueueView> views = control_.queues();
+  const std::vector<QueueView> views = control_.view().queues();
   for (std::size_t id = 0; id < views.size(); ++id) {
-    const QueueSpec& queue = control_.cluster().queues[id];
+    const QueueSpec& queue = control_.view().cluster().queues[id];
     if (queue.is_leaf && queue.rules.preempt_after && views[id].demand != views[id].used) {
       return true;
     }
@@ -41,16 +41,16 @@ bool MarketClock::may_preempt_later() const {
 }
 
 bool MarketClock::tick_if_due(Time now) {
-  const Market& market = control_.market();
+  const Market& market = control_.view().market();
   if (market.spec() == nullptr || market.next_tick() > now || was_stopped()) return false;
-  control_.tick_market(now);
+  control_.billing().tick(now);
   has_charged_ = false;
   if (std::exchange(has_lost_work_, false)) ++ticks_with_losses_;
   return true;
 }
 
 void MarketClock::take_in(const MarketWrites& writes) {
-  totals_.resize(control_.market().record().accounts.size());
+  totals_.resize(control_.view().market().record().accounts.size());
   for (const Posting& posting : writes.postings) {
     has_charged_ = has_charged_ || posting.kind == PostingKind::kCharge;
     for (const auto& [id, amount] : posting.amounts) totals_[raw(id)].add(posting.kind, amount);
@@ -78,7 +78,7 @@ void MarketClock::sample(Time now) {
 
 std::vector<MarketSample> MarketClock::report(Time now) const {
   std::vector<MarketSample> report;
-  if (control_.market().spec() == nullptr) return report;
+  if (control_.view().market().spec() == nullptr) return report;
   const Samples samples = closing_ ? closing_->samples : samples_until(now);
   report.reserve(samples.size());
   for (const auto& sample : samples) report.push_back(*sample);
@@ -93,7 +93,7 @@ MarketClock::Samples MarketClock::samples_until(Time now) const {
 }
 
 MarketSample MarketClock::figures_at(Time now) const {
-  const MarketView market = control_.market().view();
+  const MarketView market = control_.view().market().view();
   MarketSample sample{.at = now, .price = market.price};
   sample.accounts.reserve(market.accounts.size());
   for (const AccountView& account : market.accounts) {

@@ -33,9 +33,9 @@ bool Masters::launch_granted(const std::vector<Attempt>& attempts) {
   bool has_launched = false;
   for (const Attempt& written : attempts) {
     const RunningAttempt* const attempt =
-        written.launched ? nullptr : control_.find_running(written.id);
+        written.launched ? nullptr : control_.view().find_running(written.id);
     if (attempt == nullptr || attempt->launched) continue;
-    has_launched = control_.launch(written.id, "").has_value() || has_launched;
+    has_launched = control_.masters().launch(written.id, "").has_value() || has_launched;
   }
   return has_launched;
 }
@@ -78,7 +78,7 @@ Masters::Turn Masters::take_turn(Time now) {
   while (!turns_.empty() && turns_.begin()->first <= now) {
     const JobId id = turns_.begin()->second;
     plan_turn(id, std::nullopt);
-    const RunningAttempt* const master = control_.find_master(id);
+    const RunningAttempt* const master = control_.view().find_master(id);
     if (master == nullptr) continue;
     const AttemptId attempt = master->id;
     turn.has_acted = true;
@@ -109,12 +109,13 @@ void Masters::ask(Time now, JobId id, Turn& turn) {
     GroupSpec spec = script.groups.at(group);
     spec.ask = std::to_string(group);
     spec.count = std::ssize(wanted->second);
-    const Result<> asked = control_.ask(id, {spec});
+    const Result<> asked = control_.masters().ask(id, {spec});
     if (asked) continue;
     turn.refusals.emplace_back(id, asked.error());
     life.wanted.erase(wanted);
     spec.count = 0;
-    std::ignore = control_.ask(id, {spec});  // Withdraws what an earlier ask left open, if any.
+    std::ignore =
+        control_.masters().ask(id, {spec});  // Withdraws what an earlier ask left open, if any.
   }
 }
 
@@ -126,7 +127,7 @@ void Masters::end_or_wait(Time now, AttemptId master, Turn& turn) {
   } else if (const Time end = script.own.end_from(life.started); end > now) {
     plan_turn(master.job, end);
   } else if (life.wanted.empty() && life.running.empty()) {
-    control_.finish(now, master.job, {.succeeded = !script.own.fails});
+    control_.masters().finish(now, master.job, {.succeeded = !script.own.fails});
     turn.ending.emplace_back(master, script.own.fails);
   }
 }

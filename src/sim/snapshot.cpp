@@ -23,9 +23,9 @@ auto namer_of(const History& history) {
 }
 
 // A job under notice may have nothing that waits yet.
-Json why_json(const Control& control, const History& history, JobId id, Time now) {
-  if (const auto why = why_waiting(control, history, id, now)) return *why;
-  const std::optional<Notice> notice = control.last_notice(id);
+Json why_json(const ClusterView& view, const History& history, JobId id, Time now) {
+  if (const auto why = why_waiting(view, history, id, now)) return *why;
+  const std::optional<Notice> notice = view.last_notice(id);
   if (!notice || notice->called_off) return nullptr;
   return compose("it has notice to give up room at {} for {}",
                  format_duration(notice->kill_at.time_since_epoch()),
@@ -34,34 +34,34 @@ Json why_json(const Control& control, const History& history, JobId id, Time now
 
 }  // namespace
 
-std::optional<std::string> why_waiting(const Control& control, const History& history, JobId id,
+std::optional<std::string> why_waiting(const ClusterView& view, const History& history, JobId id,
                                        Time now) {
-  if (!control.is_unfinished(id)) return std::nullopt;
-  const std::optional<WaitReason> reason = control.why_waiting(id, now);
+  if (!view.is_unfinished(id)) return std::nullopt;
+  const std::optional<WaitReason> reason = view.why_waiting(id, now);
   if (!reason) return std::nullopt;
   std::string why = explain(*reason, namer_of(history));
-  if (const std::optional<Notice> notice = control.last_notice(id)) {
+  if (const std::optional<Notice> notice = view.last_notice(id)) {
     why += "; it was preempted for " + describe_taker(*notice, namer_of(history));
   }
   return why;
 }
 
-Json take_snapshot(const Control& control, const History& history, Time now) {
+Json take_snapshot(const ClusterView& view, const History& history, Time now) {
   Json queues = Json::object();
-  const std::vector<QueueView> views = control.queues();
+  const std::vector<QueueView> views = view.queues();
   for (std::size_t position = 0; position < views.size(); ++position) {
-    if (control.cluster().queues[position].is_vacant()) continue;
-    const QueueView& view = views[position];
-    queues[control.cluster().queues[position].path] = {{"share", amounts_json(view.share)},
-                                                       {"used", amounts_json(view.used)},
-                                                       {"demand", amounts_json(view.demand)},
-                                                       {"budget", nullptr},
-                                                       {"rate", nullptr}};
+    if (view.cluster().queues[position].is_vacant()) continue;
+    const QueueView& queue = views[position];
+    queues[view.cluster().queues[position].path] = {{"share", amounts_json(queue.share)},
+                                                    {"used", amounts_json(queue.used)},
+                                                    {"demand", amounts_json(queue.demand)},
+                                                    {"budget", nullptr},
+                                                    {"rate", nullptr}};
   }
   Json shares;
   Json price;
-  if (control.market().spec() != nullptr) {
-    const MarketView market = control.market().view();
+  if (view.market().spec() != nullptr) {
+    const MarketView market = view.market().view();
     shares = shares_string(market);
     price = json_number(to_credits(market.price));
     for (const AccountView& account : market.accounts) {
@@ -73,14 +73,14 @@ Json take_snapshot(const Control& control, const History& history, Time now) {
   for (std::uint64_t number = 1; number <= history.jobs.size(); ++number) {
     const JobId id{number};
     const JobHistory& job = history.of(id);
-    const JobShare share = control.share_of(id).value_or(JobShare{.aged_priority = job.priority});
+    const JobShare share = view.share_of(id).value_or(JobShare{.aged_priority = job.priority});
     jobs[job.name] = {{"state", name_of(job.state)},
                       {"queue", job.queue},
                       {"priority", job.priority},
                       {"aged_priority", share.aged_priority},
                       {"share", amounts_json(share.share)},
                       {"used", amounts_json(share.used)},
-                      {"why", why_json(control, history, id, now)}};
+                      {"why", why_json(view, history, id, now)}};
   }
   return {{"queues", std::move(queues)},
           {"jobs", std::move(jobs)},

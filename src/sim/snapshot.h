@@ -4,17 +4,17 @@
 #include <string>
 
 #include "codec/json.h"
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 #include "sim/history.h"
 
 namespace heddle::sim {
 
 // The sentence of `heddle why`, with other jobs called by their names.
-std::optional<std::string> why_waiting(const Control& control, const History& history, JobId id,
+std::optional<std::string> why_waiting(const ClusterView& view, const History& history, JobId id,
                                        Time now);
 
 // The fields of a `snapshot` event.
-Json take_snapshot(const Control& control, const History& history, Time now);
+Json take_snapshot(const ClusterView& view, const History& history, Time now);
 
 // An integer where it is whole, so that readers with strict types can compare it.
 Json json_number(double value);

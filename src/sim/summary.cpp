@@ -5,7 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "core/lifecycle/made_queues.h"
+#include "core/lifecycle/rules/made_queues.h"
 #include "core/market/market_view.h"
 #include "sim/snapshot.h"
 

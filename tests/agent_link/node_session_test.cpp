@@ -50,7 +50,7 @@ class Link : public ::testing::Test {
   Link() {
     mute_log(true);
     for (const std::string name : {"a", "b"}) {
-      change([&](Control& control, Time /*now*/) { return control.enroll_node(name, name); });
+      change([&](Control& control, Time /*now*/) { return control.nodes().enroll(name, name); });
     }
   }
   ~Link() override { mute_log(false); }
@@ -91,7 +91,7 @@ class Link : public ::testing::Test {
     return first;
   }
   [[nodiscard]] bool runs(AttemptId id) const {
-    const RunningAttempt* const attempt = manager->control().find_running(id);
+    const RunningAttempt* const attempt = manager->view().find_running(id);
     return attempt != nullptr && !attempt->reason;
   }
 
@@ -205,7 +205,7 @@ TEST_F(Link, AgentSpeaksOnlyForItsOwnNode) {
   manager->flush();
   EXPECT_THAT(other.refusal, HasSubstr("it cannot speak for 'a'"));
   EXPECT_TRUE(runs(task));
-  EXPECT_TRUE(manager->control().nodes()[0].accepts_tasks);
+  EXPECT_TRUE(manager->view().nodes()[0].accepts_tasks);
 }
 
 TEST_F(Link, SecondAgentWithTheSameCertificateIsRefused) {
@@ -229,7 +229,7 @@ TEST_F(Link, AbsurdReportsAreRefused) {
   EXPECT_THAT(refused([&](auto& it) { it.last_logged_job = JobId{kHuge}; }), HasSubstr("an id"));
   EXPECT_THAT(refused([](NodeReport& it) { it.attempts[{}] = {.signal = INT_MAX}; }),
               HasSubstr("an outcome"));
-  EXPECT_EQ(manager->count_connected(), 0);
+  EXPECT_EQ(manager->links().count(), 0);
 }
 
 TEST_F(Link, OneAgentCannotPushTheIdsToWhereOthersAreRefused) {
@@ -247,13 +247,15 @@ TEST_F(Link, WorkerThatANodeReportsAsEndedWhileItIsReleasedEndsOnce) {
   spec.master = {.external_id = "app", .silence_limit = 1min, .start_limit = 1min};
   const AttemptId master = submit(spec);
   const AttemptId worker{.job = master.job, .serial = 2};
-  change([&](Control& control, Time /*now*/) { return control.ask(master.job, {{.ask = "w"}}); });
+  change([&](Control& control, Time /*now*/) {
+    return control.masters().ask(master.job, {{.ask = "w"}});
+  });
 
   NodeReport report = report_of("a");
   report.attempts = {{master, std::nullopt}, {worker, Outcome{.exit_code = 0}}};
   Peer& again = say_hello("a", report);
   const auto release = [&](Control& control, Time /*now*/) -> Result<> {
-    control.release(worker);
+    control.masters().release(worker);
     return {};
   };
   manager->change(release, must<void>);

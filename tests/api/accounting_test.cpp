@@ -83,7 +83,7 @@ class Accounting : public ::testing::Test, public Timers, public MasterProtocol 
   void add_node() const {
     manager->change(
         [](Control& control, Time now) {
-          control.observe_node(now, {.spec = Scenario::node("n", 64, 64, 8)});
+          control.reconciler().observe_node(now, {.spec = Scenario::node("n", 64, 64, 8)});
           return Result<>();
         },
         must<void>);

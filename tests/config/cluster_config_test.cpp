@@ -1,6 +1,6 @@
 #include "config/daemon_config.h"
 #include "config/toml_file.h"
-#include "core/lifecycle/admission.h"
+#include "core/lifecycle/rules/admission_rules.h"
 #include "support/unit/unit_test.h"
 
 namespace heddle::testing {

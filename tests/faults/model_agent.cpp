@@ -87,7 +87,7 @@ void ModelAgent::try_next() {
 void ModelAgent::enroll(ModelManager& manager) {
   manager.ask([this](Manager& leader) {
     const auto make = [this](Control& control, Time /*now*/) {
-      return control.enroll_node(machine.spec().name, machine.label());
+      return control.nodes().enroll(machine.spec().name, machine.label());
     };
     leader.change(make, [this](const Result<>& enrolled) {
       if (enrolled) {

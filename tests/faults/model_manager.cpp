@@ -76,20 +76,21 @@ void ModelManager::lead() {
 // As MarketDriver does, without its files.
 void ModelManager::tick_market() {
   Manager& leader = *term_->manager;
-  const TickInputs inputs{.cpu_time = [&](AttemptId id) { return leader.usage(id).cpu_time; }};
+  const TickInputs inputs{
+      .cpu_time = [&](AttemptId id) { return leader.links().usage(id).cpu_time; }};
   const auto make = [&](Control& control, Time now) -> Result<> {
-    control.tick_market(now, inputs);
+    control.billing().tick(now, inputs);
     return {};
   };
   leader.change(make, [](const Result<>& /*stored*/) {});
-  const Duration left = leader.control().market().next_tick().value() - process_->now();
+  const Duration left = leader.view().market().next_tick().value() - process_->now();
   term_->next_tick =
       process_->after(std::clamp(left, 1ms, 2 * kMarketInterval), [this] { tick_market(); });
   leader.flush();
 }
 
 void ModelManager::after_commit() {
-  if (term_->manager) setting_.referee.check_ledger(term_->manager->control());
+  if (term_->manager) setting_.referee.check_ledger(term_->manager->view());
   const Trap sprung = std::exchange(trap, Trap::kNone);
   if (sprung == Trap::kCrash) {
     stage_.note(label_, "fault: manager crashed between commit and orders");

@@ -147,9 +147,9 @@ void Referee::check_result(const Job& job, const Attempt& attempt, const Truth& 
   }
 }
 
-void Referee::check_ledger(const Control& control) {
-  control.audit();
-  money.check_ledger(control.market(), etcd_.tables->market);
+void Referee::check_ledger(const ClusterView& view) {
+  view.audit();
+  money.check_ledger(view.market(), etcd_.tables->market);
   std::map<std::string_view, Resources> used;
   std::int64_t memory_mib = 0;
   for (const auto& [id, attempt] : etcd_.tables->attempts) {
@@ -158,7 +158,7 @@ void Referee::check_ledger(const Control& control) {
     used[attempt.node] += shape;
     memory_mib += shape.memory_mib;
   }
-  for (const NodeView& node : control.nodes()) {
+  for (const NodeView& node : view.nodes()) {
     if (node.used != used[node.spec.name] || !node.used.fits_in(node.spec.capacity)) {
       stage_.violate(
           compose("the use of {} is not that of its tasks, or too high", node.spec.name));
@@ -167,7 +167,7 @@ void Referee::check_ledger(const Control& control) {
     if (node.state == NodeState::kSetAside) stage_.count("state: commit with a node set aside");
   }
   if (memory_mib != 0) stage_.violate("a task runs on no node");
-  if (stage_.chance.one_in(8)) check_queues(control);  // It costs as much as all the rest.
+  if (stage_.chance.one_in(8)) check_queues(view);  // It costs as much as all the rest.
 }
 
 void Referee::check_list(Manager& manager) {
@@ -186,7 +186,7 @@ void Referee::check_list(Manager& manager) {
   }
 }
 
-void Referee::check_queues(const Control& control) {
+void Referee::check_queues(const ClusterView& view) {
   std::map<std::string_view, std::int64_t> memory_mib;
   for (const auto& [id, attempt] : etcd_.tables->attempts) {
     if (attempt.state != State::kRunning) continue;
@@ -194,9 +194,9 @@ void Referee::check_queues(const Control& control) {
     memory_mib[job.spec.queue] += job.shape(attempt.group).memory_mib;
     memory_mib[kRootPath] += job.shape(attempt.group).memory_mib;
   }
-  const std::vector<QueueView> views = control.queues();
+  const std::vector<QueueView> views = view.queues();
   for (std::size_t position = 0; position < views.size(); ++position) {
-    const std::string& path = control.cluster().queues[position].path;
+    const std::string& path = view.cluster().queues[position].path;
     if (views[position].used.find(kMemory)->second != static_cast<double>(memory_mib[path])) {
       stage_.violate(compose("the use of queue {} is not that of its tasks", path));
     }

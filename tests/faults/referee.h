@@ -38,7 +38,7 @@ class Referee {
   // The leader.
   void on_heard_by_true_leader(const std::string& key) { last_heard_[key] = stage_.now(); }
   void before_write(const Batch& batch);
-  void check_ledger(const Control& control);
+  void check_ledger(const ClusterView& view);
   void check_list(Manager& manager);
 
   // What has yet to come to rest in the store. Empty if nothing has.
@@ -58,7 +58,7 @@ class Referee {
 
   void check_end(const Job& job, const Attempt& attempt);
   void check_result(const Job& job, const Attempt& attempt, const Truth& truth);
-  void check_queues(const Control& control);
+  void check_queues(const ClusterView& view);
   void expect(bool holds, AttemptId id, std::string_view otherwise);
 
   Stage& stage_;

@@ -102,7 +102,7 @@ std::vector<Saboteur::Fault> Saboteur::acts_of_operators() {
                    [this](ModelAgent& it) {
                      change_node([this, &it](Control& control, Time now) {
                        const Time deadline = now + chance_.between(0s, 8s);
-                       return control.drain_node(
+                       return control.nodes().drain(
                            it.machine.spec().name,
                            chance_.one_in(3) ? std::nullopt : std::optional(deadline));
                      });
@@ -152,9 +152,9 @@ void Saboteur::stop() {
 
 void Saboteur::resume_nodes() {
   change_node([](Control& control, Time /*now*/) -> Result<> {
-    for (const NodeView& node : control.nodes()) {
-      const NodeLife& life = *control.find_node(node.spec.name);
-      if (life.record.is_draining || life.aside_until) TRY(control.resume_node(node.spec.name));
+    for (const NodeView& node : control.view().nodes()) {
+      const NodeLife& life = *control.view().find_node(node.spec.name);
+      if (life.record.is_draining || life.aside_until) TRY(control.nodes().resume(node.spec.name));
     }
     return {};
   });

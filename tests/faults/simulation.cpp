@@ -57,7 +57,7 @@ void trace_waits(World& world) {
   for (const ModelManager& host : world.managers) {
     if (host.manager() == nullptr) continue;
     for (const auto& [id, record] : world.etcd.tables->jobs) {
-      if (const auto why = host.manager()->control().why_waiting(id, host.process()->now())) {
+      if (const auto why = host.manager()->view().why_waiting(id, host.process()->now())) {
         world.stage.trace(host.label(), "job {} waits: {}", raw(id), explain(*why));
       }
     }

@@ -95,8 +95,8 @@ void Users::change_budget() {
   const Money amount = chance_.between(1, kHighestRate);
   const bool is_credit = chance_.one_in(2);
   const auto make = [=](Control& control, Time /*now*/) -> Result<> {
-    if (is_credit) return control.add_credit(author, queue, amount);
-    TRY(control.set_rate(author, queue, amount));
+    if (is_credit) return control.billing().add_credit(author, queue, amount);
+    TRY(control.billing().set_rate(author, queue, amount));
     return {};
   };
   const auto reply = [this, author, is_credit](const Result<>& done) {
@@ -130,25 +130,25 @@ void Users::poll_masters() {
 
 Result<> Users::act_as_master(Control& control, Time now, AttemptId master, Duration work_left) {
   const JobId job = master.job;
-  const RunningAttempt* const known = control.find_master(job);
+  const RunningAttempt* const known = control.view().find_master(job);
   if (known == nullptr || known->id != master) return {};
-  control.hear_from_master(now, job);
+  control.masters().hear_from(now, job);
   if (work_left < 2 * kMasterPoll) {
-    control.finish(now, job, {.succeeded = true});
+    control.masters().finish(now, job, {.succeeded = true});
     return {};
   }
-  const auto attempts = control.running_attempts(job);
+  const auto attempts = control.view().running_attempts(job);
   for (const auto& [node, id] : attempts) {
     if (id == master) continue;
     if (chance_.one_in(8)) {
-      control.release(id);
-    } else if (!control.find_running(id)->launched && !chance_.one_in(4)) {
-      TRY(control.launch(id, "work"));
+      control.masters().release(id);
+    } else if (!control.view().find_running(id)->launched && !chance_.one_in(4)) {
+      TRY(control.masters().launch(id, "work"));
       world_.stage.count("state: worker launched");
     }
   }
   if (attempts.size() > 1 || chance_.one_in(2)) return {};
-  return control.ask(job, {{.count = chance_.between(1, 2), .ask = "worker"}});
+  return control.masters().ask(job, {{.count = chance_.between(1, 2), .ask = "worker"}});
 }
 
 }  // namespace heddle::faults

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/store_config.h"
-#include "core/lifecycle/expiry_rule.h"
+#include "core/lifecycle/rules/expiry_rule.h"
 #include "os/files.h"
 #include "store/sqlite/sqlite_store.h"
 #include "support/unit/etcd_fixture.h"

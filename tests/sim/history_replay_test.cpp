@@ -20,10 +20,10 @@ class HistoryCluster : public ::testing::Test {
   }
 
   ClusterHistory past() {
-    ClusterHistory all{.frame = history_frame(*cluster.control, from, cluster.now)};
+    ClusterHistory all{.frame = history_frame(cluster.control->view(), from, cluster.now)};
     for (std::optional<std::string> cursor = ""; cursor; ++pages) {
       HistoryPage page = must(record::read<HistoryPage>(record::write(must(read_history_page(
-          cluster.store(), cluster.control->cluster(), from, cluster.now, *cursor)))));
+          cluster.store(), cluster.control->view().cluster(), from, cluster.now, *cursor)))));
       for (HistoryJob& job : page.jobs) {
         if (all.jobs.empty() || all.jobs.back().id != job.id) {
           all.jobs.push_back(std::move(job));
@@ -65,10 +65,10 @@ class HistoryCluster : public ::testing::Test {
         .external_id = "app", .submission = "secret", .silence_limit = 1h, .start_limit = 1h};
     const JobId app = cluster.submit(spec);
     cluster.advance(1min);
-    must(cluster.control->ask(app, {{.count = 2, .memory_mib = 2048, .ask = "secret"}}));
+    must(cluster.control->masters().ask(app, {{.count = 2, .memory_mib = 2048, .ask = "secret"}}));
     cluster.step();
     for (const std::uint64_t serial : {2U, 3U}) {
-      must(cluster.control->launch({app, serial}, "work"));
+      must(cluster.control->masters().launch({app, serial}, "work"));
     }
     cluster.step();
     cluster.advance(1s);
@@ -76,7 +76,7 @@ class HistoryCluster : public ::testing::Test {
     cluster.advance(2min - 1s);
     for (const std::uint64_t serial : {2U, 3U}) cluster.end({app, serial}, {.exit_code = 0});
     cluster.advance(2min);
-    cluster.control->finish(cluster.now, app, {.succeeded = true});
+    cluster.control->masters().finish(cluster.now, app, {.succeeded = true});
     cluster.end(app);
     cluster.end(wide);
     return app;
@@ -133,7 +133,7 @@ TEST_F(HistoryCluster, WorkThatACheckpointSavedCountsTowardTheTask) {
   cluster.advance(10min);
   const JobId taker = cluster.submit(Ask{.millicores = 4000, .queue = "b"});
   cluster.advance(5s);
-  must(cluster.control->note_checkpoint(cluster.now, cluster.running(victim).at(0)));
+  must(cluster.control->tasks().note_checkpoint(cluster.now, cluster.running(victim).at(0)));
   cluster.end(victim);
   cluster.advance(1min);
   cluster.end(taker);
@@ -167,14 +167,14 @@ TEST_F(HistoryCluster, APreemptedContainerIsAskedForAgainAndItsMasterWaits) {
   spec.master = {.silence_limit = 1h, .start_limit = 1h};
   spec.grace = 0s;
   const JobId app = cluster.submit(spec);
-  must(cluster.control->ask(app, {{.memory_mib = 6144, .ask = "large"}}));
+  must(cluster.control->masters().ask(app, {{.memory_mib = 6144, .ask = "large"}}));
   cluster.step();
-  must(cluster.control->launch({app, 2}, "work"));
+  must(cluster.control->masters().launch({app, 2}, "work"));
   cluster.advance(1min);
   const JobId taker = cluster.submit(Ask{.gib = 4, .queue = "b"});
   cluster.advance(2min);
   cluster.end({app, 2}, {.exit_code = 0});
-  cluster.control->finish(cluster.now, app, {.succeeded = true});
+  cluster.control->masters().finish(cluster.now, app, {.succeeded = true});
   cluster.end(app);
   cluster.advance(10min);
   cluster.end(taker);
@@ -234,7 +234,7 @@ TEST_F(HistoryCluster, AccountsOpenWithTheirOwnFiguresUnlessTheConfigEditsThem) 
     return compose("market = {{}}\nqueue = [{{path = 'default', budget = {}}}]", budget);
   };
   open(with_budget(100));
-  must(cluster.control->add_credit({.uid = 0}, "default", 50 * kOneCredit));
+  must(cluster.control->billing().add_credit({.uid = 0}, "default", 50 * kOneCredit));
   cluster.end(cluster.submit(Ask{}));
   EXPECT_EQ(to_credits(replay().market.at(0).accounts.at(0).opening), 150);
   EXPECT_EQ(to_credits(replay(with_budget(7)).market.at(0).accounts.at(0).opening), 7);

@@ -127,7 +127,7 @@ class Gateway {
                      .cause = "an agent can renew only its own certificate",
                      .remedy = "join with --token"});
       }
-      TRY(leader_.manager.control().check_node({.spec = {.name = name}, .key = key}));
+      TRY(leader_.manager.view().check_node({.spec = {.name = name}, .key = key}));
     } else {
       TRY(leader_.keyring.check_token(tls::TokenKind::kJoin, wanted.token, loop_.now()));
     }
@@ -137,7 +137,7 @@ class Gateway {
     const auto alive = std::make_shared<bool>();
     calls_.at(id).pending = alive;
     leader_.manager.change(
-        [&](Control& control, Time /*now*/) { return control.enroll_node(name, key); },
+        [&](Control& control, Time /*now*/) { return control.nodes().enroll(name, key); },
         [this, id, certificate, weak = std::weak_ptr(alive)](const Result<>& stored) {
           if (weak.expired()) return;
           if (stored) {
@@ -165,12 +165,12 @@ class Gateway {
 
   [[nodiscard]] Result<> check_own_task(const tls::Certificate& node,
                                         const HttpRequest& request) const {
-    const Control& control = leader_.manager.control();
-    TRY(control.check_node(
+    const ClusterView& view = leader_.manager.view();
+    TRY(view.check_node(
         {.spec = {.name = node.name}, .key = TRY(tls::fingerprint(node.public_key))}));
     const std::optional<AttemptId> id = attempt_in(request.path);
-    const RunningAttempt* const attempt = id ? control.find_running(*id) : nullptr;
-    if (attempt != nullptr && control.spec_of_node(attempt->node).name == node.name) return {};
+    const RunningAttempt* const attempt = id ? view.find_running(*id) : nullptr;
+    if (attempt != nullptr && view.spec_of_node(attempt->node).name == node.name) return {};
     return fail(
         {.code = ErrorCode::kForbidden,
          .cause = compose("the request is not about a task that runs on {}", quote(node.name)),

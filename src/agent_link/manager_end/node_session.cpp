@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/lifecycle/node_claims.h"
+#include "core/lifecycle/rules/node_claims.h"
 
 namespace heddle {
 namespace {
@@ -13,7 +13,7 @@ constexpr Duration kHelloPatience = std::chrono::seconds(10);
 
 // All the nodes together send a thousand pings a second at most, unless the timeout is short.
 Duration ping_interval(const Manager& manager) {
-  const Duration for_load = std::max(Duration(1000), Duration(manager.count_connected()));
+  const Duration for_load = std::max(Duration(1000), Duration(manager.links().count()));
   return std::min(for_load, manager.promised_timeout() / 10);
 }
 
@@ -120,7 +120,7 @@ Result<> NodeSession::join() {
   if (joins_at_hello_ != all_.joins_[name_]) {
     return fail({.code = ErrorCode::kUnavailable, .cause = "the agent has connected again"});
   }
-  TRY(all_.manager_.control().check_node(report_));
+  TRY(all_.manager_.view().check_node(report_));
   if (const auto other = all_.joined_.find(name_); other != all_.joined_.end()) {
     if (other->second->process_ != process_) {
       return fail(
@@ -161,7 +161,7 @@ Result<> NodeSession::take_spec(NodeSpec spec) {
   if (spec.address.empty()) spec.address = host_;
   report_.spec = std::move(spec);
   TRY(check_claims(report_));
-  return all_.manager_.control().check_node(report_);
+  return all_.manager_.view().check_node(report_);
 }
 
 Result<> NodeSession::take_ping(const Ping& ping) {

@@ -85,7 +85,7 @@ Result<AuditQuery> read_audit_query(Call& call) {
       .limit = call.query.number("limit", 1, kMostAuditedPerPage).value_or(kUsualAuditedPerPage)};
   TRY(call.query.finish());
   TRY(check_audited_action(query.action));
-  if (is_admin_of(call.api.manager.control().cluster(), call.caller, kRootQueue)) return query;
+  if (is_admin_of(call.api.manager.view().cluster(), call.caller, kRootQueue)) return query;
   query.uid = call.caller.uid;
   if (query.user.empty() || query.user == call.caller.name) return query;
   return fail({.code = ErrorCode::kForbidden,

@@ -35,7 +35,7 @@ Result<MoneyRequest> read_money_request(const Call& call, const char* key, bool 
 }
 
 Result<Json> budget_of(const Api& api, const std::string& queue) {
-  const Market& market = api.manager.control().market();
+  const Market& market = api.manager.view().market();
   TRY(check_market(market));
   if (queue.empty()) return budget_view(market, api.market, std::nullopt);
   return budget_view(market, api.market, TRY(find_member(market, queue)));
@@ -73,7 +73,7 @@ Handled get_budget(Call& call) {
 Handled get_budget_shares(Call& call) {
   const std::string format = call.query.text("format");
   TRY(call.query.finish());
-  const Market& market = call.api.manager.control().market();
+  const Market& market = call.api.manager.view().market();
   TRY(check_market(market));
   if (format.empty()) {
     call.respond({.body = shares_string(market.view()) + "\n", .content_type = "text/plain"});
@@ -91,10 +91,10 @@ Handled get_budget_ledger(Call& call) {
   const bool as_csv = call.query.flag("csv");
   TRY(call.query.finish());
   if (queue.empty()) return invalid("no queue was named", "add ?queue=PATH");
-  const Control& control = call.api.manager.control();
-  const AccountId id = TRY(control.find_own_account(call.caller, queue));
+  const ClusterView& view = call.api.manager.view();
+  const AccountId id = TRY(view.billing().find_own_account(call.caller, queue));
   const Json ledger =
-      ledger_view(control.market().terms_of(id).queue, TRY(call.api.manager.store().ledger_of(id)));
+      ledger_view(view.market().terms_of(id).queue, TRY(call.api.manager.store().ledger_of(id)));
   call.respond(as_csv ? HttpResponse{.body = ledger_csv(ledger), .content_type = "text/csv"}
                       : json_response(ledger));
   return nullptr;
@@ -104,7 +104,7 @@ Handled get_budget_preview(Call& call) {
   const std::string queue = call.query.text("queue");
   const std::string written = call.query.decoded("rate");
   TRY(call.query.finish());
-  const Market& market = call.api.manager.control().market();
+  const Market& market = call.api.manager.view().market();
   TRY(check_market(market));
   if (queue.empty() || written.empty()) {
     return invalid("the request needs both queue and rate", "add ?queue=research&rate=45");
@@ -123,8 +123,9 @@ Handled set_budget_rate(Call& call) {
   const MoneyRequest request = TRY(read_money_request(call, "rate", /*allows_default=*/true));
   change_account(call, request.queue, [&](Control& control) -> Result<Warnings> {
     const AccountTerms before =
-        control.market().terms_of(TRY(find_member(control.market(), request.queue)));
-    Warnings warnings = TRY(control.set_rate(call.caller, request.queue, request.credits));
+        control.view().market().terms_of(TRY(find_member(control.view().market(), request.queue)));
+    Warnings warnings =
+        TRY(control.billing().set_rate(call.caller, request.queue, request.credits));
     call.api.manager.audit(call.caller, audited::new_rate(before, request.credits));
     return warnings;
   });
@@ -134,10 +135,10 @@ Handled set_budget_rate(Call& call) {
 Handled add_to_budget(Call& call) {
   const MoneyRequest request = TRY(read_money_request(call, "amount", /*allows_default=*/false));
   change_account(call, request.queue, [&](Control& control) -> Result<Warnings> {
-    TRY(control.add_credit(call.caller, request.queue, request.credits.value()));
-    const AccountId id = TRY(find_member(control.market(), request.queue));
+    TRY(control.billing().add_credit(call.caller, request.queue, request.credits.value()));
+    const AccountId id = TRY(find_member(control.view().market(), request.queue));
     call.api.manager.audit(call.caller,
-                           audited::credit(control.market(), id, request.credits.value()));
+                           audited::credit(control.view().market(), id, request.credits.value()));
     return Warnings{};
   });
   return nullptr;

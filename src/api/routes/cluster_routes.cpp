@@ -12,7 +12,7 @@ Handled get_status(Call& call) {
   TRY(call.query.finish());
   const Api& api = call.api;
   Json jobs;
-  for (const auto& [state, count] : api.manager.control().count_jobs()) {
+  for (const auto& [state, count] : api.manager.view().count_jobs()) {
     jobs[std::string(name_of(state))] = count;
   }
   const std::optional<Error>& failure = api.manager.store_failure();
@@ -28,7 +28,7 @@ Handled get_status(Call& call) {
         {"https", text_or_null(api.https_url)},
         {"agents", text_or_null(api.agents_address)}}},
       {"jobs", std::move(jobs)},
-      {"nodes", api.manager.control().nodes().size()},
+      {"nodes", api.manager.view().nodes().size()},
       {"yarn_max_attempts", api.yarn_max_attempts},
       {"store_error", failure ? Json(describe(*failure)) : Json()},
       {"enforcement", api.enforcement ? enforcement_view(api.enforcement()) : Json()},
@@ -38,12 +38,12 @@ Handled get_status(Call& call) {
 
 Handled get_queues(Call& call) {
   TRY(call.query.finish());
-  return call.answer({{"queues", queues_view(call.api.manager.control())}});
+  return call.answer({{"queues", queues_view(call.api.manager.view())}});
 }
 
 Handled reload_config(Call& call) {
   TRY(call.query.finish());
-  TRY(check_admin(call.api.manager.control().cluster(), call.caller, "reload the config"));
+  TRY(check_admin(call.api.manager.view().cluster(), call.caller, "reload the config"));
   const Reloaded done = TRY(call.api.reload(call.caller));
   return call.answer(reloaded_view(done.path, done.warnings));
 }

@@ -21,7 +21,7 @@ namespace {
 constexpr std::int64_t kMostWhatIfsAtOnce = 2;
 
 Result<> check_may_replay(const Call& call) {
-  return check_admin(call.api.manager.control().cluster(), call.caller,
+  return check_admin(call.api.manager.view().cluster(), call.caller,
                      "replay the history, which shows everyone's jobs");
 }
 
@@ -45,7 +45,7 @@ HttpResponse what_if_response(Result<ChildResult> ended) {
 
 Handled get_config(Call& call) {
   TRY(call.query.finish());
-  TRY(check_admin(call.api.manager.control().cluster(), call.caller, "read the config"));
+  TRY(check_admin(call.api.manager.view().cluster(), call.caller, "read the config"));
   const ConfigText config = TRY(call.api.config_text());
   return call.answer({{"path", text_or_null(config.path)}, {"toml", config.toml}});
 }
@@ -59,7 +59,7 @@ Handled get_history(Call& call) {
   if (!span) return fail(inside("since", span.error()));
   const Time now = call.api.loop.now();
   const HistoryFrame frame =
-      history_frame(call.api.manager.control(), std::max(now - *span, Time()), now);
+      history_frame(call.api.manager.view(), std::max(now - *span, Time()), now);
   call.respond({.body = record::write(frame) + "\n"});
   return nullptr;
 }
@@ -73,7 +73,7 @@ Handled get_history_jobs(Call& call) {
   TRY(check_may_replay(call));
   const Manager& manager = call.api.manager;
   const HistoryPage page =
-      TRY(read_history_page(manager.store(), manager.control().cluster(), from, to, cursor));
+      TRY(read_history_page(manager.store(), manager.view().cluster(), from, to, cursor));
   call.respond({.body = record::write(page) + "\n"});
   return nullptr;
 }

@@ -36,19 +36,19 @@ Json preempted_view(const Job& job, const std::vector<Attempt>& attempts) {
   return view;
 }
 
-Json unreachable_view(const Control& control, const Job& job,
+Json unreachable_view(const ClusterView& view, const Job& job,
                       const std::vector<Attempt>& attempts) {
-  Json view = Json::array();
+  Json nodes = Json::array();
   for (const Attempt& attempt : attempts) {
-    const NodeSpec* const keeper = find_node_manager(control, attempt.node);
-    view.push_back({{"group", job.spec.groups.at(attempt.group).name},
-                    {"index", attempt.index},
-                    {"attempt", attempt.number},
-                    {"node", attempt.node},
-                    {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
-                    {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}});
+    const NodeSpec* const keeper = find_node_manager(view, attempt.node);
+    nodes.push_back({{"group", job.spec.groups.at(attempt.group).name},
+                     {"index", attempt.index},
+                     {"attempt", attempt.number},
+                     {"node", attempt.node},
+                     {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
+                     {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}});
   }
-  return view;
+  return nodes;
 }
 
 // One request for logs. When following, it is answered only once there is news.
@@ -70,7 +70,7 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
 
  private:
   void on_job_changed() {
-    if (api_.manager.control().is_unfinished(job_)) {
+    if (api_.manager.view().is_unfinished(job_)) {
       look_soon();
     } else {
       look();
@@ -101,7 +101,7 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
     reads_.clear();
     asks_.clear();
     std::erase_if(plan_.asks, [&](const auto& ask) {
-      return find_node_manager(api_.manager.control(), ask.first) != nullptr;
+      return find_node_manager(api_.manager.view(), ask.first) != nullptr;
     });
     unanswered_ = plan_.asks.size() + 1;
     for (const auto& [node, ask] : plan_.asks) {
@@ -119,7 +119,7 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
     if (--unanswered_ > 0) return;
     const auto self = shared_from_this();
     const auto is_awaited = [&](const std::string& name) {
-      const NodeLife* const node = api_.manager.control().find_node(name);
+      const NodeLife* const node = api_.manager.view().find_node(name);
       return node != nullptr && !node->record.is_lost && node->record.spec.kind == NodeKind::kAgent;
     };
     const LogPage page = fill_log_page(plan_, std::move(reads_), record_, is_awaited, query_);
@@ -131,7 +131,7 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
     respond_(json_response(
         {{"chunks", chunks_view(job, page.chunks)},
          {"preempted", preempted_view(job, page.preempted)},
-         {"unreachable", unreachable_view(api_.manager.control(), job, page.unreachable)},
+         {"unreachable", unreachable_view(api_.manager.view(), job, page.unreachable)},
          {"cursor", write_cursor(query_.cursor)},
          {"done", page.done},
          {"job", page.done ? job_view(api_.manager, record_) : Json()}}));

@@ -17,7 +17,7 @@ struct NodeRequest {
 // A node's name may hold anything, so it goes in the body.
 Result<NodeRequest> read_node_request(Call& call, bool takes_deadline) {
   TRY(call.query.finish());
-  TRY(check_admin(call.api.manager.control().cluster(), call.caller, "change a node"));
+  TRY(check_admin(call.api.manager.view().cluster(), call.caller, "change a node"));
   const Json body = TRY(parse_json(call.request.body));
   NodeRequest request;
   Fields fields(body);
@@ -35,7 +35,7 @@ Reply<> answer_with_node(const Call& call, const std::string& name) {
       respond(error_response(stored.error()));
       return;
     }
-    const std::vector<NodeView> nodes = manager.control().nodes();
+    const std::vector<NodeView> nodes = manager.view().nodes();
     const auto node =
         std::ranges::find(nodes, name, [](const NodeView& view) { return view.spec.name; });
     respond(json_response({{"node", node == nodes.end() ? Json() : node_view(*node)}}));
@@ -45,12 +45,12 @@ Reply<> answer_with_node(const Call& call, const std::string& name) {
 void change_node(const Call& call, const char* action, const std::string& name,
                  const std::function<Result<>(Control&, Time)>& change) {
   const auto make = [&](Control& control, Time now) -> Result<> {
-    AuditValues before = audited::state_of_node(control, name);
+    AuditValues before = audited::state_of_node(control.view(), name);
     TRY(change(control, now));
     call.api.manager.audit(call.caller, {.action = action,
                                          .target = name,
                                          .before = std::move(before),
-                                         .after = audited::state_of_node(control, name)});
+                                         .after = audited::state_of_node(control.view(), name)});
     return {};
   };
   call.api.manager.change(make, answer_with_node(call, name));
@@ -61,14 +61,14 @@ void change_node(const Call& call, const char* action, const std::string& name,
 Handled get_nodes(Call& call) {
   TRY(call.query.finish());
   Json nodes = Json::array();
-  for (const NodeView& node : call.api.manager.control().nodes()) nodes.push_back(node_view(node));
+  for (const NodeView& node : call.api.manager.view().nodes()) nodes.push_back(node_view(node));
   return call.answer({{"nodes", std::move(nodes)}});
 }
 
 Handled drain_node(Call& call) {
   const NodeRequest wanted = TRY(read_node_request(call, /*takes_deadline=*/true));
   change_node(call, "node.drain", wanted.name, [&](Control& control, Time now) {
-    return control.drain_node(
+    return control.nodes().drain(
         wanted.name, wanted.deadline ? std::optional(now + *wanted.deadline) : std::nullopt);
   });
   return nullptr;
@@ -77,7 +77,7 @@ Handled drain_node(Call& call) {
 Handled resume_node(Call& call) {
   const NodeRequest wanted = TRY(read_node_request(call, /*takes_deadline=*/false));
   change_node(call, "node.resume", wanted.name,
-              [&](Control& control, Time /*now*/) { return control.resume_node(wanted.name); });
+              [&](Control& control, Time /*now*/) { return control.nodes().resume(wanted.name); });
   return nullptr;
 }
 

@@ -45,7 +45,7 @@ Result<JobFilter> read_job_filter(Query& query) {
 Result<Json> matches_view(const Api& api, const User& caller, JobFilter filter) {
   Manager& manager = api.manager;
   manager.flush();
-  filter.reach = within_reach(manager.control().cluster(), caller);
+  filter.reach = within_reach(manager.view().cluster(), caller);
   const JobMatches matches = api.search.index().find(filter);
   Json jobs = Json::array();
   for (const JobId id : matches.page) {

@@ -74,7 +74,7 @@ Handled get_samples(Call& call) {
 
 Handled get_budget_history(Call& call) {
   const Duration span = TRY(read_span(call));
-  TRY(check_market(call.api.manager.control().market()));
+  TRY(check_market(call.api.manager.view().market()));
   Json series = Json::array();
   for (const MarketHistory::Point& point : call.api.monitor.market_history(span)) {
     Json shares = Json::object();

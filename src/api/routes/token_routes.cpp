@@ -29,7 +29,7 @@ Result<Keyring*> keyring_for(const Call& call) {
 }
 
 bool manages_all_tokens(const Call& call) {
-  return is_admin(call.api.manager.control().cluster(), call.caller);
+  return is_admin(call.api.manager.view().cluster(), call.caller);
 }
 
 Json token_view(const TokenRecord& token) {
@@ -63,7 +63,7 @@ Result<TokenWish> read_token_wish(const Json& body) {
 // Whom the token is to stand for, if the caller may have it.
 Result<std::string> holder_of(const Call& call, const TokenWish& wish) {
   if (wish.kind == tls::TokenKind::kJoin) {
-    TRY(check_admin(call.api.manager.control().cluster(), call.caller, "make a join token"));
+    TRY(check_admin(call.api.manager.view().cluster(), call.caller, "make a join token"));
     return call.caller.name;
   }
   const std::string name = wish.user.value_or(call.caller.name);
@@ -77,7 +77,7 @@ Result<std::string> holder_of(const Call& call, const TokenWish& wish) {
                  .cause = "only root and the daemon's own user may make a token for another",
                  .remedy = "leave out the user, or ask an administrator"});
   }
-  TRY(check_served(call.api.manager.control().cluster(), *holder));
+  TRY(check_served(call.api.manager.view().cluster(), *holder));
   return holder->name;
 }
 
@@ -95,7 +95,7 @@ Handled get_caller(Call& call) {
   TRY(call.query.finish());
   return call.answer({{"user", bytes_to_json(call.caller.name)},
                       {"uid", call.caller.uid},
-                      {"admin", is_admin(call.api.manager.control().cluster(), call.caller)},
+                      {"admin", is_admin(call.api.manager.view().cluster(), call.caller)},
                       {"token", or_null(call.token, token_view)}});
 }
 

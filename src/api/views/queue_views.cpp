@@ -10,12 +10,12 @@ Json losses_view(const Losses& losses) {
           {"lost_work_core_seconds", plain_number(std::round(losses.work_core_s * 1000) / 1000)}};
 }
 
-Json queues_view(const Control& control) {
-  const std::vector<QueueView> figures = control.queues();
+Json queues_view(const ClusterView& view) {
+  const std::vector<QueueView> figures = view.queues();
   Json queues = Json::array();
-  for (const QueueId id : in_tree_order(control.cluster())) {
+  for (const QueueId id : in_tree_order(view.cluster())) {
     const QueueView& now = figures.at(raw(id));
-    queues.emplace_back(public_settings_view(control.cluster(), id))
+    queues.emplace_back(public_settings_view(view.cluster(), id))
         .update({{"min", amounts_view(now.min)},
                  {"max", amounts_view(now.max)},
                  {"share", amounts_view(now.share)},
@@ -23,7 +23,7 @@ Json queues_view(const Control& control) {
                  {"demand", amounts_view(now.demand)},
                  {"running_jobs", now.running_jobs},
                  {"pending_jobs", now.pending_jobs}});
-    queues.back().update(losses_view(control.losses_of(id)));
+    queues.back().update(losses_view(view.losses_of(id)));
   }
   return queues;
 }

@@ -4,7 +4,7 @@
 
 #include "api/wire/queue_settings.h"
 #include "codec/json.h"
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 
 namespace heddle {
 
@@ -13,6 +13,6 @@ Json losses_view(const Losses& losses);
 
 // As they stand now, each followed by those beneath it. Every user may see this, so it leaves the
 // ACLs out.
-Json queues_view(const Control& control);
+Json queues_view(const ClusterView& view);
 
 }  // namespace heddle

@@ -96,9 +96,9 @@ Json groups_view(const JobRecord& record) {
 }
 
 Json why_view(const Manager& manager, const JobRecord& record) {
-  if (record.status.cancelling || record.status.total().left() == 0) return nullptr;
+  if (record.status.waiting_tasks() == 0) return nullptr;
   if (const auto& failure = manager.store_failure()) return describe(*failure);
-  return or_null(manager.control().why_waiting(record.job->id, wall_time()),
+  return or_null(manager.view().why_waiting(record.job->id, wall_time()),
                  [](const WaitReason& reason) { return explain(reason); });
 }
 
@@ -113,7 +113,7 @@ Json attempt_view(const Manager& manager, const Attempt& attempt) {
   const Outcome& outcome = attempt.outcome;
   const bool running = attempt.state == State::kRunning;
   const Usage usage =
-      running ? manager.usage(attempt.id)
+      running ? manager.links().usage(attempt.id)
               : Usage{.cpu_time = outcome.cpu_time, .peak_memory_bytes = outcome.peak_memory_bytes};
   return {{"attempt", attempt.number},
           {"attempt_id", attempt.number == 0 ? Json() : Json(to_string(attempt.id))},
@@ -161,14 +161,14 @@ Json job_view(const Manager& manager, const JobRecord& record) {
   const Job& job = *record.job;
   const JobSpec& spec = job.spec;
   const JobStatus& status = record.status;
-  const Usage running = manager.usage(job.id);
+  const Usage running = manager.links().usage(job.id);
   Json view =
       with_members(tree_of(brief_of(record)),
                    {
                        {"application_id", or_null(spec.master, &MasterSpec::external_id)},
                        {"uid", job.owner.uid},
                        {"why", why_view(manager, record)},
-                       {"notice", or_null(manager.control().last_notice(job.id), notice_view)},
+                       {"notice", or_null(manager.view().last_notice(job.id), notice_view)},
                        {"failure", or_null(status.first_failure,
                                            [](const Failure& failure) {
                                              return Json{{"exit_status", failure.exit_status},
@@ -197,7 +197,7 @@ Json job_view(const Manager& manager, const JobRecord& record) {
 }
 
 Json share_view(const Manager& manager, JobId id) {
-  const std::optional<JobShare> now = manager.control().share_of(id);
+  const std::optional<JobShare> now = manager.view().share_of(id);
   return {{"share", now ? amounts_view(now->share) : Json()},
           {"used", now ? amounts_view(now->used) : Json()},
           {"aged_priority", or_null(now, &JobShare::aged_priority)}};
@@ -207,14 +207,14 @@ Json wait_view(const Manager& manager, const JobRecord& record) {
   const JobId id = record.job->id;
   const Json why = why_view(manager, record);
   const bool can_start = !why.is_null() && !manager.store_failure();
-  return {{"id", to_string(id)},
-          {"state", name_of(record.status.state)},
-          {"why", why},
-          {"notice", or_null(manager.control().last_notice(id), notice_view)},
-          {"pending_tasks", record.status.cancelling ? 0 : record.status.total().left()},
-          {"estimated_start_at",
-           can_start ? or_null(manager.control().estimate_start(id, wall_time()), unix_seconds)
-                     : Json()}};
+  return {
+      {"id", to_string(id)},
+      {"state", name_of(record.status.state)},
+      {"why", why},
+      {"notice", or_null(manager.view().last_notice(id), notice_view)},
+      {"pending_tasks", record.status.cancelling ? 0 : record.status.total().left()},
+      {"estimated_start_at",
+       can_start ? or_null(manager.view().estimate_start(id, wall_time()), unix_seconds) : Json()}};
 }
 
 Json environment_view(const Environment& env) {

@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "agent/supervisor/task_process.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
@@ -29,7 +30,6 @@ namespace heddle {
 namespace {
 
 constexpr Duration kLookForRankEvery{10};
-constexpr int kSignalledStatusBase = 128;
 
 std::string inherited(const char* name) { return environment_value(name).value_or(""); }
 
@@ -101,7 +101,7 @@ Result<> fork_to(const std::function<Error()>& become) {
 // The status of the first child that fails, or 0 once all have succeeded.
 int wait_for_children() {
   for (int status = 0; ::wait(&status) > 0;) {
-    if (WIFSIGNALED(status)) return kSignalledStatusBase + WTERMSIG(status);
+    if (WIFSIGNALED(status)) return kSignalStatusBase + WTERMSIG(status);
     if (WEXITSTATUS(status) != 0) return WEXITSTATUS(status);
   }
   return 0;

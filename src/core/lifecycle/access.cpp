@@ -61,9 +61,15 @@ Result<> check_served(const ClusterSpec& cluster, const User& caller) {
                .remedy = "start your own with `heddle up`, or have root run one for everybody"});
 }
 
+bool may_access(const ClusterSpec& cluster, const User& caller, const Job& job,
+                std::optional<QueueId> leaf) {
+  if (caller.uid == job.owner.uid) return true;
+  return leaf ? is_admin_of(cluster, caller, *leaf)
+              : is_admin_of_path(cluster, caller, job.spec.queue);
+}
+
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job) {
-  if (caller.uid == job.owner.uid) return {};
-  if (is_admin_of_path(cluster, caller, job.spec.queue)) return {};
+  if (may_access(cluster, caller, job)) return {};
   return fail({.code = ErrorCode::kForbidden,
                .cause = compose("job {} belongs to another user", raw(job.id)),
                .remedy = "ask its owner or an administrator; `heddle jobs` lists your own"});

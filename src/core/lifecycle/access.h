@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "core/lifecycle/made_queues.h"
+#include "core/lifecycle/rules/made_queues.h"
 #include "core/model/cluster.h"
 #include "core/model/job.h"
 
@@ -21,7 +21,9 @@ bool may_submit(const ClusterSpec& cluster, const User& caller, QueueId queue);
 // A daemon that is not root cannot become anyone else, so it serves its own user alone.
 Result<> check_served(const ClusterSpec& cluster, const User& caller);
 // Reading a job, its logs included, and changing it take the same right: its owner's, and its
-// queue's admins'.
+// queue's admins'. `leaf` spares a search for the job's queue.
+bool may_access(const ClusterSpec& cluster, const User& caller, const Job& job,
+                std::optional<QueueId> leaf = {});
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job);
 bool may_see_environment(const User& caller, const Job& job);
 

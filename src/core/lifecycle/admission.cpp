@@ -1,192 +1,134 @@
 #include "core/lifecycle/admission.h"
 
-#include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/lifecycle/made_queues.h"
-#include "core/model/queue_path.h"
+#include "core/lifecycle/rules/admission_rules.h"
+#include "core/lifecycle/rules/closed_nodes.h"
+#include "core/lifecycle/rules/job_rules.h"
+#include "core/lifecycle/rules/priority.h"
+#include "core/lifecycle/rules/queue_choice.h"
+#include "core/sched/explain/explainer.h"
 
 namespace heddle {
 
-namespace {
-
-constexpr std::size_t kMostListed = 12;
-
-// A remedy that lists the leaves at or beneath a queue, and the parents that make them on demand.
-std::string offer_leaves(const ClusterSpec& cluster, QueueId top) {
-  std::vector<std::string> paths;
-  for (std::uint32_t id = 0; id < cluster.queues.size(); ++id) {
-    const QueueSpec& queue = cluster.queues[id];
-    if (!(queue.is_leaf || queue.on_demand) || queue.origin != QueueOrigin::kDeclared ||
-        std::ranges::count(cluster.lineage(QueueId{id}), top) == 0) {
-      continue;
-    }
-    if (paths.size() == kMostListed) {
-      return compose("choose from: {} and more; see `heddle queues`", join(paths, ", "));
-    }
-    paths.push_back(queue.is_leaf ? queue.path : queue.path + ".NAME");
-  }
-  return paths.empty()
-             ? "name no queue, so that a placement rule chooses one, or ask an administrator"
-             : "choose from: " + join(paths, ", ");
+Result<Admitted> Admission::submit(Time now, User owner, JobSpec spec) {
+  Warnings warnings;
+  Destination where = TRY(place_job(scheduler_.ledger(), owner, spec, warnings));
+  TRY(check_open_to(cluster(), owner, where));
+  const bool makes_queue = !where.to_make.empty();
+  const QueueId queue = open_queue(std::move(where));
+  Result<Admitted> admitted =
+      admit(now, std::move(owner), std::move(spec), queue, std::move(warnings));
+  if (!admitted && makes_queue) jobs_.close_if_empty(queue);
+  return admitted;
 }
 
-Result<> check_task_size(const QueueSpec& leaf, const Job& job, std::uint32_t group) {
-  const GroupSpec& wanted = job.spec.groups[group];
-  Amounts size(wanted.resources.begin(), wanted.resources.end());
-  size.emplace(kMemory, static_cast<double>(wanted.memory_mib));
-  size.emplace(kCores, to_cores(wanted.millicores.value_or(job.shape(group).millicores)));
-  for (const auto& [resource, amount] : size) {
-    const double most = within_max_task(leaf, resource, amount);
-    if (most == amount) continue;
-    return invalid(
-        compose("a task of group {} needs {}, but the max_task of queue {} is {}",
-                quote(wanted.name), format_amount(resource, amount), quote(leaf.path),
-                format_amount(resource, most)),
-        "ask for smaller tasks, choose another queue, or have an administrator raise max_task");
-  }
-  return {};
+Result<Admitted> Admission::admit(Time now, User owner, JobSpec spec, QueueId queue,
+                                  Warnings warnings) {
+  const QueueSpec& leaf = cluster().at(queue);
+  Admitted admitted{
+      .id = JobId{raw(last_job_) + 1},
+      .warnings = std::move(warnings),
+      .queue = leaf.path,
+      .was_placed = !cluster().mappings.empty() &&
+                    expand_queue_name(cluster(), spec.queue).value_or("") != leaf.path};
+  TRY(jobs_.counts().check(scheduler_.ledger(), queue, owner.name));
+  for (GroupSpec& group : spec.groups) add_default_labels(leaf, group);
+  admitted.priority = TRY(grant_priority(leaf, owner, spec.priority, admitted.warnings));
+  JobStatus status{.priority = admitted.priority, .cpu_shares = spec.cpu_shares};
+  for (const GroupSpec& group : spec.groups) status.groups.push_back({.count = group.count});
+  TRY(check_task_count(status.total().count));
+  TRY(check_rules(spec));
+  if (spec.master) status.master.emplace();
+  if (spec.gang) status.gang.emplace();
+
+  spec.queue = leaf.path;
+  const CpuClass cpu = choose_cpu_class(spec, leaf);
+  const auto job = std::make_shared<const Job>(Job{.id = admitted.id,
+                                                   .owner = std::move(owner),
+                                                   .submitted = now,
+                                                   .cpu = cpu,
+                                                   .spec = std::move(spec)});
+  TRY(check_groups(leaf, *job));
+  TRY(check_could_run(with_closed_nodes(scheduler_.ledger(), nodes_.all(), *job, nullptr,
+                                        scheduler_.check(job, queue)),
+                      admitted.warnings));
+  std::ranges::move(warn_of(*job, leaf), std::back_inserter(admitted.warnings));
+
+  last_job_ = job->id;
+  LiveJob& live = jobs_.add(job, std::move(status), queue);
+  jobs_.plan_expiry(live, std::nullopt);
+  jobs_.touch(live);
+  round_.writes.new_jobs.push_back(job);
+
+  return admitted;
 }
 
-}  // namespace
-
-Result<std::string_view> expand_queue_name(const ClusterSpec& cluster, std::string_view name) {
-  if (!cluster.short_queue_names || name == kRootPath || name.find('.') != std::string_view::npos) {
-    return without_root(name);
-  }
-  std::vector<std::string_view> paths;
-  for (const QueueSpec& queue : cluster.queues) {
-    // Or one user's new queue could make a name ambiguous for all.
-    if (!queue.is_leaf || queue.origin != QueueOrigin::kDeclared || own_name(queue.path) != name) {
-      continue;
-    }
-    if (queue.path == name) return name;
-    paths.emplace_back(queue.path);
-  }
-  if (paths.size() <= 1) return paths.empty() ? name : paths[0];
-  const std::size_t count = paths.size();
-  paths.resize(std::min(count, kMostListed));
-  return fail({.place = "queue",
-               .cause = compose("{} is the last name of {} queues", quote(name), count),
-               .remedy = compose("give the whole path: {}{}", join(paths, ", "),
-                                 count > kMostListed ? " and more" : "")});
+Result<Warnings> Admission::change(const User& caller, JobId id, const JobChange& wanted) {
+  LiveJob& live = *TRY(jobs_.existing(id));
+  Destination where{.queue = live.queue};
+  if (wanted.queue) where = TRY(find_destination(scheduler_.ledger(), *wanted.queue));
+  if (where.queue != live.queue) TRY(check_open_to(cluster(), caller, where));
+  const bool makes_queue = !where.to_make.empty();
+  const QueueId queue = open_queue(std::move(where));
+  Result<Warnings> changed = apply_change(caller, live, wanted, queue);
+  if (!changed && makes_queue) jobs_.close_if_empty(queue);
+  return changed;
 }
 
-Error missing_error(const ClusterSpec& cluster, std::string_view path) {
-  return {.place = "queue",
-          .cause = "there is no queue " + quote(path),
-          .remedy = offer_leaves(cluster, kRootQueue)};
-}
-
-Error parent_error(const ClusterSpec& cluster, QueueId parent) {
-  return {.place = "queue",
-          .cause = compose("queue {} is a parent, and only leaves hold jobs",
-                           quote(cluster.at(parent).path)),
-          .remedy = offer_leaves(cluster, parent)};
-}
-
-Result<QueueId> find_queue(const ClusterSpec& cluster, std::string_view path) {
-  if (const std::optional<QueueId> id = look_up_queue(cluster, without_root(path))) return *id;
-  return fail(missing_error(cluster, without_root(path)));
-}
-
-Result<> check_queues_kept(const ClusterSpec& cluster, const std::vector<JobRecord>& jobs) {
-  TRY(with_queues_of(cluster, jobs));
-  return {};
-}
-
-Result<> check_could_run(const std::optional<WaitReason>& obstacle, Warnings& warnings) {
-  if (!obstacle || std::holds_alternative<NoNodes>(*obstacle)) return {};
-  const auto* const over = std::get_if<OverLimit>(&*obstacle);
-  if (over == nullptr) {
-    warnings.push_back("the job will wait for another node: " + explain(*obstacle));
-    return {};
-  }
-  const std::string_view key = name_of(over->key);
-  return invalid(
-      compose("the job needs {} at once{}, but the {} of queue {} is {}, so it could never start",
-              format_amount(over->resource, over->needed),
-              over->label.empty() ? "" : " on nodes with the label " + quote(over->label), key,
-              quote(over->queue), format_amount(over->resource, over->limit)),
-      compose("ask for less, choose another queue, or have an administrator raise {}", key));
-}
-
-CpuClass choose_cpu_class(const JobSpec& spec, const QueueSpec& queue) {
-  const bool names_cores = std::ranges::any_of(
-      spec.groups, [](const GroupSpec& group) { return group.millicores.has_value(); });
-  return spec.cpu.value_or(names_cores && !spec.master ? CpuClass::kReserved : queue.rules.cpu);
-}
-
-Result<> check_task_count(std::int64_t tasks) {
-  if (tasks <= kMaxTasksPerJob) return {};
-  return fail(
-      {.place = "group",
-       .cause = compose("the job would have {} tasks, and the limit is {}", tasks, kMaxTasksPerJob),
-       .remedy = "split it into several jobs"});
-}
-
-void add_default_labels(const QueueSpec& leaf, GroupSpec& group) {
-  if (group.labels.empty()) group.labels = leaf.rules.default_labels;
-}
-
-Result<> check_groups(const QueueSpec& leaf, const Job& job, std::size_t first) {
-  const QueueRules& rules = leaf.rules;
-  for (auto group = static_cast<std::uint32_t>(first); group < job.spec.groups.size(); ++group) {
-    if (!rules.max_task.empty()) TRY(check_task_size(leaf, job, group));
-    for (const std::string& label : job.spec.groups[group].labels) {
-      if (rules.allows_label(label)) continue;
-      return invalid(
-          compose(
-              "group {} asks for the label {}, which is not among the allowed_labels of queue {}",
-              quote(job.spec.groups[group].name), quote(label), quote(leaf.path)),
-          rules.allowed_labels.empty()
-              ? "ask for no label, or choose another queue"
-              : "choose another queue, or from: " + printable(join(rules.allowed_labels, ", ")));
-    }
+Result<> Admission::check_move(const LiveJob& live, QueueId queue, Warnings& warnings) {
+  const Job& job = *live.job;
+  const QueueSpec& leaf = cluster().at(queue);
+  TRY(check_groups(leaf, job));
+  TRY(jobs_.counts().check(scheduler_.ledger(), queue, job.owner.name, live.queue));
+  TRY(check_could_run(scheduler_.check(live.job, queue), warnings));
+  const std::optional<Error> full = check_limits_for_move(scheduler_.ledger(), job.id, queue);
+  if (full) return fail(*full);
+  const std::optional<Duration> lifetime = leaf.rules.max_lifetime;
+  if (lifetime && job.submitted + *lifetime < live.status.expiry.value_or(Time::max())) {
+    warnings.push_back(
+        compose("by the max_lifetime of queue {}, the job is cancelled {} after its submission, or "
+                "now if that has passed",
+                quote(leaf.path), format_duration(*lifetime)));
   }
   return {};
 }
 
-double within_max_task(const QueueSpec& queue, std::string_view resource, double amount) {
-  const auto most = queue.rules.max_task.find(resource);
-  return most == queue.rules.max_task.end() ? amount : std::min(amount, most->second);
-}
-
-std::optional<Time> grant_expiry(const QueueSpec& leaf, const Job& job, std::optional<Time> asked) {
-  const QueueRules& rules = leaf.rules;
-  if (!asked && rules.default_lifetime) asked = job.submitted + *rules.default_lifetime;
-  if (!rules.max_lifetime) return asked;
-  return std::min(asked.value_or(Time::max()), job.submitted + *rules.max_lifetime);
-}
-
-Warnings warn_of_cpu_shares(const Job& job) {
-  if (job.cpu != CpuClass::kReserved) return {};
-  return {
-      "cpu_shares has no effect on a reserved job, whose weight is its cores; "
-      "submit with cpu = \"shared\" to use shares"};
-}
-
-Warnings warn_of_cost(const QueueSpec& queue, double cost) {
-  if (cost <= queue.rules.max_preempt_cost) return {};
-  return {compose("preempt_cost {} is lowered to {}, the max_preempt_cost of queue {}", cost,
-                  queue.rules.max_preempt_cost, quote(queue.path))};
-}
-
-Warnings warn_of(const Job& job, const QueueSpec& queue) {
-  const JobSpec& spec = job.spec;
-  Warnings warnings = spec.cpu_shares == 1 ? Warnings{} : warn_of_cpu_shares(job);
-  for (std::uint32_t group = 0; group < spec.groups.size(); ++group) {
-    std::ranges::move(warn_of_cost(queue, spec.groups[group].preempt_cost),
-                      std::back_inserter(warnings));
-    const std::int64_t reserved = job.shape(group).millicores;
-    if (spec.cpu_cap_millicores && *spec.cpu_cap_millicores < reserved) {
-      warnings.push_back(compose("group {} reserves {} a task, but cpu_cap lets a task use only {}",
-                                 quote(spec.groups[group].name), format_cores(reserved),
-                                 format_cores(*spec.cpu_cap_millicores)));
-    }
+Result<Warnings> Admission::apply_change(const User& caller, LiveJob& live, const JobChange& wanted,
+                                         QueueId queue) {
+  Warnings warnings = wanted.cpu_shares ? warn_of_cpu_shares(*live.job) : Warnings{};
+  if (queue != live.queue) TRY(check_move(live, queue, warnings));
+  if (wanted.priority || queue != live.queue) {
+    live.status.priority = TRY(grant_priority(
+        cluster().at(queue), caller, wanted.priority.value_or(live.status.priority), warnings));
   }
+
+  if (queue != live.queue) jobs_.move(live, queue);
+  live.status.cpu_shares = wanted.cpu_shares.value_or(live.status.cpu_shares);
+  for (const RunningAttempt& running : live.running.values()) {
+    round_.reweigh.push_back(running.node);
+  }
+  jobs_.touch(live);
   return warnings;
+}
+
+Result<> Admission::set_expiry(JobId id, Time when) {
+  LiveJob& live = *TRY(jobs_.existing(id));
+  jobs_.plan_expiry(live, when);
+  jobs_.touch(live);
+  return {};
+}
+
+QueueId Admission::open_queue(Destination where) {
+  QueueId id = where.queue;
+  for (QueueSpec& spec : where.to_make) {
+    const QueueId parent = spec.parent = id;
+    id = scheduler_.add_queue(std::move(spec));
+    billing_.note_made_queue(parent, id);
+  }
+  return id;
 }
 
 }  // namespace heddle

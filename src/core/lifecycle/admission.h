@@ -1,49 +1,67 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "base/error.h"
-#include "core/model/cluster.h"
-#include "core/model/records.h"
-#include "core/sched/explain/wait_reason.h"
+#include "core/lifecycle/billing.h"
+#include "core/lifecycle/job_table.h"
+#include "core/lifecycle/node_registry.h"
+#include "core/lifecycle/rules/made_queues.h"
 
 namespace heddle {
 
-using Warnings = std::vector<std::string>;
+struct Admitted {
+  JobId id{};
+  std::int64_t priority = 0;  // As granted.
+  Warnings warnings;
+  std::string queue;
+  bool was_placed = false;  // A rule gave it a queue that it did not name.
+};
 
-// A leaf or a parent. "root." in front is allowed.
-Result<QueueId> find_queue(const ClusterSpec& cluster, std::string_view path);
-// The path that a name stands for, without "root." in front. Only a short name can be refused.
-Result<std::string_view> expand_queue_name(const ClusterSpec& cluster, std::string_view name);
-Error missing_error(const ClusterSpec& cluster, std::string_view path);
-// For a job that was to go there.
-Error parent_error(const ClusterSpec& cluster, QueueId parent);
-// Refuses a cluster in which the queue of one of these jobs is no leaf, or is missing and could not
-// be made on demand.
-Result<> check_queues_kept(const ClusterSpec& cluster, const std::vector<JobRecord>& jobs);
-// Of what Scheduler::check() found: a limit refuses the job, and a lack of nodes draws a warning.
-Result<> check_could_run(const std::optional<WaitReason>& obstacle, Warnings& warnings);
-CpuClass choose_cpu_class(const JobSpec& spec, const QueueSpec& queue);
-Result<> check_task_count(std::int64_t tasks);
+struct JobChange {
+  std::optional<std::int64_t> priority;
+  std::optional<std::int64_t> cpu_shares;
+  std::optional<std::string> queue;
+};
 
-// Gives a group that asks for no label the leaf's default_labels.
-void add_default_labels(const QueueSpec& leaf, GroupSpec& group);
-// Refuses a group that is above the leaf's max_task, or asks for a label that it does not allow.
-// The groups before `first` were let in earlier.
-Result<> check_groups(const QueueSpec& leaf, const Job& job, std::size_t first = 0);
-// What the queue's max_task leaves of an amount of a resource, in the units of Amounts.
-double within_max_task(const QueueSpec& queue, std::string_view resource, double amount);
-// When the job is cancelled, if it asked for that time or for none.
-std::optional<Time> grant_expiry(const QueueSpec& leaf, const Job& job, std::optional<Time> asked);
+// Decides whether a job may enter a queue, at its submission or in a move, and with what priority
+// and lifetime. It makes queues on demand, and owns the sequence of job ids. A request that it
+// refuses changes nothing.
+class Admission {
+ public:
+  Admission(Scheduler& scheduler, JobTable& jobs, const NodeRegistry& nodes, Billing& billing,
+            Round& round, JobId last_job)
+      : scheduler_(scheduler),
+        jobs_(jobs),
+        nodes_(nodes),
+        billing_(billing),
+        round_(round),
+        last_job_(last_job) {}
 
-// What a job asks for that will not do what its submitter may expect.
-Warnings warn_of(const Job& job, const QueueSpec& queue);
-Warnings warn_of_cost(const QueueSpec& queue, double cost);
+  Result<Admitted> submit(Time now, User owner, JobSpec spec);
+  // The caller must have passed check_access(). Its rights in the job's queue are checked here.
+  Result<Warnings> change(const User& caller, JobId id, const JobChange& wanted);
+  // The job is cancelled if it is still unfinished then, or at its queue's max_lifetime.
+  Result<> set_expiry(JobId id, Time when);
 
-Warnings warn_of_cpu_shares(const Job& job);
+  // The rest is for Control and its other parts.
+  QueueId open_queue(Destination where);
+  void skip_ids_up_to(JobId id) { last_job_ = std::max(last_job_, id); }
+
+ private:
+  [[nodiscard]] const ClusterSpec& cluster() const { return scheduler_.ledger().cluster; }
+  Result<Admitted> admit(Time now, User owner, JobSpec spec, QueueId queue, Warnings warnings);
+  Result<> check_move(const LiveJob& live, QueueId queue, Warnings& warnings);
+  Result<Warnings> apply_change(const User& caller, LiveJob& live, const JobChange& wanted,
+                                QueueId queue);
+
+  Scheduler& scheduler_;
+  JobTable& jobs_;
+  const NodeRegistry& nodes_;
+  Billing& billing_;
+  Round& round_;
+  JobId last_job_;
+};
 
 }  // namespace heddle

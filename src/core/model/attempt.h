@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/signals.h"
 #include "base/time.h"
 #include "base/usage.h"
 #include "core/model/job.h"
@@ -61,6 +62,10 @@ struct Outcome {
   std::optional<Warned> warned;  // None if no supervisor has said.
   std::string note;              // Why it could not start, or what else its owner should know.
   std::string stderr_tail;       // Of a container that failed, for its master's diagnostics.
+
+  [[nodiscard]] int shell_status() const {
+    return exit_code.value_or(kSignalStatusBase + signal.value_or(0));
+  }
 };
 
 struct Attempt {

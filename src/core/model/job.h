@@ -221,6 +221,9 @@ struct JobStatus {
     }
     return sum;
   }
+
+  // Those of a job that is being cancelled will never start.
+  [[nodiscard]] std::int64_t waiting_tasks() const { return cancelling ? 0 : total().left(); }
 };
 
 }  // namespace heddle

@@ -107,6 +107,8 @@ struct QueueRules {
   std::optional<double> min_user_share;
   ByName<double> user_weights;
 
+  [[nodiscard]] Duration cap_grace(Duration asked) const { return std::min(asked, max_grace); }
+
   [[nodiscard]] bool allows_label(std::string_view label) const {
     return std::ranges::any_of(
         allowed_labels, [&](const std::string& each) { return each == "*" || each == label; });

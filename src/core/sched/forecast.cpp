@@ -50,8 +50,7 @@ class Forecast {
       const Task* const task = ledger_.find_task(victim.node, victim.id);
       if (!noticed_.insert(victim.id).second || task == nullptr) continue;
       const JobAccount& job = ledger_.jobs[task->job];
-      const Time kill =
-          now + std::min(job.job->spec.grace, ledger_.cluster.at(job.queue).rules.max_grace);
+      const Time kill = now + ledger_.cluster.at(job.queue).rules.cap_grace(job.job->spec.grace);
       ends_.erase({task->end, task->id});
       ends_[{std::min(kill, task->end), task->id}] = victim.node;
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/lifecycle/expiry_rule.h"
+#include "core/lifecycle/rules/expiry_rule.h"
 #include "os/log.h"
 
 namespace heddle {

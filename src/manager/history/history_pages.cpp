@@ -65,23 +65,23 @@ HistoryResult result_of(const Attempt& attempt) {
                                                          : HistoryResult::kUnfinished;
 }
 
-HistoryAttempt past_of(const Attempt& attempt, Time to) {
-  HistoryAttempt past{.group = attempt.group,
-                      .index = attempt.index,
-                      .number = attempt.number,
-                      .started = attempt.started,
-                      .ended = if_by(to, attempt.outcome.ended)};
-  if (!past.ended) return past;
-  past.result = result_of(attempt);
-  if (!attempt.checkpointed) return past;
+HistoryAttempt history_of(const Attempt& attempt, Time to) {
+  HistoryAttempt entry{.group = attempt.group,
+                       .index = attempt.index,
+                       .number = attempt.number,
+                       .started = attempt.started,
+                       .ended = if_by(to, attempt.outcome.ended)};
+  if (!entry.ended) return entry;
+  entry.result = result_of(attempt);
+  if (!attempt.checkpointed) return entry;
   Time worked_until = *attempt.checkpointed;
   if (attempt.notice && attempt.reason == EndReason::kPreempted &&
       worked_until >= attempt.notice->given) {
     worked_until = attempt.notice->given;
-    past.saving_took = std::max(*past.ended - worked_until, Duration::zero());
+    entry.saving_took = std::max(*entry.ended - worked_until, Duration::zero());
   }
-  past.saved = std::max(worked_until - attempt.started, Duration::zero());
-  return past;
+  entry.saved = std::max(worked_until - attempt.started, Duration::zero());
+  return entry;
 }
 
 class HistoryPageReader {
@@ -108,22 +108,22 @@ class HistoryPageReader {
   Result<> add(const JobRecord& record, std::uint64_t serial) {
     const Job& job = *record.job;
     const std::optional<Time> ended = if_by(to_, record.status.ended);
-    HistoryJob past{.id = job.id,
-                    .user = job.owner.name,
-                    .user_groups = groups_of(job.owner),
-                    .by_admin = is_admin(cluster_, job.owner),
-                    .submitted = job.submitted,
-                    .spec = needs_of(record),
-                    .priority = record.status.priority,
-                    .started = if_by(to_, record.status.started),
-                    .ended = ended,
-                    .cancelled = ended && record.status.state == State::kCancelled};
+    HistoryJob entry{.id = job.id,
+                     .user = job.owner.name,
+                     .user_groups = groups_of(job.owner),
+                     .by_admin = is_admin(cluster_, job.owner),
+                     .submitted = job.submitted,
+                     .spec = needs_of(record),
+                     .priority = record.status.priority,
+                     .started = if_by(to_, record.status.started),
+                     .ended = ended,
+                     .cancelled = ended && record.status.state == State::kCancelled};
     const std::vector<Attempt> attempts =
         TRY(store_.attempts_from({.job = job.id, .serial = serial}, room_));
     for (const Attempt& attempt : attempts) {
-      if (attempt.started <= to_) past.attempts.push_back(past_of(attempt, to_));
+      if (attempt.started <= to_) entry.attempts.push_back(history_of(attempt, to_));
     }
-    page_.jobs.push_back(std::move(past));
+    page_.jobs.push_back(std::move(entry));
     room_ -= std::ssize(attempts);
     if (room_ == 0) page_.next = compose("{}.{}", raw(job.id), attempts.back().id.serial + 1);
     return {};
@@ -150,16 +150,16 @@ class HistoryPageReader {
 
 }  // namespace
 
-HistoryFrame history_frame(const Control& control, Time from, Time to) {
+HistoryFrame history_frame(const ClusterView& view, Time from, Time to) {
   HistoryFrame frame{.from = from, .to = to};
-  for (NodeView& node : control.nodes()) {
-    if (control.find_node(node.spec.name)->record.is_lost) {
+  for (NodeView& node : view.nodes()) {
+    if (view.find_node(node.spec.name)->record.is_lost) {
       ++frame.lost_nodes;
     } else {
       frame.nodes.push_back(std::move(node.spec));
     }
   }
-  const Market& market = control.market();
+  const Market& market = view.market();
   frame.accounts.reserve(market.members().size());
   for (const AccountId id : market.members()) {
     const AccountTerms& terms = market.terms_of(id);

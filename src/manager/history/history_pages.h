@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 #include "core/model/history.h"
 #include "store/store.h"
 
 namespace heddle {
 
-HistoryFrame history_frame(const Control& control, Time from, Time to);
+HistoryFrame history_frame(const ClusterView& view, Time from, Time to);
 
 // One page of the jobs of a span, as they stood at its end. Each page reads a bounded number of
 // rows, so it may be empty before the last. An empty `cursor` asks for the first.

@@ -14,7 +14,7 @@ bool lies_within(std::string_view queue, std::string_view top) {
 
 UsageReport::UsageReport(Manager& manager, User reader, UsageQuery query)
     : manager_(manager), reader_(std::move(reader)), query_(std::move(query)) {
-  const ClusterSpec& cluster = manager_.control().cluster();
+  const ClusterSpec& cluster = manager_.view().cluster();
   sees_all_ = is_admin_of(cluster, reader_, kRootQueue);
   // To look each up by its path would take quadratic time.
   for (std::uint32_t id = 0; !sees_all_ && id < cluster.queues.size(); ++id) {
@@ -29,9 +29,9 @@ Result<bool> UsageReport::step(Time now) {
   days.end = TRY(manager_.store().usage_in(days, std::bind_front(&UsageReport::add, this)));
 
   UsageSums running;
-  const auto cpu_time = [&](AttemptId id) { return manager_.usage(id).cpu_time; };
+  const auto cpu_time = [&](AttemptId id) { return manager_.links().usage(id).cpu_time; };
   for (const UsageSpan& span :
-       manager_.control().open_usage_spans(now, start_of_day(days.end), cpu_time)) {
+       manager_.view().open_usage_spans(now, start_of_day(days.end), cpu_time)) {
     add_usage_span(span, days, running);
   }
   for (const auto& [key, sum] : running) add(key, sum);
@@ -57,7 +57,7 @@ void UsageReport::add(const UsageKey& key, const UsageSum& sum) {
 bool UsageReport::administers(const std::string& queue) {
   if (sees_all_) return true;
   const auto [known, is_new] = administered_.try_emplace(queue);
-  if (is_new) known->second = is_admin_of_path(manager_.control().cluster(), reader_, queue);
+  if (is_new) known->second = is_admin_of_path(manager_.view().cluster(), reader_, queue);
   return known->second;
 }
 

@@ -2,15 +2,15 @@
 
 namespace heddle {
 
-Census take_census(const Control& control) {
-  const Ledger& ledger = control.ledger();
-  Census census{.nodes = control.count_nodes(),
+Census take_census(const ClusterView& view) {
+  const Ledger& ledger = view.ledger();
+  Census census{.nodes = view.count_nodes(),
                 .capacity = ledger.nodes.total(),
                 .allocated = ledger.queue(kRootQueue).used};
   census.running_tasks = census.allocated[kSlotKind];
-  control.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId /*queue*/) {
+  view.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId /*queue*/) {
     ++(status.state == State::kRunning ? census.running_jobs : census.pending_jobs);
-    census.pending_tasks += waiting_tasks(status);
+    census.pending_tasks += status.waiting_tasks();
   });
   return census;
 }

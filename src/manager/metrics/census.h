@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 
 namespace heddle {
 
@@ -18,11 +18,6 @@ struct Census {
   std::int64_t pending_tasks = 0;
 };
 
-Census take_census(const Control& control);
-
-// Those of a job that is being cancelled will never start.
-inline std::int64_t waiting_tasks(const JobStatus& status) {
-  return status.cancelling ? 0 : status.total().left();
-}
+Census take_census(const ClusterView& view);
 
 }  // namespace heddle

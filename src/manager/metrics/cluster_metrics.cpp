@@ -33,14 +33,14 @@ struct QueueLoad {
   }
 };
 
-std::vector<QueueLoad> load_by_queue(const Control& control) {
-  const std::vector<QueueSpec>& queues = control.cluster().queues;
+std::vector<QueueLoad> load_by_queue(const ClusterView& view) {
+  const std::vector<QueueSpec>& queues = view.cluster().queues;
   std::vector<QueueLoad> loads(queues.size());
-  control.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId queue) {
+  view.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId queue) {
     const bool runs = status.state == State::kRunning;
     loads[raw(queue)].add({.running_jobs = runs ? 1 : 0,
                            .pending_jobs = runs ? 0 : 1,
-                           .pending_tasks = waiting_tasks(status),
+                           .pending_tasks = status.waiting_tasks(),
                            .waiting_since = runs ? kNoEnd : status.waiting_since.value_or(kNoEnd)});
   });
   for (std::size_t id = queues.size() - 1; id > 0; --id) {
@@ -69,7 +69,7 @@ double seconds_left(const AccountView& account, const Market& market, Time now) 
 
 }  // namespace
 
-void write_cluster(Exposition& page, const Control& control, const Census& census,
+void write_cluster(Exposition& page, const ClusterView& view, const Census& census,
                    const MeasuredUse& use) {
   page.gauge("heddle_jobs", "Unfinished jobs, by state.");
   page.add(census.pending_jobs, {{"state", "pending"}});
@@ -79,7 +79,7 @@ void write_cluster(Exposition& page, const Control& control, const Census& censu
   page.add(census.running_tasks, {{"state", "running"}});
   add_each(page.gauge("heddle_nodes", "Nodes, by state."), "state", census.nodes);
 
-  const ResourceNames& names = control.ledger().names;
+  const ResourceNames& names = view.ledger().names;
   add_amounts(page.gauge("heddle_capacity", "What the nodes have. Memory is in bytes."),
               names.to_amounts(census.capacity));
   add_amounts(page.gauge("heddle_allocated", "What running tasks hold. Only reserved cores count."),
@@ -96,9 +96,9 @@ void write_reasons(Exposition& page, const Reasons& reasons) {
            "reason", jobs);
 }
 
-void write_queues(Exposition& page, const Control& control, Time now) {
-  const ClusterSpec& cluster = control.cluster();
-  std::vector<std::size_t> ids = declared_queues(control.ledger());
+void write_queues(Exposition& page, const ClusterView& view, Time now) {
+  const ClusterSpec& cluster = view.cluster();
+  std::vector<std::size_t> ids = declared_queues(view.ledger());
   const std::size_t shown = std::min(ids.size(), kMostQueuesInMetrics);
   page.gauge("heddle_queues_omitted", "Declared queues that are too many to have metrics.")
       .add(ids.size() - shown);
@@ -107,7 +107,7 @@ void write_queues(Exposition& page, const Control& control, Time now) {
     return Exposition::Labels{{"queue", cluster.queues[id].path}};
   };
 
-  const std::vector<QueueView> views = control.queues();
+  const std::vector<QueueView> views = view.queues();
   const auto write_amounts = [&](std::string_view name, std::string_view help,
                                  Amounts QueueView::* figure) {
     page.gauge(name, help);
@@ -119,7 +119,7 @@ void write_queues(Exposition& page, const Control& control, Time now) {
   write_amounts("heddle_queue_guarantee", "The queue's min, where it has one.", &QueueView::min);
   write_amounts("heddle_queue_limit", "The queue's max, where it has one.", &QueueView::max);
 
-  const std::vector<QueueLoad> loads = load_by_queue(control);
+  const std::vector<QueueLoad> loads = load_by_queue(view);
   const auto write_load = [&](std::string_view name, std::string_view help, const auto& figure) {
     page.gauge(name, help);
     for (const std::size_t id : ids) page.add(std::invoke(figure, loads[id]), labels_of(id));

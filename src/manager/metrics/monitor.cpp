@@ -54,7 +54,7 @@ void Monitor::on_round(const Manager& manager, const Report& report) {
   const Time now = timers_.now();
   if (report.is_stored) note_ends(report.round.writes, now);
 
-  const bool has_jobs = control().ledger().slots.size() > 0;
+  const bool has_jobs = view().ledger().slots.size() > 0;
   if (!has_jobs) {
     rest(now);
   } else if (!timer_) {
@@ -62,7 +62,7 @@ void Monitor::on_round(const Manager& manager, const Report& report) {
     record_cluster(now);
     timer_ = timers_.after(kSampleEvery, [this] { begin_sample(); });
   }
-  const bool has_ticked = control().market().last_tick() != market_tick_;
+  const bool has_ticked = view().market().last_tick() != market_tick_;
   if (has_ticked || !report.round.writes.market.empty() || (market_was_busy_ && !has_jobs)) {
     record_market(now);
   }
@@ -86,7 +86,7 @@ void Monitor::rest(Time now) {
 
 void Monitor::begin_sample() {
   const WorkClock work;
-  meter_.begin_sweep(control());
+  meter_.begin_sweep(view());
   sample_cost_ = work.spent();
   timer_ = timers_.after(Duration::zero(), [this] { continue_sample(); });
 }
@@ -106,11 +106,11 @@ void Monitor::continue_sample() {
 
 void Monitor::finish_sample(Time now) {
   for (const JobId id : meter_.running_jobs()) {
-    if (control().is_unfinished(id) && !jobs_.offer(id)) break;
+    if (view().is_unfinished(id) && !jobs_.offer(id)) break;
   }
   const UseMeter::Totals totals = meter_.take_totals(now, jobs_.live());
   for (const auto& [id, use] : totals.jobs) {
-    if (const auto record = control().unfinished_job(id)) {
+    if (const auto record = view().unfinished_job(id)) {
       jobs_.add(id, to_sample(now, *record, use));
     }
   }
@@ -127,12 +127,12 @@ void Monitor::close_window(double used_cores) {
 }
 
 void Monitor::record_cluster(Time now) {
-  latest_ = {.at = now, .values = to_columns(take_census(control()), use_)};
+  latest_ = {.at = now, .values = to_columns(take_census(view()), use_)};
   cluster_.add(latest_.at, latest_.values);
 }
 
 void Monitor::record_market(Time now) {
-  const Market& market = control().market();
+  const Market& market = view().market();
   market_tick_ = market.last_tick();
   market_was_busy_ = market.spec() != nullptr && timer_ != nullptr;
   if (market.spec() != nullptr) market_.add(now, market.view());
@@ -141,7 +141,7 @@ void Monitor::record_market(Time now) {
 std::vector<ClusterSeries::Point> Monitor::cluster_history(Duration span) {
   const Time now = timers_.now();
   std::vector<ClusterSeries::Point> points = cluster_.read(now - span, now);
-  const Census& census = census_.get(timers_, [&] { return take_census(control()); });
+  const Census& census = census_.get(timers_, [&] { return take_census(view()); });
   points.back().values = to_columns(census, use_);
   return points;
 }
@@ -154,12 +154,12 @@ std::vector<MarketHistory::Point> Monitor::market_history(Duration span) {
 
 const Reasons& Monitor::reasons() {
   return reasons_.get(timers_, [&] {
-    return count_reasons(control(), timers_.now(), manager_->store_failure().has_value());
+    return count_reasons(view(), timers_.now(), manager_->store_failure().has_value());
   });
 }
 
 std::vector<JobSample> Monitor::samples_of(JobId id) {
-  const std::optional<JobRecord> record = control().unfinished_job(id);
+  const std::optional<JobRecord> record = view().unfinished_job(id);
   if (record && record->status.started) jobs_.demand(id, timers_.now());
   return jobs_.samples_of(id);
 }
@@ -167,10 +167,10 @@ std::vector<JobSample> Monitor::samples_of(JobId id) {
 const std::string& Monitor::cluster_metrics() {
   return metrics_.get(timers_, [&] {
     Exposition page;
-    write_cluster(page, control(), take_census(control()), use_);
+    write_cluster(page, view(), take_census(view()), use_);
     write_reasons(page, reasons());
-    write_queues(page, control(), timers_.now());
-    write_market(page, control().market(), timers_.now());
+    write_queues(page, view(), timers_.now());
+    write_market(page, view().market(), timers_.now());
     return page.take();
   });
 }

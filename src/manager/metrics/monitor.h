@@ -44,7 +44,7 @@ class Monitor final : public RoundObserver {
   [[nodiscard]] const Counters& counters() const { return counters_; }
 
  private:
-  [[nodiscard]] const Control& control() const { return manager_->control(); }
+  [[nodiscard]] const ClusterView& view() const { return manager_->view(); }
   void note_ends(const Batch& writes, Time now);
   void rest(Time now);
   void begin_sample();

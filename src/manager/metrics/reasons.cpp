@@ -117,10 +117,10 @@ std::string_view label_of(WaitKind kind) {
   return kLabels.at(static_cast<std::size_t>(kind));
 }
 
-Reasons count_reasons(const Control& control, Time now, bool store_fails) {
+Reasons count_reasons(const ClusterView& view, Time now, bool store_fails) {
   std::vector<WaitingJob> waiting;
-  control.visit_jobs([&](const Job& job, const JobStatus& status, QueueId /*queue*/) {
-    const std::int64_t tasks = waiting_tasks(status);
+  view.visit_jobs([&](const Job& job, const JobStatus& status, QueueId /*queue*/) {
+    const std::int64_t tasks = status.waiting_tasks();
     if (tasks > 0) waiting.push_back({.id = job.id, .tasks = tasks});
   });
   const std::span<const WaitingJob> rest = arrange(waiting);
@@ -135,7 +135,7 @@ Reasons count_reasons(const Control& control, Time now, bool store_fails) {
       kinds.push_back(WaitKind::kStore);
       continue;
     }
-    const std::optional<WaitReason> reason = control.why_waiting(job.id, now);
+    const std::optional<WaitReason> reason = view.why_waiting(job.id, now);
     kinds.push_back(reason ? std::visit(KindOf(), *reason) : WaitKind::kOther);
   }
 

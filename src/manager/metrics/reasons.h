@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 
 namespace heddle {
 
@@ -56,6 +56,6 @@ struct Reasons {
 };
 
 // Asks the scheduler about a few hundred jobs at most. While the store fails, all wait for that.
-Reasons count_reasons(const Control& control, Time now, bool store_fails);
+Reasons count_reasons(const ClusterView& view, Time now, bool store_fails);
 
 }  // namespace heddle

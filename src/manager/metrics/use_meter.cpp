@@ -31,17 +31,17 @@ void UseMeter::note_end(const Attempt& attempt, Time now) {
   if (unread_s > 0) ended_cpu_s_[attempt.id.job] += unread_s * part;
 }
 
-void UseMeter::begin_sweep(const Control& control) {
+void UseMeter::begin_sweep(const ClusterView& view) {
   std::vector<Reading> readings;
   readings.reserve(readings_.size());
   auto known = readings_.begin();
-  control.visit_jobs([&](const Job& job, const JobStatus& status, QueueId /*queue*/) {
+  view.visit_jobs([&](const Job& job, const JobStatus& status, QueueId /*queue*/) {
     if (status.state != State::kRunning) return;
-    for (const auto& [node, id] : control.running_attempts(job.id)) {
+    for (const auto& [node, id] : view.running_attempts(job.id)) {
       while (known != readings_.end() && known->id < id) ++known;
       readings.push_back(known != readings_.end() && known->id == id
                              ? *known
-                             : Reading{.id = id, .at = control.find_running(id)->started});
+                             : Reading{.id = id, .at = view.find_running(id)->started});
     }
   });
   readings_ = std::move(readings);
@@ -55,8 +55,8 @@ bool UseMeter::sweep(const Manager& manager, Time now) {
 }
 
 void UseMeter::read(const Manager& manager, Time now, Reading& reading) const {
-  const RunningAttempt* const attempt = manager.control().find_running(reading.id);
-  const Usage usage = manager.usage(reading.id);
+  const RunningAttempt* const attempt = manager.view().find_running(reading.id);
+  const Usage usage = manager.links().usage(reading.id);
   reading.memory_mib = static_cast<float>(usage.memory_bytes) / kMiB;
   // No CPU time at all is no reading: the node is away, or has yet to tell of the attempt.
   if (attempt == nullptr || usage.cpu_time == CpuTime::zero()) {
@@ -64,7 +64,7 @@ void UseMeter::read(const Manager& manager, Time now, Reading& reading) const {
     return;
   }
   const Time at =
-      read_at_ ? read_at_(manager.control().spec_of_node(attempt->node).name).value_or(now) : now;
+      read_at_ ? read_at_(manager.view().spec_of_node(attempt->node).name).value_or(now) : now;
   if (std::chrono::abs(at - reading.at) < kShortestWindow) return;
   if (at > reading.at) {
     const CpuTime used = std::max(usage.cpu_time - reading.cpu_time, CpuTime::zero());

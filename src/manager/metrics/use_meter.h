@@ -33,7 +33,7 @@ class UseMeter {
   void reset(Time now);
   void note_end(const Attempt& attempt, Time now);
 
-  void begin_sweep(const Control& control);
+  void begin_sweep(const ClusterView& view);
   // Reads some more of the attempts, and returns whether that was the last of them.
   bool sweep(const Manager& manager, Time now);
   // Of the cluster, and of those jobs, since the last totals.

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "config/cluster_config.h"
-#include "core/lifecycle/made_queues.h"
-#include "core/lifecycle/priority.h"
+#include "core/lifecycle/rules/made_queues.h"
+#include "core/lifecycle/rules/priority.h"
 #include "sim/replay/history_jobs.h"
 #include "sim/snapshot.h"
 
@@ -52,21 +52,21 @@ std::int64_t count_unstarted(const HistoryJob& job) {
 
 }  // namespace
 
-Time start_of(const ClusterHistory& past) {
-  if (past.jobs.empty()) return past.frame.from;
-  return std::max(past.frame.from,
-                  std::ranges::min_element(past.jobs, {}, &HistoryJob::submitted)->submitted);
+Time start_of(const ClusterHistory& history) {
+  if (history.jobs.empty()) return history.frame.from;
+  return std::max(history.frame.from,
+                  std::ranges::min_element(history.jobs, {}, &HistoryJob::submitted)->submitted);
 }
 
-HistoryReplay::HistoryReplay(ClusterHistory past, const ClusterSpec& in_force)
-    : past_(std::move(past)) {
-  past_.frame.from = start_of(past_);
+HistoryReplay::HistoryReplay(ClusterHistory history, const ClusterSpec& in_force)
+    : history_(std::move(history)) {
+  history_.frame.from = start_of(history_);
   std::map<std::string, QueueSpec> leaves;
   for (const QueueSpec& queue : in_force.queues) {
     configured_[queue.path] = queue.opening;
     leaves[queue.path] = queue;
   }
-  for (HistoryJob& job : past_.jobs) {
+  for (HistoryJob& job : history_.jobs) {
     const auto [leaf, is_new] = leaves.try_emplace(job.spec.queue);
     if (is_new) {
       const Result<Destination> made = plan_queue_again(in_force, job.spec.queue);
@@ -79,23 +79,23 @@ HistoryReplay::HistoryReplay(ClusterHistory past, const ClusterSpec& in_force)
 Result<> HistoryReplay::check(const ClusterSpec& cluster) const {
   std::set<std::string> names;
   for (const QueueSpec& queue : cluster.queues) names.merge(named_resources_of(queue));
-  for (const NodeSpec& node : past_.frame.nodes) {
+  for (const NodeSpec& node : history_.frame.nodes) {
     for (const auto& [name, count] : node.resources) names.insert(name);
   }
   return check_resource_count(names);
 }
 
 Workload HistoryReplay::workload(const ClusterSpec& cluster) const {
-  Workload workload{.nodes = past_.frame.nodes, .openings = openings_under(cluster)};
+  Workload workload{.nodes = history_.frame.nodes, .openings = openings_under(cluster)};
   std::vector<PastStep> steps;
-  steps.reserve(past_.jobs.size());
-  for (std::size_t position = 0; position < past_.jobs.size(); ++position) {
-    const HistoryJob& job = past_.jobs[position];
-    const Time arrival = arrival_of(job, past_.frame.from);
+  steps.reserve(history_.jobs.size());
+  for (std::size_t position = 0; position < history_.jobs.size(); ++position) {
+    const HistoryJob& job = history_.jobs[position];
+    const Time arrival = arrival_of(job, history_.frame.from);
     steps.push_back({.at = arrival, .job = position});
     workload.tasks += count_tasks(job);
     if (!job.cancelled || !job.ended) continue;
-    steps.push_back({.at = std::max(arrival, Time(*job.ended - past_.frame.from)),
+    steps.push_back({.at = std::max(arrival, Time(*job.ended - history_.frame.from)),
                      .job = position,
                      .cancels = true});
   }
@@ -103,8 +103,8 @@ Workload HistoryReplay::workload(const ClusterSpec& cluster) const {
   workload.steps = steps.size();
   workload.step = [this, steps = std::move(steps)](std::size_t position) {
     const PastStep& step = steps[position];
-    const HistoryJob& job = past_.jobs[step.job];
-    if (!step.cancels) return Step{.at = step.at, .action = submit_of(job, past_.frame)};
+    const HistoryJob& job = history_.jobs[step.job];
+    if (!step.cancels) return Step{.at = step.at, .action = submit_of(job, history_.frame)};
     return Step{.at = step.at, .action = Cancel{.job = label_of(job), .may_be_over = true}};
   };
   return workload;
@@ -113,7 +113,7 @@ Workload HistoryReplay::workload(const ClusterSpec& cluster) const {
 // An account's own figures count, except where `cluster` edits that of the config in force.
 std::map<std::string, Opening> HistoryReplay::openings_under(const ClusterSpec& cluster) const {
   std::map<std::string, Opening> openings;
-  for (const HistoryAccount& account : past_.frame.accounts) {
+  for (const HistoryAccount& account : history_.frame.accounts) {
     openings[account.queue] = {.budget = account.balance, .rate = account.rate};
   }
   for (const QueueSpec& queue : cluster.queues) {
@@ -127,11 +127,11 @@ std::map<std::string, Opening> HistoryReplay::openings_under(const ClusterSpec& 
 }
 
 Json HistoryReplay::summary() const {
-  const Time from = past_.frame.from;
+  const Time from = history_.frame.from;
   std::int64_t started = 0;
   double total_s = 0;
   double longest_s = 0;
-  for (const HistoryJob& job : past_.jobs) {
+  for (const HistoryJob& job : history_.jobs) {
     if (!job.started) continue;
     const double wait_s = std::max(to_seconds(*job.started - std::max(job.submitted, from)), 0.0);
     ++started;
@@ -139,9 +139,9 @@ Json HistoryReplay::summary() const {
     longest_s = std::max(longest_s, wait_s);
   }
   return {{"from", json_number(to_seconds(from.time_since_epoch()))},
-          {"to", json_number(to_seconds(past_.frame.to.time_since_epoch()))},
-          {"jobs", past_.jobs.size()},
-          {"nodes", past_.frame.nodes.size()},
+          {"to", json_number(to_seconds(history_.frame.to.time_since_epoch()))},
+          {"jobs", history_.jobs.size()},
+          {"nodes", history_.frame.nodes.size()},
           {"recorded",
            {{"started", started},
             {"mean_wait_s", json_number(started > 0 ? total_s / static_cast<double>(started) : 0)},
@@ -154,8 +154,8 @@ Warnings HistoryReplay::assumptions() const {
   std::int64_t unstarted = 0;
   std::int64_t cancelled = 0;
   std::int64_t applications = 0;
-  for (const HistoryJob& job : past_.jobs) {
-    early += job.submitted < past_.frame.from ? 1 : 0;
+  for (const HistoryJob& job : history_.jobs) {
+    early += job.submitted < history_.frame.from ? 1 : 0;
     unfinished += job.ended ? 0 : 1;
     unstarted += count_unstarted(job);
     cancelled += job.cancelled ? 1 : 0;
@@ -165,8 +165,10 @@ Warnings HistoryReplay::assumptions() const {
   const auto note = [&](std::int64_t count, std::string_view noun, std::string_view text) {
     if (count > 0) all.push_back(compose("{} {}", counted(count, noun), text));
   };
-  if (past_.jobs.empty()) all.emplace_back("no job waited or ran in that span; try a longer one");
-  if (past_.frame.nodes.empty()) all.emplace_back("no job can start, since there is no node now");
+  if (history_.jobs.empty())
+    all.emplace_back("no job waited or ran in that span; try a longer one");
+  if (history_.frame.nodes.empty())
+    all.emplace_back("no job can start, since there is no node now");
   note(early, "job", "came before the span: what was left of each arrives at its start");
   note(unfinished, "job",
        "had not finished: a running task lasts as long as it had so far, and at least to the "
@@ -177,7 +179,7 @@ Warnings HistoryReplay::assumptions() const {
   note(applications, "YARN application",
        "took part: each container is asked for when it was really granted, so the wait that it "
        "had is kept");
-  note(past_.frame.lost_nodes, "node", "had been lost: the replay goes without");
+  note(history_.frame.lost_nodes, "node", "had been lost: the replay goes without");
   return all;
 }
 

@@ -10,13 +10,13 @@
 namespace heddle::sim {
 
 // Where a replay starts: with the span, or with its first job if that came later.
-Time start_of(const ClusterHistory& past);
+Time start_of(const ClusterHistory& history);
 
 // A cluster's own history, to be played under any config.
 class HistoryReplay {
  public:
-  // The accounts must have their balances as of start_of(past).
-  HistoryReplay(ClusterHistory past, const ClusterSpec& in_force);
+  // The accounts must have their balances as of start_of(history).
+  HistoryReplay(ClusterHistory history, const ClusterSpec& in_force);
 
   // Refuses a config that the daemon would refuse with these nodes.
   [[nodiscard]] Result<> check(const ClusterSpec& cluster) const;
@@ -31,7 +31,7 @@ class HistoryReplay {
  private:
   [[nodiscard]] std::map<std::string, Opening> openings_under(const ClusterSpec& cluster) const;
 
-  ClusterHistory past_;
+  ClusterHistory history_;
   std::map<std::string, Opening> configured_;  // By queue, in the config in force.
 };
 

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -78,7 +79,7 @@ std::optional<int> await_copy(pid_t pid, const std::string& folder) {
   int status = 0;
   ::waitpid(pid, &status, 0);
   if (stalled) return std::nullopt;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatusBase + WTERMSIG(status);
 }
 
 // The command's own messages if it got that far, and otherwise all but the frames of stack traces.
@@ -146,7 +147,7 @@ Result<> download_by_hadoop(std::vector<std::string> command, const std::string&
                                  : compose("fetched nothing for {} minutes", kHadoopStallMinutes),
                           complaint_in(TRY(read_rest(output, "hadoop's output")), resources)),
          .remedy =
-             status == 128 + SIGKILL
+             status == kSignalStatusBase + SIGKILL
                  ? "ask for more memory, since its JVM runs within the container's"
                  : compose("check that {} can read the resources with `hadoop fs` on this node",
                            quote(user))});

@@ -28,9 +28,9 @@ struct Pages {
 };
 
 // The URL's host is never connected to: the way leads to the master's node, or nowhere.
-Result<Pages> find_pages(const Site& site, const Control& control, const JobRecord& record) {
+Result<Pages> find_pages(const Site& site, const ClusterView& view, const JobRecord& record) {
   const Job& job = *record.job;
-  const RunningAttempt* const master = control.find_master(job.id);
+  const RunningAttempt* const master = view.find_master(job.id);
   const pb::RegisterApplicationMasterRequestProto registered =
       notes_of(record.status).registration();
   const std::string& url = registered.tracking_url();
@@ -39,7 +39,7 @@ Result<Pages> find_pages(const Site& site, const Control& control, const JobReco
              .remedy = compose("see `heddle show {0}` and `heddle logs {0}`", raw(job.id))};
   if (master == nullptr || url.empty()) return fail(none);
 
-  const NodeSpec& node = control.spec_of_node(master->node);
+  const NodeSpec& node = view.spec_of_node(master->node);
   // There, nothing could check whose port it is.
   if (node.kind == NodeKind::kNodeManager) {
     none.cause = compose("heddle passes on no pages from a NodeManager, and the master runs on {}",
@@ -113,7 +113,7 @@ Handled proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster
     return nullptr;
   }
 
-  const Pages pages = TRY(find_pages(cluster.site, manager.control(), record));
+  const Pages pages = TRY(find_pages(cluster.site, manager.view(), record));
   // No page may run where the dashboard keeps its token, nor another user's where it could read all
   // the applications that an administrator may see.
   const bool is_own = caller.uid == record.job->owner.uid;
@@ -142,7 +142,7 @@ Handled proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster
 }  // namespace
 
 bool has_pages(const Manager& manager, const JobRecord& record) {
-  return manager.control().find_master(record.job->id) != nullptr &&
+  return manager.view().find_master(record.job->id) != nullptr &&
          !notes_of(record.status).registration().tracking_url().empty();
 }
 

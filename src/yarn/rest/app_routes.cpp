@@ -98,7 +98,7 @@ class AppList {
   // Only YARN's Capacity Scheduler refuses a queue that it does not have. Where queues come and go
   // with their jobs, a missing one is merely empty.
   static Result<> check_queue(const Call& call) {
-    const ClusterSpec& cluster = call.control().cluster();
+    const ClusterSpec& cluster = call.view().cluster();
     const std::string wanted = call.target.text("queue");
     const auto may_be_meant = [&](const QueueSpec& queue) {
       return queue.on_demand || yarn::is_in_queue(queue.path, wanted);

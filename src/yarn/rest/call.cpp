@@ -8,12 +8,12 @@ namespace heddle::rest {
 Result<JobRecord> Call::application() const {
   const std::string id = yarn::to_text(TRY(parse_application_id(names.at(0))));
   JobRecord record = TRY(yarn::find_application(cluster(), id));
-  TRY(check_access(control().cluster(), reader, *record.job));
+  TRY(check_access(view().cluster(), reader, *record.job));
   return record;
 }
 
 bool Call::is_insider(const Job& job) const {
-  return caller && check_access(control().cluster(), *caller, job);
+  return caller && check_access(view().cluster(), *caller, job);
 }
 
 Handled Call::ask_for_bytes(const char* method, const google::protobuf::MessageLite& request,

@@ -33,7 +33,7 @@ struct Call {
   Reply reply;
 
   [[nodiscard]] const yarn::Cluster& cluster() const { return clients.cluster(); }
-  [[nodiscard]] const Control& control() const { return cluster().manager.control(); }
+  [[nodiscard]] const ClusterView& view() const { return cluster().manager.view(); }
   // The one that the path names.
   [[nodiscard]] Result<JobRecord> application() const;
   // Whether the caller may see what the job wrote.

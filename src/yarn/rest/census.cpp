@@ -32,7 +32,7 @@ Load load_of(const yarn::Cluster& cluster, const JobRecord& record) {
 
 }  // namespace
 
-User overseer(const Control& control) { return {.uid = control.cluster().daemon_uid}; }
+User overseer(const ClusterView& view) { return {.uid = view.cluster().daemon_uid}; }
 
 Load& Load::operator+=(const Load& other) {
   running_apps += other.running_apps;
@@ -47,7 +47,7 @@ Load& Load::operator+=(const Load& other) {
 Census::Census(const yarn::Cluster& cluster, User reader)
     : cluster_(cluster),
       reader_(std::move(reader)),
-      walk_(cluster.manager, overseer(cluster.manager.control()), {.applications_only = false}) {}
+      walk_(cluster.manager, overseer(cluster.manager.view()), {.applications_only = false}) {}
 
 Result<bool> Census::step() {
   if (walk_.is_done()) return true;
@@ -59,7 +59,7 @@ Result<bool> Census::step() {
     for (std::size_t end = leaf.size(); end != std::string::npos; end = leaf.rfind('.', end - 1)) {
       queues_[leaf.substr(0, end)] += load;
     }
-    if (check_access(cluster_.manager.control().cluster(), reader_, job)) {
+    if (check_access(cluster_.manager.view().cluster(), reader_, job)) {
       users_[leaf][job.owner.name] += load;
     }
   }
@@ -79,7 +79,7 @@ std::map<std::string, Load> Census::users_of(const std::string& leaf) const {
 Result<bool> EndCounts::step() {
   if (!walk_) {
     const JobId last = TRY(cluster_.manager.store().last_job());
-    walk_.emplace(cluster_.manager, overseer(cluster_.manager.control()),
+    walk_.emplace(cluster_.manager, overseer(cluster_.manager.view()),
                   yarn::JobWalk::Reach{.most_finished = std::numeric_limits<std::int64_t>::max(),
                                        .after = std::exchange(last_, last)});
   }
@@ -110,7 +110,7 @@ Result<> EndCounts::count_new() {
 Result<bool> EndCounts::count_finished() {
   std::vector<JobId> finished;
   for (const JobId id : unfinished_) {
-    if (!cluster_.manager.control().is_unfinished(id)) finished.push_back(id);
+    if (!cluster_.manager.view().is_unfinished(id)) finished.push_back(id);
     if (finished.size() == kEndsPerStep) break;
   }
   for (const JobId id : finished) {

@@ -13,7 +13,7 @@
 namespace heddle::rest {
 
 // One who may see every job.
-User overseer(const Control& control);
+User overseer(const ClusterView& view);
 
 // Every job's tasks take room, so all count as containers. Only YARN's jobs are applications.
 struct Load {

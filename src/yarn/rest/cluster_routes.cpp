@@ -25,10 +25,10 @@ Json app_counts(const EndCounts& ends, const Load& load) {
 }
 
 // No container is ever reserved, and no node is reported as rebooted or shut down.
-Json room_counts(const Control& control, const pb::YarnClusterMetricsProto& nodes) {
+Json room_counts(const ClusterView& view, const pb::YarnClusterMetricsProto& nodes) {
   Resources used;
-  for (const NodeView& node : control.nodes()) used += node.used;
-  const Resources total = yarn::capacity_in_service(control);
+  for (const NodeView& node : view.nodes()) used += node.used;
+  const Resources total = yarn::capacity_in_service(view);
   const Resources free = total - used;
   return {{"totalMB", total.memory_mib},
           {"allocatedMB", used.memory_mib},
@@ -52,7 +52,7 @@ Json room_counts(const Control& control, const pb::YarnClusterMetricsProto& node
 
 Result<NodeView> node_in_path(const Call& call) {
   const std::string& id = call.names[0];
-  for (NodeView& node : yarn::known_nodes(call.control())) {
+  for (NodeView& node : yarn::known_nodes(call.view())) {
     if (id == node.spec.name ||
         id == yarn::to_text(yarn::node_id(call.cluster().site, node.spec))) {
       return std::move(node);
@@ -67,7 +67,7 @@ Result<NodeView> node_in_path(const Call& call) {
 }
 
 pb::NodeReportProto report_of(const Call& call, const NodeView& node) {
-  return yarn::node_report(call.cluster().site, call.control(), node, wall_time());
+  return yarn::node_report(call.cluster().site, call.view(), node, wall_time());
 }
 
 // A list of nodes in the making. It shows them as they were at its first step.
@@ -89,7 +89,7 @@ class NodeList {
 
  private:
   void find_nodes(const Call& call) {
-    for (NodeView& node : yarn::known_nodes(call.control())) {
+    for (NodeView& node : yarn::known_nodes(call.view())) {
       if (pb::NodeReportProto report = report_of(call, node);
           yarn::allows(states_, report.state())) {
         nodes_.emplace_back(std::move(node.spec), std::move(report));
@@ -104,7 +104,7 @@ class NodeList {
 
 Json label_view(const Call& call, const std::string& name) {
   return {{"name", name},
-          {"exclusivity", std::ranges::count(call.control().cluster().exclusive_labels, name) > 0}};
+          {"exclusivity", std::ranges::count(call.view().cluster().exclusive_labels, name) > 0}};
 }
 
 template <class Names>
@@ -138,7 +138,7 @@ Handled get_metrics(const Call& call) {
         "getClusterMetrics", pb::Nothing(),
         [load = census.of_queue(std::string(kRootPath))](
             const Call& last, const pb::GetClusterMetricsResponseProto& answer) -> Result<> {
-          Json metrics = room_counts(last.control(), answer.metrics());
+          Json metrics = room_counts(last.view(), answer.metrics());
           metrics.update(app_counts(last.ends, load));
           last.reply.named("clusterMetrics", metrics);
           return {};

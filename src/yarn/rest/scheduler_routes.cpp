@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/lifecycle/admission.h"
+#include "core/lifecycle/rules/admission_rules.h"
 #include "core/model/queue_tree.h"
 #include "core/sched/order/filling.h"
 #include "yarn/records/ids.h"
@@ -39,12 +39,12 @@ std::optional<Duration> usual_lifetime(const QueueRules& rules) {
 class QueueViewer {
  public:
   QueueViewer(const Call& call, const Census& census)
-      : cluster_(call.control().cluster()),
+      : cluster_(call.view().cluster()),
         census_(census),
-        views_(call.control().queues()),
+        views_(call.view().queues()),
         children_(children_by_queue(cluster_)),
-        capacity_mib_(yarn::capacities_mib(call.control())) {
-    const Resources total = yarn::capacity_in_service(call.control());
+        capacity_mib_(yarn::capacities_mib(call.view())) {
+    const Resources total = yarn::capacity_in_service(call.view());
     total_ = {{std::string(kMemory), static_cast<double>(total.memory_mib)},
               {std::string(kCores), to_cores(total.millicores)}};
     const pb::ResourceProto largest = yarn::largest_container(call.cluster());
@@ -281,11 +281,10 @@ Handled get_scheduler(const Call& call) {
         if (!TRY(census.step())) return false;
         const QueueViewer viewer(later, census);
         const bool is_fair = later.cluster().site.config.rest_scheduler == RestScheduler::kFair;
-        later.reply.named(
-            "scheduler",
-            {{"schedulerInfo",
-              is_fair ? viewer.as_fair_scheduler()
-                      : viewer.as_capacity_scheduler(yarn::describe_queues(later.control()))}});
+        later.reply.named("scheduler",
+                          {{"schedulerInfo", is_fair ? viewer.as_fair_scheduler()
+                                                     : viewer.as_capacity_scheduler(
+                                                           yarn::describe_queues(later.view()))}});
         return true;
       });
 }

@@ -107,7 +107,7 @@ Result<std::optional<User>> caller_of(const Daemon& daemon, const Manager& manag
     return std::nullopt;
   }
   User caller = TRY(daemon.auth.identify(request, daemon.clock.now())).user;
-  TRY(check_served(manager.control().cluster(), caller));
+  TRY(check_served(manager.view().cluster(), caller));
   return caller;
 }
 
@@ -189,7 +189,7 @@ Subscription Service::handle(const Daemon& daemon, const HttpRequest& request,
                          .clients = clients_,
                          .ends = ends_,
                          .caller = caller,
-                         .reader = is_open ? overseer(manager.control()) : caller.value(),
+                         .reader = is_open ? overseer(manager.view()) : caller.value(),
                          .client = caller ? std::to_string(caller->uid) : "at " + request.peer_host,
                          .url = url_of(request, target),
                          .target = target,

@@ -127,10 +127,10 @@ Json info_view(Time started, std::string_view role) {
 }
 
 AppViewer::AppViewer(const Call& call)
-    : cluster_mib_(static_cast<double>(yarn::capacity_in_service(call.control()).memory_mib)) {
-  const std::vector<double> capacities = yarn::capacities_mib(call.control());
+    : cluster_mib_(static_cast<double>(yarn::capacity_in_service(call.view()).memory_mib)) {
+  const std::vector<double> capacities = yarn::capacities_mib(call.view());
   for (std::size_t id = 0; id < capacities.size(); ++id) {
-    capacity_mib_[call.control().cluster().queues[id].path] = capacities[id];
+    capacity_mib_[call.view().cluster().queues[id].path] = capacities[id];
   }
 }
 

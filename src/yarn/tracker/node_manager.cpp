@@ -42,7 +42,7 @@ Result<> NodeManager::join(const pb::RegisterNodeManagerRequestProto& registrati
   end_missing();
   manager_.change(
       [&](Control& control, Time now) -> Result<> {
-        control.void_grants(now, report_.spec.name);
+        control.reconciler().void_grants(now, report_.spec.name);
         return {};
       },
       unheeded);
@@ -63,7 +63,8 @@ Result<std::optional<std::string>> NodeManager::hear(
   end_missing();
   take_condition(heartbeat);
   if (!new_applications_.empty()) {
-    manager_.on_applications_found(report_.spec.name, std::exchange(new_applications_, {}));
+    manager_.links().tidy({.spec = {.name = report_.spec.name},
+                           .applications = std::exchange(new_applications_, {})});
   }
 
   pb::NodeHeartbeatResponseProto answer = std::exchange(next_answer_, {});
@@ -174,14 +175,14 @@ void NodeManager::end_missing() {
 
 void NodeManager::end(AttemptId id, const Outcome& outcome) {
   containers_.at(id).outcome = std::make_unique<Outcome>(outcome);
-  const Control& known = manager_.control();
+  const ClusterView& known = manager_.view();
   // On an agent, the master's call to stop it would have come to the manager.
   const RunningAttempt* const stopped =
       outcome.exit_code == kStoppedByMaster ? known.find_running(id) : nullptr;
   if (stopped != nullptr && known.spec_of_node(stopped->node).name == report_.spec.name) {
     manager_.change(
         [&](Control& control, Time /*now*/) -> Result<> {
-          control.release(id);
+          control.masters().release(id);
           return {};
         },
         [](const Result<>& /*reported_again*/) {});
@@ -285,7 +286,7 @@ void NodeManager::watch_for_silence() {
 
 // As for agents, all the nodes together call a thousand times a second at most.
 Duration NodeManager::interval() const {
-  const Duration for_load = std::max(Duration(1000), Duration(manager_.count_connected()));
+  const Duration for_load = std::max(Duration(1000), Duration(manager_.links().count()));
   return std::clamp(manager_.promised_timeout() / kMostBeatsMissed, kShortestBeat, for_load);
 }
 

@@ -21,7 +21,7 @@ class NodeManager final : public NodeLink {
   NodeManager& operator=(const NodeManager&) = delete;
   ~NodeManager() override { leave(); }
 
-  // Control::check_node() must have passed. Registering is a change that the caller must await.
+  // ClusterView::check_node() must have passed. Registering is a change that the caller must await.
   Result<> join(const pb::RegisterNodeManagerRequestProto& registration);
   // A NodeHeartbeatResponseProto, serialized. Nothing if the NodeManager is out of step, and must
   // register again.

@@ -11,11 +11,11 @@ namespace {
 
 // Masters know a node by its host and port, whatever its name.
 Result<> check_no_agent_is(const Cluster& cluster, const std::string& name) {
-  const Control& control = cluster.manager.control();
-  const NodeLife* const known = control.find_node(name);
+  const ClusterView& view = cluster.manager.view();
+  const NodeLife* const known = view.find_node(name);
   if (known != nullptr && is_node_managers_key(known->record.key)) return {};
   bool is_taken = known != nullptr;
-  for (const NodeLife& node : control.node_lives()) {
+  for (const NodeLife& node : view.node_lives()) {
     const NodeSpec& spec = node.record.spec;
     is_taken = is_taken || (spec.kind == NodeKind::kAgent && !node.is_removed &&
                             !node.record.is_lost && to_text(node_id(cluster.site, spec)) == name);
@@ -28,16 +28,16 @@ Result<> check_no_agent_is(const Cluster& cluster, const std::string& name) {
 
 Result<> enroll_node_manager(Control& control, Time now, const NodeReport& report) {
   const std::string& name = report.spec.name;
-  const bool is_new = control.find_node(name) == nullptr;
-  if (!control.enroll_node(name, report.key)) {
+  const bool is_new = control.view().find_node(name) == nullptr;
+  if (!control.nodes().enroll(name, report.key)) {
     return fail({.code = ErrorCode::kUnavailable,
                  .cause = compose("{} is taken by the {}, which is connected or has containers",
-                                  quote(name), control.find_node(name)->record.key),
+                                  quote(name), control.view().find_node(name)->record.key),
                  .remedy = "wait until that one is lost, or use `heddle node remove`"});
   }
-  Result<> checked = control.check_node(report);
+  Result<> checked = control.view().check_node(report);
   if (checked) return {};
-  if (is_new) TRY(control.remove_node(now, name));
+  if (is_new) TRY(control.reconciler().remove_node(now, name));
   checked.error().remedy = "take some out of its node-resources.xml";
   return checked;
 }
@@ -132,7 +132,7 @@ Result<std::string> TrackerProtocol::answer_heartbeat(
   // One that has no record was removed if its key is ours. Otherwise it comes from another
   // resource manager.
   const NodeRecord claimed{.spec = {.name = to_text(id)}, .key = holder_at(peer)};
-  const bool was_removed = cluster_.manager.control().find_node(claimed.spec.name) == nullptr &&
+  const bool was_removed = cluster_.manager.view().find_node(claimed.spec.name) == nullptr &&
                            same_secret(heartbeat.container_key().secret(),
                                        keys_of(cluster_.site, claimed).for_containers);
   pb::NodeHeartbeatResponseProto answer;

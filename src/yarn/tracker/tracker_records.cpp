@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/lifecycle/node_claims.h"
+#include "core/lifecycle/rules/node_claims.h"
 #include "os/sockets.h"
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/ids.h"

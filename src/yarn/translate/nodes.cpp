@@ -31,20 +31,20 @@ pb::NodeIdProto node_id(const Site& site, const NodeSpec& node) {
   return id;
 }
 
-pb::NodeIdProto node_id(const Site& site, const Control& control, const std::string& name) {
-  if (const NodeLife* const node = control.find_node(name)) return node_id(site, node->record.spec);
+pb::NodeIdProto node_id(const Site& site, const ClusterView& view, const std::string& name) {
+  if (const NodeLife* const node = view.find_node(name)) return node_id(site, node->record.spec);
   return node_id(site, {.address = site.managers.empty() ? "" : name});
 }
 
-pb::NMTokenProto node_token_for(const Site& site, const Control& control, const std::string& name,
+pb::NMTokenProto node_token_for(const Site& site, const ClusterView& view, const std::string& name,
                                 const pb::ApplicationAttemptIdProto& attempt,
                                 const std::string& user) {
   pb::NMTokenProto token;
-  *token.mutable_node() = node_id(site, control, name);
+  *token.mutable_node() = node_id(site, view, name);
   *token.mutable_token() =
-      find_node_manager(control, name) == nullptr
+      find_node_manager(view, name) == nullptr
           ? node_token(site, attempt, token.node(), user)
-          : node_token(keys_of(site, control.find_node(name)->record), attempt, token.node(), user);
+          : node_token(keys_of(site, view.find_node(name)->record), attempt, token.node(), user);
   return token;
 }
 
@@ -54,10 +54,10 @@ std::string web_address(const Site& site, const NodeSpec& node) {
 }
 
 // MapReduce starts reducers in what it takes to be free, and they would leave its maps no room.
-Resources headroom_on_node_managers(const Control& control, const JobRecord& record) {
+Resources headroom_on_node_managers(const ClusterView& view, const JobRecord& record) {
   Resources free;
-  for (std::uint32_t id = 0; id < control.ledger().nodes.size(); ++id) {
-    const NodeIndex::Node& node = control.ledger().nodes[NodeId{id}];
+  for (std::uint32_t id = 0; id < view.ledger().nodes.size(); ++id) {
+    const NodeIndex::Node& node = view.ledger().nodes[NodeId{id}];
     if (!node.open || node.spec.kind != NodeKind::kNodeManager) continue;
     free += {.millicores = node.free[kCoreKind], .memory_mib = node.free[kMemoryKind]};
   }
@@ -68,16 +68,16 @@ Resources headroom_on_node_managers(const Control& control, const JobRecord& rec
     free.millicores -=
         record.status.groups[group].running * job.spec.groups[group].millicores_or_default();
   }
-  const Resources all = control.headroom(job.id);
+  const Resources all = view.headroom(job.id);
   return {.millicores = std::clamp<std::int64_t>(free.millicores, 0, all.millicores),
           .memory_mib = std::clamp<std::int64_t>(free.memory_mib, 0, all.memory_mib)};
 }
 
-Resources capacity_in_service(const Control& control) {
+Resources capacity_in_service(const ClusterView& view) {
   Resources total;
-  for (std::size_t id = 0; id < control.node_lives().size(); ++id) {
-    const NodeLife& node = control.node_lives()[id];
-    const NodeState state = node.state(!control.ledger().tasks[id].empty());
+  for (std::size_t id = 0; id < view.node_lives().size(); ++id) {
+    const NodeLife& node = view.node_lives()[id];
+    const NodeState state = node.state(!view.ledger().tasks[id].empty());
     if (state != NodeState::kLost && state != NodeState::kDrained) {
       total += node.record.spec.capacity;
     }
@@ -85,8 +85,8 @@ Resources capacity_in_service(const Control& control) {
   return total;
 }
 
-std::vector<NodeView> known_nodes(const Control& control) {
-  std::vector<NodeView> nodes = control.nodes();
+std::vector<NodeView> known_nodes(const ClusterView& view) {
+  std::vector<NodeView> nodes = view.nodes();
   std::erase_if(nodes, [](const NodeView& node) { return node.spec.capacity.tasks == 0; });
   return nodes;
 }
@@ -105,7 +105,7 @@ pb::NodeStateProto state_of(const NodeLife& life, NodeState state) {
   return life.record.is_draining ? pb::NS_DECOMMISSIONING : pb::NS_RUNNING;
 }
 
-pb::NodeReportProto node_report(const Site& site, const Control& control, const NodeView& node,
+pb::NodeReportProto node_report(const Site& site, const ClusterView& view, const NodeView& node,
                                 Time now) {
   pb::NodeReportProto report;
   *report.mutable_id() = node_id(site, node.spec);
@@ -117,7 +117,7 @@ pb::NodeReportProto node_report(const Site& site, const Control& control, const 
   *report.mutable_used() =
       to_resource(node.used.memory_mib, node.used.millicores, node.used_resources);
   report.set_containers(static_cast<std::int32_t>(node.used.tasks));
-  report.set_state(state_of(*control.find_node(node.spec.name), node.state));
+  report.set_state(state_of(*view.find_node(node.spec.name), node.state));
   if (report.state() == pb::NS_DECOMMISSIONING && node.until) {
     report.set_seconds_left(static_cast<std::uint32_t>(std::clamp<std::int64_t>(
         std::chrono::duration_cast<std::chrono::seconds>(*node.until - now).count(), 0,
@@ -128,23 +128,22 @@ pb::NodeReportProto node_report(const Site& site, const Control& control, const 
   return report;
 }
 
-void NodeUpdates::tell(const Site& site, const Control& control, Time now,
+void NodeUpdates::tell(const Site& site, const ClusterView& view, Time now,
                        pb::AllocateResponseProto& answer) {
   const Standing running{pb::NS_RUNNING, std::nullopt};
   std::map<std::string, Standing> not_running;
   std::int32_t present = 0;
-  for (std::uint32_t id = 0; id < control.node_lives().size(); ++id) {
-    const NodeLife& life = control.node_lives()[id];
+  for (std::uint32_t id = 0; id < view.node_lives().size(); ++id) {
+    const NodeLife& life = view.node_lives()[id];
     const NodeSpec& spec = life.record.spec;
     if (life.is_removed || spec.capacity.tasks == 0) continue;
-    const Standing is{state_of(life, life.state(!control.ledger().tasks[id].empty())),
-                      life.until()};
+    const Standing is{state_of(life, life.state(!view.ledger().tasks[id].empty())), life.until()};
     if (is.first != pb::NS_LOST && is.first != pb::NS_DECOMMISSIONED) ++present;
     if (is != running) not_running.emplace(spec.name, is);
     const auto was = not_running_.find(spec.name);
     if (is == (was == not_running_.end() ? running : was->second)) continue;
     pb::NodeReportProto& report = *answer.add_updated_nodes();
-    report = node_report(site, control, control.view_of_node(NodeId{id}), now);
+    report = node_report(site, view, view.view_of_node(NodeId{id}), now);
     report.set_update(update_to(is.first));
   }
   not_running_ = std::move(not_running);

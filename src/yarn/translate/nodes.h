@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "core/lifecycle/control.h"
+#include "core/lifecycle/cluster_view.h"
 #include "yarn/proto/calls.pb.h"
 #include "yarn/records/site.h"
 
@@ -15,24 +15,24 @@ namespace heddle::yarn {
 // Where masters start the node's containers. The host also becomes Spark's executors' own name.
 pb::NodeIdProto node_id(const Site& site, const NodeSpec& node);
 // For a node that may have been removed.
-pb::NodeIdProto node_id(const Site& site, const Control& control, const std::string& name);
+pb::NodeIdProto node_id(const Site& site, const ClusterView& view, const std::string& name);
 
 // What a master shows the node.
-pb::NMTokenProto node_token_for(const Site& site, const Control& control, const std::string& name,
+pb::NMTokenProto node_token_for(const Site& site, const ClusterView& view, const std::string& name,
                                 const pb::ApplicationAttemptIdProto& attempt,
                                 const std::string& user);
 // The HOST:PORT of the node's web pages. An agent has none, so the manager's stands in.
 std::string web_address(const Site& site, const NodeSpec& node);
 
 // Of the job's headroom, the part that is on NodeManagers.
-Resources headroom_on_node_managers(const Control& control, const JobRecord& record);
+Resources headroom_on_node_managers(const ClusterView& view, const JobRecord& record);
 
 // Of the nodes that are neither lost nor decommissioned.
-Resources capacity_in_service(const Control& control);
+Resources capacity_in_service(const ClusterView& view);
 // Without the nodes that have enrolled but never reported.
-std::vector<NodeView> known_nodes(const Control& control);
+std::vector<NodeView> known_nodes(const ClusterView& view);
 pb::NodeStateProto state_of(const NodeLife& life, NodeState state);
-pb::NodeReportProto node_report(const Site& site, const Control& control, const NodeView& node,
+pb::NodeReportProto node_report(const Site& site, const ClusterView& view, const NodeView& node,
                                 Time now);
 
 // What one master has been told of the nodes. It takes those that it has not heard of to be
@@ -40,7 +40,7 @@ pb::NodeReportProto node_report(const Site& site, const Control& control, const 
 class NodeUpdates {
  public:
   // Adds the number of nodes, and a report of each whose state or deadline has changed.
-  void tell(const Site& site, const Control& control, Time now, pb::AllocateResponseProto& answer);
+  void tell(const Site& site, const ClusterView& view, Time now, pb::AllocateResponseProto& answer);
 
  private:
   using Standing = std::pair<pb::NodeStateProto, std::optional<Time>>;

@@ -44,7 +44,7 @@ std::string progress_of(const Cluster& cluster, const JobRecord& record) {
                        last && !last->empty() ? last->front() : Attempt{});
   }
   const std::optional<WaitReason> reason =
-      cluster.manager.control().why_waiting(record.job->id, wall_time());
+      cluster.manager.view().why_waiting(record.job->id, wall_time());
   return reason ? "Waiting: " + explain(*reason) : "";
 }
 
@@ -57,13 +57,13 @@ std::string diagnostics_of(const Cluster& cluster, const JobRecord& record,
 }
 
 // Nothing for a job that ended before heddle counted them.
-std::optional<Holdings> holdings_of(const Control& control, const JobRecord& record) {
+std::optional<Holdings> holdings_of(const ClusterView& view, const JobRecord& record) {
   const JobStatus& status = record.status;
   if (!status.master->held && is_over(status.state) && status.attempts > 0) return std::nullopt;
   Holdings held = status.master->held.value_or(Holdings());
   const Time now = wall_time();
-  for (const auto& [node, id] : control.running_attempts(record.job->id)) {
-    const RunningAttempt& attempt = *control.find_running(id);
+  for (const auto& [node, id] : view.running_attempts(record.job->id)) {
+    const RunningAttempt& attempt = *view.find_running(id);
     if (attempt.group >= record.job->spec.groups.size()) continue;  // It is not yet stored.
     held.add(record.job->spec.groups[attempt.group], std::max(now - attempt.started, Duration()));
   }
@@ -77,7 +77,7 @@ void add_tally(google::protobuf::RepeatedPtrField<pb::StringLongMapProto>& talli
   tally.set_seconds(seconds);
 }
 
-pb::ApplicationResourceUsageReportProto usage_report(const Control& control,
+pb::ApplicationResourceUsageReportProto usage_report(const ClusterView& view,
                                                      const JobRecord& record) {
   Resources used;
   Resources wanted;
@@ -99,7 +99,7 @@ pb::ApplicationResourceUsageReportProto usage_report(const Control& control,
   // Newer clients read the list, and older ones the field.
   usage.set_preempted_vcore_seconds(std::llround(record.status.losses.work_core_s));
   add_tally(*usage.mutable_preempted(), "vcores", usage.preempted_vcore_seconds());
-  if (const std::optional<Holdings> held = holdings_of(control, record)) {
+  if (const std::optional<Holdings> held = holdings_of(view, record)) {
     usage.set_memory_seconds(std::llround(held->mib_s));
     usage.set_vcore_seconds(std::llround(held->core_s));
     add_tally(*usage.mutable_held(), "memory-mb", usage.memory_seconds());
@@ -164,7 +164,7 @@ std::pair<pb::YarnApplicationStateProto, pb::FinalApplicationStatusProto> states
   if (!is_over(record.status.state)) {
     const bool runs =
         notes.has_registration() && !is_setting_up_its_driver(*record.job, notes) &&
-        cluster.manager.control().find_running(
+        cluster.manager.view().find_running(
             {.job = record.job->id, .serial = record.status.master->serial}) != nullptr;
     return {runs ? pb::RUNNING : pb::ACCEPTED, pb::APP_UNDEFINED};
   }
@@ -178,7 +178,7 @@ std::pair<pb::YarnApplicationStateProto, pb::FinalApplicationStatusProto> states
 pb::ResourceProto largest_container(const Cluster& cluster) {
   Resources largest;
   NamedResources named;
-  for (const NodeLife& node : cluster.manager.control().node_lives()) {
+  for (const NodeLife& node : cluster.manager.view().node_lives()) {
     if (node.is_removed) continue;
     const NodeSpec& spec = node.record.spec;
     largest.memory_mib = std::max(largest.memory_mib, spec.capacity.memory_mib);
@@ -220,7 +220,7 @@ std::int32_t exit_status_of(const Attempt& attempt) {
     case EndReason::kNodeLost: return kAborted;
     case EndReason::kExited: break;
   }
-  return attempt.outcome.exit_code.value_or(kSignalStatusBase + attempt.outcome.signal.value_or(0));
+  return attempt.outcome.shell_status();
 }
 
 pb::ApplicationReportProto application_report(const Cluster& cluster, const JobRecord& record) {
@@ -254,7 +254,7 @@ pb::ApplicationReportProto application_report(const Cluster& cluster, const JobR
   report.set_started_ms(to_ms(job.submitted));
   report.set_launched_ms(to_ms(status.started));
   report.set_finished_ms(to_ms(status.ended));
-  *report.mutable_usage() = usage_report(cluster.manager.control(), record);
+  *report.mutable_usage() = usage_report(cluster.manager.view(), record);
   return report;
 }
 
@@ -307,14 +307,14 @@ pb::ContainerReportProto container_report(const Cluster& cluster, const Job& job
   pb::ContainerReportProto report;
   *report.mutable_id() = status.id();
   *report.mutable_size() = status.size();
-  *report.mutable_node() = node_id(cluster.site, cluster.manager.control(), attempt.node);
+  *report.mutable_node() = node_id(cluster.site, cluster.manager.view(), attempt.node);
   *report.mutable_priority() = ask_of(job.spec.groups.at(attempt.group)).priority();
   report.set_state(status.state());
   report.set_exit_status(status.exit_status());
   report.set_diagnostics(status.diagnostics());
   report.set_created_ms(to_ms(attempt.started));
   report.set_finished_ms(to_ms(attempt.outcome.ended));
-  if (const NodeSpec* const node = find_node_manager(cluster.manager.control(), attempt.node)) {
+  if (const NodeSpec* const node = find_node_manager(cluster.manager.view(), attempt.node)) {
     report.set_node_http_address("http://" + web_address(cluster.site, *node));
     report.set_log_url(log_url_on(*node, job, attempt));
     return report;

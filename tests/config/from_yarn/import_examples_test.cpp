@@ -27,8 +27,8 @@ class ImportedSite : public Scenario {
 
   Result<Admitted> enter(const std::string& user, JobSpec spec,
                          std::vector<std::string> groups = {}) {
-    return control->submit(now, {.name = user, .uid = 1000, .group_names = std::move(groups)},
-                           std::move(spec));
+    return control->admission().submit(
+        now, {.name = user, .uid = 1000, .group_names = std::move(groups)}, std::move(spec));
   }
 
   std::string landing(const std::string& user, const std::string& queue) {
@@ -47,7 +47,7 @@ class ImportedSite : public Scenario {
   }
 
   [[nodiscard]] QueueView view(std::string_view queue) const {
-    return control->queues()[raw(must(find_queue(control->cluster(), queue)))];
+    return control->view().queues()[raw(must(find_queue(control->view().cluster(), queue)))];
   }
   [[nodiscard]] double min_gib(std::string_view queue) const {
     return view(queue).min.at("memory") / 1024;
@@ -141,7 +141,7 @@ TEST(FairExamples, SizeBasedWeight) {
   asks.push_back({.count = 1024, .queue = "a"});
   site.split_among(asks);
   const auto percent = [&](JobId job) {
-    return site.control->share_of(job).value().share.at("memory") / 1024;
+    return site.control->view().share_of(job).value().share.at("memory") / 1024;
   };
   EXPECT_NEAR(percent(site.jobs.back()), 13.43, 0.01);
   EXPECT_NEAR(percent(site.jobs.front()), 9.62, 0.01);

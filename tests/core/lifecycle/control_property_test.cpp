@@ -39,7 +39,7 @@ void play(Scenario& cluster, std::vector<JobId>& jobs, const Move& move) {
 }
 
 void check_state(const Scenario& cluster, const std::vector<JobId>& jobs) {
-  for (const NodeView& node : cluster.control->nodes()) {
+  for (const NodeView& node : cluster.control->view().nodes()) {
     RC_ASSERT(node.used.fits_in(node.spec.capacity));
   }
   std::set<std::pair<JobId, std::int64_t>> running;

@@ -89,10 +89,10 @@ TEST(LifeCycle, LateNewsOfAnOldAttemptFreesNothing) {
   const JobId job = cluster.submit(Ask{});
   const AttemptId old = cluster.running(job).at(0);
   cluster.end(old, {.interrupted = true});
-  cluster.control->observe_end(cluster.now, NodeId{0}, old, {.exit_code = 0});
+  cluster.control->tasks().observe_end(cluster.now, NodeId{0}, old, {.exit_code = 0});
   cluster.step();
   EXPECT_EQ(cluster.state(job), State::kRunning);
-  EXPECT_EQ(cluster.control->nodes().at(0).used.tasks, 1);
+  EXPECT_EQ(cluster.control->view().nodes().at(0).used.tasks, 1);
 }
 
 TEST(LifeCycle, AttemptThatTheStoreDoesNotKnowIsKilled) {
@@ -107,7 +107,7 @@ TEST(Admission, RefusalsChangeNothingAndIdsAreNeverReused) {
   Scenario cluster;
   JobSpec too_many = job_of({.count = 600'000});
   too_many.groups.push_back({.name = "more", .count = 600'000, .command = {"true"}});
-  EXPECT_THAT(refusal(cluster.control->submit(cluster.now, {}, too_many)),
+  EXPECT_THAT(refusal(cluster.control->admission().submit(cluster.now, {}, too_many)),
               HasSubstr("1200000 tasks"));
   EXPECT_TRUE(cluster.control->decide(cluster.now).writes.empty());
 
@@ -130,7 +130,7 @@ TEST(Admission, SharesOnAReservedJobDrawAWarning) {
   Scenario cluster;
   JobSpec spec = job_of({.millicores = 1000});
   spec.cpu_shares = 9;
-  const Admitted admitted = must(cluster.control->submit(cluster.now, {}, spec));
+  const Admitted admitted = must(cluster.control->admission().submit(cluster.now, {}, spec));
   EXPECT_THAT(admitted.warnings, ElementsAre(HasSubstr("no effect on a reserved job")));
   EXPECT_EQ(must(cluster.change(admitted.id, {.cpu_shares = 2})), admitted.warnings);
 }

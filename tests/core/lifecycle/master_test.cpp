@@ -15,14 +15,14 @@ class Master : public ::testing::Test {
   }
 
   void ask(const std::string& key, std::int64_t count, std::int64_t mib = 512) {
-    must(cluster.control->ask(
+    must(cluster.control->masters().ask(
         job, {{.count = count, .millicores = 1000, .memory_mib = mib, .ask = key}}));
     cluster.step();
   }
 
   AttemptId launch(std::uint64_t serial) {
     const AttemptId id{.job = job, .serial = serial};
-    must(cluster.control->launch(id, "work"));
+    must(cluster.control->masters().launch(id, "work"));
     cluster.step();
     return id;
   }
@@ -59,19 +59,20 @@ TEST_F(Master, WorkersNameNoMoreThanTheNodesCoresYetDelayNobody) {
   ask("a", 6);
   EXPECT_EQ(holding_room(), 1 + 4);
   EXPECT_THAT(cluster.why(job), HasSubstr("its workers name 4 of the 4 cores"));
-  EXPECT_EQ(cluster.control->headroom(job), (Resources{.millicores = 0, .memory_mib = 5120}));
+  EXPECT_EQ(cluster.control->view().headroom(job),
+            (Resources{.millicores = 0, .memory_mib = 5120}));
   EXPECT_EQ(cluster.state(cluster.submit(Ask{})), State::kRunning);
 
-  cluster.control->release({.job = job, .serial = 2});
+  cluster.control->masters().release({.job = job, .serial = 2});
   cluster.step();
   EXPECT_EQ(cluster.status(job).groups[1].started, 5);
 }
 
 TEST_F(Master, BlacklistedNodeGetsNoWorker) {
-  cluster.control->avoid_nodes(job, {"n"});
+  cluster.control->masters().avoid_nodes(job, {"n"});
   ask("a", 1);
   EXPECT_THAT(cluster.why(job), HasSubstr("blacklisted"));
-  cluster.control->avoid_nodes(job, {});
+  cluster.control->masters().avoid_nodes(job, {});
   cluster.step();
   EXPECT_EQ(holding_room(), 2);
 }
@@ -81,9 +82,9 @@ TEST_F(Master, UnstartedWorkerAndSilentMasterExpire) {
   cluster.advance(10min);
   EXPECT_EQ(holding_room(), 1);
   EXPECT_EQ(cluster.attempts(job)[1].message, "was not started within 10m");
-  EXPECT_FALSE(cluster.control->launch({.job = job, .serial = 2}, "late"));
+  EXPECT_FALSE(cluster.control->masters().launch({.job = job, .serial = 2}, "late"));
 
-  cluster.control->hear_from_master(cluster.now, job);
+  cluster.control->masters().hear_from(cluster.now, job);
   cluster.advance(14min);
   EXPECT_FALSE(cluster.on_nodes.at(master).stop);
   cluster.advance(1min);
@@ -97,7 +98,7 @@ TEST_F(Master, ThatExitsWithoutAResultTakesItsWorkersAlongAndUsesARetry) {
   EXPECT_TRUE(cluster.on_nodes.at(worker).stop);
   cluster.end(worker, {.signal = 15, .interrupted = true});
   EXPECT_EQ(holding_room(), 1);
-  EXPECT_EQ(cluster.control->find_master(job)->master_number, 2);
+  EXPECT_EQ(cluster.control->view().find_master(job)->master_number, 2);
 
   cluster.end(job, {.exit_code = 0});
   EXPECT_EQ(cluster.state(job), State::kFailed);
@@ -120,7 +121,7 @@ TEST_F(Master, ThatKeepsItsWorkersFindsThemAtItsNextAttemptButNotAfterItsLast) {
   EXPECT_FALSE(cluster.on_nodes.at(worker).stop);
   EXPECT_EQ(holding_room(), 2);  // Those that were never launched are gone.
 
-  cluster.end(cluster.control->find_master(job)->id, {.exit_code = 1});
+  cluster.end(cluster.control->view().find_master(job)->id, {.exit_code = 1});
   EXPECT_TRUE(cluster.on_nodes.at(worker).stop);
   cluster.end(worker, {.signal = 15, .interrupted = true});
   EXPECT_EQ(cluster.state(job), State::kFailed);
@@ -144,7 +145,7 @@ TEST_F(Master, FailuresFromBeforeItsWindowUseNoRetry) {
     cluster.end(job, {.exit_code = 1});
     cluster.restart();
   }
-  EXPECT_EQ(cluster.control->find_master(job)->master_number, 4);
+  EXPECT_EQ(cluster.control->view().find_master(job)->master_number, 4);
 
   cluster.advance(59s);
   cluster.end(job, {.exit_code = 1});
@@ -155,7 +156,7 @@ TEST_F(Master, ItsWordDecidesTheJobNotItsWorkersFailures) {
   ask("a", 1);
   cluster.end(launch(2), {.exit_code = 1});
   EXPECT_EQ(holding_room(), 1) << "a worker is not retried";
-  cluster.control->finish(cluster.now, job, {.succeeded = true});
+  cluster.control->masters().finish(cluster.now, job, {.succeeded = true});
   cluster.step();
   cluster.restart();
   cluster.end(master, {.signal = 9});
@@ -165,7 +166,7 @@ TEST_F(Master, ItsWordDecidesTheJobNotItsWorkersFailures) {
 TEST_F(Master, CancelledJobStaysCancelledWhateverItsMasterThenSays) {
   ask("a", 1);
   cluster.cancel(job);
-  cluster.control->finish(cluster.now, job, {.succeeded = false});
+  cluster.control->masters().finish(cluster.now, job, {.succeeded = false});
   cluster.end(master, {.exit_code = 1, .interrupted = true});
   EXPECT_EQ(cluster.state(job), State::kCancelled);
 }
@@ -182,7 +183,7 @@ TEST_F(Master, MastersLeaveHalfTheRoomForWorkers) {
               HasSubstr("may hold 4 GiB of memory (max_master_share, 50 %) and hold 1 GiB"));
   ask("a", 1, 7168);
   EXPECT_EQ(holding_room(), 2);
-  EXPECT_THAT(refusal(cluster.control->ask(job, {{.memory_mib = 7169, .ask = "b"}})),
+  EXPECT_THAT(refusal(cluster.control->masters().ask(job, {{.memory_mib = 7169, .ask = "b"}})),
               HasSubstr("ask for smaller workers"));
 
   cluster.cancel(job);
@@ -191,7 +192,7 @@ TEST_F(Master, MastersLeaveHalfTheRoomForWorkers) {
 }
 
 TEST_F(Master, JobIsCancelledAtItsExpiry) {
-  must(cluster.control->set_expiry(job, cluster.now + 1min));
+  must(cluster.control->admission().set_expiry(job, cluster.now + 1min));
   cluster.step();
   cluster.restart();
   cluster.advance(1min);
@@ -204,7 +205,7 @@ TEST_F(Master, OnlyWhatRunsOrWaitsCountsTowardTheLimitOnTasks) {
   cluster.end(launch(2), {.exit_code = 0});
   ask("a", kMaxTasksPerJob - 1);
   EXPECT_EQ(cluster.status(job).total().count, kMaxTasksPerJob + 1);
-  EXPECT_THAT(refusal(cluster.control->ask(job, {{.count = 1, .ask = "b"}})),
+  EXPECT_THAT(refusal(cluster.control->masters().ask(job, {{.count = 1, .ask = "b"}})),
               HasSubstr("the limit is 1000000"));
 }
 

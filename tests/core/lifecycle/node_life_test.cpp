@@ -23,15 +23,15 @@ class NodeStory : public ::testing::Test {
     return cluster.submit(spec);
   }
   void drain(const std::string& node, std::optional<Time> deadline = {}) {
-    must(cluster.control->drain_node(node, deadline));
+    must(cluster.control->nodes().drain(node, deadline));
     cluster.step();
   }
   void lose(const std::string& node) {
-    cluster.control->lose_node(cluster.now, node);
+    cluster.control->reconciler().lose_node(cluster.now, node);
     cluster.step();
   }
   Result<> remove(const std::string& node) {
-    Result<> removed = cluster.control->remove_node(cluster.now, node);
+    Result<> removed = cluster.control->reconciler().remove_node(cluster.now, node);
     cluster.step();
     return removed;
   }
@@ -49,7 +49,7 @@ class NodeStory : public ::testing::Test {
     return cluster.view_of(node).state;
   }
   [[nodiscard]] double memory(Amounts QueueView::* figure, std::size_t queue = 0) const {
-    return (cluster.control->queues().at(queue).*figure).at("memory");
+    return (cluster.control->view().queues().at(queue).*figure).at("memory");
   }
   [[nodiscard]] bool disturbs_a_task() const {
     return std::ranges::any_of(cluster.on_nodes, [](const auto& entry) {
@@ -70,12 +70,12 @@ TEST_F(NodeStory, LateNewsFromAFormerNodeOfTheSameNameLeavesNoGhostUse) {
 
   must(remove("a"));
   EXPECT_EQ(memory(&QueueView::used), 0);
-  must(cluster.control->enroll_node("a", "key of a"));
+  must(cluster.control->nodes().enroll("a", "key of a"));
   cluster.join(small("a"));
   EXPECT_EQ(memory(&QueueView::used), 3072);
 
-  cluster.control->observe_end(cluster.now, cluster.control->id_of_node("a"), old,
-                               {.exit_code = 0});
+  cluster.control->tasks().observe_end(cluster.now, cluster.control->nodes().id_of("a"), old,
+                                       {.exit_code = 0});
   cluster.step();
   EXPECT_EQ(memory(&QueueView::used), 3072);
   EXPECT_EQ(cluster.view_of("a").used.memory_mib, 3072);
@@ -146,7 +146,7 @@ TEST_F(NodeStory, DrainWithoutADeadlineLetsTasksEnd) {
   const JobId later = cluster.submit({.count = 8});
   cluster.end(job);
   EXPECT_EQ(state_of("a"), NodeState::kDrained);
-  must(cluster.control->resume_node("a"));
+  must(cluster.control->nodes().resume("a"));
   cluster.step();
   EXPECT_EQ(cluster.running(later).size(), 8);
 }
@@ -171,7 +171,7 @@ TEST_F(NodeStory, DrainsDeadlineSurvivesARestartAndUsesNoRetry) {
 TEST_F(NodeStory, ResumeCallsOffTheDeadline) {
   submit_to("a");
   drain("a", cluster.now + 60s);
-  must(cluster.control->resume_node("a"));
+  must(cluster.control->nodes().resume("a"));
   cluster.advance(60s);
   EXPECT_FALSE(disturbs_a_task());
 }
@@ -208,7 +208,8 @@ TEST_F(NodeStory, WhyNamesTheClosedNodesThatWouldSuit) {
   for (const char* const name : {"c", "d", "e", "f"}) cluster.join(Scenario::node(name, 4, 16, 1));
   for (const char* const name : {"a", "c", "d", "e"}) cluster.silence(name);
   drain("f");
-  const Admitted job = must(cluster.control->submit(cluster.now, {}, job_of({.gpus = 1})));
+  const Admitted job =
+      must(cluster.control->admission().submit(cluster.now, {}, job_of({.gpus = 1})));
   cluster.step();
   const std::string why =
       "no node that suits it accepts tasks now: 'f' is drained, 'c', 'd' and 1 more are silent";
@@ -247,7 +248,7 @@ TEST_F(NodeStory, JobThatFailsEverywhereSetsNoNodeAside) {
 
 TEST_F(NodeStory, NamePassesToAnotherMachineOnlyOnceItsHolderIsGone) {
   submit_to("a");
-  const auto enroll = [&] { return refusal(cluster.control->enroll_node("a", "another key")); };
+  const auto enroll = [&] { return refusal(cluster.control->nodes().enroll("a", "another key")); };
   EXPECT_THAT(enroll(), HasSubstr("the name 'a' is taken by another node, which is connected"));
   cluster.silence("a");
   EXPECT_THAT(enroll(), HasSubstr("which has 1 task"));
@@ -256,8 +257,8 @@ TEST_F(NodeStory, NamePassesToAnotherMachineOnlyOnceItsHolderIsGone) {
   cluster.step();
 
   cluster.restart();
-  EXPECT_TRUE(cluster.control->check_node({.spec = small("a"), .key = "another key"}));
-  EXPECT_THAT(refusal(cluster.control->check_node({.spec = small("a"), .key = "key of a"})),
+  EXPECT_TRUE(cluster.control->view().check_node({.spec = small("a"), .key = "another key"}));
+  EXPECT_THAT(refusal(cluster.control->view().check_node({.spec = small("a"), .key = "key of a"})),
               HasSubstr("its name has passed to another machine"));
 }
 
@@ -270,16 +271,16 @@ TEST_F(NodeStory, RemovalWaitsForTasksThatMayBeFencedAndLasts) {
   must(remove("a"));
 
   cluster.restart();
-  EXPECT_EQ(cluster.control->nodes().size(), 1);
+  EXPECT_EQ(cluster.control->view().nodes().size(), 1);
   EXPECT_THAT(refusal(remove("a")), HasSubstr("there is no node 'a'"));
-  EXPECT_THAT(refusal(cluster.control->check_node({.spec = small("a"), .key = "key of a"})),
+  EXPECT_THAT(refusal(cluster.control->view().check_node({.spec = small("a"), .key = "key of a"})),
               HasSubstr("was removed from the cluster"));
 }
 
 TEST_F(NodeStory, NodeThatTakesARemovedOnesNameDoesNotInheritItsSize) {
   cluster.silence("a");
   must(remove("a"));
-  must(cluster.control->enroll_node("a", "another key"));
+  must(cluster.control->nodes().enroll("a", "another key"));
   EXPECT_EQ(cluster.view_of("a").spec.capacity, Resources{});
 }
 

@@ -17,7 +17,7 @@ class Placing : public ::testing::Test {
     const User user{.name = std::string(names[0]),
                     .uid = 1000,
                     .group_names = {names.begin() + 1, names.end()}};
-    const Result<Admitted> admitted = cluster.control->submit(cluster.now, user, spec);
+    const Result<Admitted> admitted = cluster.control->admission().submit(cluster.now, user, spec);
     cluster.step();
     if (!admitted) return describe(admitted.error());
     last = *admitted;
@@ -30,14 +30,15 @@ class Placing : public ::testing::Test {
 
   [[nodiscard]] std::set<std::string> made() const {
     std::set<std::string> paths;
-    for (const QueueSpec& queue : cluster.control->cluster().queues) {
+    for (const QueueSpec& queue : cluster.control->view().cluster().queues) {
       if (queue.origin == QueueOrigin::kMade) paths.insert(queue.path);
     }
     return paths;
   }
 
   [[nodiscard]] QueueView view(std::string_view path) const {
-    return cluster.control->queues().at(raw(must(find_queue(cluster.control->cluster(), path))));
+    return cluster.control->view().queues().at(
+        raw(must(find_queue(cluster.control->view().cluster(), path))));
   }
 
   Scenario cluster{{Scenario::node("n", 100, 100)}};
@@ -146,7 +147,8 @@ TEST_F(Placing, AMadeQueueHasItsTemplatesSettingsAndGoesWithItsLastJob) {
               HasSubstr("no queue"));
   must(cluster.change(first, {.queue = "u.c"}));
   EXPECT_THAT(made(), ElementsAre("u.c"));
-  EXPECT_EQ(cluster.control->cluster().queues.size(), 4) << "a vacant position is used again";
+  EXPECT_EQ(cluster.control->view().cluster().queues.size(), 4)
+      << "a vacant position is used again";
 }
 
 TEST_F(Placing, ARefusalLeavesNoQueue) {
@@ -228,9 +230,9 @@ TEST_F(Placing, AMemberOfTheMarketPaysForItsMadeQueuesButNoneBecomesAMember) {
   EXPECT_THAT(land("cy"), HasSubstr("each child of 'root' needs an account in the market"));
   const auto balance_after_an_interval = [&] {
     cluster.now += 10s;
-    cluster.control->tick_market(cluster.now);
+    cluster.control->billing().tick(cluster.now);
     cluster.step();
-    return cluster.control->market().record().balances.at(0);
+    return cluster.control->view().market().record().balances.at(0);
   };
   const Money opening = balance_after_an_interval();
   EXPECT_EQ(land("ann", job_of({.gib = 100, .queue = "a.x"})), "a.x");

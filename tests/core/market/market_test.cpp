@@ -30,20 +30,22 @@ class Bazaar : public Scenario {
 
   void tick_after(Duration span) {
     advance(span);
-    control->tick_market(now, {.cpu_time = [&](AttemptId id) { return cpu[id.job]; }});
+    control->billing().tick(now, {.cpu_time = [&](AttemptId id) { return cpu[id.job]; }});
     step();
   }
 
   [[nodiscard]] double balance(std::string_view queue) const {
-    const Market& market = control->market();
+    const Market& market = control->view().market();
     return to_credits(market.record().balances[raw(must(market.find(queue)))]);
   }
 
   [[nodiscard]] double weight(std::string_view queue) const {
-    return control->cluster().at(must(find_queue(control->cluster(), queue))).weight;
+    return control->view().cluster().at(must(find_queue(control->view().cluster(), queue))).weight;
   }
 
-  [[nodiscard]] std::string shares() const { return shares_string(control->market().view()); }
+  [[nodiscard]] std::string shares() const {
+    return shares_string(control->view().market().view());
+  }
 
   std::map<JobId, CpuTime> cpu;
   const User admin{.name = "root", .uid = 0};
@@ -67,12 +69,12 @@ TEST(Market, PreviewForetellsTheTickAfterARateIsSet) {
       cluster.submit({.count = 4, .millicores = 1000, .queue = "a"});
       cluster.submit({.count = 4, .millicores = 1000, .queue = "b"});
       cluster.advance(5s);
-      must(cluster.control->set_rate(cluster.admin, "b", 50 * kOneCredit));
-      const Market& market = cluster.control->market();
+      must(cluster.control->billing().set_rate(cluster.admin, "b", 50 * kOneCredit));
+      const Market& market = cluster.control->view().market();
       const RatePreview preview = market.preview(cluster.now, must(market.find("a")), rate);
       EXPECT_EQ(market.view().accounts[0].rate, 10 * kOneCredit);
 
-      must(cluster.control->set_rate(cluster.admin, "a", rate));
+      must(cluster.control->billing().set_rate(cluster.admin, "a", rate));
       cluster.tick_after(15s);
       const MarketView then = market.view();
       EXPECT_EQ(preview.starts, cluster.now);
@@ -85,9 +87,9 @@ TEST(Market, PreviewForetellsTheTickAfterARateIsSet) {
 
 TEST(Market, PreviewSaysWhenTheMoneyRunsOut) {
   Bazaar cluster(two_bidders("charge = 'flat'"));
-  const Market& market = cluster.control->market();
+  const Market& market = cluster.control->view().market();
   const RatePreview preview = market.preview(cluster.now, must(market.find("a")), 400 * kOneCredit);
-  must(cluster.control->set_rate(cluster.admin, "a", 400 * kOneCredit));
+  must(cluster.control->billing().set_rate(cluster.admin, "a", 400 * kOneCredit));
   while (cluster.balance("a") > 0) cluster.tick_after(20s);
   EXPECT_EQ(preview.runs_out_s, to_seconds(cluster.now.time_since_epoch()));
 }
@@ -95,7 +97,7 @@ TEST(Market, PreviewSaysWhenTheMoneyRunsOut) {
 TEST(Market, PreviewGivesAnIdleQueueTheShareThatItWouldHaveIfBusy) {
   Bazaar cluster(two_bidders(""));
   cluster.submit({.queue = "b"});
-  const Market& market = cluster.control->market();
+  const Market& market = cluster.control->view().market();
   const RatePreview preview = market.preview(cluster.now, must(market.find("a")), 90 * kOneCredit);
   EXPECT_EQ(preview.account.share, 0);
   EXPECT_EQ(preview.share_if_busy, kWholeShare * 3 / 4);
@@ -162,20 +164,20 @@ TEST(Market, ALateTickChargesOneIntervalAndASlightlyLateOneKeepsTheBeat) {
   Bazaar cluster(two_bidders("charge = 'flat'"));
   const Time start = cluster.now;
   cluster.tick_after(21s);
-  EXPECT_EQ(cluster.control->market().next_tick(), start + 40s);
+  EXPECT_EQ(cluster.control->view().market().next_tick(), start + 40s);
   cluster.tick_after(1h);
-  EXPECT_EQ(cluster.control->market().next_tick(), cluster.now + 20s);
+  EXPECT_EQ(cluster.control->view().market().next_tick(), cluster.now + 20s);
   EXPECT_EQ(cluster.balance("a"), 980);
 }
 
 TEST(Market, TheRateDefaultsToAThousandthAndNeverPassesTheBalance) {
   Bazaar cluster(two_bidders("charge = 'flat'"));
-  must(cluster.control->set_rate(cluster.admin, "a", std::nullopt));
-  must(cluster.control->set_rate(cluster.admin, "b", 600 * kOneCredit));
+  must(cluster.control->billing().set_rate(cluster.admin, "a", std::nullopt));
+  must(cluster.control->billing().set_rate(cluster.admin, "b", 600 * kOneCredit));
   EXPECT_EQ(cluster.weight("b"), 30) << "rates wait for the tick";
   cluster.tick_after(20s);
   EXPECT_EQ(cluster.weight("a"), 0.99);
-  EXPECT_EQ(cluster.control->market().view().accounts[1].ticks_left, 2);
+  EXPECT_EQ(cluster.control->view().market().view().accounts[1].ticks_left, 2);
   cluster.tick_after(20s);
   EXPECT_EQ(cluster.weight("b"), 370);
   cluster.tick_after(20s);
@@ -187,21 +189,21 @@ TEST(Market, RatesReachTheCpuPlan) {
   Bazaar cluster(two_bidders("charge = 'none'", "{ path = 'a.x', weight = 2 }"));
   cluster.submit({.queue = "a.x"});
   cluster.submit({.queue = "b"});
-  must(cluster.control->set_rate(cluster.admin, "a", 90 * kOneCredit));
-  cluster.control->tick_market(cluster.now + 20s);
+  must(cluster.control->billing().set_rate(cluster.admin, "a", 90 * kOneCredit));
+  cluster.control->billing().tick(cluster.now + 20s);
   EXPECT_THAT(cluster.control->decide(cluster.now + 20s).reweigh, ElementsAre(NodeId{0}));
-  const CpuPlan plan = cluster.control->cpu_plan(NodeId{0});
+  const CpuPlan plan = cluster.control->view().cpu_plan(NodeId{0});
   EXPECT_EQ(plan.at("shared/queue-a"), 90);
   EXPECT_EQ(plan.at("shared/queue-a/queue-x"), 2);
   EXPECT_EQ(plan.at("shared/queue-b"), 30);
-  cluster.control->tick_market(cluster.now + 40s);
+  cluster.control->billing().tick(cluster.now + 40s);
   EXPECT_THAT(cluster.control->decide(cluster.now + 40s).reweigh, IsEmpty());
 }
 
 TEST(Market, TheAllowanceStopsAtItsCeilingAndMakesUpForTimeDown) {
   Bazaar cluster(two_bidders(
       "charge = 'none'\nallowance = 100\nallowance_every = '1h'\nallowance_ceiling = 1350"));
-  must(cluster.control->add_credit(cluster.admin, "b", 1000 * kOneCredit));
+  must(cluster.control->billing().add_credit(cluster.admin, "b", 1000 * kOneCredit));
   cluster.tick_after(59min);
   EXPECT_EQ(cluster.balance("a"), 1000);
   cluster.tick_after(1min);
@@ -219,7 +221,7 @@ TEST(Market, AReloadOpensNewAccountsAndKeepsOldOnes) {
   Bazaar cluster(two_bidders("charge = 'flat'"));
   cluster.advance(5s);
   must(cluster.reload(two_bidders("charge = 'flat'", "{ path = 'c', budget = 60, rate = 20 }")));
-  EXPECT_EQ(cluster.control->market().next_tick(), std::nullopt);
+  EXPECT_EQ(cluster.control->view().market().next_tick(), std::nullopt);
   cluster.tick_after(0s);
   EXPECT_EQ(cluster.balance("a"), 997.5) << "a quarter of the interval had passed";
   EXPECT_EQ(cluster.balance("c"), 60);
@@ -229,7 +231,8 @@ TEST(Market, AReloadOpensNewAccountsAndKeepsOldOnes) {
   cluster.tick_after(0s);
   cluster.tick_after(20s);
   EXPECT_EQ(cluster.shares(), "a,25.0,b,75.0");
-  EXPECT_THAT(refusal(cluster.control->add_credit(cluster.admin, "c", 1)), HasSubstr("has left"));
+  EXPECT_THAT(refusal(cluster.control->billing().add_credit(cluster.admin, "c", 1)),
+              HasSubstr("has left"));
   must(cluster.reload(two_bidders("charge = 'flat'", "{ path = 'c', budget = 999, rate = 1 }")));
   EXPECT_EQ(cluster.balance("c"), 40) << "it cannot open twice";
   EXPECT_EQ(cluster.weight("c"), 20);
@@ -252,14 +255,19 @@ TEST(Market, SubmittersSetRatesAndOnlyTheMarketsAdminsAddCredit) {
              { path = "lab.a.x", submit_acl = ["ann"] }, { path = "other" }])"));
   const auto user = [](const char* name) { return User{.name = name, .uid = 1000}; };
   Control& control = *cluster.control;
-  EXPECT_EQ(refusal(control.set_rate(user("ann"), "a", 1)), "accepted");
-  EXPECT_EQ(refusal(control.set_rate(user("boss"), "root.lab.a", 1)), "accepted");
-  EXPECT_THAT(refusal(control.set_rate(user("bob"), "lab.a", 1)), HasSubstr("may not submit"));
-  EXPECT_THAT(refusal(control.set_rate(user("ann"), "lab.a.x", 1)), HasSubstr("'lab.a' pays"));
-  EXPECT_THAT(refusal(control.set_rate(user("ann"), "other", 1)), HasSubstr("has a budget"));
-  EXPECT_THAT(refusal(control.add_credit(user("boss"), "lab.a", 1)), HasSubstr("only the admin"));
-  EXPECT_EQ(refusal(control.add_credit(user("dean"), "lab.a", kMostMoney)), "accepted");
-  EXPECT_THAT(refusal(control.add_credit(user("dean"), "lab.a", 1)), HasSubstr("the limit"));
+  EXPECT_EQ(refusal(control.billing().set_rate(user("ann"), "a", 1)), "accepted");
+  EXPECT_EQ(refusal(control.billing().set_rate(user("boss"), "root.lab.a", 1)), "accepted");
+  EXPECT_THAT(refusal(control.billing().set_rate(user("bob"), "lab.a", 1)),
+              HasSubstr("may not submit"));
+  EXPECT_THAT(refusal(control.billing().set_rate(user("ann"), "lab.a.x", 1)),
+              HasSubstr("'lab.a' pays"));
+  EXPECT_THAT(refusal(control.billing().set_rate(user("ann"), "other", 1)),
+              HasSubstr("has a budget"));
+  EXPECT_THAT(refusal(control.billing().add_credit(user("boss"), "lab.a", 1)),
+              HasSubstr("only the admin"));
+  EXPECT_EQ(refusal(control.billing().add_credit(user("dean"), "lab.a", kMostMoney)), "accepted");
+  EXPECT_THAT(refusal(control.billing().add_credit(user("dean"), "lab.a", 1)),
+              HasSubstr("the limit"));
 }
 
 TEST(Market, WhySaysOutbidOrOutOfCreditOnlyWhenItIsSo) {
@@ -296,12 +304,12 @@ void trade(Bazaar& cluster, const Trade& move) {
   } else if (kind == 1 && !cluster.on_nodes.empty()) {
     cluster.end(cluster.on_nodes.begin()->first.job);
   } else if (kind == 2) {
-    must(cluster.control->set_rate(cluster.admin, queue,
-                                   first % 5 == 0 ? std::nullopt : std::optional(amount)));
+    must(cluster.control->billing().set_rate(
+        cluster.admin, queue, first % 5 == 0 ? std::nullopt : std::optional(amount)));
   } else if (kind == 3) {
-    std::ignore = cluster.control->add_credit(cluster.admin, queue, amount);
+    std::ignore = cluster.control->billing().add_credit(cluster.admin, queue, amount);
   } else if (kind == 4) {
-    cluster.control->tick_market(cluster.now + 20s);  // It is lost in the crash.
+    cluster.control->billing().tick(cluster.now + 20s);  // It is lost in the crash.
     cluster.restart();
   } else if (kind == 5) {
     must(cluster.reload(random_market(first)));
@@ -312,7 +320,7 @@ void trade(Bazaar& cluster, const Trade& move) {
 }
 
 void check_money(Bazaar& cluster) {
-  const Market& market = cluster.control->market();
+  const Market& market = cluster.control->view().market();
   const MarketRecord stored = must(cluster.store().load()).market;
   RC_ASSERT(stored.balances == market.record().balances);
   MoneyAudit audit;

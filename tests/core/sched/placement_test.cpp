@@ -46,7 +46,7 @@ TEST(Placement, AWaitForCoresHoldsItsMemoryButStopsNoOtherWork) {
 TEST(Placement, JobThatFitsNoNodeWaitsForOneAndDelaysNobody) {
   Scenario cluster;
   const Admitted huge =
-      must(cluster.control->submit(cluster.now, {}, job_of({.millicores = 6000})));
+      must(cluster.control->admission().submit(cluster.now, {}, job_of({.millicores = 6000})));
   EXPECT_THAT(huge.warnings,
               ElementsAre(HasSubstr("needs 6 cores, but no node has more than 4 cores")));
   EXPECT_EQ(cluster.state(cluster.submit({.millicores = 4000, .gib = 8})), State::kRunning);

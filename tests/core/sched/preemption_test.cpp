@@ -25,7 +25,7 @@ class Notices : public ::testing::Test {
 TEST_F(Notices, GraceIsKeptAcrossARestartAndAReload) {
   cluster.advance(9s);
   cluster.restart();
-  must(cluster.reload(ClusterSpec(cluster.control->cluster())));
+  must(cluster.reload(ClusterSpec(cluster.control->view().cluster())));
   EXPECT_EQ(cluster.on_nodes.at(task).warnings, 1);
   EXPECT_FALSE(cluster.on_nodes.at(task).stop);
   EXPECT_THAT(cluster.why(taker), StartsWith("room is being taken for 1 task"));
@@ -38,7 +38,7 @@ TEST_F(Notices, GraceIsKeptAcrossARestartAndAReload) {
   EXPECT_EQ(cluster.attempts(victim)[0].failures, 0);
   EXPECT_EQ(cluster.attempts(victim)[0].message,
             "was preempted for job 2 of queue 'default', which has a higher priority");
-  EXPECT_EQ(cluster.control->last_notice(victim).value().taker, taker);
+  EXPECT_EQ(cluster.control->view().last_notice(victim).value().taker, taker);
   EXPECT_EQ(cluster.status(victim).losses.work_core_s, 110);
 }
 
@@ -46,12 +46,12 @@ TEST_F(Notices, ExitWithinTheGraceIsAPreemptionEvenIfTheKillWasCalledOff) {
   cluster.cancel(taker);
   cluster.advance(10s);
   EXPECT_FALSE(cluster.on_nodes.at(task).stop);
-  must(cluster.control->note_checkpoint(cluster.now, task));
+  must(cluster.control->tasks().note_checkpoint(cluster.now, task));
   cluster.end(task, {.exit_code = 0});
   EXPECT_EQ(cluster.attempts(victim)[0].reason, EndReason::kPreempted);
   EXPECT_EQ(cluster.state(victim), State::kRunning);
-  EXPECT_EQ(cluster.control->losses_of(kRootQueue).preemptions, 1);
-  EXPECT_EQ(cluster.control->losses_of(kRootQueue).work_core_s, 0);
+  EXPECT_EQ(cluster.control->view().losses_of(kRootQueue).preemptions, 1);
+  EXPECT_EQ(cluster.control->view().losses_of(kRootQueue).work_core_s, 0);
 }
 
 TEST_F(Notices, ExitAfterACalledOffGraceIsTheTasksOwn) {
@@ -72,7 +72,7 @@ TEST_F(Notices, ExitOnTheSignalIsAPreemptionThoughTheNodesClockIsBehind) {
 }
 
 TEST_F(Notices, ExitOnTheSignalIsAPreemptionThoughAnotherStopCrossedTheNews) {
-  must(cluster.control->drain_node("n", cluster.now));
+  must(cluster.control->nodes().drain("n", cluster.now));
   cluster.step();
   cluster.end(task, {.exit_code = 0, .ended = cluster.now, .warned = Warned::kWithinGrace});
   EXPECT_EQ(cluster.state(victim), State::kPending);
@@ -89,9 +89,9 @@ TEST(Victims, CheckpointsAndCostsDecideWhoLosesLeast) {
                    cluster_of(R"(queue = [{ path = "default", preempt_after = "0s" }])"));
   const std::vector<AttemptId> tasks = cluster.running(cluster.submit({.count = 3}));
   cluster.advance(100s);
-  must(cluster.control->note_checkpoint(cluster.now - 10s, tasks[0]));
-  must(cluster.control->note_checkpoint(cluster.now - 2s, tasks[2]));
-  EXPECT_THAT(must(cluster.control->set_preempt_cost(tasks[2], 1e6)),
+  must(cluster.control->tasks().note_checkpoint(cluster.now - 10s, tasks[0]));
+  must(cluster.control->tasks().note_checkpoint(cluster.now - 2s, tasks[2]));
+  EXPECT_THAT(must(cluster.control->tasks().set_preempt_cost(tasks[2], 1e6)),
               ElementsAre(HasSubstr("lowered to 100")));
   cluster.step();
   cluster.restart();

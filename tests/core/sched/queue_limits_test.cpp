@@ -29,7 +29,8 @@ ClusterSpec default_queue_with(std::string_view keys) {
 }
 
 std::string verdict_on(Scenario& cluster, const JobSpec& spec, const std::string& user = "ann") {
-  const Result<Admitted> admitted = cluster.control->submit(cluster.now, {.name = user}, spec);
+  const Result<Admitted> admitted =
+      cluster.control->admission().submit(cluster.now, {.name = user}, spec);
   cluster.step();
   return refusal(admitted);
 }
@@ -74,8 +75,8 @@ TEST(UserLimits, WithoutAGuaranteeTheFactorIsOfTheWeightsPart) {
   const JobId passing = cluster.submit({.queue = "made"});
   const JobId anns = cluster.submit({.count = 100});
   EXPECT_EQ(cluster.running(anns).size(), 20);
-  EXPECT_EQ(cluster.control->headroom(anns).memory_mib, 0);
-  EXPECT_EQ(cluster.control->share_of(anns)->share.at("memory"), 20 * 1024);
+  EXPECT_EQ(cluster.control->view().headroom(anns).memory_mib, 0);
+  EXPECT_EQ(cluster.control->view().share_of(anns)->share.at("memory"), 20 * 1024);
   EXPECT_EQ(cluster.running(cluster.submit_as("bo", job_of({.count = 30}))).size(), 30);
   cluster.end(passing);
   EXPECT_EQ(cluster.running(anns).size(), 25);
@@ -93,7 +94,7 @@ TEST(UserLimits, TheFactorLetsInAFirstTaskGangOrWorker) {
   gang.gang = true;
   EXPECT_EQ(cluster.running(cluster.submit_as("bo", gang)).size(), 3);
   const JobId led = cluster.submit_as("cy", led_by_master({.gib = 3}));
-  must(cluster.control->ask(led, {{.count = 2, .memory_mib = 3072, .ask = "a"}}));
+  must(cluster.control->masters().ask(led, {{.count = 2, .memory_mib = 3072, .ask = "a"}}));
   cluster.step();
   EXPECT_EQ(cluster.status(led).total().running, 2);
 }
@@ -189,9 +190,9 @@ TEST(UserLimits, AMasterIsNotKeptFromItsOwnWorkers) {
   spec.retries = 1;
   spec.master->keeps_workers = true;
   const JobId led = cluster.submit(spec);
-  must(cluster.control->ask(led, {{.memory_mib = 3072, .ask = "a"}}));
+  must(cluster.control->masters().ask(led, {{.memory_mib = 3072, .ask = "a"}}));
   cluster.step();
-  must(cluster.control->launch({.job = led, .serial = 2}, "work"));
+  must(cluster.control->masters().launch({.job = led, .serial = 2}, "work"));
   cluster.step();
   cluster.end({.job = led, .serial = 1}, {.exit_code = 1});
   EXPECT_EQ(cluster.running(led).size(), 2) << cluster.why(led);
@@ -213,7 +214,7 @@ TEST(JobLimits, TheExcessOverMaxJobsIsRefusedEvenWithinOneRound) {
                    cluster_of(R"(queue = [{ path = "p", max_jobs = 3, user_max_jobs = 2 },
       { path = "p.a" }, { path = "p.b" }, { path = "default" }])"));
   const JobId first = cluster.submit({.queue = "p.a"});
-  must(cluster.control->submit(cluster.now, {.name = "ann"}, job_of({.queue = "p.b"})));
+  must(cluster.control->admission().submit(cluster.now, {.name = "ann"}, job_of({.queue = "p.b"})));
   EXPECT_THAT(
       verdict_on(cluster, job_of({.queue = "p.a"})),
       HasSubstr("user 'ann' in queue 'p' may have 2 unfinished jobs (user_max_jobs) and has 2"));
@@ -241,7 +242,7 @@ TEST(JobLimits, MaxTaskHoldsAtSubmissionInAMoveAndForAMaster) {
   EXPECT_THAT(refusal(cluster.change(cluster.submit({.gib = 9}), {.queue = "p.a"})),
               HasSubstr("max_task"));
   const JobId led = cluster.submit(led_by_master({.queue = "p.a"}));
-  EXPECT_THAT(refusal(cluster.control->ask(led, {{.millicores = 3000, .ask = "a"}})),
+  EXPECT_THAT(refusal(cluster.control->masters().ask(led, {{.millicores = 3000, .ask = "a"}})),
               HasSubstr("max_task"));
 }
 
@@ -251,7 +252,7 @@ TEST(JobLimits, AJobIsCancelledAtTheEndOfItsLifetime) {
   const JobId plain = cluster.submit({});
   const JobId extended = cluster.submit({});
   const JobId moved = cluster.submit({.queue = "b"});
-  must(cluster.control->set_expiry(extended, cluster.now + 5h));
+  must(cluster.control->admission().set_expiry(extended, cluster.now + 5h));
   must(cluster.change(moved, {.queue = "default"}));
   cluster.restart();
   EXPECT_EQ(cluster.wake_at, cluster.now + 1min);
@@ -278,9 +279,9 @@ TEST(LabelLimits, AQueueSaysWhichLabelsItsJobsMayAndDoAskFor) {
   EXPECT_THAT(verdict_on(cluster, on_label("big", {})),
               HasSubstr("'big', which is not among the allowed_labels"));
   const JobId led = cluster.submit(led_by_master({}));
-  EXPECT_THAT(refusal(cluster.control->ask(led, {{.labels = {"big"}, .ask = "a"}})),
+  EXPECT_THAT(refusal(cluster.control->masters().ask(led, {{.labels = {"big"}, .ask = "a"}})),
               HasSubstr("allowed_labels"));
-  must(cluster.control->ask(led, {{.count = 9, .ask = "b"}}));
+  must(cluster.control->masters().ask(led, {{.count = 9, .ask = "b"}}));
   cluster.step();
   EXPECT_EQ(tasks_on(cluster, "ssd"), 4);
   EXPECT_EQ(cluster.status(led).total().running, 4);
@@ -293,7 +294,7 @@ TEST(LabelLimits, APercentageIsOfTheParentsLimitAndCountsTasksThatDidNotAsk) {
   EXPECT_THAT(cluster.why(asks),
               StartsWith("queue 'p.a' may use 5 GiB of memory on nodes with the label 'ssd' "
                          "(label_max) and uses 5 GiB, and it needs 1 GiB more"));
-  EXPECT_EQ(cluster.control->share_of(asks)->share.at("memory"), 5 * 1024);
+  EXPECT_EQ(cluster.control->view().share_of(asks)->share.at("memory"), 5 * 1024);
   const JobId any = cluster.submit({.count = 40, .queue = "p.b"});
   EXPECT_EQ(cluster.running(any).size(), 17);
   EXPECT_THAT(cluster.why(any),

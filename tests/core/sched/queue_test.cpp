@@ -10,7 +10,9 @@ Scenario with_queues(std::string_view toml, NodeSpec node = Scenario::node("n", 
 }
 
 Amounts share_of(const Scenario& cluster, std::string_view queue) {
-  return cluster.control->queues()[raw(must(find_queue(cluster.control->cluster(), queue)))].share;
+  return cluster.control->view()
+      .queues()[raw(must(find_queue(cluster.control->view().cluster(), queue)))]
+      .share;
 }
 
 // All arrive in one instant.
@@ -18,7 +20,8 @@ std::vector<JobId> submit_together(Scenario& cluster, const std::vector<Ask>& as
   std::vector<JobId> ids;
   ids.reserve(asks.size());
   for (const Ask& ask : asks) {
-    ids.push_back(must(cluster.control->submit(cluster.now, {.name = "ann"}, job_of(ask))).id);
+    ids.push_back(
+        must(cluster.control->admission().submit(cluster.now, {.name = "ann"}, job_of(ask))).id);
   }
   cluster.step();
   return ids;
@@ -76,9 +79,9 @@ TEST(Shares, DominantSharesAreEqualBetweenQueuesAndBetweenJobs) {
         submit_together(cluster, {{.count = 50, .millicores = 1000, .gib = 4, .queue = "a"},
                                   {.count = 50, .millicores = 3000, .gib = 1, .queue = second}});
     EXPECT_THAT(running_of(cluster, jobs), ElementsAre(3, 2));
-    EXPECT_THAT(cluster.control->share_of(jobs[0])->share,
+    EXPECT_THAT(cluster.control->view().share_of(jobs[0])->share,
                 ElementsAre(Pair("cores", 3), Pair("memory", 12 * 1024)));
-    EXPECT_THAT(cluster.control->share_of(jobs[1])->share,
+    EXPECT_THAT(cluster.control->view().share_of(jobs[1])->share,
                 ElementsAre(Pair("cores", 6), Pair("memory", 2 * 1024)));
   }
 }
@@ -130,7 +133,7 @@ TEST(Priority, OrdersInsideItsLeafAndChangesNoQueuesShare) {
                                               {.count = 30, .queue = "a", .priority = 99},
                                               {.count = 100, .queue = "b", .priority = -5}});
   EXPECT_THAT(running_of(cluster, jobs), ElementsAre(20, 30, 50));
-  EXPECT_EQ(cluster.control->share_of(jobs[0])->share.at("memory"), 20 * 1024);
+  EXPECT_EQ(cluster.control->view().share_of(jobs[0])->share.at("memory"), 20 * 1024);
 }
 
 TEST(Priority, AsAFactorMultipliesTheWeight) {
@@ -146,7 +149,7 @@ TEST(Priority, IsDefaultedThenLoweredThenCheckedAgainstTheAcl) {
     queue = [{ path = "open", default_priority = 3 }, { path = "default", priority_acl = [
       { users = ["ann"], max = 5, default = 4 }, { groups = ["ops"], max = 10 }] }])");
   const auto submit = [&](const User& user, const Ask& ask) {
-    return cluster.control->submit(cluster.now, user, job_of(ask));
+    return cluster.control->admission().submit(cluster.now, user, job_of(ask));
   };
   const User ann{.name = "ann"};
   const User bo{.name = "bo", .group_names = {"ops"}};
@@ -171,7 +174,7 @@ TEST(Priority, AgeLiftsAWaitingJobEvenAcrossARestart) {
   cluster.end(first);
   EXPECT_EQ(cluster.state(old), State::kRunning);
   cluster.advance(24h);
-  EXPECT_EQ(cluster.control->share_of(newer)->aged_priority, 3);
+  EXPECT_EQ(cluster.control->view().share_of(newer)->aged_priority, 3);
 }
 
 TEST(Limits, RunningJobsAreAdmittedByPriorityUnderEveryLimitAbove) {
@@ -201,7 +204,7 @@ TEST(Limits, UserAtTheirLimitDelaysNobodyElse) {
       StartsWith(
           "user 'ann' in queue 'default' may use 10 GiB of memory (user_max) and uses 10 GiB"));
   EXPECT_EQ(cluster.running(cluster.submit_as("bo", job_of({.count = 50}))).size(), 10);
-  EXPECT_THAT(refusal(cluster.control->submit(cluster.now, {}, job_of({.gib = 11}))),
+  EXPECT_THAT(refusal(cluster.control->admission().submit(cluster.now, {}, job_of({.gib = 11}))),
               HasSubstr("could never start"));
 }
 
@@ -209,7 +212,8 @@ TEST(Queues, RefuseParentsStrangersAndAnythingWhileStopped) {
   Scenario cluster = with_queues(R"(queue = [{ path = "p", admin_acl = { users = ["boss"] } },
     { path = "p.a", submit_acl = { groups = ["ml"] } }, { path = "old", state = "stopped" }, { path = "old.x" }])");
   const auto submit = [&](const User& user, const char* queue) {
-    return refusal(cluster.control->submit(cluster.now, user, job_of({.queue = queue})));
+    return refusal(
+        cluster.control->admission().submit(cluster.now, user, job_of({.queue = queue})));
   };
   const User ann{.name = "ann", .uid = 7, .group_names = {"ml"}};
   const User boss{.name = "boss", .uid = 8};
@@ -219,10 +223,10 @@ TEST(Queues, RefuseParentsStrangersAndAnythingWhileStopped) {
   EXPECT_THAT(submit(ann, "p"),
               HasSubstr("is a parent, and only leaves hold jobs; choose from: p.a"));
   EXPECT_THAT(submit(ann, "old.x"), HasSubstr("queue 'old' is stopped"));
-  EXPECT_TRUE(
-      check_access(cluster.control->cluster(), boss, {.owner = ann, .spec = {.queue = "p.a"}}));
-  EXPECT_FALSE(
-      check_access(cluster.control->cluster(), boss, {.owner = ann, .spec = {.queue = "old.x"}}));
+  EXPECT_TRUE(check_access(cluster.control->view().cluster(), boss,
+                           {.owner = ann, .spec = {.queue = "p.a"}}));
+  EXPECT_FALSE(check_access(cluster.control->view().cluster(), boss,
+                            {.owner = ann, .spec = {.queue = "old.x"}}));
 }
 
 // Until both are listed anew, the queue that it left and the one that it entered stand level.
@@ -258,7 +262,7 @@ TEST(Queues, MoveTakesTheUseAlongButNeverOverALimit) {
   must(cluster.reload(without_a));
   cluster.restart();
   EXPECT_EQ(share_of(cluster, "b").at("memory"), 6 * 1024);
-  EXPECT_TRUE(cluster.control->cpu_plan(NodeId{0}).contains("shared/queue-a/job-1"));
+  EXPECT_TRUE(cluster.control->view().cpu_plan(NodeId{0}).contains("shared/queue-a/job-1"));
 }
 
 TEST(Gpus, EachTaskKeepsItsOwnAcrossARestart) {

@@ -129,7 +129,7 @@ void RandomCluster::submit() {
   if (one_in(4)) spec.cpu = static_cast<CpuClass>(below(rich_ ? 3 : 2));
   if (rich_) draw_rules(spec);
   if (!one_in(3)) spec.time_limit = 1s * (1 + below(60));
-  std::ignore = control_.submit(now_, {.name = compose("u{}", below(3))}, spec);
+  std::ignore = control_.admission().submit(now_, {.name = compose("u{}", below(3))}, spec);
 }
 
 void RandomCluster::disturb() {
@@ -141,10 +141,10 @@ void RandomCluster::disturb() {
   const JobId job = std::next(jobs_.begin(), below(std::ssize(jobs_)))->first;
   owed_.clear();  // Any of these may end a need.
   if (what == 8) {
-    control_.cancel(job, Urgency::kAtOnce);
+    control_.tasks().cancel(job, Urgency::kAtOnce);
   } else if (what == 9) {
     const std::string& queue = leaves_[static_cast<std::size_t>(below(std::ssize(leaves_)))];
-    std::ignore = control_.change({}, job, {.priority = below(5), .queue = queue});
+    std::ignore = control_.admission().change({}, job, {.priority = below(5), .queue = queue});
   } else if (what == 10 && one_in(3)) {
     must(control_.reconfigure(draw_queues()));
   } else if (what == 11) {
@@ -155,14 +155,16 @@ void RandomCluster::disturb() {
   }
 }
 
-void RandomCluster::report(std::size_t node) { control_.observe_node(now_, nodes_[node]); }
+void RandomCluster::report(std::size_t node) {
+  control_.reconciler().observe_node(now_, nodes_[node]);
+}
 
 void RandomCluster::end_due_tasks() {
   for (const auto& [id, task] : std::map(tasks_)) {
     if (task.ends > now_) continue;
     tasks_.erase(id);
-    control_.observe_end(now_, task.node, id,
-                         {.exit_code = one_in(30) ? 1 : 0, .interrupted = task.stopped});
+    control_.tasks().observe_end(now_, task.node, id,
+                                 {.exit_code = one_in(30) ? 1 : 0, .interrupted = task.stopped});
     if (!jobs_.at(id.job).job->spec.groups[task.group].tags.empty()) owed_.clear();
   }
 }
@@ -177,7 +179,7 @@ void RandomCluster::step() {
 bool RandomCluster::come_to_rest() {
   is_resting_ = true;
   for (const auto& [id, record] : jobs_) {
-    if (record.job->spec.time_limit) control_.cancel(id, Urgency::kAtOnce);
+    if (record.job->spec.time_limit) control_.tasks().cancel(id, Urgency::kAtOnce);
   }
   owed_.clear();
   for (auto& [id, task] : tasks_) task.ends = task.stopped ? task.ends : Time::max();
@@ -205,7 +207,7 @@ void RandomCluster::decide() {
   for (const Decision& decision : round.decisions) {
     std::visit([this](const auto& which) { take_in(which); }, decision);
   }
-  control_.audit();
+  control_.view().audit();
   check_nodes();
   check_limits();
   check_shares();
@@ -238,7 +240,7 @@ void RandomCluster::take_in(const Stop& stop) {
   Task& task = tasks_.at(stop.attempt);
   task.ends = now_;
   task.stopped = true;
-  const Attempt attempt = control_.attempt_of(*control_.find_running(stop.attempt));
+  const Attempt attempt = control_.view().attempt_of(*control_.view().find_running(stop.attempt));
   if (attempt.reason != EndReason::kPreempted) return;
   const JobRecord& victim = jobs_.at(stop.attempt.job);
   EXPECT_GE(now_, task.warned.value() + victim.job->spec.grace);

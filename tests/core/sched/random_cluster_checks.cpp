@@ -53,7 +53,7 @@ void RandomCluster::check_nodes() const {
 
 // A reload or a lost node may leave a queue over a limit, but no start does.
 void RandomCluster::check_limits() const {
-  const ClusterSpec& cluster = control_.cluster();
+  const ClusterSpec& cluster = control_.view().cluster();
   const auto lineage = [&](JobId id) {
     return cluster.lineage(must(find_queue(cluster, jobs_.at(id).job->spec.queue)));
   };
@@ -65,7 +65,7 @@ void RandomCluster::check_limits() const {
       add_to(by_user[{queue, jobs_.at(id.job).job->owner.name}], size_of(id));
     }
   }
-  const std::vector<QueueView> views = control_.queues();
+  const std::vector<QueueView> views = control_.view().queues();
   for (const AttemptId id : started_) {
     for (const QueueId queue : lineage(id.job)) {
       const QueueSpec& spec = cluster.at(queue);
@@ -83,7 +83,7 @@ void RandomCluster::check_limits() const {
 
 // No start breaks a label_max, nor a user_limit_factor unless it is the user's only work there.
 void RandomCluster::check_site_limits(AttemptId id) const {
-  const ClusterSpec& cluster = control_.cluster();
+  const ClusterSpec& cluster = control_.view().cluster();
   const auto leaf_of = [&](AttemptId task) {
     return must(find_queue(cluster, jobs_.at(task.job).job->spec.queue));
   };
@@ -107,7 +107,8 @@ void RandomCluster::check_site_limits(AttemptId id) const {
   }
 
   const QueueRules& rules = cluster.at(leaf).rules;
-  const Amounts guarantee = rules.user_limit_factor ? control_.queues()[raw(leaf)].min : Amounts{};
+  const Amounts guarantee =
+      rules.user_limit_factor ? control_.view().queues()[raw(leaf)].min : Amounts{};
   const Job& job = *jobs_.at(id.job).job;
   if (!guarantee.contains("memory") || job.spec.gang || group_of(id).master) return;
   const double others = memory_of([&](AttemptId other) {
@@ -131,7 +132,7 @@ void RandomCluster::check_shares() const {
       total["gpu"] += static_cast<double>(node.spec.resources.at("gpu"));
     }
   }
-  const std::vector<QueueView> views = control_.queues();
+  const std::vector<QueueView> views = control_.view().queues();
   bool all_have_enough = true;
   bool something_ran_out = false;
   for (const QueueView& queue : views) {
@@ -146,7 +147,7 @@ void RandomCluster::check_shares() const {
   }
   const bool only_max_limits =
       !has_site_limits_ &&
-      std::ranges::all_of(control_.cluster().queues, [](const QueueSpec& queue) {
+      std::ranges::all_of(control_.view().cluster().queues, [](const QueueSpec& queue) {
         return queue.user_max.empty() && !queue.max_running_jobs;
       });
   EXPECT_TRUE(all_have_enough || something_ran_out || !only_max_limits)
@@ -157,7 +158,7 @@ void RandomCluster::check_shares() const {
 void RandomCluster::check_reasons() const {
   for (const auto& [id, record] : jobs_) {
     const bool waits = !record.status.cancelling && record.status.total().left() > 0;
-    const std::optional<WaitReason> reason = control_.why_waiting(id, now_);
+    const std::optional<WaitReason> reason = control_.view().why_waiting(id, now_);
     EXPECT_EQ(waits, reason && !explain(*reason).empty()) << "job " << raw(id);
   }
 }
@@ -188,7 +189,7 @@ void RandomCluster::check_rules(AttemptId id) const {
     return !wanted.empty() && std::ranges::count(names, wanted[0]) > 0;
   };
   EXPECT_TRUE(group.labels.empty() || has(node.labels, group.labels));
-  const std::vector<std::string>& exclusive = control_.cluster().exclusive_labels;
+  const std::vector<std::string>& exclusive = control_.view().cluster().exclusive_labels;
   EXPECT_TRUE(!has(node.labels, exclusive) || has(group.labels, exclusive) ||
               job.cpu == CpuClass::kIdle);
 
@@ -227,7 +228,7 @@ void RandomCluster::check_takers() {
     });
   });
   for (const auto& [id, since] : owed_) {
-    const WaitReason reason = control_.why_waiting(id, now_).value();
+    const WaitReason reason = control_.view().why_waiting(id, now_).value();
     EXPECT_TRUE(std::holds_alternative<Preempting>(reason))
         << "job " << raw(id) << ": " << explain(reason);
   }

@@ -123,7 +123,7 @@ TEST(SchedulerProperty, NoReservationIsDelayed) {
       if (waiting.empty()) continue;
       auto& [first, promise] = *waiting.begin();
       const auto reason =
-          std::get<NoRoom>(cluster.control->why_waiting(first, cluster.now).value());
+          std::get<NoRoom>(cluster.control->view().why_waiting(first, cluster.now).value());
       const Time start = cluster.now + reason.own_hold.value().starts_in.value();
       ASSERT_TRUE(cluster.now < start && start <= promise) << "seed " << seed;
       promise = start;

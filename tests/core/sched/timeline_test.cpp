@@ -11,8 +11,8 @@ TEST(Backfill, ShortJobFillsTheGapWithoutDelayingTheWideJob) {
   const JobId quick = cluster.submit({.millicores = 1000, .limit = 30min});
   EXPECT_EQ(cluster.state(quick), State::kRunning);
   EXPECT_THAT(cluster.why(wide), HasSubstr("time limits free it within 1h"));
-  EXPECT_EQ(cluster.control->estimate_start(wide, cluster.now), Time(60min));
-  EXPECT_EQ(cluster.control->estimate_start(slow, cluster.now), Time(70min));
+  EXPECT_EQ(cluster.control->view().estimate_start(wide, cluster.now), Time(60min));
+  EXPECT_EQ(cluster.control->view().estimate_start(slow, cluster.now), Time(70min));
 
   cluster.advance(20min);
   cluster.end(quick);
@@ -39,7 +39,7 @@ TEST(Hold, MovesToTheNodeThatFreesFirst) {
   const JobId wide = cluster.submit({.millicores = 3000});
   cluster.end(on_a);
   EXPECT_THAT(cluster.why(wide), HasSubstr("held for it on 'a'"));
-  EXPECT_FALSE(cluster.control->estimate_start(wide, cluster.now));
+  EXPECT_FALSE(cluster.control->view().estimate_start(wide, cluster.now));
   cluster.end(on_b);
   cluster.end(on_b);
   EXPECT_THAT(cluster.why(wide), HasSubstr("held for it on 'b'"));
@@ -74,7 +74,7 @@ TEST(Hold, IsPassedByAJobThatRunsOnlyItsMaster) {
   spec.master = {.external_id = "app", .silence_limit = 1h, .start_limit = 1h};
   const JobId app = cluster.submit(spec);
   cluster.submit({.gib = 8});
-  must(cluster.control->ask(app, {{.count = 3, .ask = "a"}}));
+  must(cluster.control->masters().ask(app, {{.count = 3, .ask = "a"}}));
   cluster.step();
   EXPECT_EQ(cluster.status(app).groups.at(1).running, 1);
 }

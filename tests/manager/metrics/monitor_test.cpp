@@ -150,11 +150,12 @@ TEST(MonitorReasons, ManyJobsAreSampledAndTheLargestIsNeverMissed) {
   cluster.submit({.millicores = 4000});
   for (int number = 0; number < 2000; ++number) {
     const Ask ask = number % 4 == 0 ? Ask{.gib = 100} : Ask{.millicores = 1000};
-    must(cluster.control->submit(cluster.now, {.name = "ann"}, job_of(ask)));
+    must(cluster.control->admission().submit(cluster.now, {.name = "ann"}, job_of(ask)));
   }
   cluster.submit({.count = 1'000'000, .gib = 8});
 
-  const Reasons reasons = count_reasons(*cluster.control, cluster.now, /*store_fails=*/false);
+  const Reasons reasons =
+      count_reasons(cluster.control->view(), cluster.now, /*store_fails=*/false);
   EXPECT_EQ(reasons.waiting_jobs, 2001);
   EXPECT_LT(reasons.examined_jobs, 500);
   ASSERT_EQ(reasons.counts.size(), 3U);

@@ -39,13 +39,14 @@ Scenario::Scenario(std::vector<NodeSpec> nodes, ClusterSpec cluster)
 }
 
 JobId Scenario::submit_as(const std::string& user, JobSpec spec) {
-  const JobId id = must(control->submit(now, {.name = user, .uid = 1000}, std::move(spec))).id;
+  const JobId id =
+      must(control->admission().submit(now, {.name = user, .uid = 1000}, std::move(spec))).id;
   step();
   return id;
 }
 
 void Scenario::cancel(JobId job, Urgency urgency) {
-  control->cancel(job, urgency);
+  control->tasks().cancel(job, urgency);
   step();
 }
 
@@ -54,7 +55,7 @@ void Scenario::end(JobId job, const Outcome& outcome) { end(running(job).at(0), 
 void Scenario::end(AttemptId id, const Outcome& outcome) {
   Running& task = on_nodes.at(id);
   task.outcome = outcome;
-  control->observe_end(now, node_ids_.at(task.node), id, outcome);
+  control->tasks().observe_end(now, node_ids_.at(task.node), id, outcome);
   step();
 }
 
@@ -71,7 +72,7 @@ void Scenario::join(const NodeSpec& spec, const std::string& trouble) {
 
 void Scenario::silence(const std::string& name) {
   silent_.insert(name);
-  control->observe_silence(name);
+  control->nodes().observe_silence(name);
   step();
 }
 
@@ -83,7 +84,7 @@ Result<> Scenario::reload(const ClusterSpec& cluster) {
 }
 
 Result<Warnings> Scenario::change(JobId job, const JobChange& wanted) {
-  Result<Warnings> changed = control->change({.name = "ann", .uid = 1000}, job, wanted);
+  Result<Warnings> changed = control->admission().change({.name = "ann", .uid = 1000}, job, wanted);
   step();
   return changed;
 }
@@ -93,7 +94,7 @@ void Scenario::report(const NodeSpec& spec, const std::string& trouble) {
   for (const auto& [id, task] : on_nodes) {
     if (task.node == spec.name) report.attempts[id] = task.outcome;
   }
-  node_ids_[spec.name] = control->observe_node(now, report);
+  node_ids_[spec.name] = control->reconciler().observe_node(now, report);
 }
 
 void Scenario::restart() {
@@ -116,11 +117,11 @@ void Scenario::step() {
   wake_at = round.wake_at;
   for (const Decision& decision : round.decisions) {
     const NodeId to = std::visit([](const auto& order) { return order.node; }, decision);
-    if (silent_.contains(control->spec_of_node(to).name)) continue;
+    if (silent_.contains(control->view().spec_of_node(to).name)) continue;
     if (const auto* const start = std::get_if<Start>(&decision)) {
       ensure(ever_started_.insert(start->launch.attempt).second, "no attempt starts twice");
       ensure(std::ranges::count(round.reweigh, start->node) == 1 &&
-                 control->cpu_plan(start->node).contains(start->launch.cpu_group),
+                 control->view().cpu_plan(start->node).contains(start->launch.cpu_group),
              "a task's CPU group is planned");
       const auto named = std::ranges::find_if(
           node_ids_, [&](const auto& entry) { return entry.second == start->node; });
@@ -133,7 +134,7 @@ void Scenario::step() {
       on_nodes.erase(std::get<Forget>(decision).attempt);
     }
   }
-  control->audit();
+  control->view().audit();
 }
 
 std::vector<AttemptId> Scenario::running(JobId job) const {
@@ -151,12 +152,12 @@ std::vector<Attempt> Scenario::attempts(JobId job) const {
 }
 
 std::string Scenario::why(JobId job) const {
-  const std::optional<WaitReason> reason = control->why_waiting(job, now);
+  const std::optional<WaitReason> reason = control->view().why_waiting(job, now);
   return reason ? explain(*reason) : "";
 }
 
 NodeView Scenario::view_of(const std::string& node) const {
-  const std::vector<NodeView> views = control->nodes();
+  const std::vector<NodeView> views = control->view().nodes();
   const auto found =
       std::ranges::find(views, node, [](const NodeView& one) { return one.spec.name; });
   ensure(found != views.end(), "the node is listed");

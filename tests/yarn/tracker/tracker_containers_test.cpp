@@ -143,9 +143,10 @@ TEST(NodeManagers, WorkerThatWasSeenToStartOutlivesContainerTimeout) {
   JobSpec spec = job_of({});
   spec.master = {.external_id = "app", .silence_limit = 15min, .start_limit = 10min};
   const JobId job = cluster.submit(spec);
-  must(cluster.control->ask(job, {{.count = 2, .ask = "a"}}));
+  must(cluster.control->masters().ask(job, {{.count = 2, .ask = "a"}}));
   cluster.step();
-  cluster.control->observe_start(cluster.control->id_of_node("n"), {.job = job, .serial = 2});
+  cluster.control->tasks().observe_start(cluster.control->nodes().id_of("n"),
+                                         {.job = job, .serial = 2});
   cluster.advance(10min);
   EXPECT_FALSE(cluster.attempts(job).at(1).reason);
   EXPECT_EQ(cluster.attempts(job).at(2).reason, EndReason::kTimeLimit);
@@ -220,7 +221,7 @@ TEST_F(TrackedContainers, ApplicationIsClearedOnlyWhenItIsOver) {
   beat();
   EXPECT_EQ(beat().ended_applications_size(), 0) << "its shuffle data is still wanted";
   change([&](Control& control, Time /*now*/) -> Result<> {
-    control.cancel(job, Urgency::kWithGrace);
+    control.tasks().cancel(job, Urgency::kWithGrace);
     return {};
   });
   EXPECT_EQ(beat().to_stop().at(0).number(), 1);
@@ -270,7 +271,7 @@ TEST_F(TrackedContainers, MapReduceWaitsBesideTheNodeOfHeddleUpUntilANodeManager
   own_node = &own;
   restart();
   submit();
-  EXPECT_THAT(explain(manager->control().why_waiting(job, loop.now()).value()),
+  EXPECT_THAT(explain(manager->view().why_waiting(job, loop.now()).value()),
               HasSubstr("'nodemanager'"));
   register_node();
   hold(1);

@@ -42,7 +42,7 @@ class TrackerPeer : public ::testing::Test {
   yarn::pb::AllocateResponseProto allocate(std::int32_t count = -1, std::int64_t release = 0);
 
   [[nodiscard]] Attempt attempt(std::uint64_t serial);
-  [[nodiscard]] NodeView view() const { return manager->control().nodes().back(); }
+  [[nodiscard]] NodeView view() const { return manager->view().nodes().back(); }
   void change(const std::function<Result<>(Control&, Time)>& make);
 
   EventLoop loop;

@@ -70,14 +70,14 @@ TEST_F(Tracker, NodeThatMakesNoSenseIsToldWhy) {
   registration.mutable_node()->set_host("a/b");
   EXPECT_THAT(register_node().diagnostics(), HasSubstr("yarn.nodemanager.address"));
   EXPECT_FALSE(welcome.has_container_key());
-  EXPECT_THAT(manager->control().nodes(), IsEmpty());
+  EXPECT_THAT(manager->view().nodes(), IsEmpty());
 }
 
 TEST_F(Tracker, AgentsNameIsNeverTaken) {
   const std::string name = yarn::to_text(registration.node());
-  change([&](Control& control, Time /*now*/) { return control.enroll_node(name, "its key"); });
+  change([&](Control& control, Time /*now*/) { return control.nodes().enroll(name, "its key"); });
   EXPECT_THAT(register_node().diagnostics(), HasSubstr("one of heddle's agents"));
-  EXPECT_EQ(manager->control().find_node(name)->record.key, "its key");
+  EXPECT_EQ(manager->view().find_node(name)->record.key, "its key");
 }
 
 TEST_F(Tracker, NamePassesToAnotherAddressOnlyWhenFreeAndWithOtherKeys) {
@@ -91,7 +91,7 @@ TEST_F(Tracker, NamePassesToAnotherAddressOnlyWhenFreeAndWithOtherKeys) {
               HasSubstr("is taken by the nodemanager at 10.0.0.1"));
 
   change([&](Control& control, Time now) -> Result<> {
-    control.lose_node(now, view().spec.name);
+    control.reconciler().lose_node(now, view().spec.name);
     return {};
   });
   EXPECT_EQ(register_node().action(), yarn::pb::NORMAL);
@@ -140,7 +140,7 @@ TEST_F(Tracker, NodeThatSaysGoodbyeIsLostAtOnce) {
 TEST_F(Tracker, DrainStopsContainersAndARemovedNodeIsShutDownByAnyLeader) {
   start_master();
   const std::string name = view().spec.name;
-  change([&](Control& control, Time now) { return control.drain_node(name, now); });
+  change([&](Control& control, Time now) { return control.nodes().drain(name, now); });
   EXPECT_EQ(beat().to_stop_size(), 1);
   hold(1, -106);
   beat();
@@ -166,7 +166,7 @@ TEST_F(Tracker, NodeThatCannotBeStoredIsToldToTryAgain) {
   store.is_full = true;
   EXPECT_EQ(std::get<yarn::Thrown>(call("registerNodeManager", registration)).java_class,
             yarn::kRetriable);
-  EXPECT_EQ(manager->count_connected(), 0);
+  EXPECT_EQ(manager->links().count(), 0);
   store.is_full = false;
   register_node();
   EXPECT_EQ(view().state, NodeState::kReady);

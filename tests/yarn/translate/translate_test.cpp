@@ -75,12 +75,12 @@ TEST(YarnExitStatus, TellsPreemptionAndReleaseFromFailure) {
 TEST(YarnNodes, MasterHearsOfEachChangeOnce) {
   Control control({}, {});
   const Time now(100s);
-  control.observe_node(now, agent_at("n1", "10.0.0.1"));
-  control.observe_node(now, agent_at("n2", "fd00::2"));
+  control.reconciler().observe_node(now, agent_at("n1", "10.0.0.1"));
+  control.reconciler().observe_node(now, agent_at("n2", "fd00::2"));
   yarn::NodeUpdates updates;
   const auto hear = [&] {
     yarn::pb::AllocateResponseProto answer;
-    updates.tell({}, control, now, answer);
+    updates.tell({}, control.view(), now, answer);
     std::vector<std::string> heard;
     for (const yarn::pb::NodeReportProto& node : answer.updated_nodes()) {
       heard.push_back(compose("{} {} {}", yarn::to_text(node.id()),
@@ -88,21 +88,21 @@ TEST(YarnNodes, MasterHearsOfEachChangeOnce) {
     }
     return join(heard, ", ");
   };
-  control.observe_silence("n2");
+  control.nodes().observe_silence("n2");
   EXPECT_EQ(hear(), "");
-  must(control.drain_node("n2", now + 60s));
+  must(control.nodes().drain("n2", now + 60s));
   EXPECT_EQ(hear(), "[fd00::2]:8041 NS_DECOMMISSIONING 60");
   EXPECT_EQ(hear(), "");
 
   NodeReport sick = agent_at("n1", "10.0.0.1");
   sick.trouble = "its disk is full";
-  control.observe_node(now, sick);
-  control.observe_node(now, agent_at("n2", "fd00::2"));
+  control.reconciler().observe_node(now, sick);
+  control.reconciler().observe_node(now, agent_at("n2", "fd00::2"));
   EXPECT_EQ(hear(), "10.0.0.1:8041 NS_UNHEALTHY 0, [fd00::2]:8041 NS_DECOMMISSIONED 0");
 
-  must(control.resume_node("n2"));
-  control.observe_silence("n1");
-  control.lose_node(now, "n1");
+  must(control.nodes().resume("n2"));
+  control.nodes().observe_silence("n1");
+  control.reconciler().lose_node(now, "n1");
   EXPECT_EQ(hear(), "10.0.0.1:8041 NS_LOST 0, [fd00::2]:8041 NS_RUNNING 0");
 }
 

@@ -23,7 +23,7 @@ std::string remedy_instead_of(std::string_view method) {
 
 Result<> handle_admin_call(const Cluster& cluster, const Reload& reload, const User& caller,
                            const RpcCall& call, const RpcReply& reply) {
-  TRY(check_admin(cluster.manager.control().cluster(), caller, "use `yarn rmadmin`"));
+  TRY(check_admin(cluster.manager.view().cluster(), caller, "use `yarn rmadmin`"));
   if (call.method == "refreshQueues" || call.method == "refreshClusterMaxPriority") {
     const Result<Reloaded> done = reload(caller);
     // A missing file must not read as a missing application.

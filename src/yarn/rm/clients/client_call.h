@@ -31,7 +31,7 @@ struct ClientCall {
 
   Result<JobRecord> application(const pb::ApplicationIdProto& id) const {
     JobRecord record = TRY(find_application(cluster, to_text(id)));
-    TRY(check_access(cluster.manager.control().cluster(), caller, *record.job));
+    TRY(check_access(cluster.manager.view().cluster(), caller, *record.job));
     return record;
   }
 

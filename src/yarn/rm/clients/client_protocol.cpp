@@ -42,14 +42,14 @@ Result<> submit_application(const ClientCall& call) {
   JobSpec spec = TRY(to_job(call.cluster.site, submission, largest_container(call.cluster)));
   return call.change(
       [&](Control& control, Time now) -> Result<> {
-        const JobId job = TRY(control.submit(now, call.caller, spec)).id;
+        const JobId job = TRY(control.admission().submit(now, call.caller, spec)).id;
         for (const pb::ApplicationTimeoutMapProto& lifetime : submission.lifetimes()) {
           if (lifetime.seconds() > 0) {
-            TRY(control.set_expiry(
+            TRY(control.admission().set_expiry(
                 job, now + std::chrono::seconds(std::min(lifetime.seconds(), kLongestLifetimeS))));
           }
         }
-        call.cluster.manager.audit(call.caller, audited::submission(control, job));
+        call.cluster.manager.audit(call.caller, audited::submission(control.view(), job));
         return {};
       },
       pb::Nothing());
@@ -100,10 +100,11 @@ Result<> fail_attempt(const ClientCall& call) {
   return call.change(
       [&](Control& control, Time /*now*/) -> Result<> {
         const JobId job = record.job->id;
-        if (id.number() != record.status.master->number || control.find_master(job) == nullptr) {
+        if (id.number() != record.status.master->number ||
+            control.view().find_master(job) == nullptr) {
           return {};
         }
-        control.fail_master(job);
+        control.masters().fail_attempt(job);
         call.cluster.manager.audit(call.caller, {.action = "job.fail_attempt",
                                                  .target = to_string(job),
                                                  .after = {{"attempt", to_text(id)}}});
@@ -120,8 +121,8 @@ Result<> update_lifetime(const ClientCall& call) {
   *answer.mutable_expiries() = request.expiries();
   return call.change(
       [&](Control& control, Time /*now*/) {
-        return call.cluster.manager.audit_settings(call.caller, job,
-                                                   [&] { return control.set_expiry(job, when); });
+        return call.cluster.manager.audit_settings(
+            call.caller, job, [&] { return control.admission().set_expiry(job, when); });
       },
       answer);
 }
@@ -145,13 +146,13 @@ Result<> signal_container(const ClientCall& call) {
                                         {"signal", name_of_signal(request.signal())}}});
   if (request.signal() == pb::OUTPUT_THREAD_DUMP) {
     call.cluster.manager.flush();
-    call.cluster.manager.dump_threads(*attempt);
+    call.cluster.manager.links().dump_threads(*attempt);
     return call.answer(pb::Nothing());
   }
   return call.change(
       [&](Control& control, Time /*now*/) -> Result<> {
-        if (attempt->group == 0) control.fail_master(job);
-        control.release(attempt->id);
+        if (attempt->group == 0) control.masters().fail_attempt(job);
+        control.masters().release(attempt->id);
         return {};
       },
       pb::Nothing());
@@ -188,10 +189,10 @@ Result<> get_attempt_report(const ClientCall& call) {
 Result<> get_containers(const ClientCall& call) {
   const pb::ApplicationAttemptIdProto id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
   const JobRecord record = TRY(call.application(id.application()));
-  const Control& control = call.cluster.manager.control();
+  const ClusterView& view = call.cluster.manager.view();
   pb::ContainerReports answer;
-  for (const auto& [node, running] : control.running_attempts(record.job->id)) {
-    const Attempt attempt = control.attempt_of(*control.find_running(running));
+  for (const auto& [node, running] : view.running_attempts(record.job->id)) {
+    const Attempt attempt = view.attempt_of(*view.find_running(running));
     if (attempt.master_number == id.number()) {
       *answer.add_reports() = container_report(call.cluster, *record.job, attempt);
     }
@@ -212,9 +213,9 @@ Result<> get_container_report(const ClientCall& call) {
 Result<> get_nodes(const ClientCall& call) {
   const auto request = TRY(parse_message<pb::GetClusterNodesRequestProto>(call.request));
   pb::GetClusterNodesResponseProto answer;
-  const Control& control = call.cluster.manager.control();
-  for (const NodeView& node : known_nodes(control)) {
-    if (pb::NodeReportProto report = node_report(call.cluster.site, control, node, wall_time());
+  const ClusterView& view = call.cluster.manager.view();
+  for (const NodeView& node : known_nodes(view)) {
+    if (pb::NodeReportProto report = node_report(call.cluster.site, view, node, wall_time());
         allows(request.states(), report.state())) {
       *answer.add_reports() = std::move(report);
     }
@@ -223,10 +224,10 @@ Result<> get_nodes(const ClientCall& call) {
 }
 
 Result<> get_metrics(const ClientCall& call) {
-  const Control& control = call.cluster.manager.control();
+  const ClusterView& view = call.cluster.manager.view();
   std::map<pb::NodeStateProto, std::int32_t> counts;
-  for (const NodeView& node : known_nodes(control)) {
-    ++counts[state_of(*control.find_node(node.spec.name), node.state)];
+  for (const NodeView& node : known_nodes(view)) {
+    ++counts[state_of(*view.find_node(node.spec.name), node.state)];
   }
   pb::GetClusterMetricsResponseProto answer;
   pb::YarnClusterMetricsProto& metrics = *answer.mutable_metrics();
@@ -281,7 +282,7 @@ Result<> ClientProtocol::handle(const User& caller, const RpcCall& call, const R
       {"getResourceProfile", get_resource_profiles},
       {"getResourceProfiles", get_resource_profiles},
       {"getResourceTypeInfo", get_resource_types}};
-  TRY(check_served(cluster_.manager.control().cluster(), caller));
+  TRY(check_served(cluster_.manager.view().cluster(), caller));
   const auto method = kMethods.find(call.method);
   if (method == kMethods.end()) return reply_no_such_method(call, reply);
   return method->second({.cluster = cluster_,

@@ -9,9 +9,9 @@
 namespace heddle::yarn {
 namespace {
 
-Names labels_in_use(const Control& control) {
+Names labels_in_use(const ClusterView& view) {
   Names labels;
-  for (const NodeView& node : control.nodes()) {
+  for (const NodeView& node : view.nodes()) {
     labels.insert(node.spec.labels.begin(), node.spec.labels.end());
   }
   return labels;
@@ -20,9 +20,9 @@ Names labels_in_use(const Control& control) {
 }  // namespace
 
 Result<> get_labels(const ClientCall& call) {
-  const Control& control = call.cluster.manager.control();
-  const std::vector<std::string>& exclusive = control.cluster().exclusive_labels;
-  Names names = labels_in_use(control);
+  const ClusterView& view = call.cluster.manager.view();
+  const std::vector<std::string>& exclusive = view.cluster().exclusive_labels;
+  Names names = labels_in_use(view);
   names.insert(exclusive.begin(), exclusive.end());
   pb::GetClusterNodeLabelsResponseProto answer;
   for (const std::string& name : names) {
@@ -35,7 +35,7 @@ Result<> get_labels(const ClientCall& call) {
 
 Result<> get_labels_by_node(const ClientCall& call) {
   pb::GetNodesToLabelsResponseProto answer;
-  for (const NodeView& node : call.cluster.manager.control().nodes()) {
+  for (const NodeView& node : call.cluster.manager.view().nodes()) {
     if (node.spec.labels.empty()) continue;
     pb::NodeIdToLabelsProto& entry = *answer.add_nodes();
     *entry.mutable_node() = node_id(call.cluster.site, node.spec);
@@ -47,7 +47,7 @@ Result<> get_labels_by_node(const ClientCall& call) {
 Result<> get_nodes_by_label(const ClientCall& call) {
   const auto request = TRY(parse_message<pb::GetLabelsToNodesRequestProto>(call.request));
   std::map<std::string, pb::LabelsToNodeIdsProto> by_label;
-  for (const NodeView& node : call.cluster.manager.control().nodes()) {
+  for (const NodeView& node : call.cluster.manager.view().nodes()) {
     for (const std::string& label : node.spec.labels) {
       if (!allows(request.labels(), label)) continue;
       *by_label[label].add_nodes() = node_id(call.cluster.site, node.spec);

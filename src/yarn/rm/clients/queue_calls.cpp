@@ -27,12 +27,12 @@ float ratio(double part, double whole) { return whole > 0 ? static_cast<float>(p
 // its weight's part of the parent's capacity.
 class QueueReporter {
  public:
-  explicit QueueReporter(const Control& control)
-      : cluster_(control.cluster()),
-        views_(control.queues()),
+  explicit QueueReporter(const ClusterView& view)
+      : cluster_(view.cluster()),
+        views_(view.queues()),
         children_(children_by_queue(cluster_)),
         capacity_mib_(views_.size()),
-        total_mib_(static_cast<double>(capacity_in_service(control).memory_mib)) {
+        total_mib_(static_cast<double>(capacity_in_service(view).memory_mib)) {
     capacity_mib_[0] = max_mib(kRootQueue);
     for (std::size_t parent = 0; parent < children_.size(); ++parent) {
       double weights = 0;
@@ -85,7 +85,7 @@ class QueueReporter {
 
 pb::ResourceProto largest_in_queue(const Cluster& cluster, std::string_view path) {
   pb::ResourceProto largest = largest_container(cluster);
-  const ClusterSpec& spec = cluster.manager.control().cluster();
+  const ClusterSpec& spec = cluster.manager.view().cluster();
   const std::optional<QueueId> id = look_up_queue(spec, path);
   if (!id || spec.at(*id).rules.max_task.empty()) return largest;
   const auto within = [&](std::string_view resource, std::int64_t amount) {
@@ -98,24 +98,24 @@ pb::ResourceProto largest_in_queue(const Cluster& cluster, std::string_view path
                      named);
 }
 
-pb::QueueInfoProto describe_queues(const Control& control) {
-  return QueueReporter(control).describe(kRootQueue, /*with_children=*/true, /*recursive=*/true);
+pb::QueueInfoProto describe_queues(const ClusterView& view) {
+  return QueueReporter(view).describe(kRootQueue, /*with_children=*/true, /*recursive=*/true);
 }
 
-std::vector<double> capacities_mib(const Control& control) {
-  return QueueReporter(control).capacities_mib();
+std::vector<double> capacities_mib(const ClusterView& view) {
+  return QueueReporter(view).capacities_mib();
 }
 
 Result<> get_queue(const ClientCall& call) {
   const auto request = TRY(parse_message<pb::GetQueueInfoRequestProto>(call.request));
-  const Control& control = call.cluster.manager.control();
-  const std::optional<QueueId> id = look_up_queue(
-      control.cluster(), expand_queue_name(control.cluster(), request.name()).value_or(""));
+  const ClusterView& view = call.cluster.manager.view();
+  const std::optional<QueueId> id =
+      look_up_queue(view.cluster(), expand_queue_name(view.cluster(), request.name()).value_or(""));
   // With no queue in it, the client says that there is none of that name.
   pb::GetQueueInfoResponseProto answer;
   if (!id) return call.answer(answer);
   pb::QueueInfoProto& queue = *answer.mutable_queue();
-  queue = QueueReporter(control).describe(*id, request.with_children(), request.recursive());
+  queue = QueueReporter(view).describe(*id, request.with_children(), request.recursive());
   if (!request.with_applications()) return call.answer(answer);
 
   pb::GetApplicationsRequestProto unfinished;
@@ -131,7 +131,7 @@ Result<> get_queue(const ClientCall& call) {
 }
 
 Result<> get_queue_rights(const ClientCall& call) {
-  const ClusterSpec& cluster = call.cluster.manager.control().cluster();
+  const ClusterSpec& cluster = call.cluster.manager.view().cluster();
   pb::GetQueueUserAclsInfoResponseProto answer;
   for (const QueueId id : in_tree_order(cluster)) {
     pb::QueueUserACLInfoProto& rights = *answer.add_queues();

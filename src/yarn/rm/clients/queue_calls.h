@@ -9,9 +9,9 @@ namespace heddle::yarn {
 // What the max_task of the queue leaves of the largest container.
 pb::ResourceProto largest_in_queue(const Cluster& cluster, std::string_view path);
 // The root, with all beneath it.
-pb::QueueInfoProto describe_queues(const Control& control);
+pb::QueueInfoProto describe_queues(const ClusterView& view);
 // By QueueId.
-std::vector<double> capacities_mib(const Control& control);
+std::vector<double> capacities_mib(const ClusterView& view);
 
 Result<> get_queue(const ClientCall& call);
 Result<> get_queue_rights(const ClientCall& call);

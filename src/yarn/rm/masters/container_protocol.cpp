@@ -30,11 +30,11 @@ Result<Attempt> own_container(const Cluster& cluster, const JobRecord& record,
 }
 
 // An order to a node that is not connected would be lost, and the container with it.
-Result<> check_reachable(const Control& control, JobId job, const pb::ContainerIdProto& id) {
+Result<> check_reachable(const ClusterView& view, JobId job, const pb::ContainerIdProto& id) {
   const RunningAttempt* const attempt =
-      control.find_running({.job = job, .serial = static_cast<std::uint64_t>(id.number())});
+      view.find_running({.job = job, .serial = static_cast<std::uint64_t>(id.number())});
   if (attempt == nullptr || attempt->launched) return {};
-  const NodeLife& node = control.node_lives()[raw(attempt->node)];
+  const NodeLife& node = view.node_lives()[raw(attempt->node)];
   if (node.is_connected) return {};
   return fail({.code = ErrorCode::kUnavailable,
                .cause = compose("the node {} is not connected", quote(node.record.spec.name)),
@@ -64,7 +64,7 @@ Result<> start_containers(const Cluster& cluster, const JobRecord& record,
                    .cause = "a container token is not one that this daemon issued",
                    .remedy = "pass it on as it was granted"});
     }
-    TRY(check_reachable(cluster.manager.control(), record.job->id, identity->container()));
+    TRY(check_reachable(cluster.manager.view(), record.job->id, identity->container()));
     ids.push_back(identity->container());
   }
   return change_each<pb::StartContainersResponseProto>(
@@ -75,9 +75,9 @@ Result<> start_containers(const Cluster& cluster, const JobRecord& record,
             TRY(check_launch_context(request.context()));
             TRY(check_for_agent(request.context()));  // A NodeManager is called directly.
             const Attempt attempt = TRY(own_container(cluster, record, *id));
-            return control.launch(
+            return control.masters().launch(
                 attempt.id,
-                launch_request(cluster.site, node_id(cluster.site, control, attempt.node),
+                launch_request(cluster.site, node_id(cluster.site, control.view(), attempt.node),
                                request.context()));
           };
           if (const Result<> started = start()) {
@@ -97,7 +97,7 @@ Result<> stop_containers(const Cluster& cluster, const JobRecord& record,
       cluster, reply, [&](Control& control, pb::StopContainersResponseProto& answer) {
         for (const pb::ContainerIdProto& id : request.ids()) {
           if (const Result<Attempt> attempt = own_container(cluster, record, id)) {
-            control.release(attempt->id);
+            control.masters().release(attempt->id);
             *answer.add_stopped() = id;
           } else {
             fill_refusal(*answer.add_refused(), id, attempt.error());

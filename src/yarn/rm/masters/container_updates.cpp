@@ -59,10 +59,10 @@ void ContainerUpdates::note_end(const Attempt& attempt) {
 
 void ContainerUpdates::add_kept(const JobRecord& record,
                                 pb::RegisterApplicationMasterResponseProto& answer) {
-  const Control& control = cluster_.manager.control();
+  const ClusterView& view = cluster_.manager.view();
   ContainerWriter writer(cluster_, tracker_, *record.job);
-  for (const auto& [node, id] : control.running_attempts(record.job->id)) {
-    const RunningAttempt& attempt = *control.find_running(id);
+  for (const auto& [node, id] : view.running_attempts(record.job->id)) {
+    const RunningAttempt& attempt = *view.find_running(id);
     if (attempt.master_number == record.status.master->number || attempt.reason) continue;
     writer.write(attempt, *answer.add_kept());
     add_node_token(record, node, *answer.mutable_node_tokens());
@@ -82,7 +82,7 @@ std::vector<std::uint64_t> ContainerUpdates::serials_to_tell(const JobStatus& st
 Result<> ContainerUpdates::pass_gap(const JobRecord& record) {
   const AttemptId next{.job = record.job->id, .serial = next_serial_};
   if (next_serial_ > record.status.attempts || ends_.contains(next_serial_) ||
-      cluster_.manager.control().find_running(next) != nullptr) {
+      cluster_.manager.view().find_running(next) != nullptr) {
     return {};
   }
   const std::vector<Attempt> later = TRY(cluster_.manager.store().attempts_from(next, 1));
@@ -94,7 +94,7 @@ Result<> ContainerUpdates::read_ends(const JobRecord& record) {
   TRY(pass_gap(record));
   for (const std::uint64_t serial : serials_to_tell(record.status)) {
     const AttemptId id{.job = record.job->id, .serial = serial};
-    if (cluster_.manager.control().find_running(id) != nullptr || ends_.contains(serial)) continue;
+    if (cluster_.manager.view().find_running(id) != nullptr || ends_.contains(serial)) continue;
     for (Attempt& found : TRY(cluster_.manager.store().attempts_from(id, 1))) {
       if (found.id == id) ends_.emplace(serial, std::move(found));
     }
@@ -104,7 +104,7 @@ Result<> ContainerUpdates::read_ends(const JobRecord& record) {
 
 // Messages that follow one another read as one, with their lists joined.
 std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& requests) {
-  const Control& control = cluster_.manager.control();
+  const ClusterView& view = cluster_.manager.view();
   const Job& job = *record.job;
   ContainerWriter writer(cluster_, tracker_, job);
   std::string told;
@@ -115,7 +115,7 @@ std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& 
   pb::ContainerStatusProto& completed = *one_end.add_completed();
   std::vector<const RunningAttempt*> victims;
   const RunningAttempt* const master =
-      control.find_running({.job = job.id, .serial = record.status.master->serial});
+      view.find_running({.job = job.id, .serial = record.status.master->serial});
   if (master != nullptr && is_under_notice(*master)) victims.push_back(master);
 
   const std::vector<std::uint64_t> serials = serials_to_tell(record.status);
@@ -126,7 +126,7 @@ std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& 
     const bool is_update = serial >= next_serial_ && serial > last_earlier_serial_;
     next_serial_ = std::max(next_serial_, serial + 1);
     if (const RunningAttempt* const attempt =
-            control.find_running({.job = job.id, .serial = serial})) {
+            view.find_running({.job = job.id, .serial = serial})) {
       open_.push_back(serial);
       if (is_under_notice(*attempt)) victims.push_back(attempt);
       if (!is_update || attempt->launched) continue;
@@ -149,14 +149,14 @@ std::string ContainerUpdates::tell(const JobRecord& record, SchedulingRequests& 
 void ContainerUpdates::add_node_token(
     const JobRecord& record, NodeId id,
     google::protobuf::RepeatedPtrField<pb::NMTokenProto>& tokens) {
-  const Control& control = cluster_.manager.control();
-  const NodeRecord& node = control.node_lives()[raw(id)].record;
+  const ClusterView& view = cluster_.manager.view();
+  const NodeRecord& node = view.node_lives()[raw(id)].record;
   std::size_t made_for = node.spec.yarn_port;
   boost::hash_combine(made_for, node.spec.address);
   boost::hash_combine(made_for, node.key);
   if (std::exchange(node_tokens_[id], made_for) == made_for) return;
   *tokens.Add() =
-      node_token_for(cluster_.site, control, node.spec.name,
+      node_token_for(cluster_.site, view, node.spec.name,
                      attempt_id(*record.job, record.status.master->number), record.job->owner.name);
 }
 

@@ -16,7 +16,7 @@ ContainerWriter::ContainerWriter(const Cluster& cluster, const TrackerProtocol& 
 
 void ContainerWriter::write(const RunningAttempt& attempt, pb::ContainerProto& container) {
   const Site& site = cluster_.site;
-  const NodeRecord& node = cluster_.manager.control().node_lives()[raw(attempt.node)].record;
+  const NodeRecord& node = cluster_.manager.view().node_lives()[raw(attempt.node)].record;
   const pb::ResourceRequestProto& ask = ask_for(attempt.group);
   container.Clear();
   write_id(attempt.master_number, attempt.id, *container.mutable_id());

@@ -17,10 +17,10 @@ std::string MasterLaunch::request_for_master(const Launch& launch) {
   entry.set_alias(entry.token().kind());
   context.set_credentials(write_credentials(credentials));
   if (manager_ == nullptr) return launch_request(site_, node_id(site_, {}), context);
-  const Control& control = manager_->control();
-  const RunningAttempt* const attempt = control.find_running(launch.attempt);
-  const std::string node = attempt == nullptr ? "" : control.spec_of_node(attempt->node).name;
-  return launch_request(site_, node_id(site_, control, node), context);
+  const ClusterView& view = manager_->view();
+  const RunningAttempt* const attempt = view.find_running(launch.attempt);
+  const std::string node = attempt == nullptr ? "" : view.spec_of_node(attempt->node).name;
+  return launch_request(site_, node_id(site_, view, node), context);
 }
 
 }  // namespace heddle::yarn

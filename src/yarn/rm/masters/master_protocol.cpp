@@ -22,7 +22,7 @@ Thrown try_again(Error error) {
 }
 
 // None unless the master prefers some, since they are many to copy.
-std::vector<NodeSpec> nodes_to_prefer(const Control& control,
+std::vector<NodeSpec> nodes_to_prefer(const ClusterView& view,
                                       const pb::AllocateRequestProto& request,
                                       const pb::Notes& notes) {
   std::vector<NodeSpec> specs;
@@ -30,7 +30,7 @@ std::vector<NodeSpec> nodes_to_prefer(const Control& control,
     return ask.place() == kAnywhere;
   };
   if (notes.places().empty() && std::ranges::all_of(request.asks(), is_total)) return specs;
-  for (NodeView& node : control.nodes()) specs.push_back(std::move(node.spec));
+  for (NodeView& node : view.nodes()) specs.push_back(std::move(node.spec));
   return specs;
 }
 
@@ -42,12 +42,12 @@ std::vector<GroupSpec> running_groups(const JobRecord& record) {
   return groups;
 }
 
-std::vector<std::string> apply_blacklist(const Control& control, const JobStatus& status,
+std::vector<std::string> apply_blacklist(const ClusterView& view, const JobStatus& status,
                                          const pb::ResourceBlacklistRequestProto& change) {
   if (change.additions().empty() && change.removals().empty()) return status.master->avoided_nodes;
   std::set<std::string> avoided(status.master->avoided_nodes.begin(),
                                 status.master->avoided_nodes.end());
-  for (const NodeView& node : control.nodes()) {
+  for (const NodeView& node : view.nodes()) {
     const auto names_the_node = [&, rack = rack_of(node.spec)](const std::string& place) {
       return is_host_of(place, node.spec) || place == rack;
     };
@@ -57,18 +57,18 @@ std::vector<std::string> apply_blacklist(const Control& control, const JobStatus
   return {avoided.begin(), avoided.end()};
 }
 
-Resources headroom_of(const Control& control, const JobRecord& record, const WorkerTerms& terms) {
-  if (!control.is_unfinished(record.job->id)) return {};
-  return terms.needs_node_managers ? headroom_on_node_managers(control, record)
-                                   : control.headroom(record.job->id);
+Resources headroom_of(const ClusterView& view, const JobRecord& record, const WorkerTerms& terms) {
+  if (!view.is_unfinished(record.job->id)) return {};
+  return terms.needs_node_managers ? headroom_on_node_managers(view, record)
+                                   : view.headroom(record.job->id);
 }
 
 void release_all(Control& control, const Job& job, const pb::AllocateRequestProto& request) {
   for (const pb::ContainerIdProto& id : request.releases()) {
-    const RunningAttempt* const held =
-        control.find_running({.job = job.id, .serial = static_cast<std::uint64_t>(id.number())});
+    const RunningAttempt* const held = control.view().find_running(
+        {.job = job.id, .serial = static_cast<std::uint64_t>(id.number())});
     if (held != nullptr && to_text(id.attempt()) == to_text(attempt_id(job, held->master_number))) {
-      control.release(held->id);
+      control.masters().release(held->id);
     }
   }
 }
@@ -85,10 +85,10 @@ std::optional<JobRecord> MasterSessions::find_job_of(
     const pb::ApplicationAttemptIdProto& attempt) const {
   const auto job = jobs_.find(key_of(attempt.application()));
   if (job == jobs_.end()) return std::nullopt;
-  const Control& control = cluster_.manager.control();
-  const RunningAttempt* const master = control.find_master(job->second);
+  const ClusterView& view = cluster_.manager.view();
+  const RunningAttempt* const master = view.find_master(job->second);
   if (master == nullptr || master->master_number != attempt.number()) return std::nullopt;
-  return control.unfinished_job(job->second);
+  return view.unfinished_job(job->second);
 }
 
 void MasterSessions::note_ends(const Batch& writes) {
@@ -158,13 +158,13 @@ Result<> MasterSessions::register_master(const JobRecord& record,
   cluster_.manager.change(
       [&](Control& control, Time now) -> Result<> {
         // A grant may have been lost with the last session. Taking it back is safe either way.
-        control.start_over(job);
-        control.keep_notes(job, session->notes.SerializeAsString());
-        control.hear_from_master(now, job);
+        control.masters().start_over(job);
+        control.masters().keep_notes(job, session->notes.SerializeAsString());
+        control.masters().hear_from(now, job);
         return {};
       },
       [this, job, session, answer, reply](const Result<>& stored) {
-        if (stored && cluster_.manager.control().is_unfinished(job)) {
+        if (stored && cluster_.manager.view().is_unfinished(job)) {
           sessions_[job] = session;
           jobs_[session->application] = job;
         }
@@ -199,7 +199,7 @@ Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateReq
       request.asks().empty()
           ? take_asks(request, session->terms, {}, {}, session->notes)
           : take_asks(request, session->terms, largest_container(cluster_),
-                      nodes_to_prefer(cluster_.manager.control(), request, session->notes),
+                      nodes_to_prefer(cluster_.manager.view(), request, session->notes),
                       session->notes);
   if (!asks) {
     reply(yarn_exception("InvalidResourceRequestException", describe(asks.error())));
@@ -218,17 +218,18 @@ Result<> MasterSessions::allocate(const JobRecord& record, const pb::AllocateReq
   jobs_.erase(session->application);
   cluster_.manager.change(
       [&](Control& control, Time now) -> Result<> {
-        control.hear_from_master(now, job);
+        control.masters().hear_from(now, job);
         TRY(pass_on_asks(control, record, request, *asks, *session, *draft));
         if (!draft->rejections.empty()) {
           const auto& [last, why] = draft->rejections.back();
           session->notes.set_rejection(
               compose("Scheduling request {} was rejected: {}", last.id(), describe(why)));
         }
-        control.avoid_nodes(job, apply_blacklist(control, record.status, request.blacklist()));
+        control.masters().avoid_nodes(
+            job, apply_blacklist(control.view(), record.status, request.blacklist()));
         release_all(control, *record.job, request);
         if (!record.status.master->result) {
-          control.keep_notes(job, session->notes.SerializeAsString());
+          control.masters().keep_notes(job, session->notes.SerializeAsString());
         }
         return {};
       },
@@ -259,13 +260,14 @@ Result<> MasterSessions::pass_on_asks(Control& control, const JobRecord& record,
   }
   std::ranges::move(replaced_by(asks, job), std::back_inserter(all));
   all.insert(all.end(), asks.begin(), asks.end());
-  TRY(control.ask(job.id, all));
+  TRY(control.masters().ask(job.id, all));
   if (request.scheduling_requests().empty() && draft.requests.empty()) return {};
 
   std::map<std::string, std::int64_t> unheard;
   for (std::uint64_t serial = session.containers.next_serial(); serial <= record.status.attempts;
        ++serial) {
-    const RunningAttempt* const granted = control.find_running({.job = job.id, .serial = serial});
+    const RunningAttempt* const granted =
+        control.view().find_running({.job = job.id, .serial = serial});
     if (granted != nullptr) ++unheard[job.spec.groups.at(granted->group).ask];
   }
   std::map<std::string, std::int64_t> waiting;
@@ -276,7 +278,7 @@ Result<> MasterSessions::pass_on_asks(Control& control, const JobRecord& record,
       draft.requests.take(request, largest_container(cluster_), [&](GroupSpec group) -> Result<> {
         group.count = std::max<std::int64_t>(group.count - unheard[group.ask], 0);
         if (waiting[group.ask] == group.count) return {};  // So that a heartbeat costs no write.
-        TRY(control.ask(job.id, {group}));
+        TRY(control.masters().ask(job.id, {group}));
         waiting[group.ask] = group.count;
         return {};
       });
@@ -285,8 +287,8 @@ Result<> MasterSessions::pass_on_asks(Control& control, const JobRecord& record,
 
 // Makes the next answer, straight after a commit.
 Result<> MasterSessions::gather_updates(JobId job, Session& session, Draft& draft) {
-  const Control& control = cluster_.manager.control();
-  std::optional<JobRecord> record = control.unfinished_job(job);
+  const ClusterView& view = cluster_.manager.view();
+  std::optional<JobRecord> record = view.unfinished_job(job);
   if (!record) record = TRY(cluster_.manager.store().find_job(job)).value();
   TRY(session.containers.read_ends(*record));
 
@@ -300,8 +302,8 @@ Result<> MasterSessions::gather_updates(JobId job, Session& session, Draft& draf
     rejected.set_reason(kCouldNotPlace);
     *rejected.mutable_request() = rejection.request;
   }
-  session.nodes.tell(cluster_.site, control, wall_time(), answer);
-  const Resources room = headroom_of(control, *record, session.terms);
+  session.nodes.tell(cluster_.site, view, wall_time(), answer);
+  const Resources room = headroom_of(view, *record, session.terms);
   *answer.mutable_headroom() = to_resource(room.memory_mib, room.millicores);
   answer.mutable_priority()->set_value(static_cast<std::int32_t>(record->status.priority));
   session.last_response_id = next_response_id(session.last_response_id);
@@ -320,11 +322,11 @@ Result<> MasterSessions::finish(const JobRecord& record,
   cluster_.manager.change(
       [&](Control& control, Time now) -> Result<> {
         if (record.status.master->result) return {};
-        control.keep_notes(job, notes.SerializeAsString());
-        control.finish(now, job,
-                       {.succeeded = request.final_status() == pb::APP_SUCCEEDED ||
-                                     request.final_status() == pb::APP_ENDED,
-                        .message = request.diagnostics().substr(0, kLongestDiagnostics)});
+        control.masters().keep_notes(job, notes.SerializeAsString());
+        control.masters().finish(now, job,
+                                 {.succeeded = request.final_status() == pb::APP_SUCCEEDED ||
+                                               request.final_status() == pb::APP_ENDED,
+                                  .message = request.diagnostics().substr(0, kLongestDiagnostics)});
         return {};
       },
       [reply](const Result<>& stored) {

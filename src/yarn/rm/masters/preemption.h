@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/lifecycle/running_attempt.h"
+#include "core/lifecycle/state/running_attempt.h"
 #include "yarn/proto/calls.pb.h"
 
 namespace heddle::yarn {

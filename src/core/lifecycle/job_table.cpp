@@ -1,0 +1,209 @@
+#include "core/lifecycle/job_table.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.h"
+#include "core/lifecycle/rules/admission_rules.h"
+
+namespace heddle {
+
+Result<LiveJob*> JobTable::existing(JobId id) {
+  if (LiveJob* const live = jobs_.find(id)) return live;
+  return fail({.code = ErrorCode::kConflict,
+               .cause = compose("job {} has finished", raw(id)),
+               .remedy = "only a pending or running job can be changed"});
+}
+
+RunningAttempt* JobTable::find_running(AttemptId id) {
+  LiveJob* const live = jobs_.find(id.job);
+  return live == nullptr ? nullptr : live->running.find(id.serial);
+}
+
+const RunningAttempt* JobTable::find_running(AttemptId id) const {
+  const LiveJob* const live = jobs_.find(id.job);
+  return live == nullptr ? nullptr : live->running.find(id.serial);
+}
+
+const RunningAttempt* JobTable::find_master(JobId id) const {
+  const LiveJob* const live = jobs_.find(id);
+  if (live == nullptr || !live->status.master) return nullptr;
+  const RunningAttempt* const master =
+      find_running({.job = id, .serial = live->status.master->serial});
+  return master != nullptr && !master->reason ? master : nullptr;
+}
+
+LiveJob& JobTable::add(std::shared_ptr<const Job> job, JobStatus status, QueueId queue) {
+  const JobId id = job->id;
+  LiveJob& live =
+      jobs_.add(id, {.job = std::move(job), .status = std::move(status), .queue = queue});
+  note_entry(live);
+  return live;
+}
+
+void JobTable::restore(const JobRecord& record) {
+  const Job& job = *record.job;
+  const QueueId queue = scheduler_.ledger().find_queue(job.spec.queue).value();
+  add(record.job, record.status, queue);
+  if (record.status.expiry) add_deadline({*record.status.expiry, {.job = job.id}});
+}
+
+void JobTable::move(LiveJob& live, QueueId queue) {
+  const QueueSpec& leaf = scheduler_.ledger().cluster.at(queue);
+  Job moved = *live.job;
+  moved.spec.queue = leaf.path;
+  for (RunningAttempt& running : live.running_in_order()) {
+    scheduler_.release(running.node, running.id);
+    if (!running.launched) continue;
+    std::optional<std::string>& cpu_queue = running.change_particulars().cpu_queue;
+    if (!cpu_queue) cpu_queue = live.job->spec.queue;
+    if (cpu_queue == moved.spec.queue) cpu_queue.reset();
+    save(running);
+  }
+  scheduler_.reconsider(moved.id);
+  scheduler_.remove_job(moved.id);
+  note_exit(live);
+  live.job = std::make_shared<const Job>(std::move(moved));
+  live.queue = queue;
+  note_entry(live);
+  if (leaf.rules.max_lifetime) plan_expiry(live, live.status.expiry.value_or(Time::max()));
+  live.cpu_group.clear();
+  round_.writes.changed_jobs[live.job->id] = live.job;
+  enter(live);
+}
+
+void JobTable::enter(LiveJob& live) {
+  scheduler_.set_job(live.job, live.status, live.queue);
+  for (const RunningAttempt& running : live.running_in_order()) {
+    scheduler_.occupy(running.node, attempt_of(running));
+    if (running.reason || (live.status.gang && live.status.gang->fate)) {
+      scheduler_.note_leaving(running.node, running.id);
+    }
+  }
+}
+
+void JobTable::enter_all_again() {
+  counts_ = {};
+  left_queues_.clear();
+  for (auto& [id, live] : jobs_) {
+    live.queue = scheduler_.ledger().find_queue(live.job->spec.queue).value();
+    note_entry(live);
+    enter(live);
+    for (const RunningAttempt& running : live.running.values()) {
+      round_.reweigh.push_back(running.node);
+    }
+  }
+}
+
+void JobTable::close_if_empty(QueueId id) {
+  const Ledger& ledger = scheduler_.ledger();
+  while (ledger.cluster.at(id).origin == QueueOrigin::kMade && ledger.queue(id).jobs == 0 &&
+         ledger.queue(id).made_children == 0) {
+    scheduler_.remove_queue(std::exchange(id, ledger.cluster.at(id).parent));
+  }
+}
+
+void JobTable::learn_from(const Job& job, const JobStatus& status, QueueId queue) {
+  if (status.started && status.ended && status.state != State::kCancelled) {
+    scheduler_.learn(job, queue, *status.ended - *status.started);
+  }
+}
+
+void JobTable::note_entry(const LiveJob& live) {
+  counts_.add(scheduler_.ledger(), live.queue, live.job->owner.name, 1);
+}
+
+void JobTable::note_exit(const LiveJob& live) {
+  const Ledger& ledger = scheduler_.ledger();
+  counts_.add(ledger, live.queue, live.job->owner.name, -1);
+  if (ledger.cluster.at(live.queue).origin == QueueOrigin::kMade)
+    left_queues_.push_back(live.queue);
+}
+
+void JobTable::touch(LiveJob& live) {
+  if (!std::exchange(live.is_touched, true)) touched_.push_back(&live);
+}
+
+void JobTable::save(const RunningAttempt& running) {
+  round_.writes.attempts.push_back(attempt_of(running));
+}
+
+void JobTable::update_scheduler(Time now) {
+  // Jobs that are over go first, since others may wait for their place.
+  std::ranges::sort(touched_, {}, [](const LiveJob* live) { return live->job->id; });
+  std::erase_if(touched_, [&](LiveJob* live) { return settle(now, *live); });
+  for (const LiveJob* const live : touched_) {
+    scheduler_.set_job(live->job, live->status, live->queue);
+  }
+  for (const QueueId queue : std::exchange(left_queues_, {})) close_if_empty(queue);
+}
+
+void JobTable::write_statuses(Time now) {
+  for (LiveJob* const live : touched_) {
+    settle(now, *live);
+    live->is_touched = false;
+    round_.writes.statuses.emplace_back(live->job->id, live->status);
+  }
+  touched_.clear();
+}
+
+// Derives the job's state from its tasks', and lets go of the job if it is over.
+// Returns whether it is gone.
+bool JobTable::settle(Time now, LiveJob& live) {
+  JobStatus& status = live.status;
+  const GroupStatus all = status.total();
+  const bool waits = status.waiting_tasks() > 0;
+  status.waiting_since = waits ? std::optional(status.waiting_since.value_or(now)) : std::nullopt;
+  // A master alone decides how its job ends.
+  const GroupStatus tasks = status.master ? status.groups[0] : all;
+  if (all.running > 0) {
+    status.state = State::kRunning;
+  } else if (tasks.succeeded == tasks.count) {
+    status.state = State::kSucceeded;
+  } else if (status.cancelling) {
+    status.state = State::kCancelled;
+  } else {
+    status.state = tasks.left() > 0 ? State::kPending : State::kFailed;
+  }
+  // A job ends with its last task, which may have been long ago if the manager was down.
+  status.ended = is_over(status.state) ? std::optional(status.ended.value_or(now)) : std::nullopt;
+  if (!is_over(status.state)) return false;
+
+  const JobId id = live.job->id;
+  scheduler_.remove_job(id);
+  note_exit(live);
+  learn_from(*live.job, status, live.queue);
+  round_.writes.statuses.emplace_back(id, std::move(status));
+
+  jobs_.erase(id);
+  return true;
+}
+
+void JobTable::plan_expiry(LiveJob& live, std::optional<Time> asked) {
+  live.status.expiry = grant_expiry(scheduler_.ledger().cluster.at(live.queue), *live.job, asked);
+  if (live.status.expiry) add_deadline({*live.status.expiry, {.job = live.job->id}});
+}
+
+void JobTable::set_deadline(RunningAttempt& running, Time when) {
+  if (std::exchange(running.deadline, when) != when) add_deadline({when, running.id});
+}
+
+void JobTable::add_deadline(const Deadlines::Entry& entry) {
+  deadlines_.add(entry, std::bind_front(&JobTable::stands, this));
+}
+
+std::optional<Deadlines::Entry> JobTable::first_deadline() {
+  return deadlines_.first(std::bind_front(&JobTable::stands, this));
+}
+
+bool JobTable::stands(const Deadlines::Entry& entry) const {
+  const auto& [when, id] = entry;
+  if (id.serial == 0) {
+    const LiveJob* const live = jobs_.find(id.job);
+    return live != nullptr && live->status.expiry == when && !live->status.cancelling;
+  }
+  const RunningAttempt* const running = find_running(id);
+  return running != nullptr && running->deadline == when;
+}
+
+}  // namespace heddle

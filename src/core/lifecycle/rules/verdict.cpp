@@ -1,0 +1,143 @@
+#include "core/lifecycle/rules/verdict.h"
+
+#include <algorithm>
+
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "core/sched/explain/wait_reason.h"
+
+namespace heddle {
+namespace {
+
+// A loss uses no retry, but a task that is lost whenever it starts must not run for ever.
+constexpr Duration kFalseStartWithin = std::chrono::seconds(10);
+constexpr std::int64_t kMostFalseStarts = 100;
+
+constexpr int kGivenUpStatus = 125;
+constexpr int kTimeLimitStatus = 124;                      // As timeout(1).
+constexpr int kOutOfMemoryStatus = kSignalStatusBase + 9;  // SIGKILL.
+
+// How a task ends after the notice signal says nothing about its work.
+bool ended_on_notice(const Job& job, const Attempt& attempt) {
+  const std::optional<Notice>& notice = attempt.notice;
+  if (!notice || job.spec.master || attempt.outcome.interrupted) return false;
+  // The node knows best: the signal may have been lost, and its clock is not ours.
+  if (const std::optional<Warned> warned = attempt.outcome.warned) {
+    return warned == Warned::kWithinGrace || (warned == Warned::kLongBefore && !notice->called_off);
+  }
+  return attempt.reason.value_or(EndReason::kPreempted) == EndReason::kPreempted &&
+         attempt.outcome.ended >= notice->given &&
+         (!notice->called_off || attempt.outcome.ended <= notice->kill_at);
+}
+
+// A task that ended by itself keeps its true result, even with an order to stop on its way.
+EndReason find_reason(const Job& job, const Attempt& attempt) {
+  if (ended_on_notice(job, attempt)) return EndReason::kPreempted;
+  if (attempt.outcome.out_of_memory) return EndReason::kOutOfMemory;
+  if (attempt.outcome.interrupted) return attempt.reason.value_or(EndReason::kNodeLost);
+  return EndReason::kExited;
+}
+
+std::string tell(const Job& job, bool job_cancelled, EndReason reason, const Attempt& attempt) {
+  const Outcome& outcome = attempt.outcome;
+  switch (reason) {
+    case EndReason::kOutOfMemory:
+      return compose(
+          "was killed for lack of memory: its limit is {}{}; "
+          "ask for more with --memory or the group's memory key",
+          format_mib(job.shape(attempt.group).memory_mib),
+          outcome.peak_memory_bytes == 0
+              ? ""
+              : " and its peak was " + format_size(outcome.peak_memory_bytes));
+    case EndReason::kTimeLimit:
+      if (const std::optional<MasterSpec>& master = job.spec.master) {
+        return attempt.launched ? "was stopped because it was failed by hand, or was silent for " +
+                                      format_duration(master->silence_limit)
+                                : "was not started within " + format_duration(master->start_limit);
+      }
+      return compose("was stopped at its time limit of {}; raise time_limit to give it longer",
+                     format_duration(job.spec.time_limit.value_or(Duration::zero())));
+    case EndReason::kPreempted:
+      return "was preempted for " + describe_taker(attempt.notice.value());
+    case EndReason::kCancelled:
+      if (job.spec.gang && !job_cancelled) return "was stopped with the rest of its gang";
+      return job.is_worker(attempt.group) ? "was released" : "was cancelled";
+    case EndReason::kNodeLost: return "was interrupted on its node, which uses no retry";
+    case EndReason::kExited: break;
+  }
+  if (outcome.signal) {
+    return compose("was killed by signal {} ({})", *outcome.signal, signal_name(*outcome.signal));
+  }
+  return compose("exited with status {}", outcome.exit_code.value_or(0));
+}
+
+// What a master reported counts, not how its process then ended.
+void take_masters_word(const MasterResult& result, Attempt& attempt) {
+  attempt.state = result.succeeded ? State::kSucceeded : State::kFailed;
+  attempt.message = result.succeeded ? "reported success" : "reported failure";
+  if (!result.message.empty()) attempt.message += ": " + result.message;
+}
+
+}  // namespace
+
+void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
+  const bool job_cancelled = status.cancelling.has_value();
+  const Outcome& outcome = attempt.outcome;
+  const EndReason reason = find_reason(job, attempt);
+  attempt.reason = reason;
+  attempt.message = tell(job, job_cancelled, reason, attempt);
+  if (!outcome.note.empty()) attempt.message += ": " + outcome.note;
+
+  const bool false_start =
+      reason == EndReason::kNodeLost && outcome.ended < attempt.started + kFalseStartWithin;
+  attempt.false_starts = false_start ? attempt.false_starts + 1 : 0;
+
+  const bool own_fault = reason == EndReason::kExited || reason == EndReason::kOutOfMemory ||
+                         reason == EndReason::kTimeLimit;
+  const bool is_master = status.master && attempt.group == 0;
+  const bool exited_well = reason == EndReason::kExited && outcome.exit_code == 0;
+  if (is_master && status.master->result) {
+    take_masters_word(*status.master->result, attempt);
+  } else if (exited_well && !is_master) {
+    attempt.state = State::kSucceeded;
+  } else if (job.is_worker(attempt.group)) {
+    attempt.state = own_fault ? State::kFailed : State::kCancelled;
+  } else if (own_fault) {
+    if (exited_well) attempt.message += " before it had reported a result";
+    ++attempt.failures;
+    const bool again = !job_cancelled && attempt.failures <= job.spec.retries;
+    attempt.state = again ? State::kPending : State::kFailed;
+  } else if (attempt.false_starts == kMostFalseStarts) {
+    attempt.state = State::kFailed;
+    attempt.message += compose("; after {} such starts in a row it was given up", kMostFalseStarts);
+  } else {
+    attempt.state = job_cancelled ? State::kCancelled : State::kPending;
+  }
+}
+
+void judge_master(const Job& job, JobStatus& status, Attempt& attempt) {
+  const std::optional<Duration> window = job.spec.master->failure_window;
+  if (!window) {
+    judge(job, status, attempt);
+    return;
+  }
+  const Time ended = attempt.outcome.ended.value();
+  std::vector<Time>& recent = status.master->failures;
+  std::erase_if(recent, [&](Time failed) { return ended - failed >= *window; });
+  attempt.failures = std::ssize(recent);
+  judge(job, status, attempt);
+  if (attempt.failures > std::ssize(recent)) recent.push_back(ended);
+}
+
+Failure failure_of(const Job& job, const Attempt& attempt) {
+  int status = attempt.outcome.shell_status();
+  if (attempt.reason == EndReason::kOutOfMemory) status = kOutOfMemoryStatus;
+  if (attempt.reason == EndReason::kTimeLimit) status = kTimeLimitStatus;
+  if (attempt.reason == EndReason::kNodeLost) status = kGivenUpStatus;
+  return {.exit_status = std::max(status, 1),
+          .message = compose("task {}.{} {}", job.spec.groups.at(attempt.group).name, attempt.index,
+                             attempt.message)};
+}
+
+}  // namespace heddle
