@@ -87,7 +87,7 @@ void Simulator::play_instant() {
   }
   if (ticked) market_.sample(now_);
   // Ticks that follow the last work are no part of the run.
-  if (ticked && recorder_.curves() &&
+  if (ticked && watchers_.curves &&
       (steps_.next_step() || agents_.next_due() || masters_.next_turn() || workload_.until)) {
     recorder_.curves()->set_market(now_, control_.view().market().view());
   }

@@ -54,8 +54,9 @@ void StepPlayer::apply(Submit submit) {
   recorder_.tell("submit", [&] {
     return Json{{"job", job.name}, {"queue", job.queue}, {"priority", job.priority}};
   });
-  for (const std::string& warning : admitted->warnings)
+  for (const std::string& warning : admitted->warnings) {
     recorder_.warn("job " + quote(job.name), warning);
+  }
   agents_.add_job(admitted->id, std::move(submit.behaviours));
   if (submit.script) masters_.add(admitted->id, std::move(submit.script));
   history.jobs.push_back(std::move(job));

@@ -50,8 +50,9 @@ std::optional<WaitReason> ClusterView::why_waiting(JobId id, Time now) const {
       ledger(), nodes_.all(), *live->job, &live->status, scheduler_.why_waiting(id, now));
   if (!reason) return reason;
   if (auto* const room = std::get_if<NoRoom>(&*reason)) {
-    if (!room->gang || !room->gang->even_if_empty)
+    if (!room->gang || !room->gang->even_if_empty) {
       room->little_weight = market().excuse(live->queue);
+    }
   } else if (auto* const held = std::get_if<CoresHeldToShare>(&*reason)) {
     held->little_weight = market().excuse(live->queue);
   }

@@ -116,8 +116,9 @@ void JobTable::note_entry(const LiveJob& live) {
 void JobTable::note_exit(const LiveJob& live) {
   const Ledger& ledger = scheduler_.ledger();
   counts_.add(ledger, live.queue, live.job->owner.name, -1);
-  if (ledger.cluster.at(live.queue).origin == QueueOrigin::kMade)
+  if (ledger.cluster.at(live.queue).origin == QueueOrigin::kMade) {
     left_queues_.push_back(live.queue);
+  }
 }
 
 void JobTable::touch(LiveJob& live) {

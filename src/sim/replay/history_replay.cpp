@@ -165,10 +165,12 @@ Warnings HistoryReplay::assumptions() const {
   const auto note = [&](std::int64_t count, std::string_view noun, std::string_view text) {
     if (count > 0) all.push_back(compose("{} {}", counted(count, noun), text));
   };
-  if (history_.jobs.empty())
+  if (history_.jobs.empty()) {
     all.emplace_back("no job waited or ran in that span; try a longer one");
-  if (history_.frame.nodes.empty())
+  }
+  if (history_.frame.nodes.empty()) {
     all.emplace_back("no job can start, since there is no node now");
+  }
   note(early, "job", "came before the span: what was left of each arrives at its start");
   note(unfinished, "job",
        "had not finished: a running task lasts as long as it had so far, and at least to the "
