@@ -4,7 +4,6 @@
 
 #include "api/probes.h"
 #include "api/routes/routes.h"
-#include "api/routes/session_routes.h"
 #include "auth/origins.h"
 #include "auth/sign_ins.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/views/queue_views.h"
+#include "api/wire/queue_settings.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "manager/audited_changes.h"

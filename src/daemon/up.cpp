@@ -1,12 +1,13 @@
 // `heddle up`: the manager and one agent in one process.
 
 #include "agent/cgroups/systemd_scope.h"
+#include "agent/logs/log_folder.h"
 #include "base/text.h"
 #include "daemon/commands.h"
 #include "daemon/http_ports.h"
 #include "daemon/leader.h"
-#include "daemon/own_logs.h"
 #include "daemon/own_node.h"
+#include "manager/log_source.h"
 #include "net/http/server/server.h"
 #include "os/console.h"
 #include "os/identity.h"
@@ -17,6 +18,26 @@
 #include "yarn/rm/serve.h"
 
 namespace heddle {
+namespace {
+
+// Under `heddle up` every log is on this machine, whatever its node was called at the time.
+class OwnLogs final : public LogSource {
+ public:
+  explicit OwnLogs(LogFolder& folder) : folder_(folder) {}
+
+  Subscription read(const std::string& /*node*/, const LogAsk& ask, Answer answer) override {
+    answer(folder_.read(ask));
+    return nullptr;
+  }
+  Subscription watch(JobId id, std::function<void()> call) override {
+    return folder_.watch(id, std::move(call));
+  }
+
+ private:
+  LogFolder& folder_;
+};
+
+}  // namespace
 
 Result<int> up_command(const Options& options) {
   LiveConfig live = TRY(LiveConfig::load(options.config, Runs::kBoth));

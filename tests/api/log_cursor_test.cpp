@@ -1,4 +1,4 @@
-#include "api/log_cursor.h"
+#include "api/log_page.h"
 #include "support/unit/unit_test.h"
 
 namespace heddle::testing {

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/routes.h"
-#include "api/views/queue_views.h"
 #include "api/views/views.h"
 #include "api/wire/json_values.h"
 #include "core/lifecycle/access.h"

@@ -1,4 +1,4 @@
-#include "api/routes/session_routes.h"
+#include "api/routes/routes.h"
 
 #include <limits>
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <span>
 
-#include "api/views/queue_views.h"
 #include "api/wire/brief_job.h"
 #include "api/wire/json_values.h"
+#include "api/wire/queue_settings.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "core/model/queue_tree.h"
 #include "manager/node_managers.h"
 #include "os/event_loop.h"
 
@@ -100,6 +101,11 @@ Json why_view(const Manager& manager, const JobRecord& record) {
   if (const auto& failure = manager.store_failure()) return describe(*failure);
   return or_null(manager.view().why_waiting(record.job->id, wall_time()),
                  [](const WaitReason& reason) { return explain(reason); });
+}
+
+Json losses_view(const Losses& losses) {
+  return {{"preemptions", losses.preemptions},
+          {"lost_work_core_seconds", plain_number(std::round(losses.work_core_s * 1000) / 1000)}};
 }
 
 Json notice_view(const Notice& notice) {
@@ -267,6 +273,24 @@ Json node_view(const NodeView& node) {
           {"rack", text_or_null(node.spec.rack)},
           {"zone", text_or_null(node.spec.zone)},
           {"used", std::move(used)}};
+}
+
+Json queues_view(const ClusterView& view) {
+  const std::vector<QueueView> figures = view.queues();
+  Json queues = Json::array();
+  for (const QueueId id : in_tree_order(view.cluster())) {
+    const QueueView& now = figures.at(raw(id));
+    queues.emplace_back(public_settings_view(view.cluster(), id))
+        .update({{"min", amounts_view(now.min)},
+                 {"max", amounts_view(now.max)},
+                 {"share", amounts_view(now.share)},
+                 {"used", amounts_view(now.used)},
+                 {"demand", amounts_view(now.demand)},
+                 {"running_jobs", now.running_jobs},
+                 {"pending_jobs", now.pending_jobs}});
+    queues.back().update(losses_view(view.losses_of(id)));
+  }
+  return queues;
 }
 
 Json daemon_view(const std::string& folder, Time started) {

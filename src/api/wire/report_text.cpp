@@ -1,10 +1,11 @@
 #include "api/wire/report_text.h"
 
 #include <array>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "api/wire/csv.h"
+#include "base/dates.h"
 #include "base/money.h"
 #include "base/text.h"
 
@@ -13,6 +14,22 @@ namespace {
 
 constexpr auto kUsageMeasures =
     std::to_array<const char*>({"core_hours", "cpu_hours", "memory_gib_hours"});
+
+// A spreadsheet takes the cell for no formula, and a terminal for no command.
+std::string csv_text(std::string_view text) {
+  std::string cell = printable(text);
+  if (cell.find_first_of("=+-@") == cell.find_first_not_of(' ') && !cell.empty()) {
+    cell.insert(0, "'");
+  }
+  if (cell.find_first_of("\",;") == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string csv_time(double unix_seconds) {
+  return format_utc(Time(Duration(std::llround(unix_seconds * 1000))));
+}
 
 std::string bytes_in(const Json& value) { return bytes_from_json(value).value_or(""); }
 

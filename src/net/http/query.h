@@ -12,6 +12,10 @@
 
 namespace heddle {
 
+Result<std::string> percent_decode(std::string_view written);
+// For a query, in which + is a space.
+Result<std::string> form_decode(std::string_view written);
+
 // A request's target in its pieces, which are still encoded.
 struct SplitTarget {
   std::string_view path;

@@ -6,7 +6,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "net/http/percent_coding.h"
+#include "net/http/query.h"
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
 

@@ -1,7 +1,6 @@
 #include "yarn/rest/target.h"
 
 #include "base/text.h"
-#include "net/http/percent_coding.h"
 #include "net/http/query.h"
 
 namespace heddle::rest {

@@ -3,7 +3,7 @@
 #include "support/unit/unit_test.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/masters/asks.h"
-#include "yarn/rm/masters/preemption.h"
+#include "yarn/rm/masters/container_updates.h"
 #include "yarn/rm/masters/scheduling_requests.h"
 
 namespace heddle::testing {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
+#include <map>
 
 #include "yarn/records/ids.h"
-#include "yarn/rm/masters/preemption.h"
 #include "yarn/translate/nodes.h"
 
 namespace heddle::yarn {
@@ -28,7 +28,35 @@ bool was_taken_unused(const Attempt& attempt) {
          (attempt.reason == EndReason::kPreempted || attempt.reason == EndReason::kNodeLost);
 }
 
+// The strict contract says what will happen. The negotiable one, which is all that masters written
+// for the capacity scheduler read, names the same containers and all of their room.
+pb::PreemptionMessageProto preemption_message(const Job& job,
+                                              const std::vector<const RunningAttempt*>& victims) {
+  pb::PreemptionMessageProto message;
+  std::map<std::uint32_t, std::int32_t> by_group;
+  for (const RunningAttempt* const victim : victims) {
+    *message.mutable_strict()->add_containers()->mutable_id() =
+        container_id(job, victim->master_number, victim->id.serial);
+    ++by_group[victim->group];
+  }
+  *message.mutable_negotiable()->mutable_containers() = message.strict().containers();
+  for (const auto& [position, count] : by_group) {
+    const GroupSpec& group = job.spec.groups.at(position);
+    pb::ResourceRequestProto& room = *message.mutable_negotiable()->add_rooms()->mutable_room();
+    *room.mutable_priority() = ask_of(group).priority();
+    room.set_place(std::string(kAnywhere));
+    *room.mutable_size() = size_of(group);
+    room.set_count(count);
+  }
+  return message;
+}
+
 }  // namespace
+
+bool is_under_notice(const RunningAttempt& attempt) {
+  return attempt.standing_notice() != nullptr &&
+         attempt.reason.value_or(EndReason::kPreempted) == EndReason::kPreempted;
+}
 
 ContainerUpdates::ContainerUpdates(const Cluster& cluster, const TrackerProtocol& tracker,
                                    const JobStatus& status)

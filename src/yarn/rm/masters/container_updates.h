@@ -10,6 +10,9 @@
 
 namespace heddle::yarn {
 
+// Whether the container is to be listed in a preemption message.
+bool is_under_notice(const RunningAttempt& attempt);
+
 // What one master has been told of its containers, from one registration on.
 class ContainerUpdates {
  public:
