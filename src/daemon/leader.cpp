@@ -2,6 +2,7 @@
 
 #include "api/dashboard.h"
 #include "daemon/config_changes.h"
+#include "os/log.h"
 #include "yarn/proxy/proxy.h"
 
 namespace heddle {
@@ -17,6 +18,7 @@ Result<std::unique_ptr<Leader>> Leader::open(const Setup& setup) {
   leader->clients_ = std::make_unique<yarn::ClientProtocol>(
       setup.loop, yarn::Cluster{.site = setup.site, .manager = *leader->manager_});
   leader->rest_ = std::make_unique<rest::Service>(*leader->clients_);
+  for (const std::string& warning : setup.config.warnings()) log_warning(warning);
   return leader;
 }
 
@@ -37,14 +39,31 @@ Result<Reloaded> Leader::reload(const User& caller) {
   return done;
 }
 
+Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
+  return {.loop = setup_.loop,
+          .manager = *manager_,
+          .market = *market_,
+          .monitor = monitor_,
+          .logs = logs,
+          .search = search_,
+          .has_pages = std::bind_front(yarn::has_pages, std::cref(*manager_)),
+          .folder = folder.path(),
+          .socket_path = folder.socket(),
+          .http_url = "http://" + setup_.site.http_address(),
+          .yarn_max_attempts = setup_.config.settings().yarn.max_attempts,
+          .reload = std::bind_front(&Leader::reload, this),
+          .config_text = [this] { return setup_.config.text(); }};
+}
+
 HttpHandler Leader::handler(const Api& api) const {
   return [this, &api](const HttpRequest& request, const Respond& respond) {
     if (std::optional<HttpResponse> page = dashboard_response(request)) {
       respond(*std::move(page));
       return Subscription();
     }
-    if (rest::is_rest(request))
+    if (rest::is_rest(request)) {
       return rest_->handle({api.loop, api.auth, api.started}, request, respond);
+    }
     return request.path.starts_with(yarn::kProxyPrefix)
                ? yarn::handle_proxy(api.loop, api.auth, clients_->cluster(), request, respond)
                : handle_request(api, request, respond);

@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "daemon/live_config.h"
+#include "daemon/state_folder.h"
 #include "manager/history/expiry.h"
 #include "manager/history/job_search.h"
 #include "manager/metrics/monitor.h"
@@ -34,11 +35,10 @@ class Leader {
   Leader& operator=(const Leader&) = delete;
 
   [[nodiscard]] Manager& manager() const { return *manager_; }
-  [[nodiscard]] const MarketDriver& market() const { return *market_; }
   [[nodiscard]] Monitor& monitor() { return monitor_; }
   [[nodiscard]] yarn::ClientProtocol& clients() const { return *clients_; }
-  [[nodiscard]] JobSearch& search() { return search_; }
-  Result<Reloaded> reload(const User& caller);
+  // With the members that `heddle up` and `heddle manager` fill in alike.
+  [[nodiscard]] Api make_api(LogSource& logs, const StateFolder& folder);
   // The API, the dashboard, and YARN's proxy and REST API. `api` must outlive it.
   [[nodiscard]] HttpHandler handler(const Api& api) const;
 
@@ -48,6 +48,8 @@ class Leader {
         masters_(setup.site),
         search_(setup.loop, setup.store),
         monitor_(setup.loop, setup.counters) {}
+
+  Result<Reloaded> reload(const User& caller);
 
   Setup setup_;
   yarn::MasterLaunch masters_;

@@ -36,32 +36,19 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
                                         .site = site,
                                         .counters = process.counters}));
   Manager& manager = leader->manager();
-  for (const std::string& warning : process.config.warnings()) log_warning(warning);
   Sessions sessions(loop, manager);
   leader->monitor().time_readings_by(std::bind_front(&Sessions::usage_read_at, &sessions));
   sessions.set_yarn([&](const std::string& node) {
     return YarnContact{.port = site.rpc_port, .page_key = yarn::page_key_for(site, node)};
   });
 
-  Api api{.loop = loop,
-          .manager = manager,
-          .market = leader->market(),
-          .monitor = leader->monitor(),
-          .logs = sessions,
-          .search = leader->search(),
-          .has_pages = std::bind_front(yarn::has_pages, std::cref(manager)),
-          .auth = {.grant = process.grant, .keyring = &keyring},
-          .folder = process.folder.path(),
-          .socket_path = process.folder.socket(),
-          .http_url = process.http_url(),
-          .https_url = process.self.https,
-          .agents_address = process.self.agents,
-          .yarn_address = process.self.yarn,
-          .yarn_max_attempts = config.yarn.max_attempts,
-          .started = process.started,
-          .reload = [&](const User& caller) { return leader->reload(caller); },
-          .config_text = [&] { return process.config.text(); },
-          .managers = {process.self}};
+  Api api = leader->make_api(sessions, process.folder);
+  api.auth = {.grant = process.grant, .keyring = &keyring};
+  api.https_url = process.self.https;
+  api.agents_address = process.self.agents;
+  api.yarn_address = process.self.yarn;
+  api.started = process.started;
+  api.managers = {process.self};
   const HttpHandler handler = leader->handler(api);
   const Subscription agents =
       TRY(agent_link::serve_agents(loop, process.agents_listen,

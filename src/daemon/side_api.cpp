@@ -17,13 +17,12 @@ bool answer_on_the_side(const SideApi& side, const HttpRequest& request, const R
     return true;
   }
   if (request.method != "POST" || request.path != "/api/v1/reload") return false;
-  const auto reload = [&]() -> Result<Reloaded> {
+  const auto reload = [&]() -> Result<Json> {
     TRY(check_admin({.daemon_uid = ::geteuid()}, *request.peer, "reload the config"));
-    return side.reload();
+    const Reloaded done = TRY(side.reload());
+    return reloaded_view(done.path, done.warnings);
   };
-  const Result<Reloaded> done = reload();
-  respond(done ? json_response(reloaded_view(done->path, done->warnings))
-               : error_response(done.error()));
+  respond(json_or_error(reload()));
   return true;
 }
 

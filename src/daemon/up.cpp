@@ -59,7 +59,6 @@ Result<int> up_command(const Options& options) {
                         .key = TRY(folder.secret("yarn.key")),
                         .rpc_port = port_of(rpc.front()),
                         .http_port = tcp.api_port()};
-  const std::string url = compose("http://127.0.0.1:{}", tcp.api_port());
   const TokenGrant grant{.token = TRY(folder.secret("token")), .user = this_user()};
   Fd local = TRY(listen_local(folder.path(), kSocketName));
 
@@ -79,33 +78,21 @@ Result<int> up_command(const Options& options) {
                                         .own_node = &agent,
                                         .on_reloaded = [&] { node->reconfigure(); }}));
   Manager& manager = leader->manager();
-  for (const std::string& warning : live.warnings()) log_warning(warning);
 
   OwnLogs logs(agent.logs());
-  const Api api{.loop = loop,
-                .manager = manager,
-                .market = leader->market(),
-                .monitor = leader->monitor(),
-                .logs = logs,
-                .search = leader->search(),
-                .has_pages = std::bind_front(yarn::has_pages, std::cref(manager)),
-                .enforcement = [&] { return agent.enforcement(); },
-                .auth = {.grant = grant},
-                .folder = folder.path(),
-                .socket_path = folder.socket(),
-                .http_url = url,
-                .yarn_address = site.rpc_address(),
-                .yarn_max_attempts = config.yarn.max_attempts,
-                .started = wall_time(),
-                .reload = [&](const User& caller) { return leader->reload(caller); },
-                .config_text = [&] { return live.text(); }};
+  Api api = leader->make_api(logs, folder);
+  api.enforcement = [&] { return agent.enforcement(); };
+  api.auth = {.grant = grant};
+  api.yarn_address = site.rpc_address();
+  api.started = wall_time();
   const Subscription rpc_server = yarn::serve(loop, rpc, leader->clients(), api.reload);
   const Subscription local_server = serve_http(loop, std::move(local), leader->handler(api));
   const Subscription tcp_server = tcp.serve(loop, leader->handler(api));
   const NodeSpec spec = live.node();
-  std::ignore = print(compose(
-      "ready: {} and {} on {}, state in {}, API at {}\n", format_cores(spec.capacity.millicores),
-      format_mib(spec.capacity.memory_mib), printable(spec.name), printable(folder.path()), url));
+  std::ignore =
+      print(compose("ready: {} and {} on {}, state in {}, API at {}\n",
+                    format_cores(spec.capacity.millicores), format_mib(spec.capacity.memory_mib),
+                    printable(spec.name), printable(folder.path()), api.http_url));
 
   node->run(options.keep_tasks, {.on_ended =
                                      [&](AttemptId id, const Outcome& outcome) {

@@ -49,17 +49,13 @@ void change_account(const Call& call, const std::string& queue,
     *warnings = TRY(change(control));
     return {};
   };
-  const auto answer = [&api = call.api, queue, warnings](const Result<>& stored) -> Result<Json> {
-    TRY(stored);
+  const auto view = [&api = call.api, queue, warnings](const Result<>& /*done*/) -> Result<Json> {
     const Json budget = TRY(budget_of(api, queue));
     Json account = budget.at("queues").at(0);
     account.update({{"next_tick_at", budget.at("next_tick_at")}, {"warnings", *warnings}});
     return account;
   };
-  call.api.manager.change(make, [answer, respond = call.respond](const Result<>& stored) {
-    const Result<Json> account = answer(stored);
-    respond(account ? json_response(*account) : error_response(account.error()));
-  });
+  call.api.manager.change(make, call.answer_later(view));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "api/routes/routes.h"
 #include "api/views/views.h"
+#include "api/wire/json_values.h"
 #include "auth/origins.h"
 #include "base/text.h"
 #include "codec/fields.h"
@@ -29,13 +30,9 @@ Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& re
                             : Json();
   job.update(share_view(api.manager, record.job->id));
   if (may_see_environment(caller, *record.job)) {
-    job["env"] = environment_view(TRY(api.manager.store().environment_of(record.job->id)));
+    job["env"] = object_of(TRY(api.manager.store().environment_of(record.job->id)), bytes_to_json);
   }
   return job;
-}
-
-HttpResponse to_response(const Result<Json>& body) {
-  return body ? json_response(*body) : error_response(body.error());
 }
 
 // Each job is written at once. A tree of the whole page would not fit the processor's cache.
@@ -66,16 +63,14 @@ Handled send_page_of_jobs(Call& call,
 
 Handled submit_job(Call& call) {
   JobSpec spec = TRY(read_job(TRY(read_body(call))));
-  call.api.manager.submit(
-      call.caller, std::move(spec), [respond = call.respond](const Result<Admitted>& admitted) {
-        respond(admitted ? json_response({{"id", to_string(admitted->id)},
-                                          {"priority", admitted->priority},
-                                          {"queue", admitted->queue},
-                                          {"placed_by_rule", admitted->was_placed},
-                                          {"warnings", admitted->warnings}},
-                                         201)
-                         : error_response(admitted.error()));
-      });
+  const auto view = [](const Result<Admitted>& admitted) -> Json {
+    return {{"id", to_string(admitted->id)},
+            {"priority", admitted->priority},
+            {"queue", admitted->queue},
+            {"placed_by_rule", admitted->was_placed},
+            {"warnings", admitted->warnings}};
+  };
+  call.api.manager.submit(call.caller, std::move(spec), call.answer_later(view, 201));
   return nullptr;
 }
 
@@ -96,7 +91,7 @@ Handled get_job(Call& call) {
     const Result<JobRecord> record = api.manager.get_job(caller, id);
     if (record && wait && !is_over(record->status.state)) return false;
     respond(
-        to_response(record ? job_in_full(api, caller, *record, site_url) : fail(record.error())));
+        json_or_error(record ? job_in_full(api, caller, *record, site_url) : fail(record.error())));
     return true;
   };
   return answer() ? nullptr : call.api.manager.watch(call.job, answer);
@@ -113,14 +108,13 @@ Handled change_job(Call& call) {
   if (!wanted.priority && !wanted.queue && !wanted.cpu_shares) {
     return invalid("there is nothing to change", "give priority, queue or cpu_shares");
   }
-  call.api.manager.change_job(
-      call.caller, call.job, wanted, [respond = call.respond](const Result<Changed>& changed) {
-        respond(changed ? json_response({{"priority", changed->record.status.priority},
-                                         {"queue", changed->record.job->spec.queue},
-                                         {"cpu_shares", changed->record.status.cpu_shares},
-                                         {"warnings", changed->warnings}})
-                        : error_response(changed.error()));
-      });
+  const auto view = [](const Result<Changed>& changed) -> Json {
+    return {{"priority", changed->record.status.priority},
+            {"queue", changed->record.job->spec.queue},
+            {"cpu_shares", changed->record.status.cpu_shares},
+            {"warnings", changed->warnings}};
+  };
+  call.api.manager.change_job(call.caller, call.job, wanted, call.answer_later(view));
   return nullptr;
 }
 
@@ -137,26 +131,21 @@ Handled cancel_job(Call& call) {
   fields.read("now", now, as_bool);
   TRY(fields.finish());
   Manager& manager = call.api.manager;
+  const auto view = [&manager, caller = call.caller,
+                     id = call.job](const Result<>& /*cancelled*/) -> Result<Json> {
+    return job_view(manager, TRY(manager.get_job(caller, id)));
+  };
   manager.cancel(call.caller, call.job, now ? Urgency::kAtOnce : Urgency::kWithGrace,
-                 [&manager, caller = call.caller, id = call.job,
-                  respond = call.respond](const Result<>& cancelled) {
-                   const auto view = [&]() -> Result<Json> {
-                     TRY(cancelled);
-                     return job_view(manager, TRY(manager.get_job(caller, id)));
-                   };
-                   respond(to_response(view()));
-                 });
+                 call.answer_later(view));
   return nullptr;
 }
 
 Handled note_checkpoint(Call& call) {
   const Json body = TRY(read_body(call));
   TRY(Fields(body).finish());
+  const auto view = [](const Result<>& /*noted*/) { return Json{{"warnings", Json::array()}}; };
   call.api.manager.note_checkpoint(call.caller, {.job = call.job, .serial = call.serial},
-                                   [respond = call.respond](const Result<>& noted) {
-                                     respond(noted ? json_response({{"warnings", Json::array()}})
-                                                   : error_response(noted.error()));
-                                   });
+                                   call.answer_later(view));
   return nullptr;
 }
 
@@ -167,11 +156,9 @@ Handled set_preempt_cost(Call& call) {
   fields.read("cost", cost, as_preempt_cost);
   TRY(fields.finish());
   if (!cost) return invalid("no cost was given", R"(send one, such as {"cost": 10})");
+  const auto view = [](const Result<Warnings>& warnings) { return Json{{"warnings", *warnings}}; };
   call.api.manager.set_preempt_cost(call.caller, {.job = call.job, .serial = call.serial}, *cost,
-                                    [respond = call.respond](const Result<Warnings>& warnings) {
-                                      respond(warnings ? json_response({{"warnings", *warnings}})
-                                                       : error_response(warnings.error()));
-                                    });
+                                    call.answer_later(view));
   return nullptr;
 }
 

@@ -11,44 +11,31 @@ namespace {
 
 constexpr Duration kLookDelay{25};
 
-Json chunks_view(const Job& job, const std::vector<LogChunk>& chunks) {
-  Json view = Json::array();
-  for (const LogChunk& chunk : chunks) {
-    view.push_back({{"group", job.spec.groups.at(chunk.group).name},
-                    {"index", chunk.index},
-                    {"attempt", chunk.attempt},
-                    {"stream", name_of(chunk.stream)},
-                    {"dropped_bytes", chunk.dropped_bytes},
-                    {"data", bytes_to_json(chunk.bytes)}});
-  }
-  return view;
+Json chunk_view(const Job& job, const LogChunk& chunk) {
+  return {{"group", job.spec.groups.at(chunk.group).name},
+          {"index", chunk.index},
+          {"attempt", chunk.attempt},
+          {"stream", name_of(chunk.stream)},
+          {"dropped_bytes", chunk.dropped_bytes},
+          {"data", bytes_to_json(chunk.bytes)}};
 }
 
-Json preempted_view(const Job& job, const std::vector<Attempt>& attempts) {
-  Json view = Json::array();
-  for (const Attempt& attempt : attempts) {
-    view.push_back({{"group", job.spec.groups.at(attempt.group).name},
-                    {"index", attempt.index},
-                    {"attempt", attempt.number},
-                    {"requeued", attempt.state == State::kPending},
-                    {"message", attempt.message}});
-  }
-  return view;
+Json preempted_view(const Job& job, const Attempt& attempt) {
+  return {{"group", job.spec.groups.at(attempt.group).name},
+          {"index", attempt.index},
+          {"attempt", attempt.number},
+          {"requeued", attempt.state == State::kPending},
+          {"message", attempt.message}};
 }
 
-Json unreachable_view(const ClusterView& view, const Job& job,
-                      const std::vector<Attempt>& attempts) {
-  Json nodes = Json::array();
-  for (const Attempt& attempt : attempts) {
-    const NodeSpec* const keeper = find_node_manager(view, attempt.node);
-    nodes.push_back({{"group", job.spec.groups.at(attempt.group).name},
-                     {"index", attempt.index},
-                     {"attempt", attempt.number},
-                     {"node", attempt.node},
-                     {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
-                     {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}});
-  }
-  return nodes;
+Json unreachable_view(const ClusterView& view, const Job& job, const Attempt& attempt) {
+  const NodeSpec* const keeper = find_node_manager(view, attempt.node);
+  return {{"group", job.spec.groups.at(attempt.group).name},
+          {"index", attempt.index},
+          {"attempt", attempt.number},
+          {"node", attempt.node},
+          {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
+          {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}};
 }
 
 // One request for logs. When following, it is answered only once there is news.
@@ -127,11 +114,12 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
       if (look_again_) look_soon();
       return;
     }
-    const Job& job = *record_.job;
+    const auto job = std::cref(*record_.job);
+    const auto view = std::cref(api_.manager.view());
     respond_(json_response(
-        {{"chunks", chunks_view(job, page.chunks)},
-         {"preempted", preempted_view(job, page.preempted)},
-         {"unreachable", unreachable_view(api_.manager.view(), job, page.unreachable)},
+        {{"chunks", array_of(page.chunks, std::bind_front(chunk_view, job))},
+         {"preempted", array_of(page.preempted, std::bind_front(preempted_view, job))},
+         {"unreachable", array_of(page.unreachable, std::bind_front(unreachable_view, view, job))},
          {"cursor", write_cursor(query_.cursor)},
          {"done", page.done},
          {"job", page.done ? job_view(api_.manager, record_) : Json()}}));

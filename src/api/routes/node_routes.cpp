@@ -2,6 +2,7 @@
 
 #include "api/routes/routes.h"
 #include "api/views/views.h"
+#include "api/wire/json_values.h"
 #include "codec/fields.h"
 #include "core/lifecycle/access.h"
 #include "manager/audited_changes.h"
@@ -30,16 +31,12 @@ Result<NodeRequest> read_node_request(Call& call, bool takes_deadline) {
 
 // With the node as it then is, or null if it is gone.
 Reply<> answer_with_node(const Call& call, const std::string& name) {
-  return [&manager = call.api.manager, respond = call.respond, name](const Result<>& stored) {
-    if (!stored) {
-      respond(error_response(stored.error()));
-      return;
-    }
+  return call.answer_later([&manager = call.api.manager, name](const Result<>& /*stored*/) {
     const std::vector<NodeView> nodes = manager.view().nodes();
     const auto node =
         std::ranges::find(nodes, name, [](const NodeView& view) { return view.spec.name; });
-    respond(json_response({{"node", node == nodes.end() ? Json() : node_view(*node)}}));
-  };
+    return Json{{"node", node == nodes.end() ? Json() : node_view(*node)}};
+  });
 }
 
 void change_node(const Call& call, const char* action, const std::string& name,
@@ -60,9 +57,7 @@ void change_node(const Call& call, const char* action, const std::string& name,
 
 Handled get_nodes(Call& call) {
   TRY(call.query.finish());
-  Json nodes = Json::array();
-  for (const NodeView& node : call.api.manager.view().nodes()) nodes.push_back(node_view(node));
-  return call.answer({{"nodes", std::move(nodes)}});
+  return call.answer({{"nodes", array_of(call.api.manager.view().nodes(), node_view)}});
 }
 
 Handled drain_node(Call& call) {

@@ -23,6 +23,13 @@ struct Call {
     respond(json_response(body, status));
     return nullptr;
   }
+
+  // A callback for a result that comes later. `view` makes the body, unless that is an error.
+  [[nodiscard]] auto answer_later(auto view, unsigned status = 200) const {
+    return [respond = respond, view = std::move(view), status](const auto& result) {
+      respond(result ? json_or_error(view(result), status) : error_response(result.error()));
+    };
+  }
 };
 
 Handled get_status(Call& call);

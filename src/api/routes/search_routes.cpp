@@ -59,13 +59,11 @@ Result<Json> matches_view(const Api& api, const User& caller, JobFilter filter) 
 }  // namespace
 
 Handled search_jobs(Call& call) {
-  JobFilter filter = TRY(read_job_filter(call.query));
-  return call.api.search.when_ready([&api = call.api, caller = call.caller,
-                                     filter = std::move(filter),
-                                     respond = call.respond](const Result<>& ready) {
-    const Result<Json> view = ready ? matches_view(api, caller, filter) : fail(ready.error());
-    respond(view ? json_response(*view) : error_response(view.error()));
-  });
+  const JobFilter filter = TRY(read_job_filter(call.query));
+  const auto view = [&api = call.api, caller = call.caller, filter](const Result<>& /*ready*/) {
+    return matches_view(api, caller, filter);
+  };
+  return call.api.search.when_ready(call.answer_later(view));
 }
 
 }  // namespace heddle

@@ -44,10 +44,7 @@ Json reasons_view(const Reasons& reasons) {
 Handled get_overview(Call& call) {
   const Duration span = TRY(read_span(call));
   Monitor& monitor = call.api.monitor;
-  Json series = Json::array();
-  for (const ClusterSeries::Point& point : monitor.cluster_history(span)) {
-    series.push_back(cluster_point_view(point));
-  }
+  Json series = array_of(monitor.cluster_history(span), cluster_point_view);
   const Json now = series.back();
   const Reasons& reasons = monitor.reasons();
   return call.answer({{"now", now},

@@ -8,21 +8,13 @@
 namespace heddle {
 namespace {
 
-Json audit_values_view(const AuditValues& values) {
-  Json view = Json::object();
-  for (const auto& [name, value] : values) view[name] = bytes_to_json(value);
-  return view;
-}
-
 Json in_hours(double seconds) { return plain_number(std::round(seconds / 3600 * 1e9) / 1e9); }
 
 Json usage_sum_view(const UsageSum& sum) {
-  Json named = Json::object();
-  for (const auto& [name, seconds] : sum.named_s) named[name] = in_hours(seconds);
   return {{"core_hours", in_hours(sum.core_s)},
           {"cpu_hours", in_hours(sum.cpu_s)},
           {"memory_gib_hours", in_hours(sum.mib_s / 1024)},
-          {"resource_hours", std::move(named)}};
+          {"resource_hours", object_of(sum.named_s, in_hours)}};
 }
 
 Json utc_date_view(std::int64_t day) { return format_utc_date(start_of_day(day)); }
@@ -38,8 +30,8 @@ Json audit_entry_view(const AuditEntry& entry) {
           {"via", name_of(entry.way)},
           {"action", entry.change.action},
           {"target", bytes_to_json(entry.change.target)},
-          {"old", audit_values_view(entry.change.before)},
-          {"new", audit_values_view(entry.change.after)}};
+          {"old", object_of(entry.change.before, bytes_to_json)},
+          {"new", object_of(entry.change.after, bytes_to_json)}};
 }
 
 Json usage_report_view(const UsageQuery& query, const UsageSums& rows) {

@@ -75,11 +75,9 @@ Json groups_view(const JobRecord& record) {
   Json groups = Json::array();
   for (const GroupSpec& group : record.job->spec.groups) {
     const GroupStatus& tasks = record.status.groups.at(groups.size());
-    Json command = Json::array();
-    for (const std::string& argument : group.command) command.push_back(bytes_to_json(argument));
     groups.push_back(with_members({}, {{"name", group.name},
                                        {"count", tasks.count},
-                                       {"command", std::move(command)},
+                                       {"command", array_of(group.command, bytes_to_json)},
                                        {"cores", cores(group.millicores_or_default())},
                                        {"memory_mib", group.memory_mib},
                                        {"resources", group.resources},
@@ -223,12 +221,6 @@ Json wait_view(const Manager& manager, const JobRecord& record) {
        can_start ? or_null(manager.view().estimate_start(id, wall_time()), unix_seconds) : Json()}};
 }
 
-Json environment_view(const Environment& env) {
-  Json view = Json::object();
-  for (const auto& [name, value] : env) view[name] = bytes_to_json(value);
-  return view;
-}
-
 Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::int64_t offset,
                         std::int64_t limit) {
   Json tasks = Json::array();
@@ -308,11 +300,9 @@ Json daemon_view(const std::string& folder, Time started) {
 }
 
 Json managers_view(const std::vector<ManagerEndpoints>& managers) {
-  Json view = Json::array();
-  for (const auto& [agents, https, yarn] : managers) {
-    view.push_back({{"agents", agents}, {"https", https}, {"yarn", yarn}});
-  }
-  return view;
+  return array_of(managers, [](const ManagerEndpoints& one) -> Json {
+    return {{"agents", one.agents}, {"https", one.https}, {"yarn", one.yarn}};
+  });
 }
 
 Json reloaded_view(const std::string& path, const Warnings& warnings) {

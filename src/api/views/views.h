@@ -18,7 +18,6 @@ Json job_view(const Manager& manager, const JobRecord& record);
 // These two cost too much to be given for each job of a list.
 Json share_view(const Manager& manager, JobId id);
 Json wait_view(const Manager& manager, const JobRecord& record);
-Json environment_view(const Environment& env);
 // `limit` tasks from `offset` on, counting through the groups in order.
 Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::int64_t offset,
                         std::int64_t limit);

@@ -18,6 +18,18 @@ Json or_null(const std::optional<T>& value, Convert convert = {}) {
   return value ? Json(std::invoke(convert, *value)) : Json();
 }
 
+Json array_of(const auto& items, const auto& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json object_of(const auto& by_name, const auto& convert) {
+  Json object = Json::object();
+  for (const auto& [name, value] : by_name) object[name] = convert(value);
+  return object;
+}
+
 // 2 rather than 2.0.
 inline Json plain_number(double number) {
   constexpr double kLargestExact = 9e15;

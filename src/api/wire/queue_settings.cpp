@@ -24,13 +24,6 @@ Json quota_view(const Quota& quota) {
 
 Json acl_view(const Acl& acl) { return {{"users", acl.users}, {"groups", acl.groups}}; }
 
-template <class Value, class View>
-Json view_by_name(const ByName<Value>& values, const View& view_of) {
-  Json view = Json::object();
-  for (const auto& [name, value] : values) view[name] = view_of(value);
-  return view;
-}
-
 Json limits_view(const QueueSpec& queue) {
   const QueueRules& rules = queue.rules;
   return {{"made_on_demand", queue.origin == QueueOrigin::kMade},
@@ -45,7 +38,7 @@ Json limits_view(const QueueSpec& queue) {
           {"default_lifetime_seconds", or_null(rules.default_lifetime, plain_seconds)},
           {"allowed_labels", rules.allowed_labels},
           {"default_labels", rules.default_labels},
-          {"label_max", view_by_name(queue.label_max, quota_view)}};
+          {"label_max", object_of(queue.label_max, quota_view)}};
 }
 
 }  // namespace
@@ -97,8 +90,8 @@ Json queue_settings_view(const ClusterSpec& cluster) {
     Json& view = queues.emplace_back(public_settings_view(cluster, id));
     view["submit_acl"] = or_null(queue.rules.submit_acl, acl_view);
     view["admin_acl"] = acl_view(queue.admin_acl);
-    view["user_weights"] = view_by_name(queue.rules.user_weights, plain_number);
-    view["running_jobs_by_user"] = view_by_name(queue.running_jobs_by_user, std::identity());
+    view["user_weights"] = object_of(queue.rules.user_weights, plain_number);
+    view["running_jobs_by_user"] = object_of(queue.running_jobs_by_user, std::identity());
     if (cluster.market && id != kRootQueue && queue.parent == cluster.market->queue) {
       const Opening opening = cluster.market->opening_of(queue.path, queue.opening);
       view["budget"] = money_view(opening.budget.value_or(0));

@@ -27,6 +27,10 @@ HttpResponse error_response(const Error& error) {
   return json_response({{"error", error_to_json(error)}}, status_of(error.code));
 }
 
+HttpResponse json_or_error(const Result<Json>& body, unsigned status) {
+  return body ? json_response(*body, status) : error_response(body.error());
+}
+
 Result<Json> json_body(const HttpRequest& request) {
   return request.body.empty() ? Json::object() : parse_json(request.body);
 }

@@ -53,6 +53,7 @@ struct HttpResponse {
 unsigned status_of(ErrorCode code);
 HttpResponse json_response(const Json& body, unsigned status = 200);
 HttpResponse error_response(const Error& error);
+HttpResponse json_or_error(const Result<Json>& body, unsigned status = 200);
 // For a request over TLS.
 Error missing_token();
 
