@@ -123,11 +123,10 @@ Result<AuditPage> read_audit(Sqlite& database, const AuditQuery& query) {
 
 Result<std::int64_t> read_usage(Sqlite& database, DayRange days,
                                 const std::function<void(const UsageKey&, const UsageSum&)>& take) {
-  TRY(database.run("SELECT day FROM usage WHERE day >= ? ORDER BY day LIMIT 1 OFFSET ?",
-                   {days.first, kSumsReadAtOnce}, [&](const Sqlite::Row& row) -> Result<> {
-                     days.end = std::min(days.end, row.integer(0) + 1);
-                     return {};
-                   }));
+  const std::optional<std::int64_t> last = TRY(
+      database.find_integer("SELECT day FROM usage WHERE day >= ? ORDER BY day LIMIT 1 OFFSET ?",
+                            {days.first, kSumsReadAtOnce}));
+  if (last) days.end = std::min(days.end, *last + 1);
   TRY(database.run("SELECT day, user, queue, record FROM usage WHERE day >= ? AND day < ?",
                    {days.first, days.end}, [&](const Sqlite::Row& row) -> Result<> {
                      take({.day = row.integer(0),

@@ -24,10 +24,6 @@ Result<> start_totals(Sqlite& database) {
     END)sql");
 }
 
-Result<std::int64_t> count_changed_rows(Sqlite& database) {
-  return database.read_integer("SELECT changes()");
-}
-
 }  // namespace
 
 Result<JobId> read_last_job(Sqlite& database) {
@@ -53,7 +49,7 @@ Result<KeptJobs> read_kept_jobs(Sqlite& database, std::int64_t limit) {
 Result<> drop_job(Sqlite& database, JobId id) {
   const auto job = static_cast<std::int64_t>(raw(id));
   TRY(database.run("DELETE FROM statuses WHERE job = ? AND NOT unfinished", {job}));
-  if (TRY(count_changed_rows(database)) == 0) return {};
+  if (TRY(database.read_integer("SELECT changes()")) == 0) return {};
   TRY(database.run("DELETE FROM jobs WHERE id = ?", {job}));
   TRY(database.run("INSERT INTO expired VALUES (?)", {job}));
   return database.run("UPDATE highest_expired SET job = ?1 WHERE job < ?1", {job});
@@ -67,7 +63,7 @@ Result<bool> drop_attempts(Sqlite& database, std::int64_t most) {
         database.run("DELETE FROM attempts WHERE job = ?1 AND serial IN "
                      "(SELECT serial FROM attempts WHERE job = ?1 ORDER BY serial LIMIT ?2)",
                      {job, most}));
-    const std::int64_t dropped = TRY(count_changed_rows(database));
+    const std::int64_t dropped = TRY(database.read_integer("SELECT changes()"));
     if (dropped < most) TRY(database.run("DELETE FROM expired WHERE job = ?", {job}));
     most -= dropped + 1;
   }

@@ -176,11 +176,9 @@ Result<MarketRecord> load_market(Sqlite& database) {
     record.balances.insert(record.balances.end(), pages[number].begin(), pages[number].end());
   }
   record.balances.resize(record.accounts.size());
-  TRY(database.run("SELECT value FROM market WHERE name = 'allowance_at_ms'", {},
-                   [&](const Sqlite::Row& row) -> Result<> {
-                     record.allowance_at = Time(Duration(row.integer(0)));
-                     return {};
-                   }));
+  const auto began =
+      TRY(database.find_integer("SELECT value FROM market WHERE name = 'allowance_at_ms'"));
+  if (began) record.allowance_at = Time(Duration(*began));
   return record;
 }
 

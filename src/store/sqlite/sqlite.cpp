@@ -64,9 +64,10 @@ Result<> Sqlite::run(const char* sql, std::initializer_list<Argument> arguments,
   return {};
 }
 
-Result<std::int64_t> Sqlite::read_integer(const char* sql) {
-  std::int64_t value = 0;
-  TRY(run(sql, {}, [&](const Row& row) -> Result<> {
+Result<std::optional<std::int64_t>> Sqlite::find_integer(
+    const char* sql, std::initializer_list<Argument> arguments) {
+  std::optional<std::int64_t> value;
+  TRY(run(sql, arguments, [&](const Row& row) -> Result<> {
     value = row.integer(0);
     return {};
   }));

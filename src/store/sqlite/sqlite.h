@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -45,7 +46,10 @@ class Sqlite {
   // `sql` must be a literal: statements are prepared once, and found again by its address.
   Result<> run(const char* sql, std::initializer_list<Argument> arguments = {},
                const RowReader& read = {});
-  Result<std::int64_t> read_integer(const char* sql);
+  // The first column of the last row. With no row, the one gives nothing and the other 0.
+  Result<std::optional<std::int64_t>> find_integer(const char* sql,
+                                                   std::initializer_list<Argument> arguments = {});
+  Result<std::int64_t> read_integer(const char* sql) { return TRY(find_integer(sql)).value_or(0); }
   // Writes out what the open transaction has changed so far.
   Result<> flush();
 

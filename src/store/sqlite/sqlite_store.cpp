@@ -65,23 +65,18 @@ class SqliteStore final : public Store {
         "SELECT j.record, s.record, j.environment FROM statuses s JOIN jobs j ON j.id = s.job "
         "WHERE s.unfinished ORDER BY s.job",
         {}));
-    snapshot.attempts = TRY(
-        select_attempts("SELECT a.record FROM statuses s CROSS JOIN attempts a ON a.job = s.job "
-                        "WHERE s.unfinished AND a.unfinished AND NOT EXISTS ("
-                        "  SELECT 1 FROM attempts later INDEXED BY attempts_by_task"
-                        "  WHERE later.job = a.job AND later.task_group = a.task_group"
-                        "    AND later.task_index = a.task_index AND later.serial > a.serial) "
-                        "ORDER BY s.job, a.serial",
-                        {}));
+    snapshot.attempts = TRY(select_records<Attempt>(
+        "SELECT a.record FROM statuses s CROSS JOIN attempts a ON a.job = s.job "
+        "WHERE s.unfinished AND a.unfinished AND NOT EXISTS ("
+        "  SELECT 1 FROM attempts later INDEXED BY attempts_by_task"
+        "  WHERE later.job = a.job AND later.task_group = a.task_group"
+        "    AND later.task_index = a.task_index AND later.serial > a.serial) "
+        "ORDER BY s.job, a.serial"));
     TRY(database_.run("SELECT queue, record FROM losses", {}, [&](const Row& row) -> Result<> {
       snapshot.losses[std::string(row.text(0))] = TRY(record::read<Losses>(row.text(1)));
       return {};
     }));
-    TRY(database_.run("SELECT record FROM nodes ORDER BY name", {},
-                      [&](const Row& row) -> Result<> {
-                        snapshot.nodes.push_back(TRY(record::read<NodeRecord>(row.text(0))));
-                        return {};
-                      }));
+    snapshot.nodes = TRY(select_records<NodeRecord>("SELECT record FROM nodes ORDER BY name"));
     snapshot.market = TRY(load_market(database_));
     return snapshot;
   }
@@ -114,13 +109,9 @@ class SqliteStore final : public Store {
   }
 
   Result<std::optional<JobId>> find_external(std::string_view external_id) override {
-    std::optional<JobId> found;
-    TRY(database_.run("SELECT id FROM jobs WHERE external_id = ?", {external_id},
-                      [&](const Row& row) -> Result<> {
-                        found = static_cast<JobId>(row.integer(0));
-                        return {};
-                      }));
-    return found;
+    const auto id =
+        TRY(database_.find_integer("SELECT id FROM jobs WHERE external_id = ?", {external_id}));
+    return id ? std::optional(static_cast<JobId>(*id)) : std::nullopt;
   }
 
   Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) override {
@@ -141,13 +132,9 @@ class SqliteStore final : public Store {
   }
 
   Result<Environment> environment_of(JobId id) override {
-    Environment env;
-    TRY(database_.run("SELECT environment FROM jobs WHERE id = ?", {sql(id)},
-                      [&](const Row& row) -> Result<> {
-                        env = TRY(record::read<Environment>(row.text(0)));
-                        return {};
-                      }));
-    return env;
+    auto found =
+        TRY(select_records<Environment>("SELECT environment FROM jobs WHERE id = ?", {sql(id)}));
+    return found.empty() ? Environment() : std::move(found[0]);
   }
 
   Result<std::vector<LedgerEntry>> ledger_of(AccountId account) override {
@@ -166,13 +153,13 @@ class SqliteStore final : public Store {
   void limit_accounting(const Retention& rule) override { retention_ = rule; }
 
   Result<std::vector<Attempt>> attempts_from(AttemptId first, std::int64_t limit) override {
-    return select_attempts(
+    return select_records<Attempt>(
         "SELECT record FROM attempts WHERE job = ? AND serial >= ? ORDER BY serial LIMIT ?",
         {sql(first.job), sql(first.serial), limit});
   }
 
   Result<std::vector<Attempt>> attempts_of(const TaskRange& tasks) override {
-    return select_attempts(
+    return select_records<Attempt>(
         "SELECT record FROM attempts INDEXED BY attempts_by_task WHERE job = ? AND task_group = ? "
         "AND task_index >= ? AND task_index < ? ORDER BY task_index, serial",
         {sql(tasks.group.job), std::int64_t{tasks.group.position}, tasks.first, tasks.end});
@@ -263,13 +250,14 @@ class SqliteStore final : public Store {
     return records;
   }
 
-  Result<std::vector<Attempt>> select_attempts(const char* statement, Arguments arguments) {
-    std::vector<Attempt> attempts;
+  template <class T>
+  Result<std::vector<T>> select_records(const char* statement, Arguments arguments = {}) {
+    std::vector<T> records;
     TRY(database_.run(statement, arguments, [&](const Row& row) -> Result<> {
-      attempts.push_back(TRY(record::read<Attempt>(row.text(0))));
+      records.push_back(TRY(record::read<T>(row.text(0))));
       return {};
     }));
-    return attempts;
+    return records;
   }
 
   std::shared_ptr<Sqlite> owner_;
