@@ -163,7 +163,7 @@ Handled get_statistics(const Call& call) {
                        {"type", type},
                        {"count", number}});
     }
-    later.reply.named("appStatInfo", {{"statItem", items}});
+    TRY(later.reply.named("appStatInfo", {{"statItem", items}}));
     return true;
   });
 }
@@ -174,58 +174,49 @@ Handled get_app(const Call& call) {
   Json app =
       TRY(AppViewer(call).view(call, record, yarn::application_report(call.cluster(), record)));
   for (const std::string& field : left_out) app.erase(field);
-  call.reply.named("app", app);
-  return nullptr;
+  return call.reply.named("app", app);
 }
 
 Handled get_state(const Call& call) {
-  call.reply.bare("appstate", state_view(call.cluster(), TRY(call.application())));
-  return nullptr;
+  return call.reply.bare("appstate", state_view(call.cluster(), TRY(call.application())));
 }
 
 Handled get_priority(const Call& call) {
   const JobRecord record = TRY(call.application());
-  call.reply.bare("applicationpriority", {{"priority", record.status.priority}});
-  return nullptr;
+  return call.reply.bare("applicationpriority", {{"priority", record.status.priority}});
 }
 
 Handled get_queue(const Call& call) {
   const JobRecord record = TRY(call.application());
-  call.reply.bare("appqueue", {{"queue", record.job->spec.queue}});
-  return nullptr;
+  return call.reply.bare("appqueue", {{"queue", record.job->spec.queue}});
 }
 
 Handled get_timeouts(const Call& call) {
   const JobRecord record = TRY(call.application());
-  call.reply.named("timeouts", {{"timeout", Json::array({timeout_view(record.status)})}});
-  return nullptr;
+  return call.reply.named("timeouts", {{"timeout", Json::array({timeout_view(record.status)})}});
 }
 
 Handled get_timeout(const Call& call) {
   const JobRecord record = TRY(call.application());
   TRY(check_timeout_type(call.names[1]));
-  call.reply.named("timeout", timeout_view(record.status));
-  return nullptr;
+  return call.reply.named("timeout", timeout_view(record.status));
 }
 
 Handled list_attempts(const Call& call) {
   const JobRecord record = TRY(call.application());
   Json attempts = Json::array();
-  for (const Attempt& master : TRY(call.cluster().manager.store().attempts_of(
-           {.group = {.job = record.job->id}, .first = 0, .end = 1}))) {
+  for (const Attempt& master : TRY(yarn::masters_of(call.cluster(), record.job->id))) {
     attempts.push_back(attempt_entry(call.cluster(), record, master));
   }
-  call.reply.named("appAttempts", {{"appAttempt", attempts}});
-  return nullptr;
+  return call.reply.named("appAttempts", {{"appAttempt", attempts}});
 }
 
 Handled get_attempt(const Call& call) {
   const bool for_insider = call.is_insider(*TRY(call.application()).job);
   return call.ask<pb::AttemptReports>(
       "getApplicationAttemptReport", TRY(attempt_in_path(call)),
-      [for_insider](const Call& later, const pb::AttemptReports& found) -> Result<> {
-        later.reply.bare("appAttempt", attempt_view(found.reports(0), for_insider));
-        return {};
+      [for_insider](const Call& later, const pb::AttemptReports& found) {
+        return later.reply.bare("appAttempt", attempt_view(found.reports(0), for_insider));
       });
 }
 
@@ -240,13 +231,12 @@ Handled list_containers(const Call& call) {
   return call.ask<pb::ContainerReports>(
       "getContainers", about,
       [for_insider = call.is_insider(*record.job)](const Call& later,
-                                                   const pb::ContainerReports& found) -> Result<> {
+                                                   const pb::ContainerReports& found) {
         Json containers = Json::array();
         for (const pb::ContainerReportProto& report : found.reports()) {
           containers.push_back(container_view(report, for_insider));
         }
-        later.reply.bare("containers", {{"container", std::move(containers)}});
-        return {};
+        return later.reply.bare("containers", {{"container", std::move(containers)}});
       });
 }
 
@@ -261,9 +251,8 @@ Handled get_container(const Call& call) {
   }
   return call.ask<pb::ContainerReports>(
       "getContainerReport", about,
-      [for_insider](const Call& later, const pb::ContainerReports& found) -> Result<> {
-        later.reply.bare("container", container_view(found.reports(0), for_insider));
-        return {};
+      [for_insider](const Call& later, const pb::ContainerReports& found) {
+        return later.reply.bare("container", container_view(found.reports(0), for_insider));
       });
 }
 

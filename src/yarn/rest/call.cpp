@@ -17,7 +17,7 @@ bool Call::is_insider(const Job& job) const {
 }
 
 Handled Call::ask_for_bytes(const char* method, const google::protobuf::MessageLite& request,
-                            std::function<Result<>(const Call&, const std::string&)> then) const {
+                            std::function<Handled(const Call&, const std::string&)> then) const {
   const std::string bytes = request.SerializeAsString();
   User user = reader;
   user.way = Way::kYarnRest;
@@ -25,7 +25,7 @@ Handled Call::ask_for_bytes(const char* method, const google::protobuf::MessageL
                      [call = *this, then = std::move(then)](const yarn::RpcResult& result) {
                        if (const auto* const thrown = std::get_if<yarn::Thrown>(&result)) {
                          call.reply.error(*thrown);
-                       } else if (const Result<> done = then(call, std::get<std::string>(result));
+                       } else if (const Handled done = then(call, std::get<std::string>(result));
                                   !done) {
                          call.reply.error(done.error());
                        }

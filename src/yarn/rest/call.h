@@ -41,18 +41,26 @@ struct Call {
 
   // Calls ApplicationClientProtocol, so that the rules and the facts are those of RPC. `then`
   // gets the answer, now or later, and responds unless it returns an error.
-  template <class Answer = pb::Nothing>
+  template <class Answer>
   [[nodiscard]] Handled ask(const char* method, const google::protobuf::MessageLite& request,
-                            std::function<Result<>(const Call&, const Answer&)> then) const {
+                            std::function<Handled(const Call&, const Answer&)> then) const {
     return ask_for_bytes(
         method, request,
-        [then = std::move(then)](const Call& call, const std::string& bytes) -> Result<> {
+        [then = std::move(then)](const Call& call, const std::string& bytes) -> Handled {
           return then(call, TRY(yarn::parse_message<Answer>(bytes)));
         });
   }
+  // For a call whose answer says nothing that is needed.
+  [[nodiscard]] Handled change(const char* method, const google::protobuf::MessageLite& request,
+                               std::function<Handled(const Call&)> then) const {
+    return ask_for_bytes(method, request,
+                         [then = std::move(then)](const Call& call, const std::string& /*answer*/) {
+                           return then(call);
+                         });
+  }
   [[nodiscard]] Handled ask_for_bytes(
       const char* method, const google::protobuf::MessageLite& request,
-      std::function<Result<>(const Call&, const std::string&)> then) const;
+      std::function<Handled(const Call&, const std::string&)> then) const;
 
   // Calls `step` until it says that it has responded, with other work in between.
   [[nodiscard]] Handled in_steps(std::function<Result<bool>(const Call&)> step) const;

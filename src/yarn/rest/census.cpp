@@ -89,17 +89,12 @@ Result<bool> EndCounts::step() {
   return true;
 }
 
-std::int64_t EndCounts::ended(yarn::pb::YarnApplicationStateProto how) const {
-  const auto found = ended_.find(how);
-  return found == ended_.end() ? 0 : found->second;
-}
-
 Result<> EndCounts::count_new() {
   for (const JobRecord& record : TRY(walk_->next())) {
     if (record.job->id > last_) continue;
     ++submitted_;
     if (is_over(record.status.state)) {
-      ++ended_[yarn::states_of(cluster_, record).first];
+      ended_.add(yarn::states_of(cluster_, record).first, 1);
     } else {
       unfinished_.insert(record.job->id);
     }
@@ -115,7 +110,7 @@ Result<bool> EndCounts::count_finished() {
   }
   for (const JobId id : finished) {
     const std::optional<JobRecord> record = TRY(cluster_.manager.store().find_job(id));
-    if (record) ++ended_[yarn::states_of(cluster_, *record).first];
+    if (record) ended_.add(yarn::states_of(cluster_, *record).first, 1);
     unfinished_.erase(id);
   }
   return finished.size() < kEndsPerStep;

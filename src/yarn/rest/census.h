@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "base/tally.h"
 #include "yarn/rm/clients/job_walk.h"
 #include "yarn/translate/reports.h"
 
@@ -57,7 +58,9 @@ class EndCounts {
   Result<bool> step();
 
   [[nodiscard]] std::int64_t submitted() const { return submitted_; }
-  [[nodiscard]] std::int64_t ended(yarn::pb::YarnApplicationStateProto how) const;
+  [[nodiscard]] std::int64_t ended(yarn::pb::YarnApplicationStateProto how) const {
+    return ended_.of(how);
+  }
 
  private:
   Result<> count_new();
@@ -68,7 +71,7 @@ class EndCounts {
   std::optional<yarn::JobWalk> walk_;
   std::set<JobId> unfinished_;
   std::int64_t submitted_ = 0;
-  std::map<yarn::pb::YarnApplicationStateProto, std::int64_t> ended_;
+  Tally<yarn::pb::YarnApplicationStateProto> ended_;
 };
 
 }  // namespace heddle::rest

@@ -11,24 +11,15 @@
 namespace heddle::rest {
 namespace {
 
-// Answers a change with what the matching GET would now say.
-template <Handled (*Get)(const Call&)>
-Result<> read_back(const Call& call, const pb::Nothing& /*answer*/) {
-  TRY(Get(call));
-  return {};
+Handled tell_of_timeout(const Call& call) {
+  return call.reply.named("timeout", timeout_view(TRY(call.application()).status));
 }
 
-Result<> tell_of_timeout(const Call& call, const pb::Nothing& /*answer*/) {
-  call.reply.named("timeout", timeout_view(TRY(call.application()).status));
-  return {};
-}
-
-Result<> tell_of_kill(const Call& call, const pb::Nothing& /*answer*/) {
+Handled tell_of_kill(const Call& call) {
   const JobRecord record = TRY(call.application());
   const bool is_done = is_over(record.status.state);
-  call.reply.bare("appstate", state_view(call.cluster(), record), is_done ? 200 : 202,
-                  is_done ? "" : call.url);
-  return {};
+  return call.reply.bare("appstate", state_view(call.cluster(), record), is_done ? 200 : 202,
+                         is_done ? "" : call.url);
 }
 
 }  // namespace
@@ -36,23 +27,20 @@ Result<> tell_of_kill(const Call& call, const pb::Nothing& /*answer*/) {
 Handled new_application(const Call& call, const Json& /*body*/) {
   return call.ask<pb::GetNewApplicationResponseProto>(
       "getNewApplication", pb::Nothing(),
-      [](const Call& later, const pb::GetNewApplicationResponseProto& answer) -> Result<> {
-        later.reply.bare("NewApplication",
-                         {{"application-id", yarn::to_text(answer.id())},
-                          {"maximum-resource-capability", resource_view(answer.largest())}});
-        return {};
+      [](const Call& later, const pb::GetNewApplicationResponseProto& answer) {
+        return later.reply.bare("NewApplication",
+                                {{"application-id", yarn::to_text(answer.id())},
+                                 {"maximum-resource-capability", resource_view(answer.largest())}});
       });
 }
 
 Handled submit(const Call& call, const Json& body) {
   pb::SubmitApplicationRequestProto request;
   *request.mutable_submission() = TRY(read_submission(body));
-  return call.ask<pb::Nothing>("submitApplication", request,
-                               [id = yarn::to_text(request.submission().application())](
-                                   const Call& later, const pb::Nothing& /*answer*/) -> Result<> {
-                                 later.reply.empty(202, compose("{}/{}", later.url, id));
-                                 return {};
-                               });
+  return call.change("submitApplication", request,
+                     [id = yarn::to_text(request.submission().application())](const Call& later) {
+                       return later.reply.empty(202, compose("{}/{}", later.url, id));
+                     });
 }
 
 Handled put_state(const Call& call, const Json& body) {
@@ -67,14 +55,14 @@ Handled put_state(const Call& call, const Json& body) {
   }
   pb::AboutApplication about;
   *about.mutable_id() = yarn::application_id(*record.job);
-  return call.ask<pb::Nothing>("forceKillApplication", about, tell_of_kill);
+  return call.change("forceKillApplication", about, tell_of_kill);
 }
 
 Handled put_priority(const Call& call, const Json& body) {
   pb::UpdateApplicationPriorityRequestProto request;
   *request.mutable_id() = TRY(parse_application_id(call.names[0]));
   request.mutable_priority()->set_value(TRY(needed(body, "priority", as_int32)));
-  return call.ask<pb::Nothing>("updateApplicationPriority", request, read_back<get_priority>);
+  return call.change("updateApplicationPriority", request, get_priority);
 }
 
 Handled put_queue(const Call& call, const Json& body) {
@@ -83,7 +71,7 @@ Handled put_queue(const Call& call, const Json& body) {
   *request.mutable_id() = yarn::application_id(*record.job);
   request.set_queue(TRY(needed(body, "queue", as_text)));
   if (request.queue() == record.job->spec.queue) return get_queue(call);
-  return call.ask<pb::Nothing>("moveApplicationAcrossQueues", request, read_back<get_queue>);
+  return call.change("moveApplicationAcrossQueues", request, get_queue);
 }
 
 Handled put_timeout(const Call& call, const Json& body) {
@@ -98,7 +86,7 @@ Handled put_timeout(const Call& call, const Json& body) {
     return invalid(quote(request.expiries(0).time()) + " has passed",
                    "give a later time, or kill the application");
   }
-  return call.ask<pb::Nothing>("updateApplicationTimeouts", request, tell_of_timeout);
+  return call.change("updateApplicationTimeouts", request, tell_of_timeout);
 }
 
 Handled signal_container(const Call& call, const Json& /*body*/) {
@@ -110,11 +98,8 @@ Handled signal_container(const Call& call, const Json& /*body*/) {
   pb::SignalContainerRequestProto request;
   *request.mutable_id() = TRY(parse_container_id(call.names[0]));
   request.set_signal(signal);
-  return call.ask<pb::Nothing>("signalToContainer", request,
-                               [](const Call& later, const pb::Nothing& /*answer*/) -> Result<> {
-                                 later.reply.empty(200);
-                                 return {};
-                               });
+  return call.change("signalToContainer", request,
+                     [](const Call& later) { return later.reply.empty(200); });
 }
 
 }  // namespace heddle::rest

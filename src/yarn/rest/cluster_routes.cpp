@@ -5,6 +5,7 @@
 
 #include "yarn/rest/views.h"
 #include "yarn/rm/clients/client_call.h"
+#include "yarn/rm/clients/label_calls.h"
 #include "yarn/translate/nodes.h"
 
 namespace heddle::rest {
@@ -25,7 +26,8 @@ Json app_counts(const EndCounts& ends, const Load& load) {
 }
 
 // No container is ever reserved, and no node is reported as rebooted or shut down.
-Json room_counts(const ClusterView& view, const pb::YarnClusterMetricsProto& nodes) {
+Json room_counts(const ClusterView& view) {
+  const pb::YarnClusterMetricsProto nodes = yarn::count_nodes(view);
   Resources used;
   for (const NodeView& node : view.nodes()) used += node.used;
   const Resources total = yarn::capacity_in_service(view);
@@ -117,16 +119,14 @@ Json labels_view(const Call& call, const Names& names) {
 }  // namespace
 
 Handled get_info(const Call& call) {
-  call.reply.named("clusterInfo", info_view(call.daemon.started, "ACTIVE"));
-  return nullptr;
+  return call.reply.named("clusterInfo", info_view(call.daemon.started, "ACTIVE"));
 }
 
 // "dr.who" is YARN's name for a caller who is not known.
 Handled get_user_info(const Call& call) {
-  call.reply.bare("clusterUserInfo",
-                  {{"rmLoginUser", call.daemon.auth.grant.user.name},
-                   {"requestedUser", call.caller ? call.caller->name : "dr.who"}});
-  return nullptr;
+  return call.reply.bare("clusterUserInfo",
+                         {{"rmLoginUser", call.daemon.auth.grant.user.name},
+                          {"requestedUser", call.caller ? call.caller->name : "dr.who"}});
 }
 
 Handled get_metrics(const Call& call) {
@@ -134,15 +134,9 @@ Handled get_metrics(const Call& call) {
                         has_ends = false](const Call& later) mutable -> Result<bool> {
     has_ends = has_ends || TRY(later.ends.step());
     if (!has_ends || !TRY(census.step())) return false;
-    TRY(later.ask<pb::GetClusterMetricsResponseProto>(
-        "getClusterMetrics", pb::Nothing(),
-        [load = census.of_queue(std::string(kRootPath))](
-            const Call& last, const pb::GetClusterMetricsResponseProto& answer) -> Result<> {
-          Json metrics = room_counts(last.view(), answer.metrics());
-          metrics.update(app_counts(last.ends, load));
-          last.reply.named("clusterMetrics", metrics);
-          return {};
-        }));
+    Json metrics = room_counts(later.view());
+    metrics.update(app_counts(later.ends, census.of_queue(std::string(kRootPath))));
+    TRY(later.reply.named("clusterMetrics", metrics));
     return true;
   });
 }
@@ -157,39 +151,27 @@ Handled list_nodes(const Call& call) {
 
 Handled get_node(const Call& call) {
   const NodeView node = TRY(node_in_path(call));
-  call.reply.named("node", node_view(node.spec, report_of(call, node)));
-  return nullptr;
+  return call.reply.named("node", node_view(node.spec, report_of(call, node)));
 }
 
 Handled get_labels(const Call& call) {
-  return call.ask<pb::GetClusterNodeLabelsResponseProto>(
-      "getClusterNodeLabels", pb::Nothing(),
-      [](const Call& later, const pb::GetClusterNodeLabelsResponseProto& answer) -> Result<> {
-        std::vector<std::string> names;
-        for (const pb::NodeLabelProto& label : answer.labels()) {
-          names.push_back(label.name());
-        }
-        later.reply.bare("nodeLabelsInfo", labels_view(later, names));
-        return {};
-      });
+  return call.reply.bare("nodeLabelsInfo", labels_view(call, yarn::known_labels(call.view())));
 }
 
 Handled get_labels_of_node(const Call& call) {
-  call.reply.bare("nodeLabelsInfo", labels_view(call, TRY(node_in_path(call)).spec.labels));
-  return nullptr;
+  return call.reply.bare("nodeLabelsInfo", labels_view(call, TRY(node_in_path(call)).spec.labels));
 }
 
 Handled get_labels_by_node(const Call& call) {
   return call.ask<pb::GetNodesToLabelsResponseProto>(
       "getNodeToLabels", pb::Nothing(),
-      [](const Call& later, const pb::GetNodesToLabelsResponseProto& answer) -> Result<> {
+      [](const Call& later, const pb::GetNodesToLabelsResponseProto& answer) {
         Json entries = Json::array();
         for (const pb::NodeIdToLabelsProto& node : answer.nodes()) {
           entries.push_back(
               {{"key", yarn::to_text(node.node())}, {"value", labels_view(later, node.labels())}});
         }
-        later.reply.bare("nodeToLabelsInfo", {{"nodeToLabels", {{"entry", entries}}}});
-        return {};
+        return later.reply.bare("nodeToLabelsInfo", {{"nodeToLabels", {{"entry", entries}}}});
       });
 }
 
@@ -198,7 +180,7 @@ Handled get_nodes_by_label(const Call& call) {
   for (const std::string& label : call.target.words("labels")) request.add_labels(label);
   return call.ask<pb::GetLabelsToNodesResponseProto>(
       "getLabelsToNodes", request,
-      [](const Call& later, const pb::GetLabelsToNodesResponseProto& answer) -> Result<> {
+      [](const Call& later, const pb::GetLabelsToNodesResponseProto& answer) {
         Json entries = Json::array();
         for (const pb::LabelsToNodeIdsProto& label : answer.labels()) {
           Json nodes = Json::array();
@@ -206,8 +188,7 @@ Handled get_nodes_by_label(const Call& call) {
           entries.push_back(
               {{"key", label_view(later, label.label())}, {"value", {{"nodes", nodes}}}});
         }
-        later.reply.bare("labelsToNodesInfo", {{"labelsToNodes", {{"entry", entries}}}});
-        return {};
+        return later.reply.bare("labelsToNodesInfo", {{"labelsToNodes", {{"entry", entries}}}});
       });
 }
 

@@ -95,18 +95,21 @@ Format format_for(std::string_view accept) {
   return xml > json ? Format::kXml : Format::kJson;
 }
 
-void Reply::named(std::string_view name, const Json& value) const {
+Handled Reply::named(std::string_view name, const Json& value) const {
   send(format_ == Format::kXml ? to_element(name, value)
                                : compose(R"({{"{}":{}}})", name, write_json(value)));
+  return nullptr;
 }
 
-void Reply::bare(std::string_view name, const Json& value, unsigned status,
-                 std::string location) const {
+Handled Reply::bare(std::string_view name, const Json& value, unsigned status,
+                    std::string location) const {
   send(item(name, value), status, std::move(location));
+  return nullptr;
 }
 
-void Reply::empty(unsigned status, std::string location) const {
+Handled Reply::empty(unsigned status, std::string location) const {
   respond_({.status = status, .location = std::move(location)});
+  return nullptr;
 }
 
 std::string Reply::item(std::string_view name, const Json& value) const {
@@ -116,7 +119,7 @@ std::string Reply::item(std::string_view name, const Json& value) const {
 void Reply::list(std::string_view name, std::string_view item_name,
                  const std::vector<std::string_view>& items) const {
   if (items.empty()) {
-    named(name, Json::object());
+    std::ignore = named(name, Json::object());
   } else if (format_ == Format::kXml) {
     send(compose("<{0}>{1}</{0}>", name, join(items, "")));
   } else {

@@ -276,17 +276,16 @@ class QueueViewer {
 }  // namespace
 
 Handled get_scheduler(const Call& call) {
-  return call.in_steps(
-      [census = Census(call.cluster(), call.reader)](const Call& later) mutable -> Result<bool> {
-        if (!TRY(census.step())) return false;
-        const QueueViewer viewer(later, census);
-        const bool is_fair = later.cluster().site.config.rest_scheduler == RestScheduler::kFair;
-        later.reply.named("scheduler",
-                          {{"schedulerInfo", is_fair ? viewer.as_fair_scheduler()
-                                                     : viewer.as_capacity_scheduler(
-                                                           yarn::describe_queues(later.view()))}});
-        return true;
-      });
+  return call.in_steps([census = Census(call.cluster(), call.reader)](
+                           const Call& later) mutable -> Result<bool> {
+    if (!TRY(census.step())) return false;
+    const QueueViewer viewer(later, census);
+    const bool is_fair = later.cluster().site.config.rest_scheduler == RestScheduler::kFair;
+    const Json info = is_fair ? viewer.as_fair_scheduler()
+                              : viewer.as_capacity_scheduler(yarn::describe_queues(later.view()));
+    TRY(later.reply.named("scheduler", {{"schedulerInfo", info}}));
+    return true;
+  });
 }
 
 }  // namespace heddle::rest

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "base/dates.h"
 #include "base/version.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/clients/queue_calls.h"
@@ -21,12 +22,8 @@ std::int64_t elapsed_ms(std::int64_t started, std::int64_t finished) {
 }
 
 std::string iso_time(Time time) {
-  const std::time_t seconds = yarn::to_ms(time) / 1000;
-  std::tm parts{};
-  ::gmtime_r(&seconds, &parts);
-  std::array<char, 64> text{};
-  const std::size_t length = std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &parts);
-  return compose("{}.{:03}+0000", std::string_view(text.data(), length), yarn::to_ms(time) % 1000);
+  std::string text = format_utc(time);
+  return text.replace(text.find('Z'), 1, "+0000");
 }
 
 std::string without_scheme(const std::string& url) { return url.substr(url.find("//") + 2); }

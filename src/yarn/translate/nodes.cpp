@@ -22,6 +22,20 @@ pb::NodeUpdateTypeProto update_to(pb::NodeStateProto state) {
   return state == pb::NS_DECOMMISSIONING ? pb::NODE_DECOMMISSIONING : pb::NODE_UNUSABLE;
 }
 
+pb::NodeStateProto state_of(const NodeLife& life, NodeState state) {
+  switch (state) {
+    case NodeState::kDraining: return pb::NS_DECOMMISSIONING;
+    case NodeState::kDrained: return pb::NS_DECOMMISSIONED;
+    case NodeState::kUnhealthy:
+    case NodeState::kSetAside: return pb::NS_UNHEALTHY;
+    case NodeState::kLost: return pb::NS_LOST;
+    // Every node is silent for a moment after a fail-over, which must not make masters give it up.
+    case NodeState::kSilent:
+    case NodeState::kReady: break;
+  }
+  return life.record.is_draining ? pb::NS_DECOMMISSIONING : pb::NS_RUNNING;
+}
+
 }  // namespace
 
 pb::NodeIdProto node_id(const Site& site, const NodeSpec& node) {
@@ -91,20 +105,6 @@ std::vector<NodeView> known_nodes(const ClusterView& view) {
   return nodes;
 }
 
-pb::NodeStateProto state_of(const NodeLife& life, NodeState state) {
-  switch (state) {
-    case NodeState::kDraining: return pb::NS_DECOMMISSIONING;
-    case NodeState::kDrained: return pb::NS_DECOMMISSIONED;
-    case NodeState::kUnhealthy:
-    case NodeState::kSetAside: return pb::NS_UNHEALTHY;
-    case NodeState::kLost: return pb::NS_LOST;
-    // Every node is silent for a moment after a fail-over, which must not make masters give it up.
-    case NodeState::kSilent:
-    case NodeState::kReady: break;
-  }
-  return life.record.is_draining ? pb::NS_DECOMMISSIONING : pb::NS_RUNNING;
-}
-
 pb::NodeReportProto node_report(const Site& site, const ClusterView& view, const NodeView& node,
                                 Time now) {
   pb::NodeReportProto report;
@@ -126,6 +126,22 @@ pb::NodeReportProto node_report(const Site& site, const ClusterView& view, const
   report.set_health(health_of(node));
   report.set_health_ms(now.time_since_epoch().count());
   return report;
+}
+
+pb::YarnClusterMetricsProto count_nodes(const ClusterView& view) {
+  std::map<pb::NodeStateProto, std::int32_t> counts;
+  for (const NodeView& node : known_nodes(view)) {
+    ++counts[state_of(*view.find_node(node.spec.name), node.state)];
+  }
+  pb::YarnClusterMetricsProto metrics;
+  metrics.set_active_nodes(counts[pb::NS_RUNNING]);
+  metrics.set_unhealthy_nodes(counts[pb::NS_UNHEALTHY]);
+  metrics.set_decommissioning_nodes(counts[pb::NS_DECOMMISSIONING]);
+  metrics.set_decommissioned_nodes(counts[pb::NS_DECOMMISSIONED]);
+  metrics.set_lost_nodes(counts[pb::NS_LOST]);
+  metrics.set_nodes(metrics.active_nodes() + metrics.unhealthy_nodes() +
+                    metrics.decommissioning_nodes());
+  return metrics;
 }
 
 void NodeUpdates::tell(const Site& site, const ClusterView& view, Time now,

@@ -31,7 +31,7 @@ Resources headroom_on_node_managers(const ClusterView& view, const JobRecord& re
 Resources capacity_in_service(const ClusterView& view);
 // Without the nodes that have enrolled but never reported.
 std::vector<NodeView> known_nodes(const ClusterView& view);
-pb::NodeStateProto state_of(const NodeLife& life, NodeState state);
+pb::YarnClusterMetricsProto count_nodes(const ClusterView& view);
 pb::NodeReportProto node_report(const Site& site, const ClusterView& view, const NodeView& node,
                                 Time now);
 

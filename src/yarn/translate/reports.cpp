@@ -154,6 +154,10 @@ Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
   return found[0];
 }
 
+Result<std::vector<Attempt>> masters_of(const Cluster& cluster, JobId job) {
+  return cluster.manager.store().attempts_of({.group = {.job = job}, .first = 0, .end = 1});
+}
+
 pb::Notes notes_of(const JobStatus& status) {
   return parse_message<pb::Notes>(status.master->notes).value_or(pb::Notes());
 }

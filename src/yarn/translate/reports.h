@@ -28,6 +28,7 @@ std::int64_t to_ms(std::optional<Time> time);
 Result<JobRecord> find_application(const Cluster& cluster, const std::string& id);
 Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
                                               const pb::ContainerIdProto& id);
+Result<std::vector<Attempt>> masters_of(const Cluster& cluster, JobId job);
 pb::Notes notes_of(const JobStatus& status);
 std::pair<pb::YarnApplicationStateProto, pb::FinalApplicationStatusProto> states_of(
     const Cluster& cluster, const JobRecord& record);

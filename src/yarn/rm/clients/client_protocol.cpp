@@ -158,15 +158,10 @@ Result<> signal_container(const ClientCall& call) {
       pb::Nothing());
 }
 
-Result<std::vector<Attempt>> masters_of(const ClientCall& call, const JobRecord& record) {
-  return call.cluster.manager.store().attempts_of(
-      {.group = {.job = record.job->id}, .first = 0, .end = 1});
-}
-
 Result<> get_attempts(const ClientCall& call) {
   const JobRecord record = TRY(application_asked_about(call));
   pb::AttemptReports answer;
-  for (const Attempt& master : TRY(masters_of(call, record))) {
+  for (const Attempt& master : TRY(masters_of(call.cluster, record.job->id))) {
     *answer.add_reports() = attempt_report(call.cluster, record, master);
   }
   return call.answer(answer);
@@ -176,7 +171,7 @@ Result<> get_attempt_report(const ClientCall& call) {
   const pb::ApplicationAttemptIdProto id = TRY(parse_message<pb::AboutAttempt>(call.request)).id();
   const JobRecord record = TRY(call.application(id.application()));
   pb::AttemptReports answer;
-  for (const Attempt& master : TRY(masters_of(call, record))) {
+  for (const Attempt& master : TRY(masters_of(call.cluster, record.job->id))) {
     if (master.number == id.number()) {
       *answer.add_reports() = attempt_report(call.cluster, record, master);
     }
@@ -224,20 +219,8 @@ Result<> get_nodes(const ClientCall& call) {
 }
 
 Result<> get_metrics(const ClientCall& call) {
-  const ClusterView& view = call.cluster.manager.view();
-  std::map<pb::NodeStateProto, std::int32_t> counts;
-  for (const NodeView& node : known_nodes(view)) {
-    ++counts[state_of(*view.find_node(node.spec.name), node.state)];
-  }
   pb::GetClusterMetricsResponseProto answer;
-  pb::YarnClusterMetricsProto& metrics = *answer.mutable_metrics();
-  metrics.set_active_nodes(counts[pb::NS_RUNNING]);
-  metrics.set_unhealthy_nodes(counts[pb::NS_UNHEALTHY]);
-  metrics.set_decommissioning_nodes(counts[pb::NS_DECOMMISSIONING]);
-  metrics.set_decommissioned_nodes(counts[pb::NS_DECOMMISSIONED]);
-  metrics.set_lost_nodes(counts[pb::NS_LOST]);
-  metrics.set_nodes(metrics.active_nodes() + metrics.unhealthy_nodes() +
-                    metrics.decommissioning_nodes());
+  *answer.mutable_metrics() = count_nodes(call.cluster.manager.view());
   return call.answer(answer);
 }
 

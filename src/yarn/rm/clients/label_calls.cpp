@@ -7,25 +7,21 @@
 #include "yarn/translate/placement.h"
 
 namespace heddle::yarn {
-namespace {
 
-Names labels_in_use(const ClusterView& view) {
-  Names labels;
+Names known_labels(const ClusterView& view) {
+  const std::vector<std::string>& exclusive = view.cluster().exclusive_labels;
+  Names labels(exclusive.begin(), exclusive.end());
   for (const NodeView& node : view.nodes()) {
     labels.insert(node.spec.labels.begin(), node.spec.labels.end());
   }
   return labels;
 }
 
-}  // namespace
-
 Result<> get_labels(const ClientCall& call) {
   const ClusterView& view = call.cluster.manager.view();
   const std::vector<std::string>& exclusive = view.cluster().exclusive_labels;
-  Names names = labels_in_use(view);
-  names.insert(exclusive.begin(), exclusive.end());
   pb::GetClusterNodeLabelsResponseProto answer;
-  for (const std::string& name : names) {
+  for (const std::string& name : known_labels(view)) {
     pb::NodeLabelProto& label = *answer.add_labels();
     label.set_name(name);
     label.set_exclusive(std::ranges::count(exclusive, name) > 0);
