@@ -8,6 +8,7 @@
 #include <boost/endian/conversion.hpp>
 #include <mutex>
 
+#include "net/tls/openssl.h"
 #include "os/identity.h"
 #include "yarn/records/ids.h"
 
@@ -16,12 +17,8 @@ namespace {
 
 constexpr const char* kContainerToken = "ContainerToken";
 
-const unsigned char* as_unsigned(std::string_view bytes) {
-  return reinterpret_cast<const unsigned char*>(bytes.data());
-}
-unsigned char* as_buffer(std::string& bytes) {
-  return reinterpret_cast<unsigned char*>(bytes.data());
-}
+using tls::as_octets;
+using tls::as_room;
 
 // HMAC-SHA1, as Hadoop's own nodes would check it. Finding the algorithm takes longer than using
 // it.
@@ -43,9 +40,9 @@ std::string sign(const std::string& key, std::string_view identifier) {
   const std::scoped_lock locked(lock);
   std::string digest(SHA_DIGEST_LENGTH, '\0');
   std::size_t length = 0;
-  ensure(EVP_MAC_init(signer, as_unsigned(key), key.size(), nullptr) == 1 &&
-             EVP_MAC_update(signer, as_unsigned(identifier), identifier.size()) == 1 &&
-             EVP_MAC_final(signer, as_buffer(digest), &length, digest.size()) == 1,
+  ensure(EVP_MAC_init(signer, as_octets(key), key.size(), nullptr) == 1 &&
+             EVP_MAC_update(signer, as_octets(identifier), identifier.size()) == 1 &&
+             EVP_MAC_final(signer, as_room(digest), &length, digest.size()) == 1,
          "OpenSSL can make an HMAC");
   return digest;
 }
@@ -136,7 +133,7 @@ NodeKeys keys_of(const Site& site, const NodeRecord& node_manager) {
       sign(site.key + " node managers", compose("{} {}", node_manager.spec.name, node_manager.key));
   return {.for_containers = sign(seed, "containers"),
           .for_logins = sign(seed, "logins"),
-          .id = boost::endian::load_big_s32(as_unsigned(sign(seed, "id")))};
+          .id = boost::endian::load_big_s32(as_octets(sign(seed, "id")))};
 }
 
 std::optional<pb::ContainerTokenIdentifierProto> verify_container_token(
@@ -155,16 +152,16 @@ std::string page_key_for(const Site& site, const std::string& node) {
 
 std::string page_pass(const std::string& page_key, const PageTarget& target) {
   std::string pass(sizeof target.port + sizeof target.uid, '\0');
-  boost::endian::store_big_u16(as_buffer(pass), target.port);
-  boost::endian::store_big_u32(as_buffer(pass) + sizeof target.port, target.uid);
+  boost::endian::store_big_u16(as_room(pass), target.port);
+  boost::endian::store_big_u32(as_room(pass) + sizeof target.port, target.uid);
   return pass + sign(page_key, pass);
 }
 
 std::optional<PageTarget> verify_page_pass(const std::string& page_key, std::string_view pass) {
   if (page_key.empty() || pass.size() != kPagePassBytes) return std::nullopt;
   const PageTarget target{
-      .port = boost::endian::load_big_u16(as_unsigned(pass)),
-      .uid = boost::endian::load_big_u32(as_unsigned(pass) + sizeof(std::uint16_t))};
+      .port = boost::endian::load_big_u16(as_octets(pass)),
+      .uid = boost::endian::load_big_u32(as_octets(pass) + sizeof(std::uint16_t))};
   return same_secret(pass, page_pass(page_key, target)) ? std::optional(target) : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "base/text.h"
@@ -12,12 +13,9 @@
 namespace heddle::yarn {
 
 bool is_archive_name(std::string_view name) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{".zip", ".jar", ".tar", ".tar.gz", ".tgz"},
-      [&](std::string_view suffix) {
-        return name.size() >= suffix.size() &&
-               ::strncasecmp(name.end() - suffix.size(), suffix.begin(), suffix.size()) == 0;
-      });
+  const std::string lower = to_lower(name);
+  return std::ranges::any_of(std::array{".zip", ".jar", ".tar", ".tar.gz", ".tgz"},
+                             [&](const char* suffix) { return lower.ends_with(suffix); });
 }
 
 Result<> unpack(const std::string& file, const std::string& folder) {

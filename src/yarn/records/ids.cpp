@@ -66,9 +66,15 @@ pb::ApplicationAttemptIdProto attempt_id(const Job& job, std::int64_t master_num
 pb::ContainerIdProto container_id(const Job& job, std::int64_t master_number,
                                   std::uint64_t serial) {
   pb::ContainerIdProto id;
-  *id.mutable_attempt() = attempt_id(job, master_number);
-  id.set_number(static_cast<std::int64_t>(serial));
+  write_container_id(key_in(job.spec.master->external_id), master_number, serial, id);
   return id;
+}
+
+void write_container_id(ApplicationKey application, std::int64_t master_number,
+                        std::uint64_t serial, pb::ContainerIdProto& id) {
+  *id.mutable_attempt()->mutable_application() = application_id(application);
+  id.mutable_attempt()->set_number(static_cast<std::int32_t>(master_number));
+  id.set_number(static_cast<std::int64_t>(serial));
 }
 
 std::string host_of(const NodeSpec& node) {

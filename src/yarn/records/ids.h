@@ -32,6 +32,9 @@ pb::ApplicationSubmissionContextProto submission_of(const Job& job);
 pb::ApplicationIdProto application_id(const Job& job);
 pb::ApplicationAttemptIdProto attempt_id(const Job& job, std::int64_t master_number);
 pb::ContainerIdProto container_id(const Job& job, std::int64_t master_number, std::uint64_t serial);
+// The same into a message that is there already, whose memory is then used again.
+void write_container_id(ApplicationKey application, std::int64_t master_number,
+                        std::uint64_t serial, pb::ContainerIdProto& id);
 
 // The places that asks and blacklists name: anywhere, a host or a rack.
 constexpr std::string_view kAnywhere = "*";

@@ -106,9 +106,7 @@ void NodeManager::dismiss() {
 }
 
 void NodeManager::Container::write_id(AttemptId attempt, pb::ContainerIdProto& id) const {
-  *id.mutable_attempt()->mutable_application() = application_id(application);
-  id.mutable_attempt()->set_number(master_number);
-  id.set_number(static_cast<std::int64_t>(attempt.serial));
+  write_container_id(application, master_number, attempt.serial, id);
 }
 
 Result<std::optional<JobId>> NodeManager::find_job(const pb::ApplicationIdProto& id) {

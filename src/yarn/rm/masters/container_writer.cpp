@@ -11,7 +11,7 @@ ContainerWriter::ContainerWriter(const Cluster& cluster, const TrackerProtocol& 
     : cluster_(cluster),
       tracker_(tracker),
       job_(job),
-      application_(application_id(job)),
+      application_(key_in(job.spec.master->external_id)),
       tokens_(job) {}
 
 void ContainerWriter::write(const RunningAttempt& attempt, pb::ContainerProto& container) {
@@ -19,7 +19,8 @@ void ContainerWriter::write(const RunningAttempt& attempt, pb::ContainerProto& c
   const NodeRecord& node = cluster_.manager.view().node_lives()[raw(attempt.node)].record;
   const pb::ResourceRequestProto& ask = ask_for(attempt.group);
   container.Clear();
-  write_id(attempt.master_number, attempt.id, *container.mutable_id());
+  write_container_id(application_, attempt.master_number, attempt.id.serial,
+                     *container.mutable_id());
   *container.mutable_node() = node_id(site, node.spec);
   container.set_node_http_address(web_address(site, node.spec));
   *container.mutable_size() = ask.size();
@@ -37,7 +38,7 @@ void ContainerWriter::write(const RunningAttempt& attempt, pb::ContainerProto& c
 }
 
 void ContainerWriter::write(const Attempt& attempt, pb::ContainerStatusProto& status) {
-  write_id(attempt.master_number, attempt.id, *status.mutable_id());
+  write_container_id(application_, attempt.master_number, attempt.id.serial, *status.mutable_id());
   *status.mutable_size() = ask_for(attempt.group).size();
   write_condition(attempt, status);
 }
@@ -49,13 +50,6 @@ const pb::ResourceRequestProto& ContainerWriter::ask_for(std::uint32_t group) {
     *known->second.mutable_size() = size_of(job_.spec.groups.at(group));
   }
   return known->second;
-}
-
-void ContainerWriter::write_id(std::int64_t master_number, AttemptId attempt,
-                               pb::ContainerIdProto& id) const {
-  *id.mutable_attempt()->mutable_application() = application_;
-  id.mutable_attempt()->set_number(static_cast<std::int32_t>(master_number));
-  id.set_number(static_cast<std::int64_t>(attempt.serial));
 }
 
 }  // namespace heddle::yarn

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "yarn/ipc/tokens.h"
+#include "yarn/records/ids.h"
 #include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
@@ -20,12 +21,11 @@ class ContainerWriter {
 
  private:
   const pb::ResourceRequestProto& ask_for(std::uint32_t group);
-  void write_id(std::int64_t master_number, AttemptId attempt, pb::ContainerIdProto& id) const;
 
   const Cluster& cluster_;
   const TrackerProtocol& tracker_;
   const Job& job_;
-  pb::ApplicationIdProto application_;
+  ApplicationKey application_;
   ContainerTokens tokens_;
   std::map<std::uint32_t, pb::ResourceRequestProto> asks_;  // By group, with the size as granted.
 };
