@@ -47,14 +47,10 @@ class RpcConnection final : public YarnConnection {
 
   // A node that waited behind the masters on its machine could be taken for silent.
   void await_turn() {
-    round_robin_.add(ipc_.is_with_node() ? client_name() + " as a node" : client_name(),
-                     while_open([this] { take_frame(); }));
-  }
-
-  Step while_open(Step step) {
-    return [this, weak = weak_from_this(), step = std::move(step)] {
-      if (const auto self = weak.lock(); self && is_open()) step();
-    };
+    const std::string name = ipc_.is_with_node() ? client_name() + " as a node" : client_name();
+    round_robin_.add(name, [this, weak = weak_from_this()] {
+      if (const auto self = weak.lock(); self && is_open()) take_frame();
+    });
   }
 
   void take_frame() {

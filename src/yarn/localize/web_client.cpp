@@ -118,9 +118,7 @@ Error error_of_transfer(CURLcode code, std::string_view complaint) {
 }  // namespace
 
 Result<WebAnswer> WebClient::get(const WebRequest& request) {
-  if (!handle_) {
-    handle_.reset(curl_easy_init(), curl_easy_cleanup);
-  }
+  if (!handle_) handle_.reset(curl_easy_init(), curl_easy_cleanup);
   Transfer transfer{.handle = handle_.get(), .request = request};
   if (!request.file.empty()) {
     transfer.file = TRY(open_file(request.file, O_WRONLY | O_CREAT | O_TRUNC));

@@ -163,7 +163,7 @@ Handled get_statistics(const Call& call) {
                        {"type", type},
                        {"count", number}});
     }
-    TRY(later.reply.named("appStatInfo", {{"statItem", items}}));
+    later.reply.named("appStatInfo", {{"statItem", items}});
     return true;
   });
 }

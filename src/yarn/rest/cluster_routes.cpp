@@ -136,7 +136,7 @@ Handled get_metrics(const Call& call) {
     if (!has_ends || !TRY(census.step())) return false;
     Json metrics = room_counts(later.view());
     metrics.update(app_counts(later.ends, census.of_queue(std::string(kRootPath))));
-    TRY(later.reply.named("clusterMetrics", metrics));
+    later.reply.named("clusterMetrics", metrics);
     return true;
   });
 }

@@ -95,19 +95,19 @@ Format format_for(std::string_view accept) {
   return xml > json ? Format::kXml : Format::kJson;
 }
 
-Handled Reply::named(std::string_view name, const Json& value) const {
+Subscription Reply::named(std::string_view name, const Json& value) const {
   send(format_ == Format::kXml ? to_element(name, value)
                                : compose(R"({{"{}":{}}})", name, write_json(value)));
   return nullptr;
 }
 
-Handled Reply::bare(std::string_view name, const Json& value, unsigned status,
-                    std::string location) const {
+Subscription Reply::bare(std::string_view name, const Json& value, unsigned status,
+                         std::string location) const {
   send(item(name, value), status, std::move(location));
   return nullptr;
 }
 
-Handled Reply::empty(unsigned status, std::string location) const {
+Subscription Reply::empty(unsigned status, std::string location) const {
   respond_({.status = status, .location = std::move(location)});
   return nullptr;
 }
@@ -119,7 +119,7 @@ std::string Reply::item(std::string_view name, const Json& value) const {
 void Reply::list(std::string_view name, std::string_view item_name,
                  const std::vector<std::string_view>& items) const {
   if (items.empty()) {
-    std::ignore = named(name, Json::object());
+    named(name, Json::object());
   } else if (format_ == Format::kXml) {
     send(compose("<{0}>{1}</{0}>", name, join(items, "")));
   } else {

@@ -22,12 +22,12 @@ class Reply {
  public:
   Reply(Format format, Respond respond) : format_(format), respond_(std::move(respond)) {}
 
-  // These three return no subscription, as does a route that has answered. In JSON, YARN puts some
-  // answers under the name of their XML element, and leaves others bare.
-  [[nodiscard]] Handled named(std::string_view name, const Json& value) const;
-  [[nodiscard]] Handled bare(std::string_view name, const Json& value, unsigned status = 200,
-                             std::string location = "") const;
-  [[nodiscard]] Handled empty(unsigned status, std::string location = "") const;
+  // These three return an empty subscription, so that a route can end with one of them.
+  // In JSON, YARN puts some answers under the name of their XML element, and leaves others bare.
+  Subscription named(std::string_view name, const Json& value) const;
+  Subscription bare(std::string_view name, const Json& value, unsigned status = 200,
+                    std::string location = "") const;
+  Subscription empty(unsigned status, std::string location = "") const;
 
   // For a list that is written a part at a time.
   [[nodiscard]] std::string item(std::string_view name, const Json& value) const;

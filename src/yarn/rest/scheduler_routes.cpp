@@ -283,7 +283,7 @@ Handled get_scheduler(const Call& call) {
     const bool is_fair = later.cluster().site.config.rest_scheduler == RestScheduler::kFair;
     const Json info = is_fair ? viewer.as_fair_scheduler()
                               : viewer.as_capacity_scheduler(yarn::describe_queues(later.view()));
-    TRY(later.reply.named("scheduler", {{"schedulerInfo", info}}));
+    later.reply.named("scheduler", {{"schedulerInfo", info}});
     return true;
   });
 }

@@ -218,7 +218,7 @@ Subscription stand_by(const YarnConfig& config, Time started, const HttpRequest&
   const auto found = has_prefix(request.path) && target ? route_of(*target) : std::nullopt;
   const bool asks_info = is_read(request) && found && found->route.read == get_info;
   const auto tell_info = [reply, started] {
-    std::ignore = reply.named("clusterInfo", info_view(started, "STANDBY"));
+    reply.named("clusterInfo", info_view(started, "STANDBY"));
   };
   if (asks_info && (request.peer || config.open_rest) && check_headers(request)) {
     tell_info();

@@ -84,11 +84,4 @@ pb::ApplicationReports ReportList::take() {
   return all;
 }
 
-Result<pb::ApplicationReports> list_applications(const ClientCall& call,
-                                                 const pb::GetApplicationsRequestProto& filter) {
-  ReportList list(call.cluster, call.caller, filter);
-  for (bool is_done = false; !is_done;) is_done = TRY(list.step());
-  return list.take();
-}
-
 }  // namespace heddle::yarn

@@ -94,8 +94,4 @@ class ReportList {
   std::map<JobId, pb::ApplicationReportProto> found_;
 };
 
-// Those that the caller may see, all at once. So it is for filters that allow no finished ones.
-Result<pb::ApplicationReports> list_applications(const ClientCall& call,
-                                                 const pb::GetApplicationsRequestProto& filter);
-
 }  // namespace heddle::yarn

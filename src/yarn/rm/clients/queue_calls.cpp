@@ -121,7 +121,10 @@ Result<> get_queue(const ClientCall& call) {
   pb::GetApplicationsRequestProto unfinished;
   unfinished.add_states(pb::ACCEPTED);
   unfinished.add_states(pb::RUNNING);
-  const pb::ApplicationReports all = TRY(list_applications(call, unfinished));
+  // All at once, since it reads no finished ones.
+  ReportList list(call.cluster, call.caller, unfinished);
+  for (bool is_done = false; !is_done;) is_done = TRY(list.step());
+  const pb::ApplicationReports all = list.take();
   for (const pb::ApplicationReportProto& report : all.reports()) {
     if (*id == kRootQueue || (report.queue() + ".").starts_with(queue.name() + ".")) {
       *queue.add_applications() = report;
