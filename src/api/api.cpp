@@ -13,10 +13,14 @@
 namespace heddle {
 namespace {
 
+// A route that takes parameters checks the query itself, once it has read them.
+constexpr bool kTakesParameters = true;
+
 struct Route {
   std::string_view method;
   std::string_view path;
   Handled (*handle)(Call&);
+  bool takes_parameters = false;
 };
 
 constexpr auto kRoutes = std::to_array<Route>({
@@ -32,33 +36,33 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/nodes/drain", drain_node},
     {"POST", "/api/v1/nodes/resume", resume_node},
     {"POST", "/api/v1/nodes/remove", remove_node},
-    {"GET", "/api/v1/overview", get_overview},
+    {"GET", "/api/v1/overview", get_overview, kTakesParameters},
     {"GET", "/api/v1/queues", get_queues},
-    {"GET", "/api/v1/budget", get_budget},
-    {"GET", "/api/v1/budget/shares", get_budget_shares},
-    {"GET", "/api/v1/budget/history", get_budget_history},
-    {"GET", "/api/v1/budget/ledger", get_budget_ledger},
-    {"GET", "/api/v1/budget/preview", get_budget_preview},
+    {"GET", "/api/v1/budget", get_budget, kTakesParameters},
+    {"GET", "/api/v1/budget/shares", get_budget_shares, kTakesParameters},
+    {"GET", "/api/v1/budget/history", get_budget_history, kTakesParameters},
+    {"GET", "/api/v1/budget/ledger", get_budget_ledger, kTakesParameters},
+    {"GET", "/api/v1/budget/preview", get_budget_preview, kTakesParameters},
     {"POST", "/api/v1/budget/rate", set_budget_rate},
     {"POST", "/api/v1/budget/add", add_to_budget},
-    {"GET", "/api/v1/audit", get_audit},
-    {"GET", "/api/v1/usage", get_usage},
+    {"GET", "/api/v1/audit", get_audit, kTakesParameters},
+    {"GET", "/api/v1/usage", get_usage, kTakesParameters},
     {"POST", "/api/v1/reload", reload_config},
     {"GET", "/api/v1/config", get_config},
-    {"GET", "/api/v1/history", get_history},
-    {"GET", "/api/v1/history/jobs", get_history_jobs},
+    {"GET", "/api/v1/history", get_history, kTakesParameters},
+    {"GET", "/api/v1/history/jobs", get_history_jobs, kTakesParameters},
     {"POST", "/api/v1/what-if", run_what_if},
-    {"GET", "/api/v1/jobs", list_jobs},
+    {"GET", "/api/v1/jobs", list_jobs, kTakesParameters},
     {"POST", "/api/v1/jobs", submit_job},
-    {"GET", "/api/v1/jobs/brief", list_jobs_briefly},
-    {"GET", "/api/v1/jobs/search", search_jobs},
-    {"GET", "/api/v1/jobs/{id}", get_job},
+    {"GET", "/api/v1/jobs/brief", list_jobs_briefly, kTakesParameters},
+    {"GET", "/api/v1/jobs/search", search_jobs, kTakesParameters},
+    {"GET", "/api/v1/jobs/{id}", get_job, kTakesParameters},
     {"PATCH", "/api/v1/jobs/{id}", change_job},
     {"POST", "/api/v1/jobs/{id}/cancel", cancel_job},
     {"GET", "/api/v1/jobs/{id}/why", get_why},
     {"GET", "/api/v1/jobs/{id}/samples", get_samples},
-    {"GET", "/api/v1/jobs/{id}/tasks", get_tasks},
-    {"GET", "/api/v1/jobs/{id}/logs", get_logs},
+    {"GET", "/api/v1/jobs/{id}/tasks", get_tasks, kTakesParameters},
+    {"GET", "/api/v1/jobs/{id}/logs", get_logs, kTakesParameters},
     {"POST", "/api/v1/jobs/{id}/attempts/{serial}/checkpointed", note_checkpoint},
     {"POST", "/api/v1/jobs/{id}/attempts/{serial}/cost", set_preempt_cost},
 });
@@ -77,7 +81,9 @@ Way way_of(const HttpRequest& request) {
   return request.user_agent.starts_with("heddle/") ? Way::kCli : Way::kApi;
 }
 
-Handled dispatch(const Api& api, const HttpRequest& request, const Respond& respond) {
+}  // namespace
+
+Handled handle_request(const Api& api, const HttpRequest& request, const Respond& respond) {
   TRY(check_browser_headers(request));
   if (is_probe(request)) {
     respond(TRY(answer_probe(api, request)));
@@ -104,15 +110,8 @@ Handled dispatch(const Api& api, const HttpRequest& request, const Respond& resp
             .query = Query(request.query),
             .respond = respond,
             .request = request};
+  if (!found->route.takes_parameters) TRY(call.query.finish());
   return found->route.handle(call);
-}
-
-}  // namespace
-
-Subscription handle_request(const Api& api, const HttpRequest& request, const Respond& respond) {
-  Handled handled = dispatch(api, request, respond);
-  if (!handled) respond(error_response(handled.error()));
-  return std::move(handled).value_or(nullptr);
 }
 
 }  // namespace heddle

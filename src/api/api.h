@@ -50,6 +50,6 @@ struct Api {
   std::vector<ManagerEndpoints> managers;  // The leader first.
 };
 
-Subscription handle_request(const Api& api, const HttpRequest& request, const Respond& respond);
+Handled handle_request(const Api& api, const HttpRequest& request, const Respond& respond);
 
 }  // namespace heddle

@@ -64,9 +64,12 @@ HttpHandler Leader::handler(const Api& api) const {
     if (rest::is_rest(request)) {
       return rest_->handle({api.loop, api.auth, api.started}, request, respond);
     }
-    return request.path.starts_with(yarn::kProxyPrefix)
-               ? yarn::handle_proxy(api.loop, api.auth, clients_->cluster(), request, respond)
-               : handle_request(api, request, respond);
+    Handled handled =
+        request.path.starts_with(yarn::kProxyPrefix)
+            ? yarn::handle_proxy(api.loop, api.auth, clients_->cluster(), request, respond)
+            : handle_request(api, request, respond);
+    if (!handled) respond(error_response(handled.error()));
+    return std::move(handled).value_or(nullptr);
   };
 }
 

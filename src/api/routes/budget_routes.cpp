@@ -17,7 +17,6 @@ struct MoneyRequest {
 };
 
 Result<MoneyRequest> read_money_request(const Call& call, const char* key, bool allows_default) {
-  TRY(call.query.finish());
   const Json body = TRY(json_body(call.request));
   MoneyRequest request;
   bool is_default = false;

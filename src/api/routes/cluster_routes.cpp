@@ -8,7 +8,6 @@
 namespace heddle {
 
 Handled get_status(Call& call) {
-  TRY(call.query.finish());
   const Api& api = call.api;
   Json jobs;
   for (const auto& [state, count] : api.manager.view().count_jobs()) {
@@ -36,12 +35,10 @@ Handled get_status(Call& call) {
 }
 
 Handled get_queues(Call& call) {
-  TRY(call.query.finish());
   return call.answer({{"queues", queues_view(call.api.manager.view())}});
 }
 
 Handled reload_config(Call& call) {
-  TRY(call.query.finish());
   TRY(check_admin(call.api.manager.view().cluster(), call.caller, "reload the config"));
   const Reloaded done = TRY(call.api.reload(call.caller));
   return call.answer(reloaded_view(done.path, done.warnings));

@@ -44,7 +44,6 @@ HttpResponse what_if_response(Result<ChildResult> ended) {
 }  // namespace
 
 Handled get_config(Call& call) {
-  TRY(call.query.finish());
   TRY(check_admin(call.api.manager.view().cluster(), call.caller, "read the config"));
   const ConfigText config = TRY(call.api.config_text());
   return call.answer({{"path", text_or_null(config.path)}, {"toml", config.toml}});
@@ -79,7 +78,6 @@ Handled get_history_jobs(Call& call) {
 }
 
 Handled run_what_if(Call& call) {
-  TRY(call.query.finish());
   TRY(check_may_replay(call));
   if (call.api.what_ifs.use_count() > kMostWhatIfsAtOnce) {
     return fail(

@@ -16,11 +16,6 @@ namespace {
 // A page is built on the daemon's one thread, so it must be quick.
 constexpr std::int64_t kMostPerPage = 1000;
 
-Result<Json> read_body(const Call& call) {
-  TRY(call.query.finish());
-  return json_body(call.request);
-}
-
 Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& record,
                          const std::string& site_url) {
   Json job = job_view(api.manager, record);
@@ -62,7 +57,7 @@ Handled send_page_of_jobs(Call& call,
 }  // namespace
 
 Handled submit_job(Call& call) {
-  JobSpec spec = TRY(read_job(TRY(read_body(call))));
+  JobSpec spec = TRY(read_job(TRY(json_body(call.request))));
   const auto view = [](const Result<Admitted>& admitted) -> Json {
     return {{"id", to_string(admitted->id)},
             {"priority", admitted->priority},
@@ -98,7 +93,7 @@ Handled get_job(Call& call) {
 }
 
 Handled change_job(Call& call) {
-  const Json body = TRY(read_body(call));
+  const Json body = TRY(json_body(call.request));
   JobChange wanted;
   Fields fields(body);
   fields.read("priority", wanted.priority, as_priority);
@@ -119,13 +114,12 @@ Handled change_job(Call& call) {
 }
 
 Handled get_why(Call& call) {
-  TRY(call.query.finish());
   Manager& manager = call.api.manager;
   return call.answer(wait_view(manager, TRY(manager.get_job(call.caller, call.job))));
 }
 
 Handled cancel_job(Call& call) {
-  const Json body = TRY(read_body(call));
+  const Json body = TRY(json_body(call.request));
   bool now = false;
   Fields fields(body);
   fields.read("now", now, as_bool);
@@ -141,7 +135,7 @@ Handled cancel_job(Call& call) {
 }
 
 Handled note_checkpoint(Call& call) {
-  const Json body = TRY(read_body(call));
+  const Json body = TRY(json_body(call.request));
   TRY(Fields(body).finish());
   const auto view = [](const Result<>& /*noted*/) { return Json{{"warnings", Json::array()}}; };
   call.api.manager.note_checkpoint(call.caller, {.job = call.job, .serial = call.serial},
@@ -150,7 +144,7 @@ Handled note_checkpoint(Call& call) {
 }
 
 Handled set_preempt_cost(Call& call) {
-  const Json body = TRY(read_body(call));
+  const Json body = TRY(json_body(call.request));
   std::optional<double> cost;
   Fields fields(body);
   fields.read("cost", cost, as_preempt_cost);

@@ -17,7 +17,6 @@ struct NodeRequest {
 
 // A node's name may hold anything, so it goes in the body.
 Result<NodeRequest> read_node_request(Call& call, bool takes_deadline) {
-  TRY(call.query.finish());
   TRY(check_admin(call.api.manager.view().cluster(), call.caller, "change a node"));
   const Json body = TRY(parse_json(call.request.body));
   NodeRequest request;
@@ -56,7 +55,6 @@ void change_node(const Call& call, const char* action, const std::string& name,
 }  // namespace
 
 Handled get_nodes(Call& call) {
-  TRY(call.query.finish());
   return call.answer({{"nodes", array_of(call.api.manager.view().nodes(), node_view)}});
 }
 

@@ -56,7 +56,6 @@ Handled get_overview(Call& call) {
 }
 
 Handled get_samples(Call& call) {
-  TRY(call.query.finish());
   TRY(call.api.manager.get_job(call.caller, call.job));
   Json samples = Json::array();
   for (const JobSample& sample : call.api.monitor.samples_of(call.job)) {

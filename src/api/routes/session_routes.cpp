@@ -15,11 +15,6 @@ SignIns sign_ins_of(const Api& api) {
   return {api.manager.store(), api.auth.grant, api.auth.keyring, api.loop.now()};
 }
 
-Result<Json> read_session_body(const HttpRequest& request) {
-  TRY(Query(request.query).finish());
-  return json_body(request);
-}
-
 }  // namespace
 
 Result<Caller> identify_api_caller(const Api& api, const HttpRequest& request) {
@@ -40,7 +35,7 @@ Result<> check_session_may(const HttpRequest& request, std::string_view route) {
 
 Handled create_session(Call& call) {
   const HttpRequest& request = call.request;
-  const Json body = TRY(read_session_body(request));
+  const Json body = TRY(json_body(request));
   std::optional<std::int64_t> browser_uid;
   Fields fields(body);
   fields.read("browser_uid", browser_uid, as_integer(0, std::numeric_limits<std::uint32_t>::max()));
@@ -60,7 +55,8 @@ Handled create_session(Call& call) {
 }
 
 Handled redeem_session(const Api& api, const HttpRequest& request, const Respond& respond) {
-  const Json body = TRY(read_session_body(request));
+  TRY(Query(request.query).finish());
+  const Json body = TRY(json_body(request));
   std::optional<std::string> code;
   Fields fields(body);
   fields.read("code", code, as_bytes);
@@ -77,7 +73,7 @@ Handled redeem_session(const Api& api, const HttpRequest& request, const Respond
 }
 
 Handled end_session(Call& call) {
-  const Json body = TRY(read_session_body(call.request));
+  const Json body = TRY(json_body(call.request));
   TRY(Fields(body).finish());
   if (!shows_session(call.request)) {
     return invalid("the request shows no session's token",

@@ -20,7 +20,6 @@ struct TokenWish {
 };
 
 Result<Keyring*> keyring_for(const Call& call) {
-  TRY(call.query.finish());
   if (call.api.auth.keyring != nullptr) return call.api.auth.keyring;
   return fail(
       {.code = ErrorCode::kConflict,
@@ -92,7 +91,6 @@ Result<std::vector<TokenRecord>> tokens_in_reach(const Call& call, Keyring& keyr
 }  // namespace
 
 Handled get_caller(Call& call) {
-  TRY(call.query.finish());
   return call.answer({{"user", bytes_to_json(call.caller.name)},
                       {"uid", call.caller.uid},
                       {"admin", is_admin(call.api.manager.view().cluster(), call.caller)},

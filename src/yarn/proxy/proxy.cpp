@@ -92,8 +92,15 @@ Result<> check_fetch(const HttpRequest& request) {
   return refuse("another site's page may not send a query to an application");
 }
 
-Handled proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
-              const HttpRequest& request, const Respond& respond) {
+}  // namespace
+
+bool has_pages(const Manager& manager, const JobRecord& record) {
+  return manager.view().find_master(record.job->id) != nullptr &&
+         !notes_of(record.status).registration().tracking_url().empty();
+}
+
+Handled handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
+                     const HttpRequest& request, const Respond& respond) {
   TRY(check_browser_headers(request));
   TRY(check_fetch(request));
   const User caller = TRY(auth.identify_viewer(request, loop.now()));
@@ -137,20 +144,6 @@ Handled proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster
                         }
                         respond(std::move(response));
                       });
-}
-
-}  // namespace
-
-bool has_pages(const Manager& manager, const JobRecord& record) {
-  return manager.view().find_master(record.job->id) != nullptr &&
-         !notes_of(record.status).registration().tracking_url().empty();
-}
-
-Subscription handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
-                          const HttpRequest& request, const Respond& respond) {
-  Handled handled = proxy(loop, auth, cluster, request, respond);
-  if (!handled) respond(error_response(handled.error()));
-  return std::move(handled).value_or(nullptr);
 }
 
 }  // namespace heddle::yarn

@@ -11,7 +11,7 @@ bool has_pages(const Manager& manager, const JobRecord& record);
 // Serves /proxy/APPLICATION/..., the web pages of an application's master, to the job's owner and
 // to administrators. It connects only to a port of the master's node on which the job's owner
 // listens.
-Subscription handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
-                          const HttpRequest& request, const Respond& respond);
+Handled handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
+                     const HttpRequest& request, const Respond& respond);
 
 }  // namespace heddle::yarn
