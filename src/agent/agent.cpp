@@ -6,7 +6,7 @@
 #include "agent/cgroup_home.h"
 #include "agent/gang_variables.h"
 #include "agent/gpus.h"
-#include "agent/supervisor/lease_file.h"
+#include "agent/supervisor/agent_files.h"
 #include "agent/supervisor/supervisor.h"
 #include "base/text.h"
 #include "os/files.h"

@@ -106,8 +106,7 @@ Result<> Client::ensure_connected() {
   }
   auto& managers = login_->managers;
   connection_ = TRY(dial(managers, trust_, login_->token, kDialLimit));
-  std::ranges::rotate(managers,
-                      std::ranges::find(managers, connection_->host(), &ManagerAddress::text));
+  std::ranges::rotate(managers, std::ranges::find(managers, connection_->host(), address_text));
   return {};
 }
 

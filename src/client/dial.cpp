@@ -18,7 +18,7 @@ class DialRace {
  public:
   DialRace(const tls::Context& trust, const std::string& token) : trust_(trust), token_(token) {}
 
-  Result<> enter(const ManagerAddress& manager);
+  Result<> enter(const Address& manager);
   // Null if none is through in that time, or all have failed.
   std::unique_ptr<HttpConnection> run_for(Duration limit);
   Error give_up();
@@ -33,13 +33,13 @@ class DialRace {
   bool met_stranger_ = false;
 };
 
-Result<> DialRace::enter(const ManagerAddress& manager) {
+Result<> DialRace::enter(const Address& manager) {
   const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int problem =
       ::getaddrinfo(manager.host.c_str(), std::to_string(manager.port).c_str(), &wanted, &found);
   if (problem != 0) {
-    note_failure(manager.text(), {.cause = ::gai_strerror(problem)});
+    note_failure(address_text(manager), {.cause = ::gai_strerror(problem)});
     return {};
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
@@ -48,14 +48,14 @@ Result<> DialRace::enter(const ManagerAddress& manager) {
     if (!socket ||
         (::connect(socket.get(), each->ai_addr, each->ai_addrlen) != 0 && errno != EINPROGRESS)) {
       const std::string reason = std::strerror(errno);
-      note_failure(manager.text(), {.cause = reason});
+      note_failure(address_text(manager), {.cause = reason});
       continue;
     }
     const int on = 1;
     ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     tls::Channel channel = TRY(tls::Channel::connect(trust_));
     runners_.push_back(std::make_unique<HttpConnection>(std::move(socket), std::move(channel),
-                                                        manager.text(), token_));
+                                                        address_text(manager), token_));
   }
   return {};
 }
@@ -105,11 +105,11 @@ Error DialRace::give_up() {
 
 }  // namespace
 
-Result<std::unique_ptr<HttpConnection>> dial(const std::vector<ManagerAddress>& managers,
+Result<std::unique_ptr<HttpConnection>> dial(const std::vector<Address>& managers,
                                              const tls::Context& trust, const std::string& token,
                                              Duration limit) {
   DialRace race(trust, token);
-  for (const ManagerAddress& manager : managers) {
+  for (const Address& manager : managers) {
     TRY(race.enter(manager));
     auto winner = race.run_for(&manager == &managers.back() ? limit : kHeadStart);
     if (winner) return winner;

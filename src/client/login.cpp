@@ -14,6 +14,7 @@
 #include "net/address.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/sockets.h"
 
 namespace heddle {
 namespace {
@@ -23,13 +24,11 @@ struct SavedLogin {
   std::string token;
 };
 
-Result<ManagerAddress> parse_manager_address(std::string_view written) {
+Result<Address> parse_manager_address(std::string_view written) {
   std::string_view host = written;
   if (host.starts_with("https://")) host.remove_prefix(std::string_view("https://").size());
   if (host.ends_with('/')) host.remove_suffix(1);
-  if (const auto address = parse_address(host, ManagerConfig().https_port)) {
-    return ManagerAddress{.host = address->host, .port = address->port};
-  }
+  if (const auto address = parse_address(host, ManagerConfig().https_port)) return *address;
   return invalid(quote(written) + " is not a manager's address",
                  "write HOST:PORT, as in `endpoints.https` of `heddle status --json` there");
 }
@@ -66,15 +65,14 @@ Result<std::optional<SavedLogin>> read_saved_login() {
 
 }  // namespace
 
-std::string ManagerAddress::text() const {
-  return host.find(':') == std::string::npos ? compose("{}:{}", host, port)
-                                             : compose("[{}]:{}", host, port);
+std::string address_text(const Address& address) {
+  return host_and_port(address.host, address.port);
 }
 
 std::string Login::addresses() const {
   std::vector<std::string> texts;
   texts.reserve(managers.size());
-  for (const ManagerAddress& manager : managers) texts.push_back(manager.text());
+  for (const Address& manager : managers) texts.push_back(address_text(manager));
   return join(texts, ",");
 }
 

@@ -7,22 +7,18 @@
 #include <vector>
 
 #include "base/error.h"
+#include "net/address.h"
 
 namespace heddle {
 
 constexpr const char* kManagerVariable = "HEDDLE_MANAGER";
 constexpr const char* kTokenVariable = "HEDDLE_TOKEN";
 
-struct ManagerAddress {
-  std::string host;
-  std::uint16_t port = 0;
-
-  [[nodiscard]] std::string text() const;
-};
+std::string address_text(const Address& address);
 
 // How to reach a cluster from another machine.
 struct Login {
-  std::vector<ManagerAddress> managers;
+  std::vector<Address> managers;
   std::string token;
   std::string authority;  // The token's.
 

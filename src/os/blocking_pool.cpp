@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "os/fd.h"
 #include "os/log.h"
-#include "os/signal_block.h"
+#include "os/process.h"
 
 namespace heddle {
 namespace {

@@ -38,9 +38,8 @@ struct ChildRun {
     const auto call = std::exchange(done, nullptr);
     if (!call) return;  // It has been reported as late.
     const auto written = static_cast<std::size_t>(::lseek(output.get(), 0, SEEK_END));
-    call(ChildResult{
-        .status = WIFSIGNALED(status) ? kSignalStatusBase + WTERMSIG(status) : WEXITSTATUS(status),
-        .output = read_at(output, 0, std::min(written, most_output))});
+    call(ChildResult{.status = shell_status(status),
+                     .output = read_at(output, 0, std::min(written, most_output))});
   }
 
   pid_t pid = 0;

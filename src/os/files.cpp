@@ -82,11 +82,18 @@ Result<> write_all(int file, std::string_view bytes, std::string_view place) {
   return {};
 }
 
-Result<> replace_file(const std::string& path, std::string_view bytes) {
+Result<> replace_file(const std::string& path, std::string_view bytes,
+                      const std::optional<FileAccess>& access) {
   const std::string draft = path + ".new";
-  const Fd file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+  // Others may be able to write in the folder of a file that is for them, so its draft is made
+  // anew.
+  if (access) ::unlink(draft.c_str());
+  const Fd file =
+      TRY(open_file(draft, O_WRONLY | O_CREAT | O_NOFOLLOW | (access ? O_EXCL : O_TRUNC)));
+  if (access) std::ignore = ::fchown(file.get(), access->owner, access->group);  // Needs root.
   TRY(write_all(file.get(), bytes, path));
-  if (::fdatasync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
+  if ((access && ::fchmod(file.get(), access->mode) != 0) || ::fdatasync(file.get()) != 0 ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
     return fail(system_error(path, "write"));
   }
   return {};

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include "base/error.h"
 #include "os/fd.h"
 
@@ -28,8 +29,16 @@ Result<std::string> read_rest(const Fd& file, std::string_view place,
 // Fewer bytes than asked for at the end of the file, and none on an error.
 std::string read_at(const Fd& file, std::int64_t offset, std::size_t length);
 Result<> write_all(int file, std::string_view bytes, std::string_view place);
-// Readers see the old content or the new, never a part.
-Result<> replace_file(const std::string& path, std::string_view bytes);
+
+struct FileAccess {
+  uid_t owner = static_cast<uid_t>(-1);  // To chown(), -1 means no change.
+  gid_t group = static_cast<gid_t>(-1);
+  mode_t mode = 0644;
+};
+
+// Readers see the old content or the new, never a part. Without `access`, the file is private.
+Result<> replace_file(const std::string& path, std::string_view bytes,
+                      const std::optional<FileAccess>& access = {});
 
 // A file with no name that holds `bytes`, open at its start.
 Result<Fd> memory_file(std::string_view bytes);

@@ -70,16 +70,9 @@ Result<bool> publish_file(const std::string& path, std::string_view bytes) {
   }
   if (read_plain_file(path, bytes.size()).value_or(std::nullopt) == bytes) return false;
 
-  // Others may be able to write in the folder, so the draft is made anew.
-  const std::string draft = path + ".new";
-  ::unlink(draft.c_str());
-  const Fd file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
-  if (is_there) std::ignore = ::fchown(file.get(), before.st_uid, before.st_gid);  // Needs root.
-  TRY(write_all(file.get(), bytes, path));
-  if (::fchmod(file.get(), is_there ? before.st_mode & 0666 : 0644) != 0 ||
-      ::fdatasync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
-    return fail(system_error(path, "write"));
-  }
+  const FileAccess kept{
+      .owner = before.st_uid, .group = before.st_gid, .mode = before.st_mode & 0666};
+  TRY(replace_file(path, bytes, is_there ? kept : FileAccess{}));
   return true;
 }
 

@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include <sys/wait.h>
+#include "base/signals.h"
 #include "base/text.h"
 #include "os/files.h"
 
@@ -21,10 +23,15 @@ void signal_process(const Fd& process, int signal) {
   ::syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
 }
 
-Fd catch_signals(std::initializer_list<int> signals) {
+sigset_t signal_set(std::initializer_list<int> signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int signal : signals) sigaddset(&set, signal);
+  return set;
+}
+
+Fd catch_signals(std::initializer_list<int> signals) {
+  const sigset_t set = signal_set(signals);
   ::sigprocmask(SIG_BLOCK, &set, nullptr);
   return Fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
 }
@@ -92,33 +99,46 @@ Result<std::string> find_program(const std::string& name, const std::string& wor
   return name.find('/') == std::string::npos ? *found : name;
 }
 
-Result<pid_t> spawn(const std::vector<std::string>& command, const SpawnSetup& setup) {
-  const Fd nothing = TRY(open_file("/dev/null", O_RDWR));
-  posix_spawn_file_actions_t files;
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? kSignalStatusBase + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
+}
+
+SpawnPlan::SpawnPlan(int flags, const sigset_t& blocked, const sigset_t& reset) {
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, setup.input < 0 ? nothing.get() : setup.input,
-                                   STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&files, setup.output < 0 ? nothing.get() : setup.output,
-                                   STDOUT_FILENO);
-  if (!setup.keeps_stderr) posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-
-  posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigaddset(&signals, SIGPIPE);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setsigdefault(&attributes, &reset);
+  posix_spawnattr_setflags(
+      &attributes, static_cast<short>(flags | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+}
 
-  pid_t pid = 0;
-  const int problem = ::posix_spawnp(&pid, command.at(0).c_str(), &files, &attributes,
-                                     exec_array(command).data(), environ);
+SpawnPlan::~SpawnPlan() {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (problem != 0) return fail(system_error(command[0], "run it", problem));
+}
+
+pid_t SpawnPlan::start(const std::string& program, const std::vector<std::string>& arguments,
+                       char* const* environment) const {
+  pid_t pid = 0;
+  const int problem = ::posix_spawnp(&pid, program.c_str(), &files, &attributes,
+                                     exec_array(arguments).data(), environment);
+  errno = problem;
+  return problem == 0 ? pid : -1;
+}
+
+Result<pid_t> spawn(const std::vector<std::string>& command, const SpawnSetup& setup) {
+  const Fd nothing = TRY(open_file("/dev/null", O_RDWR));
+  SpawnPlan plan(POSIX_SPAWN_SETPGROUP, signal_set({}), signal_set({SIGPIPE}));
+  auto* const files = &plan.files;
+  posix_spawn_file_actions_adddup2(files, setup.input < 0 ? nothing.get() : setup.input,
+                                   STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(files, setup.output < 0 ? nothing.get() : setup.output,
+                                   STDOUT_FILENO);
+  if (!setup.keeps_stderr) posix_spawn_file_actions_adddup2(files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
+  const pid_t pid = plan.start(command.at(0), command, environ);
+  if (pid < 0) return fail(system_error(command[0], "run it"));
   return pid;
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <spawn.h>
+#include <csignal>
 #include "base/error.h"
 #include "base/user.h"
 #include "os/fd.h"
@@ -17,6 +19,7 @@ namespace heddle {
 Fd open_process(pid_t pid);
 void signal_process(const Fd& process, int signal);
 
+sigset_t signal_set(std::initializer_list<int> signals);
 // Blocks the signals, and returns a descriptor that is readable when one is pending.
 Fd catch_signals(std::initializer_list<int> signals);
 // 0 if none is pending.
@@ -27,6 +30,24 @@ std::optional<std::string> environment_value(const char* name);
 
 // The null-terminated array that exec takes. It points into `strings`.
 std::vector<char*> exec_array(const std::vector<std::string>& strings);
+
+// What waitpid() gave, as a shell would report it.
+int shell_status(int wait_status);
+
+// Owns what posix_spawn() is told. The caller adds the child's descriptors to `files`.
+struct SpawnPlan {
+  // The child starts with the signals `blocked` blocked, and those in `reset` at their defaults.
+  SpawnPlan(int flags, const sigset_t& blocked, const sigset_t& reset);
+  SpawnPlan(const SpawnPlan&) = delete;
+  ~SpawnPlan();
+
+  // -1 on failure, with the reason in errno.
+  pid_t start(const std::string& program, const std::vector<std::string>& arguments,
+              char* const* environment) const;
+
+  posix_spawn_file_actions_t files{};
+  posix_spawnattr_t attributes{};
+};
 
 struct SpawnSetup {
   int input = -1;   // Each of the two is /dev/null if left out.
@@ -46,5 +67,20 @@ std::vector<std::string> places_of_program(const std::string& name, const std::s
 bool is_program(const std::string& path);
 Error missing_program(const std::string& name, const std::string& workdir,
                       const std::vector<std::string>& places);
+
+// Start threads under one. They inherit it, and so leave every signal to the thread that waits.
+class SignalBlock {
+ public:
+  SignalBlock() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  SignalBlock(const SignalBlock&) = delete;
+  ~SignalBlock() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <utility>
 #include "base/error.h"
 #include "os/fd.h"
 
@@ -27,5 +28,11 @@ std::uint16_t port_of(const Fd& socket);
 bool is_host(std::string_view text);
 // HOST:PORT, with brackets round an IPv6 address.
 std::string host_and_port(std::string_view host, std::int64_t port);
+
+// Each message on these sockets is one byte that carries one descriptor.
+Result<std::pair<Fd, Fd>> make_fd_sockets();
+bool send_fd(int socket, const Fd& content);
+// Empty when the other end has closed.
+Fd receive_fd(int socket);
 
 }  // namespace heddle

@@ -10,6 +10,7 @@
 #include "agent/supervisor/task_order.h"
 #include "base/error.h"
 #include "core/model/attempt.h"
+#include "core/model/node_link.h"
 #include "os/fd.h"
 
 namespace heddle {
@@ -57,5 +58,9 @@ struct AgentState {
 // Nothing if there is no such file yet.
 Result<std::optional<AgentState>> load_agent_state(const std::string& folder);
 Result<> save_agent_state(const std::string& folder, const AgentState& state);
+
+Result<> write_lease(const std::string& path, const Lease& lease);
+// One that cannot be read has run out.
+Lease read_lease(const std::string& path);
 
 }  // namespace heddle

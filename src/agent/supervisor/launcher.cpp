@@ -8,10 +8,10 @@
 #include <csignal>
 
 #include "agent/supervisor/supervisor_line.h"
-#include "os/fd_passing.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/programs.h"
+#include "os/sockets.h"
 
 namespace heddle {
 namespace {
@@ -23,32 +23,19 @@ static_assert(kDaemonProgramFd == kSocket + 1);
 // that neither a terminal nor a pipe ties the tasks to the daemon.
 Result<pid_t> spawn_launcher(const Fd& socket) {
   const std::string program = TRY(client_program());
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket.get(), kSocket);
+  sigset_t all;
+  sigfillset(&all);
+  SpawnPlan plan(POSIX_SPAWN_SETSID, all, all);
+  posix_spawn_file_actions_adddup2(&plan.files, socket.get(), kSocket);
   for (int standard = 0; standard < kSocket; ++standard) {
-    posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_addopen(&plan.files, standard, "/dev/null", O_RDWR, 0);
   }
-  posix_spawn_file_actions_addopen(&files, kDaemonProgramFd, kOwnProgram, O_PATH, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, kDaemonProgramFd + 1);
-  posix_spawn_file_actions_addchdir_np(&files, "/");
+  posix_spawn_file_actions_addopen(&plan.files, kDaemonProgramFd, kOwnProgram, O_PATH, 0);
+  posix_spawn_file_actions_addclosefrom_np(&plan.files, kDaemonProgramFd + 1);
+  posix_spawn_file_actions_addchdir_np(&plan.files, "/");
 
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
-  pid_t pid = 0;
-  const int problem =
-      ::posix_spawn(&pid, program.c_str(), &files, &attributes,
-                    exec_array({std::string(kLauncherName)}).data(), exec_array({}).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (problem != 0) return fail(system_error("", "start the launcher", problem));
+  const pid_t pid = plan.start(program, {std::string(kLauncherName)}, exec_array({}).data());
+  if (pid < 0) return fail(system_error("", "start the launcher"));
   return pid;
 }
 

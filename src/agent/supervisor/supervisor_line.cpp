@@ -6,9 +6,9 @@
 #include <array>
 
 #include "agent/supervisor/supervisor.h"
-#include "os/fd_passing.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/sockets.h"
 
 namespace heddle {
 

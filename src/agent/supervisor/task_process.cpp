@@ -42,8 +42,7 @@ void reset_inheritance(const TaskOrder& order) {
   files.rlim_cur = std::min(files.rlim_max, static_cast<rlim_t>(order.open_files));
   ::setrlimit(RLIMIT_NOFILE, &files);
   ::umask(static_cast<mode_t>(order.umask));
-  sigset_t none;
-  sigemptyset(&none);
+  const sigset_t none = signal_set({});
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 

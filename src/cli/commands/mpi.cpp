@@ -101,8 +101,7 @@ Result<> fork_to(const std::function<Error()>& become) {
 // The status of the first child that fails, or 0 once all have succeeded.
 int wait_for_children() {
   for (int status = 0; ::wait(&status) > 0;) {
-    if (WIFSIGNALED(status)) return kSignalStatusBase + WTERMSIG(status);
-    if (WEXITSTATUS(status) != 0) return WEXITSTATUS(status);
+    if (status != 0) return shell_status(status);
   }
   return 0;
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "os/signal_block.h"
+#include "os/process.h"
 
 namespace heddle::rpc {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "net/grpc/rpc.h"
 #include "net/grpc/runtime.h"
-#include "os/mailbox.h"
+#include "os/event_loop.h"
 
 namespace grpc {
 class ByteBuffer;

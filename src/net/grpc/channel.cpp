@@ -7,7 +7,7 @@
 #include "net/grpc/rpc.h"
 #include "net/grpc/runtime.h"
 #include "net/grpc/status.h"
-#include "os/signal_block.h"
+#include "os/process.h"
 
 namespace heddle::rpc {
 namespace {

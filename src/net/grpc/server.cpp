@@ -9,8 +9,8 @@
 #include "net/grpc/rpc.h"
 #include "net/grpc/runtime.h"
 #include "net/grpc/status.h"
-#include "os/mailbox.h"
-#include "os/signal_block.h"
+#include "os/event_loop.h"
+#include "os/process.h"
 
 namespace heddle::rpc {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "os/signal_block.h"
+#include "os/process.h"
 
 namespace heddle::etcd {
 namespace {

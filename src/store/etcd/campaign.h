@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "os/mailbox.h"
+#include "os/event_loop.h"
 #include "store/etcd/election.h"
 #include "store/etcd/etcd_client.h"
 

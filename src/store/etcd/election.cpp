@@ -3,7 +3,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "os/signal_block.h"
+#include "os/process.h"
 #include "store/etcd/campaign.h"
 #include "store/etcd/etcd_store.h"
 

@@ -79,7 +79,7 @@ std::optional<int> await_copy(pid_t pid, const std::string& folder) {
   int status = 0;
   ::waitpid(pid, &status, 0);
   if (stalled) return std::nullopt;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatusBase + WTERMSIG(status);
+  return shell_status(status);
 }
 
 // The command's own messages if it got that far, and otherwise all but the frames of stack traces.
