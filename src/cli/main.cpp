@@ -5,7 +5,6 @@
 #include "api/wire/what_if.h"
 #include "cli/args/command_line.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/mpi.h"
 #include "cli/what_if.h"
 #include "os/console.h"
 #include "os/programs.h"

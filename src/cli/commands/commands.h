@@ -55,4 +55,9 @@ Result<int> sim_command(const Options& options);
 Result<int> yarn_conf_command(const Options& options);
 Result<int> generate_command(const Options& options);
 
+// With this as its first argument, the program is what mpirun starts in place of a rank.
+constexpr std::string_view kMpiStandInFlag = "--mpi-stand-in";
+
+Result<int> run_mpi_stand_in();
+
 }  // namespace heddle

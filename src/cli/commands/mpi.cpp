@@ -4,8 +4,6 @@
 // first task has it start stand-ins instead. Each hands the variables that make a process a rank to
 // the task of that rank, which runs the program with them, and lasts as long as that program does.
 
-#include "cli/commands/mpi.h"
-
 #include <sys/socket.h>
 #include <sys/wait.h>
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include <chrono>
+#include <string>
+#include "base/text.h"
+#include "base/time.h"
 #include "cli/commands/commands.h"
 #include "cli/history_reader.h"
 #include "cli/output.h"
-#include "cli/sim_progress.h"
 #include "config/cluster_config.h"
 #include "config/from_yarn/files/xml.h"
 #include "config/from_yarn/importer.h"
@@ -20,6 +23,50 @@
 
 namespace heddle {
 namespace {
+
+// A progress bar on standard error. It appears only once a run has lasted, and erases itself.
+class SimProgress {
+ public:
+  explicit SimProgress(std::string label);
+  SimProgress(const SimProgress&) = delete;
+  ~SimProgress();
+
+  // `done` is from 0 to 1.
+  void show(double done);
+
+ private:
+  std::string label_;
+  std::chrono::steady_clock::time_point began_;
+  std::chrono::steady_clock::time_point next_draw_;
+  bool is_drawn_ = false;
+};
+
+constexpr Duration kBarAppearsAfter{500};
+constexpr Duration kBarRedrawnEvery{100};
+constexpr std::size_t kBarWidth = 30;
+
+void replace_line(std::string_view text) {
+  std::ignore = write_all(STDERR_FILENO, compose("\r{}\x1b[K", text), "");
+}
+
+SimProgress::SimProgress(std::string label)
+    : label_(std::move(label)),
+      began_(std::chrono::steady_clock::now()),
+      next_draw_(began_ + kBarAppearsAfter) {}
+
+SimProgress::~SimProgress() {
+  if (is_drawn_) replace_line("");
+}
+
+void SimProgress::show(double done) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_draw_ || done <= 0) return;
+  next_draw_ = now + kBarRedrawnEvery;
+  is_drawn_ = true;
+  const std::string filled(static_cast<std::size_t>(done * kBarWidth), '#');
+  replace_line(compose("{} [{:<{}}] {:3.0f}%, about {} left", label_, filled, kBarWidth, done * 100,
+                       brief_duration(to_seconds(now - began_) * (1 - done) / done)));
+}
 
 constexpr std::size_t kSimOutputChunk = std::size_t{64} * 1024;
 constexpr std::int64_t kMostReplayedRecords = 10'000'000;

@@ -72,4 +72,11 @@ std::string queue_name_for(std::string_view name, bool is_first);
 using QueueIndex = std::map<std::string, const Queue*, std::less<>>;
 QueueIndex index_queues(const Queue& root);
 
+// A rule that names nobody is for everybody.
+void add_placement(Plan& plan, const QueueMapping& rule, const Setting& from);
+
+// A path that starts with "root.", or with a variable, in heddle's names. Nothing if it cannot be
+// one, or has a variable that heddle lacks.
+std::optional<std::string> queue_pattern_for(std::string_view yarn_path, const QueueIndex& queues);
+
 }  // namespace heddle::importer

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "config/from_yarn/files/values.h"
-#include "config/from_yarn/placement_rule.h"
+#include "config/from_yarn/plan.h"
 #include "core/model/queue_path.h"
 
 namespace heddle::importer {
