@@ -90,8 +90,7 @@ Result<std::string> answer_what_if(const std::string& folder) try {
   const WhatIf what_if = TRY(read_what_if());
   Client client = TRY(Client::connect_here(folder));
   const ReplayInput past = TRY(fetch_history(client, what_if.since, kMostWhatIfRecords));
-  const Result<> fits = past.replay.check(what_if.edited.cluster());
-  if (!fits) return fail(inside("config", fits.error()));
+  TRY(inside("config", past.replay.check(what_if.edited.cluster())));
 
   Warnings warnings;
   std::vector<SimResult> results;

@@ -6,8 +6,10 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
 #include "base/text.h"
 #include "base/units.h"
+#include "codec/fields.h"
 
 namespace heddle {
 namespace {
@@ -91,16 +93,8 @@ std::string command_text(const Json& command) {
   std::vector<std::string> words;
   for (const Json& argument : command) {
     const std::string word = cell(argument);
-    const bool is_plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
-      return std::isalnum(letter) != 0 ||
-             std::string_view("-_./=:,+@%").find(static_cast<char>(letter)) !=
-                 std::string_view::npos;
-    });
-    std::string quoted = "'";
-    for (const char letter : word) {
-      quoted += letter == '\'' ? std::string("'\\''") : std::string{letter};
-    }
-    words.push_back(is_plain ? word : quoted + "'");
+    const bool is_plain = is_word(word, "-_./=:,+@%");
+    words.push_back(is_plain ? word : "'" + boost::replace_all_copy(word, "'", "'\\''") + "'");
   }
   return join(words, " ");
 }

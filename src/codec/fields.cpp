@@ -74,6 +74,13 @@ tl::unexpected<Error> mismatch(const Json& value, std::string_view wanted, std::
   return invalid(compose("expected {}, but this is {}", wanted, found), std::move(remedy));
 }
 
+bool is_word(std::string_view text, std::string_view marks) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           marks.find(letter) != std::string_view::npos;
+  });
+}
+
 Result<std::string> as_bytes(const Json& value) {
   std::optional<std::string> bytes = bytes_from_json(value);
   if (!bytes) return mismatch(value, "text", "put it in quotes");
@@ -126,6 +133,12 @@ Result<std::size_t> as_one_of(const Json& value, const std::vector<std::string_v
   const auto meant = written == nullptr ? std::nullopt : nearest(*written, names);
   return mismatch(value, "one of " + join(names, ", "),
                   meant ? compose("did you mean '{}'?", *meant) : "write one of these, in quotes");
+}
+
+Result<std::string> as_absolute_path(const Json& value) {
+  std::string path = TRY(as_bytes(value));
+  if (path.starts_with('/')) return path;
+  return invalid(quote(path) + " is not an absolute path", "start it with /");
 }
 
 Result<bool> as_bool(const Json& value) {
@@ -198,13 +211,7 @@ Result<std::vector<std::string>> as_command(const Json& value) {
     return mismatch(value, "a list of arguments",
                     R"(write it as ["python", "train.py"], or ["sh", "-c", "..."] for a shell)");
   }
-  std::vector<std::string> command;
-  for (const Json& argument : value) {
-    Result<std::string> bytes = as_bytes(argument);
-    if (!bytes) return fail(inside(compose("[{}]", command.size()), bytes.error()));
-    command.push_back(*std::move(bytes));
-  }
-  return command;
+  return parse_each(value, as_bytes);
 }
 
 }  // namespace heddle

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <nlohmann/json.hpp>
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -52,6 +53,24 @@ class Fields {
 Error inside(std::string_view step, Error error);
 
 template <class T>
+Result<T> inside(std::string_view step, Result<T> result) {
+  if (!result) result.error() = inside(step, std::move(result.error()));
+  return result;
+}
+
+// Parses each element of an array. An error's key path starts with the element's position.
+template <class T>
+Result<std::vector<T>> parse_each(const Json& list, Result<T> (&parse)(const Json&)) {
+  std::vector<T> values;
+  for (const Json& element : list) {
+    Result<T> value = parse(element);
+    if (!value) return fail(inside(compose("[{}]", values.size()), value.error()));
+    values.push_back(*std::move(value));
+  }
+  return values;
+}
+
+template <class T>
 using Parser = std::function<Result<T>(const Json&)>;
 
 // UTF-8, not empty, and at most 256 bytes.
@@ -62,6 +81,7 @@ Result<std::vector<std::string>> as_name_set(const Json& value);
 // Anything but NUL.
 Result<std::string> as_bytes(const Json& value);
 Result<std::vector<std::string>> as_command(const Json& value);
+Result<std::string> as_absolute_path(const Json& value);
 Result<bool> as_bool(const Json& value);
 Result<std::int64_t> as_millicores(const Json& value);
 Result<std::int64_t> as_memory_mib(const Json& value);
@@ -82,6 +102,9 @@ Result<Enum> as_choice(const Json& value) {
 }
 
 constexpr std::int64_t kMostOfAResource = 1'000'000'000;
+// Not empty, and all ASCII letters, digits and `marks`.
+bool is_word(std::string_view text, std::string_view marks);
+
 // Any name will do for a resource, so one that looks like a slip for cores, memory or gpu is
 // refused: it would otherwise limit nothing, or wait for ever.
 Result<> check_resource_name(std::string_view name);

@@ -39,12 +39,6 @@ Result<std::int64_t> as_bytes_per_second(const Json& value) {
   return as_size(kKiB)(written->substr(0, written->size() - 2));
 }
 
-Result<std::string> as_absolute_path(const Json& value) {
-  std::string path = TRY(as_bytes(value));
-  if (path.starts_with('/')) return path;
-  return invalid(quote(path) + " is not an absolute path", "start it with /");
-}
-
 Result<Environment> as_environment(const Json& value) {
   if (!value.is_object()) return mismatch(value, "a table", R"(write it as { NAME = "value" })");
   Environment env;
@@ -103,14 +97,13 @@ Result<std::vector<GroupSpec>> as_groups(const Json& value, Purpose purpose) {
   std::set<std::string> names;
   for (const Json& table : value) {
     const std::string step = compose("[{}]", groups.size());
-    Result<GroupSpec> group = as_group(table, purpose);
-    if (!group) return fail(inside(step, group.error()));
-    if (!names.insert(group->name).second) {
+    GroupSpec group = TRY(inside(step, as_group(table, purpose)));
+    if (!names.insert(group.name).second) {
       return fail({.place = step + ".name",
-                   .cause = "two groups are named " + quote(group->name),
+                   .cause = "two groups are named " + quote(group.name),
                    .remedy = "give each group a name of its own"});
     }
-    groups.push_back(*std::move(group));
+    groups.push_back(std::move(group));
   }
   return groups;
 }

@@ -49,10 +49,7 @@ Result<Opening> read_budget_line(const std::vector<std::string_view>& words) {
     return invalid("the line has " + counted(std::ssize(words), "field"),
                    "write <queue> <budget> or <queue> <budget> <rate>, with spaces between");
   }
-  const bool is_a_path = std::ranges::all_of(words[0], [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
-  });
-  if (!is_a_path) {
+  if (!is_word(words[0], "_-.")) {
     return invalid(quote(words[0]) + " cannot be a queue",
                    "write its name as the config does, with no quotes and only a space after it");
   }

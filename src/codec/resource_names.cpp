@@ -12,13 +12,6 @@ namespace {
 constexpr std::size_t kLongestResourceName = 64;
 constexpr std::int64_t kMostGpus = 1024;  // Each is numbered.
 
-bool is_word(std::string_view text, std::string_view marks) {
-  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           marks.find(letter) != std::string_view::npos;
-  });
-}
-
 // Equal but for one letter, or for the order of letters.
 bool is_slip_for(std::string_view word, std::string_view right) {
   while (!word.empty() && right.starts_with(word.front())) {
@@ -92,9 +85,8 @@ Result<NamedResources> as_named_resources(const Json& value) {
   }
   NamedResources resources;
   for (const auto& [name, written] : value.get_ref<const Json::object_t&>()) {
-    const Result<std::int64_t> count = read_resource(name, written);
-    if (!count) return fail(inside(name, count.error()));
-    if (*count > 0) resources.emplace(name, *count);
+    const std::int64_t count = TRY(inside(name, read_resource(name, written)));
+    if (count > 0) resources.emplace(name, count);
   }
   return resources;
 }

@@ -99,13 +99,7 @@ Result<std::vector<PriorityGrant>> as_priority_acl(const Json& value) {
     return mismatch(value, "a list of entries",
                     R"(write it as [{ users = ["ann"], groups = ["ops"], max = 5, default = 4 }])");
   }
-  std::vector<PriorityGrant> grants;
-  for (const Json& entry : value) {
-    Result<PriorityGrant> grant = as_grant(entry);
-    if (!grant) return fail(inside(compose("[{}]", grants.size()), grant.error()));
-    grants.push_back(*std::move(grant));
-  }
-  return grants;
+  return parse_each(value, as_grant);
 }
 
 }  // namespace heddle

@@ -41,8 +41,7 @@ class ClusterReader {
                       "head each one with [[queue]], in double brackets, and give it a path");
     }
     for (std::size_t position = 0; position < tables.size(); ++position) {
-      const Result<> declared = declare(tables[position], position);
-      if (!declared) return fail(inside(compose("[{}]", position), declared.error()));
+      TRY(inside(compose("[{}]", position), declare(tables[position], position)));
     }
     if (cluster_.queues.size() == 1) add("default");
     for (std::uint32_t position = 0; position < cluster_.queues.size(); ++position) {
@@ -88,12 +87,11 @@ class ClusterReader {
       TRY(read_queue(table, nameless, kMaxPriority));  // The key may only be misspelt.
       return invalid("the queue has no path", R"(add one, such as path = "research.ml")");
     }
-    const Result<std::string> path = as_queue_path(table["path"]);
-    if (!path) return fail(inside("path", path.error()));
-    if (const auto [first, is_new] = declared_at_.emplace(add(*path), position); !is_new) {
+    const std::string path = TRY(inside("path", as_queue_path(table["path"])));
+    if (const auto [first, is_new] = declared_at_.emplace(add(path), position); !is_new) {
       return fail({.place = "path",
                    .cause = compose("queue {} is declared twice, as queue[{}] and queue[{}]",
-                                    quote(*path), first->second, position),
+                                    quote(path), first->second, position),
                    .remedy = "merge the duplicates, or give one another path"});
     }
     if (cluster_.queues.size() <= kMostQueues + 1) return {};
@@ -125,24 +123,15 @@ class ClusterReader {
 
 Result<ClusterSpec> read_cluster(const Json& document) {
   ClusterReader reader;
-  if (document.contains("cluster")) {
-    const Result<> read = reader.read_settings(document["cluster"]);
-    if (!read) return fail(inside("cluster", read.error()));
-  }
+  if (document.contains("cluster"))
+    TRY(inside("cluster", reader.read_settings(document["cluster"])));
   const Json none = Json::array();
-  const Result<> read = reader.read_queues(document.contains("queue") ? document["queue"] : none);
-  if (!read) return fail(inside("queue", read.error()));
-  if (document.contains("market")) {
-    const Result<> market = reader.read_market(document["market"]);
-    if (!market) return fail(inside("market", market.error()));
-  }
-  const Result<> openings = reader.check_openings();
-  if (!openings) return fail(inside("queue", openings.error()));
+  TRY(inside("queue", reader.read_queues(document.contains("queue") ? document["queue"] : none)));
+  if (document.contains("market")) TRY(inside("market", reader.read_market(document["market"])));
+  TRY(inside("queue", reader.check_openings()));
   ClusterSpec cluster = reader.take();
   if (document.contains("placement")) {
-    Result<std::vector<QueueMapping>> rules = as_queue_mappings(document["placement"]);
-    if (!rules) return fail(inside("placement", rules.error()));
-    cluster.mappings = *std::move(rules);
+    cluster.mappings = TRY(inside("placement", as_queue_mappings(document["placement"])));
   }
   return cluster;
 }
@@ -165,6 +154,15 @@ Result<> check_resource_count(const std::set<std::string>& names) {
   return invalid(compose("the cluster comes to {} named resources ({}), and the limit is {}",
                          names.size(), join(names, ", "), kMostNamedResources),
                  "look for a misspelt name, or drop one");
+}
+
+Result<> check_resource_count(const ClusterSpec& cluster, const std::vector<NodeSpec>& nodes) {
+  std::set<std::string> names;
+  for (const QueueSpec& queue : cluster.queues) names.merge(named_resources_of(queue));
+  for (const NodeSpec& node : nodes) {
+    for (const auto& [name, count] : node.resources) names.insert(name);
+  }
+  return check_resource_count(names);
 }
 
 }  // namespace heddle

@@ -17,5 +17,6 @@ Result<ClusterSpec> read_cluster(const Json& document);
 std::set<std::string> named_resources_of(const QueueSpec& queue);
 // For all the names of a cluster, its nodes' included.
 Result<> check_resource_count(const std::set<std::string>& names);
+Result<> check_resource_count(const ClusterSpec& cluster, const std::vector<NodeSpec>& nodes);
 
 }  // namespace heddle

@@ -102,9 +102,7 @@ Result<std::map<std::string, std::vector<std::string>>> as_webhdfs(const Json& v
   }
   std::map<std::string, std::vector<std::string>> servers;
   for (const auto& [authority, urls] : value.get_ref<const Json::object_t&>()) {
-    Result<std::vector<std::string>> read = as_web_addresses(urls);
-    if (!read) return fail(inside(authority, read.error()));
-    servers[authority] = *std::move(read);
+    servers[authority] = TRY(inside(authority, as_web_addresses(urls)));
   }
   return servers;
 }
@@ -157,11 +155,8 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   TRY(fields.finish());
   config.cluster = TRY(read_cluster(document));
 
-  std::set<std::string> names;
-  for (const QueueSpec& queue : config.cluster.queues) names.merge(named_resources_of(queue));
-  for (const auto& [name, count] : config.local.resources) names.insert(name);
-  const Result<> few = check_resource_count(names);
-  if (!few) return fail(inside("local.resources", few.error()));
+  const NodeSpec own_node{.resources = config.local.resources};
+  TRY(inside("local.resources", check_resource_count(config.cluster, {own_node})));
   return config;
 }
 

@@ -82,13 +82,7 @@ Result<std::vector<QueueMapping>> as_queue_mappings(const Json& tables) {
     return invalid(compose("there are {} rules, and the limit is {}", tables.size(), kMostMappings),
                    "list several users or groups in one rule, or use %user");
   }
-  std::vector<QueueMapping> rules;
-  for (const Json& table : tables) {
-    Result<QueueMapping> rule = as_queue_mapping(table);
-    if (!rule) return fail(inside(compose("[{}]", rules.size()), rule.error()));
-    rules.push_back(*std::move(rule));
-  }
-  return rules;
+  return parse_each(tables, as_queue_mapping);
 }
 
 }  // namespace heddle

@@ -54,8 +54,7 @@ Result<Quota> as_quota(const Json& value) {
   }
   Quota quota;
   for (const auto& [resource, amount] : value.get_ref<const Json::object_t&>()) {
-    const Result<> added = add_to_quota(quota, resource, amount);
-    if (!added) return fail(inside(resource, added.error()));
+    TRY(inside(resource, add_to_quota(quota, resource, amount)));
   }
   return quota;
 }
@@ -92,9 +91,7 @@ Parser<ByName<Value>> as_table_of(Parser<Value> parse, const char* example) {
     ByName<Value> values;
     for (const auto& [name, value] : table.get_ref<const Json::object_t&>()) {
       TRY(as_name_set(name));
-      Result<Value> parsed = parse(value);
-      if (!parsed) return fail(inside(name, parsed.error()));
-      values.emplace(name, *std::move(parsed));
+      values.emplace(name, TRY(inside(name, parse(value))));
     }
     return values;
   };

@@ -23,15 +23,6 @@ struct Bounds {
   QueueId max_set_by{};
 };
 
-std::optional<double> entry_of(const Amounts& amounts, std::string_view resource) {
-  const auto found = amounts.find(resource);
-  return found == amounts.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::optional<double> fraction_of(const Quota& quota, std::string_view resource) {
-  return quota.fraction_of_each ? quota.fraction_of_each : entry_of(quota.fractions, resource);
-}
-
 Bounds bounds_of(QueueId id, const QueueSpec& queue, std::string_view resource,
                  const Bounds& parent) {
   Bounds bounds{.min = entry_of(queue.min.amounts, resource),
@@ -99,6 +90,15 @@ std::optional<QueueFault> find_min_above_max(const ClusterSpec& cluster,
 }
 
 }  // namespace
+
+std::optional<double> entry_of(const Amounts& amounts, std::string_view resource) {
+  const auto found = amounts.find(resource);
+  return found == amounts.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> fraction_of(const Quota& quota, std::string_view resource) {
+  return quota.fraction_of_each ? quota.fraction_of_each : entry_of(quota.fractions, resource);
+}
 
 std::optional<QueueFault> find_quota_fault(const ClusterSpec& cluster) {
   std::set<std::string> names;

@@ -7,6 +7,9 @@
 
 namespace heddle {
 
+std::optional<double> entry_of(const Amounts& amounts, std::string_view resource);
+std::optional<double> fraction_of(const Quota& quota, std::string_view resource);
+
 struct QueueFault {
   QueueId queue{};
   Error error;  // Its place is a key of that queue.

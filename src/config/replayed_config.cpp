@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "codec/fields.h"
 #include "config/toml_file.h"
 
 namespace heddle {
@@ -73,12 +74,7 @@ std::string replayed_lines_of(std::string_view toml, const TomlFile& file) {
   return text.empty() ? text : text + "\n";
 }
 
-std::string toml_key(const std::string& key) {
-  const bool is_bare = std::ranges::all_of(key, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-  });
-  return is_bare && !key.empty() ? key : write_json(key);
-}
+std::string toml_key(const std::string& key) { return is_word(key, "_-") ? key : write_json(key); }
 
 std::string toml_value(const Json& value) {
   if (!value.is_structured()) return write_json(value);

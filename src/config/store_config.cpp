@@ -33,12 +33,6 @@ Result<Duration> as_lease(const Json& value) {
                  "write whole seconds, from 2s to 1h");
 }
 
-Result<std::string> as_pem_path(const Json& value) {
-  std::string path = TRY(as_bytes(value));
-  if (path.starts_with('/')) return path;
-  return invalid(quote(path) + " is not an absolute path", "start it with /");
-}
-
 Result<> check_etcd(const EtcdSettings& etcd) {
   if (etcd.endpoints.empty()) {
     return invalid("there is no endpoint", "add endpoints = [\"HOST:2379\"], or remove [etcd]");
@@ -71,9 +65,9 @@ Result<EtcdSettings> as_etcd(const Json& table) {
   fields.read("prefix", etcd.prefix, as_prefix);
   fields.read("lease", etcd.lease, as_lease);
   fields.read("compact", etcd.compact, as_bool);
-  fields.read("ca_file", etcd.ca_file, as_pem_path);
-  fields.read("cert_file", etcd.cert_file, as_pem_path);
-  fields.read("key_file", etcd.key_file, as_pem_path);
+  fields.read("ca_file", etcd.ca_file, as_absolute_path);
+  fields.read("cert_file", etcd.cert_file, as_absolute_path);
+  fields.read("key_file", etcd.key_file, as_absolute_path);
   TRY(fields.finish());
   TRY(check_etcd(etcd));
   return etcd;

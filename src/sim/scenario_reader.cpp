@@ -130,8 +130,7 @@ class ScenarioReader {
     }
     for (std::size_t position = 0; position < tables->size(); ++position) {
       place_ = compose("{}[{}]", key, position);
-      const Result<> done = (this->*read_one)((*tables)[position]);
-      if (!done) return fail(inside(place_, done.error()));
+      TRY(inside(place_, (this->*read_one)((*tables)[position])));
     }
     return {};
   }
@@ -209,11 +208,8 @@ class ScenarioReader {
 
     if (job.contains("group") && job["group"].is_array()) {
       for (Json& group : job["group"]) {
-        const Result<Behaviour> behaviour = extract_behaviour(group);
-        if (!behaviour) {
-          return fail(inside(compose("group[{}]", submit.behaviours.size()), behaviour.error()));
-        }
-        submit.behaviours.push_back(*behaviour);
+        const std::string step = compose("group[{}]", submit.behaviours.size());
+        submit.behaviours.push_back(TRY(inside(step, extract_behaviour(group))));
       }
     }
     job.emplace("name", compose("job{}", jobs_.size() + 1));
@@ -306,8 +302,7 @@ class ScenarioReader {
         return fail(inside(written.place, std::move(error)));
       }
       settings = *std::move(changed);
-      const Result<> few = count_resources_of(settings);
-      if (!few) return fail(inside(written.place, few.error()));
+      TRY(inside(written.place, count_resources_of(settings)));
     }
     return {};
   }

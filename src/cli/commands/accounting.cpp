@@ -13,6 +13,7 @@
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "client/client.h"
+#include "codec/fields.h"
 #include "os/event_loop.h"
 
 namespace heddle {
@@ -31,9 +32,7 @@ Duration local_offset(Time time) {
 std::string in_url(std::string_view value) {
   std::string encoded;
   for (const char letter : value) {
-    const bool is_plain = std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-                          std::string_view("-._,:/").find(letter) != std::string_view::npos;
-    encoded += is_plain ? std::string{letter} : "%" + to_hex({&letter, 1});
+    encoded += is_word({&letter, 1}, "-._,:/") ? std::string{letter} : "%" + to_hex({&letter, 1});
   }
   return encoded;
 }

@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "client/client.h"
 #include "codec/amount_text.h"
+#include "codec/fields.h"
 #include "os/event_loop.h"
 
 namespace heddle {
@@ -91,10 +92,7 @@ Result<> check_budget_words(const std::string& action, const Options& options) {
                    "write `heddle budget ledger QUEUE --csv`");
   }
   // It goes into a URL, where every real path can stand as it is.
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
-  };
-  if (options.queue && (options.queue->empty() || !std::ranges::all_of(*options.queue, is_plain))) {
+  if (options.queue && !is_word(*options.queue, "_-.")) {
     return invalid(quote(*options.queue) + " cannot be a queue's path",
                    "`heddle budget show` lists the queues");
   }

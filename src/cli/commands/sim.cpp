@@ -107,12 +107,12 @@ Result<std::optional<std::int64_t>> read_cores_flag(const Options& options) {
 }
 
 Result<ReplayInput> load_history(const Options& options) {
-  const Result<Duration> since = options.since
-                                     ? as_duration(Duration(1))(bytes_to_json(*options.since))
-                                     : Result<Duration>(kUsualHistorySpan);
-  if (!since) return fail(inside("--since", since.error()));
+  const Duration since =
+      options.since
+          ? TRY(inside("--since", as_duration(Duration(1))(bytes_to_json(*options.since))))
+          : kUsualHistorySpan;
   Client client = TRY(Client::connect(options.dir));
-  return fetch_history(client, *since, kMostReplayedRecords);
+  return fetch_history(client, since, kMostReplayedRecords);
 }
 
 Result<sim::Scenario> load_scenario(const std::string& path) {
@@ -194,9 +194,9 @@ class SimCommand {
     for (const std::string& note : notes_) print_note("warning: " + note);
     if (options_.config) first = TRY(load_config(*options_.config));
     if (options_.policy) {
-      const Result<sim::Preset> preset = as_choice<sim::Preset>(bytes_to_json(*options_.policy));
-      if (!preset) return fail(inside("--policy", preset.error()));
-      first = {.label = *options_.policy, .settings = TRY(first.settings.with_policy(*preset))};
+      const sim::Preset preset =
+          TRY(inside("--policy", as_choice<sim::Preset>(bytes_to_json(*options_.policy))));
+      first = {.label = *options_.policy, .settings = TRY(first.settings.with_policy(preset))};
     }
     configs_.push_back(std::move(first));
     if (options_.compare) {
@@ -221,21 +221,9 @@ class SimCommand {
 
   [[nodiscard]] Result<Config> load_config(const std::string& path) const {
     Config config{.label = base_name(path), .settings = TRY(load_sim_settings(path))};
-    if (past_) {
-      const Result<> fits = past_->replay.check(config.settings.cluster());
-      if (!fits) return fail(inside(path, fits.error()));
-    }
-    if (!scenario_) return config;
-    std::set<std::string> names;
-    for (const QueueSpec& queue : config.settings.cluster().queues) {
-      names.merge(named_resources_of(queue));
-    }
-    for (const NodeSpec& node : scenario_->workload.nodes) {
-      for (const auto& [name, count] : node.resources) names.insert(name);
-    }
-    if (const Result<> few = check_resource_count(names); !few) {
-      return fail(inside(path, few.error()));
-    }
+    const ClusterSpec& cluster = config.settings.cluster();
+    if (past_) TRY(inside(path, past_->replay.check(cluster)));
+    if (scenario_) TRY(inside(path, check_resource_count(cluster, scenario_->workload.nodes)));
     return config;
   }
 

@@ -19,10 +19,8 @@ Result<Json> task_request(const Options& options) {
     return invalid(quote(written) + " is not something that a task can report",
                    "write `heddle task checkpointed`, or `heddle task cost N`");
   }
-  const Result<double> cost =
-      as_preempt_cost(TRY(flag_value(find_job_flag("preempt_cost"), *options.cost)));
-  if (!cost) return fail(inside("cost", cost.error()));
-  return Json{{"cost", *cost}};
+  const Json cost = TRY(flag_value(find_job_flag("preempt_cost"), *options.cost));
+  return Json{{"cost", TRY(inside("cost", as_preempt_cost(cost)))}};
 }
 
 Result<std::string> own_attempt_path() {

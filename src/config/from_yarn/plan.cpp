@@ -1,6 +1,7 @@
 #include "config/from_yarn/plan.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include "base/names.h"
 #include "base/text.h"
 #include "config/queue_reader.h"
@@ -22,12 +23,7 @@ void add_to_index(const Queue& queue, QueueIndex& index) {
 std::string queue_name_for(std::string_view name, bool is_first) {
   const bool is_plain = name.find('.') == std::string_view::npos && parse_queue_path(name);
   if (is_plain && name != kRootPath) return std::string(name);
-  constexpr std::string_view kDot = "_dot_";
-  std::string meant(name);
-  for (std::size_t at = meant.find(kDot); at != std::string::npos; at = meant.find(kDot, at)) {
-    meant.replace(at, kDot.size(), ".");
-  }
-  return to_queue_name(meant, is_first);
+  return to_queue_name(boost::replace_all_copy(std::string(name), "_dot_", "."), is_first);
 }
 
 Queue* add_child(Plan& plan, Queue& parent, std::string_view name, const Setting& declared) {

@@ -6,18 +6,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/from_yarn/files/values.h"
+#include "config/quota_check.h"
 
 namespace heddle::importer {
 namespace {
-
-std::optional<double> entry_in(const Amounts& amounts, const std::string& resource) {
-  const auto found = amounts.find(resource);
-  return found == amounts.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::optional<double> fraction_in(const Quota& quota, const std::string& resource) {
-  return either(quota.fraction_of_each, entry_in(quota.fractions, resource));
-}
 
 // What the config alone tells of a queue in one resource.
 struct Known {
@@ -31,14 +23,14 @@ void fit_guarantee(Queue& queue, const std::string& resource, const Known& above
   Quota none;
   Quota& min = queue.min ? queue.min->value : none;
   const Quota& max = queue.max ? queue.max->value : none;
-  const std::optional<double> min_part = fraction_in(min, resource);
-  const std::optional<double> max_part = fraction_in(max, resource);
+  const std::optional<double> min_part = fraction_of(min, resource);
+  const std::optional<double> max_part = fraction_of(max, resource);
 
-  Known own{.min = entry_in(min.amounts, resource), .max = above.max};
+  Known own{.min = entry_of(min.amounts, resource), .max = above.max};
   own.is_guaranteed = own.min || min_part;
   if (min_part && above.min) own.min = *min_part * *above.min;
   if (max_part && (above.max || *max_part == 0)) own.max = *max_part * above.max.value_or(0);
-  if (const auto amount = entry_in(max.amounts, resource)) {
+  if (const auto amount = entry_of(max.amounts, resource)) {
     own.max = std::min(*amount, own.max.value_or(*amount));
   }
 

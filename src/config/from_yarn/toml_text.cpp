@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "codec/fields.h"
 
 namespace heddle::importer {
 namespace {
@@ -12,10 +13,7 @@ namespace {
 constexpr std::size_t kRemarkColumn = 36;
 
 std::string toml_key(std::string_view key) {
-  const bool is_bare = !key.empty() && std::ranges::all_of(key, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-  });
-  return is_bare ? std::string(key) : toml(key);
+  return is_word(key, "_-") ? std::string(key) : toml(key);
 }
 
 std::string citation(const Setting& setting) {

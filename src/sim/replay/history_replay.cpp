@@ -77,12 +77,7 @@ HistoryReplay::HistoryReplay(ClusterHistory history, const ClusterSpec& in_force
 }
 
 Result<> HistoryReplay::check(const ClusterSpec& cluster) const {
-  std::set<std::string> names;
-  for (const QueueSpec& queue : cluster.queues) names.merge(named_resources_of(queue));
-  for (const NodeSpec& node : history_.frame.nodes) {
-    for (const auto& [name, count] : node.resources) names.insert(name);
-  }
-  return check_resource_count(names);
+  return check_resource_count(cluster, history_.frame.nodes);
 }
 
 Workload HistoryReplay::workload(const ClusterSpec& cluster) const {
