@@ -20,11 +20,11 @@ std::string one_amount_text(const std::string& key, const Json& amount) {
 
 }  // namespace
 
-std::string quota_text(const Json& quota) {
+std::string quota_text(const Json& quota, const std::vector<std::string>& leading) {
   if (quota.is_string()) return cell(quota);
   std::vector<std::string> parts;
   Json named = quota;
-  for (const std::string key : {"cores", "memory_mib"}) {
+  for (const std::string& key : leading) {
     if (named.erase(key) > 0) parts.push_back(one_amount_text(key, quota.at(key)));
   }
   for (const auto& [key, amount] : named.get_ref<const Json::object_t&>()) {

@@ -23,21 +23,16 @@ std::size_t display_width(const std::string& text) {
 
 }  // namespace
 
-Table::Table(std::initializer_list<std::string_view> headings) { add_head(headings); }
+Table::Table(std::initializer_list<std::string_view> headings)
+    : Table(std::vector<std::string>(headings.begin(), headings.end())) {}
 
-void Table::add_head(const std::vector<std::string_view>& headings) {
+Table::Table(const std::vector<std::string>& headings) {
   std::vector<std::string> head;
   for (const std::string_view heading : headings) {
     to_right_.push_back(heading.ends_with('>'));
     head.emplace_back(heading.substr(0, heading.find('>')));
   }
   if (!head.empty()) add(head);
-}
-
-Table Table::headed(const std::vector<std::string>& headings) {
-  Table table;
-  table.add_head({headings.begin(), headings.end()});
-  return table;
 }
 
 void Table::add(const std::vector<std::string>& row) {
@@ -79,6 +74,10 @@ std::string brief_duration(double seconds) {
   if (exact < std::chrono::hours(1)) return format_duration(floor<std::chrono::seconds>(exact));
   if (exact < std::chrono::days(1)) return format_duration(floor<std::chrono::minutes>(exact));
   return format_duration(floor<std::chrono::hours>(exact));
+}
+
+std::string exact_duration(double seconds) {
+  return format_duration(Duration(std::llround(seconds * 1000)));
 }
 
 std::string local_time(double unix_seconds) {

@@ -17,15 +17,13 @@ class Table {
   // A heading that ends in '>' aligns its column to the right. With no headings there is no head.
   explicit Table(std::initializer_list<std::string_view> headings = {});
   // For headings that are known only when it runs.
-  static Table headed(const std::vector<std::string>& headings);
+  explicit Table(const std::vector<std::string>& headings);
   void add(const std::vector<std::string>& row);
   [[nodiscard]] std::string render() const;
   // The head comes first.
   [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const { return rows_; }
 
  private:
-  void add_head(const std::vector<std::string_view>& headings);
-
   std::vector<bool> to_right_;
   std::vector<std::vector<std::string>> rows_;
 };
@@ -34,6 +32,8 @@ class Table {
 std::string cell(const Json& value);
 // Rounded to what a reader takes in: "250ms", "3.2s", "5m12s", "2d4h".
 std::string brief_duration(double seconds);
+// As format_duration() gives it, to the millisecond.
+std::string exact_duration(double seconds);
 std::string local_time(double unix_seconds);
 // Quoted as a shell would need it.
 std::string command_text(const Json& command);

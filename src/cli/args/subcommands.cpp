@@ -19,10 +19,21 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::string_view p
       ->take_last();
 }
 
-void add_optional(CLI::App& app, const std::string& name, std::string_view placeholder,
-                  std::string_view help, std::optional<std::string>& target) {
-  add_text(app, name, placeholder, help, [&target](const std::string& value) { target = value; });
+// `target` is a string, or an optional one.
+CLI::Option* add_value(CLI::App& app, const std::string& name, std::string_view placeholder,
+                       std::string_view help, auto& target) {
+  return add_text(app, name, placeholder, help,
+                  [&target](const std::string& value) { target = value; });
 }
+
+// It refuses a second word, where a value takes the last.
+CLI::Option* add_operand(CLI::App& app, const std::string& name, std::string_view placeholder,
+                         std::string_view help, auto& target) {
+  return add_value(app, name, placeholder, help, target)
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+}
+
+void add_nothing(CLI::App& /*app*/, Options& /*options*/) {}
 
 CLI::Option* add_job_flag(CLI::App& app, const JobFlag& flag, Options& options) {
   const auto store = [&options, key = std::string(flag.key)](const std::string& value) {
@@ -54,8 +65,8 @@ void add_accounting(CLI::App& app, Options& options) {
 }
 
 void add_daemon(CLI::App& app, Options& options) {
-  add_optional(app, "--config", "FILE", "A TOML file of settings, or one of YARN's XML files",
-               options.config);
+  add_value(app, "--config", "FILE", "A TOML file of settings, or one of YARN's XML files",
+            options.config);
   app.add_flag("--any-port", options.any_port,
                "Pick free TCP ports, and keep them for this folder");
 }
@@ -63,9 +74,9 @@ void add_daemon(CLI::App& app, Options& options) {
 void add_own_node(CLI::App& app, Options& options) {
   app.add_flag("--keep-tasks", options.keep_tasks,
                "On SIGINT or SIGTERM, leave tasks running for the next daemon");
-  add_optional(app, "--cgroup", "DIR",
-               "On cgroup v2, keep tasks beneath this cgroup, given from the daemon's own",
-               options.cgroup);
+  add_value(app, "--cgroup", "DIR",
+            "On cgroup v2, keep tasks beneath this cgroup, given from the daemon's own",
+            options.cgroup);
 }
 
 void add_prefix(CLI::App& app, Options& options) {
@@ -105,30 +116,24 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle manager --config heddle.toml"},
     {"agent", "Run this machine as a node of a cluster, in the foreground",
      [](CLI::App& app, Options& options) {
-       add_optional(app, "--join", "ADDR,...", "A manager's address; it is remembered",
-                    options.join);
-       add_optional(app, "--token", "TOKEN", "From `heddle join-token`; needed only the first time",
-                    options.token);
-       add_optional(app, "--token-file", "FILE", "The same, out of other users' sight",
-                    options.token_file);
-       add_optional(app, "--name", "NAME", "The node's name (default: the config's, or the host's)",
-                    options.node);
+       add_value(app, "--join", "ADDR,...", "A manager's address; it is remembered", options.join);
+       add_value(app, "--token", "TOKEN", "From `heddle join-token`; needed only the first time",
+                 options.token);
+       add_value(app, "--token-file", "FILE", "The same, out of other users' sight",
+                 options.token_file);
+       add_value(app, "--name", "NAME", "The node's name (default: the config's, or the host's)",
+                 options.node);
        add_daemon(app, options);
        add_own_node(app, options);
      },
      "heddle agent --join m1:8031 --token-file join.token"},
     {"node", "Take a node out of service, or put it back: node drain|resume|remove NODE",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "drain|resume|remove", "What to do",
-                [&options](const std::string& action) { options.action = action; })
-           ->required();
-       add_text(app, "NODE", "NAME", "The node",
-                [&options](const std::string& name) { options.node = name; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
-           ->required();
-       add_optional(app, "--deadline", "TIME",
-                    "For drain: stop the tasks that are left after this long, to run elsewhere",
-                    options.deadline);
+       add_value(app, "ACTION", "drain|resume|remove", "What to do", options.action)->required();
+       add_operand(app, "NODE", "NAME", "The node", options.node)->required();
+       add_value(app, "--deadline", "TIME",
+                 "For drain: stop the tasks that are left after this long, to run elsewhere",
+                 options.deadline);
        add_json(app, options);
      },
      "heddle node drain n7 --deadline 1h\n  heddle node resume n7"},
@@ -167,8 +172,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
        app.add_flag("-f,--follow", options.follow, "Go on until the job ends");
-       add_optional(app, "--task", "TASK", "Only this task or group: worker.3, 3 or worker",
-                    options.task);
+       add_value(app, "--task", "TASK", "Only this task or group: worker.3, 3 or worker",
+                 options.task);
        add_prefix(app, options);
      },
      "heddle logs -f 7 --task worker.0"},
@@ -199,16 +204,13 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle set 7 --cpu-shares 9\n  heddle set 7 --queue research.ml --priority 5"},
     {"task", "From a running task: say that it has checkpointed, or what its work is worth",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "checkpointed|cost", "What to report",
-                [&options](const std::string& action) { options.action = action; })
-           ->required();
-       add_optional(app, "COST", "N", "For cost: the task's new preempt_cost", options.cost);
+       add_value(app, "ACTION", "checkpointed|cost", "What to report", options.action)->required();
+       add_value(app, "COST", "N", "For cost: the task's new preempt_cost", options.cost);
        add_json(app, options);
      },
      "heddle task checkpointed\n  heddle task cost 10"},
     {"mpi", "From each task of a gang: run one rank of an Open MPI program, mpi -- PROGRAM...",
-     [](CLI::App& /*app*/, Options& /*options*/) {},
-     "heddle run --gang --count 4 -- heddle mpi -- ./solver input.dat"},
+     add_nothing, "heddle run --gang --count 4 -- heddle mpi -- ./solver input.dat"},
     {"ui", "Open the dashboard in your browser, signed in as you",
      [](CLI::App& app, Options& options) {
        app.add_flag("--print", options.print_url, "Only print the link, which works once");
@@ -217,8 +219,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle ui\n  heddle ui --print"},
     {"top", "Show the CPU and memory that running jobs use",
      [](CLI::App& app, Options& options) {
-       add_text(app, "--interval", "TIME", "How long each measurement takes (default 1s)",
-                [&options](const std::string& value) { options.interval = value; });
+       add_value(app, "--interval", "TIME", "How long each measurement takes (default 1s)",
+                 options.interval);
        app.add_flag("--once", options.once, "Print one measurement (the default off a terminal)");
        add_json(app, options);
      },
@@ -226,13 +228,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"queues", "List the queues, with their shares and their use", add_json, "heddle queues"},
     {"budget", "The market: budget show [QUEUE], rate QUEUE X, add QUEUE X, or ledger QUEUE",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "show|rate|add|ledger", "What to do (default: show)",
-                [&options](const std::string& action) { options.action = action; });
-       add_optional(app, "QUEUE", "PATH", "A queue of the market", options.queue);
-       add_text(app, "X", "CREDITS",
-                "For rate: credits for each interval, or 'default'. For add: the amount",
-                [&options](const std::string& credits) { options.credits = credits; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+       add_value(app, "ACTION", "show|rate|add|ledger", "What to do (default: show)",
+                 options.action);
+       add_value(app, "QUEUE", "PATH", "A queue of the market", options.queue);
+       add_operand(app, "X", "CREDITS",
+                   "For rate: credits for each interval, or 'default'. For add: the amount",
+                   options.credits);
        app.add_flag("--csv", options.csv, "For ledger: print CSV");
        add_json(app, options);
      },
@@ -258,49 +259,39 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"status", "Show the daemon's state and addresses", add_json, "heddle status"},
     {"join-token", "Print a token with which agents can join the cluster",
      [](CLI::App& app, Options& options) {
-       add_optional(app, "--ttl", "TIME", "How long it lets agents join (default 24h)",
-                    options.ttl);
+       add_value(app, "--ttl", "TIME", "How long it lets agents join (default 24h)", options.ttl);
        add_json(app, options);
      },
      "heddle join-token --ttl 1h"},
     {"token", "Make, list or revoke the tokens with which users log in",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "create|list|revoke", "What to do",
-                [&options](const std::string& action) { options.action = action; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
-           ->required();
-       add_text(app, "ID", "ID", "For revoke: the token's id", [&options](const std::string& id) {
-         options.token_id = id;
-       })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-       add_optional(app, "--user", "NAME", "For create: whom it stands for (default: you)",
-                    options.user);
-       add_optional(app, "--ttl", "TIME", "For create: how long it lasts (default: until revoked)",
-                    options.ttl);
+       add_operand(app, "ACTION", "create|list|revoke", "What to do", options.action)->required();
+       add_operand(app, "ID", "ID", "For revoke: the token's id", options.token_id);
+       add_value(app, "--user", "NAME", "For create: whom it stands for (default: you)",
+                 options.user);
+       add_value(app, "--ttl", "TIME", "For create: how long it lasts (default: until revoked)",
+                 options.ttl);
        add_json(app, options);
      },
      "heddle token create --user ann --ttl 90d\n  heddle token revoke 3fa85f64"},
     {"authority", "Print the certificate by which HTTPS clients know the cluster's managers",
-     [](CLI::App& /*app*/, Options& /*options*/) {}, "heddle authority > heddle.pem"},
+     add_nothing, "heddle authority > heddle.pem"},
     {"login", "Send later commands to a cluster's managers, with a token",
      [](CLI::App& app, Options& options) {
-       add_text(app, "MANAGERS", "ADDR[,ADDR...]", "Their HTTPS addresses",
-                [&options](const std::string& list) { options.login_managers = list; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+       add_operand(app, "MANAGERS", "ADDR[,ADDR...]", "Their HTTPS addresses",
+                   options.login_managers)
            ->required();
-       add_optional(app, "--token", "TOKEN", "From `heddle token create` (default: standard input)",
-                    options.token);
-       add_optional(app, "--token-file", "FILE", "A file that holds the token", options.token_file);
+       add_value(app, "--token", "TOKEN", "From `heddle token create` (default: standard input)",
+                 options.token);
+       add_value(app, "--token-file", "FILE", "A file that holds the token", options.token_file);
        add_json(app, options);
      },
      "heddle login head1:8090,head2:8090 --token-file my.token"},
-    {"logout", "Forget the saved login", [](CLI::App& /*app*/, Options& /*options*/) {},
-     "heddle logout"},
+    {"logout", "Forget the saved login", add_nothing, "heddle logout"},
     {"doctor", "Say what this machine can enforce", add_json, "heddle doctor"},
     {"config", "Check a config, or make one from YARN's files: config check FILE|import XML...",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "check|import", "What to do", [&options](const std::string& action) {
-         options.action = action;
-       })->required();
+       add_value(app, "ACTION", "check|import", "What to do", options.action)->required();
        app.add_option("FILE", options.files, "TOML to check, or Hadoop's XML. No daemon is needed")
            ->type_name("PATH")
            ->required();
@@ -312,33 +303,30 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle config check heddle.toml && heddle reload"},
     {"store", "Move a stopped daemon's store to etcd, or back a store up: store move|backup FILE",
      [](CLI::App& app, Options& options) {
-       add_text(app, "ACTION", "move|backup", "What to do with the store",
-                [&options](const std::string& action) { options.action = action; })
+       add_value(app, "ACTION", "move|backup", "What to do with the store", options.action)
            ->required();
-       add_optional(app, "FILE", "PATH", "For backup: the SQLite file to make",
-                    options.backup_file);
-       add_optional(app, "--config", "FILE",
-                    "The config whose [etcd] says where the store is, or is to go", options.config);
+       add_value(app, "FILE", "PATH", "For backup: the SQLite file to make", options.backup_file);
+       add_value(app, "--config", "FILE",
+                 "The config whose [etcd] says where the store is, or is to go", options.config);
      },
      "heddle store backup today.db\n  heddle store move --config heddle.toml"},
     {"sim", "Play a scenario, a trace or this cluster's history, on a virtual clock",
      [](CLI::App& app, Options& options) {
-       add_text(app, "SCENARIO", "FILE", "A TOML file of queues, nodes, jobs and events",
-                [&options](const std::string& path) { options.scenario = path; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-       add_optional(app, "--trace", "FILE",
-                    "Replay a log: SWF, plain or gzipped, or Slurm's sacct --parsable2",
-                    options.trace);
+       add_operand(app, "SCENARIO", "FILE", "A TOML file of queues, nodes, jobs and events",
+                   options.scenario);
+       add_value(app, "--trace", "FILE",
+                 "Replay a log: SWF, plain or gzipped, or Slurm's sacct --parsable2",
+                 options.trace);
        app.add_flag("--history", options.history, "Replay this cluster's own recent jobs");
-       add_optional(app, "--since", "DURATION", "For --history: how far back (default: 24h)",
-                    options.since);
-       add_optional(app, "--policy", "POLICY", "For a trace: fcfs, easy or turnaround",
-                    options.policy);
-       add_optional(app, "--config", "FILE", "Take the queues from this config", options.config);
-       add_optional(app, "--compare", "FILE",
-                    "Run the same workload under this config too, and show both", options.compare);
-       add_optional(app, "--cores", "N", "For a trace: the cluster's size", options.cores);
-       add_optional(app, "--html", "FILE", "Also write a report with plots", options.html);
+       add_value(app, "--since", "DURATION", "For --history: how far back (default: 24h)",
+                 options.since);
+       add_value(app, "--policy", "POLICY", "For a trace: fcfs, easy or turnaround",
+                 options.policy);
+       add_value(app, "--config", "FILE", "Take the queues from this config", options.config);
+       add_value(app, "--compare", "FILE",
+                 "Run the same workload under this config too, and show both", options.compare);
+       add_value(app, "--cores", "N", "For a trace: the cluster's size", options.cores);
+       add_value(app, "--html", "FILE", "Also write a report with plots", options.html);
        app.add_flag("--events", options.events, "Print every event, as JSON Lines");
        add_json(app, options);
      },
@@ -346,18 +334,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "easy\n  heddle sim --history --compare edited.toml --html report.html"},
     {"yarn-conf", "Write the settings that point Spark and the yarn command at this daemon",
      [](CLI::App& app, Options& options) {
-       add_text(app, "FOLDER", "DIR", "Where to write them",
-                [&options](const std::string& path) { options.conf_folder = path; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
-           ->required();
+       add_operand(app, "FOLDER", "DIR", "Where to write them", options.conf_folder)->required();
      },
      "heddle yarn-conf conf && HADOOP_CONF_DIR=conf spark-submit --master yarn job.py"},
     {"generate", "Print the manual page, or a shell's completions: generate man|bash|zsh|fish",
      [](CLI::App& app, Options& options) {
-       add_text(app, "WHAT", "man|bash|zsh|fish", "What to print",
-                [&options](const std::string& what) { options.action = what; })
-           ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
-           ->required();
+       add_operand(app, "WHAT", "man|bash|zsh|fish", "What to print", options.action)->required();
      },
      "heddle generate man | man -l -\n  source <(heddle generate bash)"},
 });
@@ -367,7 +349,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 std::span<const Subcommand> all_subcommands() { return kSubcommands; }
 
 void declare_dir(CLI::App& app, Options& options) {
-  add_optional(app, "--dir", "DIR", kDirHelp, options.dir);
+  add_value(app, "--dir", "DIR", kDirHelp, options.dir);
 }
 
 }  // namespace heddle

@@ -129,7 +129,7 @@ std::string render_usage(const Json& report) {
   headings.reserve(columns.keys.size() + columns.measures.size());
   for (const std::string& key : columns.keys) headings.push_back(heading_of(key));
   for (const std::string& measure : columns.measures) headings.push_back(heading_of(measure) + ">");
-  Table table = Table::headed(headings);
+  Table table(headings);
   for (const UsageColumns::Row& row : columns.rows) table.add(usage_cells(row));
   columns.total.keys.at(0) = "total";
   if (columns.rows.size() > 1) table.add(usage_cells(columns.total));

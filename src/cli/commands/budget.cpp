@@ -21,10 +21,6 @@ double seconds_until(const Json& when) {
   return when.get<double>() - to_seconds(wall_time().time_since_epoch());
 }
 
-std::string exact_span(const Json& seconds) {
-  return format_duration(Duration(std::llround(seconds.get<double>() * 1000)));
-}
-
 std::string runs_out_text(const Json& account) {
   constexpr double kYearSeconds = 365.25 * 24 * 3600;
   if (account.at("balance") == 0) return "out of credit";
@@ -49,14 +45,15 @@ std::string render_budget(const Json& budget) {
                account.at("busy") == true ? "yes" : "no", credits_text(account.at("last_charge")),
                runs_out_text(account)});
   }
-  std::string text = compose(
-      "{}\nprice: {} credits for the whole cluster for {}; charge: {}; next tick in {}\n",
-      table.render(), credits_text(budget.at("price")), exact_span(budget.at("interval_seconds")),
-      cell(budget.at("charge")), brief_duration(seconds_until(budget.at("next_tick_at"))));
+  std::string text =
+      compose("{}\nprice: {} credits for the whole cluster for {}; charge: {}; next tick in {}\n",
+              table.render(), credits_text(budget.at("price")),
+              exact_duration(budget.at("interval_seconds")), cell(budget.at("charge")),
+              brief_duration(seconds_until(budget.at("next_tick_at"))));
   if (const Json& allowance = budget.at("allowance"); !allowance.is_null()) {
     const Json& ceiling = allowance.at("ceiling");
     text += compose("allowance: {} every {}{}\n", credits_text(allowance.at("amount")),
-                    exact_span(allowance.at("every_seconds")),
+                    exact_duration(allowance.at("every_seconds")),
                     ceiling.is_null() ? "" : ", up to a balance of " + credits_text(ceiling));
   }
   for (const Json& warning : budget.at("warnings")) {

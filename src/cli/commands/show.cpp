@@ -47,8 +47,7 @@ std::string limits_text(const Json& job) {
   const auto add = [&](const char* key, const auto& tell) {
     if (!job.at(key).is_null()) limits.push_back(tell(job.at(key)));
   };
-  add("time_limit_seconds",
-      [](double seconds) { return format_duration(Duration(std::llround(seconds * 1000))); });
+  add("time_limit_seconds", exact_duration);
   add("cpu_cap", [](double cores) { return format_cores(std::llround(cores * 1000)); });
   add("max_processes", [](std::int64_t most) { return compose("{} processes", most); });
   add("io_read_bytes_per_second", [](std::int64_t rate) { return format_size(rate) + "/s read"; });

@@ -12,13 +12,6 @@ namespace {
 using NameNumbers = std::map<std::string, std::uint32_t>;
 using Marks = std::vector<std::uint8_t>;  // By the number of a name.
 
-std::string fold_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return text;
-}
-
 // Unlike find(), it takes linear time whatever the two hold.
 bool has_part(std::string_view whole, std::string_view part) {
   return ::memmem(whole.data(), whole.size(), part.data(), part.size()) != nullptr;
@@ -59,7 +52,7 @@ void JobIndex::describe_in(Row& row, const Job& job) {
   row.user = number_for(users_, job.owner.name);
   row.queue = number_for(queues_, job.spec.queue);
   const std::optional<MasterSpec>& master = job.spec.master;
-  row.text = fold_case(master ? job.spec.name + '\0' + master->external_id : job.spec.name);
+  row.text = to_lower(master ? job.spec.name + '\0' + master->external_id : job.spec.name);
 }
 
 JobIndex::Row* JobIndex::find_row(JobId id) {
@@ -88,7 +81,7 @@ void JobIndex::update(const Batch& batch) {
 }
 
 JobMatches JobIndex::find(const JobFilter& filter) const {
-  const std::string text = fold_case(filter.text);
+  const std::string text = to_lower(filter.text);
   const JobId named{parse_number<std::uint64_t>(text).value_or(0)};
   const std::string beneath = filter.queue + ".";
   const Marks in_reach = mark_queues_in_reach(queues_, filter.reach);
@@ -98,7 +91,7 @@ JobMatches JobIndex::find(const JobFilter& filter) const {
   const Marks is_user = mark_where(
       users_, [&](const std::string& name) { return filter.user.empty() || name == filter.user; });
   const Marks has_text =
-      mark_where(users_, [&](const std::string& name) { return has_part(fold_case(name), text); });
+      mark_where(users_, [&](const std::string& name) { return has_part(to_lower(name), text); });
   Marks in_state(names_of(State{}).size(), filter.states.empty() ? 1 : 0);
   for (const State state : filter.states) in_state[static_cast<std::size_t>(state)] = 1;
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include <boost/algorithm/string/replace.hpp>
 #include "base/text.h"
 #include "base/units.h"
 #include "sim/report/svg_chart.h"
@@ -89,10 +90,7 @@ std::string html_table(const std::vector<std::string>& head,
     html += "<tr>";
     for (std::size_t column = 0; column < std::max(row.size(), head.size()); ++column) {
       std::string text = column < row.size() ? html_text(row[column]) : "";
-      constexpr std::string_view kArrow = " -&gt; ";
-      if (const std::size_t at = text.find(kArrow); at != std::string::npos) {
-        text.replace(at, kArrow.size(), " → ");
-      }
+      boost::replace_first(text, " -&gt; ", " → ");
       html += compose("<{0}>{1}</{0}>", tag, text);
     }
     html += "</tr>\n";

@@ -67,8 +67,7 @@ std::string render_timeline(const Json& market) {
   for (const std::string& path : paths) row.insert(row.end(), {path + " SHARE", "SPENT"});
   table.add(row);
   for (const Json& sample : market.at("timeline")) {
-    row = {format_duration(Duration(std::llround(sample.at("t").get<double>() * 1000))),
-           credits_text(sample.at("price"))};
+    row = {exact_duration(sample.at("t")), credits_text(sample.at("price"))};
     for (const std::string& path : paths) {
       const Json queue = sample.at("queues").value(path, Json{{"share_percent", 0}, {"spent", 0}});
       row.insert(row.end(), {as_percent(queue.at("share_percent").get<double>() / 100),
@@ -98,15 +97,14 @@ std::string render_remarks(const std::string& heading, const std::vector<sim::Re
   return text;
 }
 
+// To two decimals, and in the order of the resources' names.
 std::string snapshot_amounts_text(const Json& amounts) {
-  std::vector<std::string> parts;
+  Json shown = Json::object();
   for (const auto& [name, value] : amounts.items()) {
     const double amount = value;
-    if (amount == 0) continue;
-    parts.push_back(name == "memory_mib" ? format_mib(std::llround(amount))
-                                         : format_amount(name, std::round(amount * 100) / 100));
+    if (amount != 0) shown[name] = name == "memory_mib" ? amount : std::round(amount * 100) / 100;
   }
-  return parts.empty() ? "-" : join(parts, ", ");
+  return quota_text(shown, /*leading=*/{});
 }
 
 }  // namespace
@@ -176,13 +174,13 @@ Table queues_table(const std::vector<SimResult>& results) {
   std::vector<std::string_view> keys{"jobs",       "never_started", "mean_wait_s",
                                      "p95_wait_s", "max_wait_s",    "mean_bounded_slowdown",
                                      "utilization"};
-  Table table({"QUEUE", "JOBS>", "NEVER STARTED>", "MEAN WAIT>", "95% WAIT>", "LONGEST WAIT>",
-               "SLOWDOWN>", "CORES>"});
+  std::vector<std::string> headings{"QUEUE",     "JOBS>",         "NEVER STARTED>", "MEAN WAIT>",
+                                    "95% WAIT>", "LONGEST WAIT>", "SLOWDOWN>",      "CORES>"};
   if (std::ranges::any_of(results, has_losses)) {
     keys.insert(keys.end(), {"preemptions", "lost_work_core_s"});
-    table = Table({"QUEUE", "JOBS>", "NEVER STARTED>", "MEAN WAIT>", "95% WAIT>", "LONGEST WAIT>",
-                   "SLOWDOWN>", "CORES>", "PREEMPTED>", "CORE-S LOST>"});
+    headings.insert(headings.end(), {"PREEMPTED>", "CORE-S LOST>"});
   }
+  Table table(headings);
   for (const std::string& path : queues_with_jobs(results)) {
     std::vector<std::string> row{path};
     for (const std::string_view key : keys) {
