@@ -6,6 +6,7 @@ option(HEDDLE_WERROR "Treat warnings as errors" OFF)
 option(HEDDLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Libraries.cmake)
 include(cmake/Parts.cmake)
 
 add_subdirectory(src)

@@ -75,9 +75,11 @@ test-upgrade: test-programs
 test-all: test test-flink test-upgrade
 
 FUZZ_SECONDS ?= 60
-fuzz: all
-	@scripts/install-deps fuzz
-	@scripts/fuzz build $(FUZZ_SECONDS)
+fuzz:
+	@scripts/install-deps test
+	@$(CONFIGURE) fuzz >/dev/null
+	@cmake --build build-fuzz -j $(JOBS) --target fuzzers
+	@scripts/fuzz build-fuzz $(FUZZ_SECONDS)
 
 HARNESS = build/spark/bin/python bench/harness/run.py build
 
@@ -125,4 +127,4 @@ format: $(WEB_TOOLS)
 	@npm run --prefix web --silent format
 
 clean:
-	rm -rf build build-debug build-sanitize web/node_modules
+	rm -rf build build-debug build-sanitize build-fuzz web/node_modules

@@ -1,36 +1,3 @@
-find_package(Boost 1.81 REQUIRED CONFIG)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED GLOBAL)
-find_package(nlohmann_json REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(Threads REQUIRED)
-find_package(tl-expected REQUIRED)
-find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
-find_library(EXPAT_LIBRARY NAMES libexpat.a expat REQUIRED)
-find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
-find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
-
-find_package(CURL REQUIRED)
-find_package(LibArchive REQUIRED)
-find_library(GSASL_LIBRARY gsasl REQUIRED)
-find_package(OpenSSL 3 REQUIRED GLOBAL)
-find_library(STATIC_SSL NAMES libssl.a ssl REQUIRED)
-find_library(STATIC_CRYPTO NAMES libcrypto.a crypto REQUIRED)
-# The program that links a part chooses between the two, by its property HEDDLE_STATIC.
-set(openssl $<IF:$<BOOL:$<TARGET_PROPERTY:HEDDLE_STATIC>>,${STATIC_SSL},OpenSSL::SSL>
-            $<IF:$<BOOL:$<TARGET_PROPERTY:HEDDLE_STATIC>>,${STATIC_CRYPTO},OpenSSL::Crypto>)
-
-set(Protobuf_USE_STATIC_LIBS ON)
-find_package(Protobuf REQUIRED GLOBAL)
-# gRPC's own CMake package is much slower to find.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRPC REQUIRED grpc++)
-find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
-add_library(grpc_libraries INTERFACE)
-target_include_directories(grpc_libraries SYSTEM INTERFACE ${GRPC_INCLUDE_DIRS})
-target_compile_definitions(grpc_libraries INTERFACE GRPC_USE_PROTO_LITE)
-target_link_libraries(grpc_libraries INTERFACE ${GRPC_LINK_LIBRARIES})
-
 include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 
 # The arrows of docs/architecture.md. A part may include the headers of those that it uses, and of

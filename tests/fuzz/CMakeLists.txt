@@ -1,12 +1,15 @@
-# One libFuzzer target for each parser of ours that reads what a YARN client sends. scripts/fuzz
-# links and runs them; here they are only compiled and linted, so that they cannot rot.
-foreach(name credentials ipc_connection launch_script placement)
-  add_library(fuzz_${name} OBJECT ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE heddle_yarn_node heddle_yarn_translate)
-  heddle_lint_unit(fuzz_${name})
-endforeach()
+# One libFuzzer target for each parser of ours that reads what a YARN client sends, and one for
+# Hadoop's XML files. Only the preset `fuzz` can link them. scripts/lint checks them, so that they
+# cannot rot.
+add_custom_target(fuzzers)
+function(fuzzer name)
+  heddle_program(fuzz_${name} ${name}.cpp USES ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
 
-# And one for Hadoop's XML files.
-add_library(fuzz_importer OBJECT ${CMAKE_CURRENT_SOURCE_DIR}/importer.cpp)
-target_link_libraries(fuzz_importer PRIVATE heddle_config_from_yarn)
-heddle_lint_unit(fuzz_importer)
+fuzzer(credentials yarn/records)
+fuzzer(importer config/from_yarn)
+fuzzer(ipc_connection yarn/ipc)
+fuzzer(launch_script yarn/node)
+fuzzer(placement yarn/translate)
