@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/cgroup_home.h"
 #include "agent/gang_variables.h"
 #include "agent/gpus.h"
 #include "agent/supervisor/agent_files.h"

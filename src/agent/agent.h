@@ -6,18 +6,31 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/cgroup_home.h"
 #include "agent/cgroups/machine.h"
-#include "agent/container_runtime.h"
 #include "agent/logs/log_folder.h"
 #include "agent/supervisor/launcher.h"
 #include "agent/supervisor/supervisor_line.h"
 #include "agent_link/local_node.h"
+#include "core/model/node_link.h"
 #include "os/event_loop.h"
 #include "os/process_table.h"
 
 namespace heddle {
+
+// The node's side of the protocol that jobs' masters speak.
+class ContainerRuntime {
+ public:
+  virtual ~ContainerRuntime() = default;
+
+  // What a launch's request means on this node.
+  virtual Program translate(const Launch& launch) = 0;
+  // Those that have files here.
+  [[nodiscard]] virtual std::vector<std::string> applications() const = 0;
+  virtual void remove(const std::vector<std::string>& applications) = 0;
+};
 
 struct AgentSettings {
   std::string folder;      // For the agent's own files. The caller keeps other agents out of it.

@@ -15,7 +15,6 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
 #include "core/model/log_read.h"
 #include "core/model/node_link.h"
 

@@ -5,12 +5,11 @@
 #include <string>
 
 #include "auth/authentication.h"
-#include "core/model/enforcement.h"
-#include "core/model/manager_endpoints.h"
+#include "core/model/cluster.h"
+#include "core/model/node_link.h"
 #include "manager/log_source.h"
 #include "manager/manager.h"
 #include "manager/market_driver.h"
-#include "manager/reload.h"
 #include "net/http/http.h"
 #include "os/event_loop.h"
 

@@ -47,9 +47,7 @@ Result<HttpResponse> find_dashboard_file(const HttpRequest& request) {
   const std::span<const WebFile> files = web_files();
   const auto file = std::ranges::find(files, name.empty() ? "index.html" : name, &WebFile::name);
   if (file != files.end()) return web_file_response(*file, request);
-  return fail({.code = ErrorCode::kNotFound,
-               .cause = "the dashboard has no file " + quote(name),
-               .remedy = "open /ui/, or run `heddle ui`"});
+  return not_found("the dashboard has no file " + quote(name), "open /ui/, or run `heddle ui`");
 }
 
 }  // namespace

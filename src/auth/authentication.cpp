@@ -16,10 +16,9 @@ std::string_view bearer_token(const std::string& authorization) {
 Result<Caller> holder_of_token(TokenRecord token) {
   Result<User> user = look_up_user(token.user);
   if (user) return Caller{.user = *std::move(user), .token = std::move(token)};
-  return fail({.code = ErrorCode::kUnauthenticated,
-               .cause = compose("the token is for {}, who has no account on the manager's machine",
-                                quote(token.user)),
-               .remedy = "ask an administrator"});
+  return unauthenticated(compose("the token is for {}, who has no account on the manager's machine",
+                                 quote(token.user)),
+                         "ask an administrator");
 }
 
 Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) const {

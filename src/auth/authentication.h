@@ -4,7 +4,6 @@
 
 #include "auth/keyring.h"
 #include "base/error.h"
-#include "core/model/job.h"
 #include "net/http/http.h"
 
 namespace heddle {

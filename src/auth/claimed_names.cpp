@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "core/lifecycle/access.h"
-#include "core/lifecycle/rules/unproven_names.h"
 #include "os/identity.h"
 
 namespace heddle {
@@ -31,18 +30,16 @@ Result<User> identify_local(const YarnConfig& config, std::uint32_t uid,
 Result<User> identify_remote(const YarnConfig& config, const std::string& address,
                              const std::string& claimed) {
   if (!is_trusted(config, address)) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = compose("YARN's simple mode proves no identity from another machine, and "
-                                  "{} is not in a trusted network",
-                                  address),
-                 .remedy = "work on the manager's machine, or have an administrator add the "
-                           "network to trusted_networks under [yarn]; Kerberos is not supported"});
+    return forbidden(compose("YARN's simple mode proves no identity from another machine, and "
+                             "{} is not in a trusted network",
+                             address),
+                     "work on the manager's machine, or have an administrator add the "
+                     "network to trusted_networks under [yarn]; Kerberos is not supported");
   }
   Result<User> user = look_up_user(claimed);
   if (!user || user->name != claimed) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = quote(claimed) + " has no account on the manager's machine",
-                 .remedy = "ask an administrator for one"});
+    return forbidden(quote(claimed) + " has no account on the manager's machine",
+                     "ask an administrator for one");
   }
   TRY(check_may_be_claimed(*user));
   return user;
@@ -62,20 +59,16 @@ Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
   if (!is_own_address(peer.address)) {
     return over_rpc(TRY(identify_remote(config, peer.address, claimed)));
   }
-  return fail(
-      {.code = ErrorCode::kForbidden,
-       .cause = "the kernel cannot say who owns this connection",
-       .remedy = "connect from this machine, on a kernel with socket diagnostics (tcp_diag)"});
+  return forbidden("the kernel cannot say who owns this connection",
+                   "connect from this machine, on a kernel with socket diagnostics (tcp_diag)");
 }
 
 Result<> check_may_be_node(const YarnConfig& config, const Peer& peer) {
   if (peer.uid == 0U || peer.uid == ::geteuid() || is_trusted(config, peer.address)) return {};
-  return fail(
-      {.code = ErrorCode::kForbidden,
-       .cause = compose("a NodeManager proves no identity, and {} is not in a trusted network",
-                        peer.address),
-       .remedy = compose("{}have an administrator add the address to trusted_networks under [yarn]",
-                         peer.uid ? "run it as the manager's user, or " : "")});
+  return forbidden(
+      compose("a NodeManager proves no identity, and {} is not in a trusted network", peer.address),
+      compose("{}have an administrator add the address to trusted_networks under [yarn]",
+              peer.uid ? "run it as the manager's user, or " : ""));
 }
 
 }  // namespace heddle

@@ -24,8 +24,7 @@ void describe_record(auto visit, record::Of<KeptToken> auto& token) {
   visit("made", token.facts.made);
   visit("expires", token.facts.expires);
   visit("makers", token.facts.makers);
-  visit("hash", token.hash);
-  visit("revoked", token.revoked);
+  VISIT_MEMBERS(token, hash, revoked);
 }
 
 namespace {
@@ -87,13 +86,11 @@ Result<> make_room_for(const TokenRecord& fresh, const KeptTokens& all, Batch& b
     }
   }
   if (alike >= kMaxTokensPerUser || all.size() - dead.size() >= kMaxTokens) {
-    return fail(
-        {.code = ErrorCode::kConflict,
-         .cause =
-             alike >= kMaxTokensPerUser
-                 ? compose("{} has {} such tokens, which is the limit", quote(fresh.user), alike)
-                 : compose("the cluster has {} tokens, which is the limit", kMaxTokens),
-         .remedy = "see `heddle token list`, and revoke some"});
+    return conflict(
+        alike >= kMaxTokensPerUser
+            ? compose("{} has {} such tokens, which is the limit", quote(fresh.user), alike)
+            : compose("the cluster has {} tokens, which is the limit", kMaxTokens),
+        "see `heddle token list`, and revoke some");
   }
   std::ranges::sort(dead);
   for (std::size_t i = 0; i + kDeadTokensKept < dead.size() && i < kTokensDroppedAtOnce; ++i) {
@@ -104,10 +101,9 @@ Result<> make_room_for(const TokenRecord& fresh, const KeptTokens& all, Batch& b
 
 Result<> bind_to_maker(TokenRecord& fresh, const TokenRecord& maker) {
   if (maker.makers.size() >= kMaxMakers) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = compose("your token ends a chain of {}, each made with the one before",
-                                  maker.makers.size() + 1),
-                 .remedy = "make the new one on a manager's machine"});
+    return forbidden(compose("your token ends a chain of {}, each made with the one before",
+                             maker.makers.size() + 1),
+                     "make the new one on a manager's machine");
   }
   fresh.makers = maker.makers;
   fresh.makers.push_back(maker.id);
@@ -126,10 +122,9 @@ AuditValues audited_facts(const TokenRecord& token) {
 }
 
 tl::unexpected<Error> refuse_token(tls::TokenKind wanted, std::string cause) {
-  return fail({.code = ErrorCode::kUnauthenticated,
-               .cause = std::move(cause),
-               .remedy = compose("get one with `heddle {}` on a manager's machine",
-                                 wanted == tls::TokenKind::kJoin ? "join-token" : "token create")});
+  return unauthenticated(std::move(cause),
+                         compose("get one with `heddle {}` on a manager's machine",
+                                 wanted == tls::TokenKind::kJoin ? "join-token" : "token create"));
 }
 
 }  // namespace
@@ -234,9 +229,7 @@ Result<std::vector<TokenRecord>> Keyring::list_tokens() {
 Result<> Keyring::revoke_token(std::string_view id, Time now, const User& caller) {
   auto token = TRY(load_token(*store_, id));
   if (!token) {
-    return fail({.code = ErrorCode::kNotFound,
-                 .cause = "there is no token " + quote(id),
-                 .remedy = "`heddle token list` gives the ids"});
+    return not_found("there is no token " + quote(id), "`heddle token list` gives the ids");
   }
   token->revoked = true;
   Batch batch;

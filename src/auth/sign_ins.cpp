@@ -29,13 +29,8 @@ struct SignIns::Found {
 void describe_record(auto visit, record::Of<SignIns::Kept> auto& kept) {
   visit("user", kept.user);
   visit("group_names", kept.user.group_names);
-  visit("made", kept.made);
-  visit("expires", kept.expires);
-  visit("token_id", kept.token_id);
-  visit("token_expires", kept.token_expires);
-  visit("folder_token_hash", kept.folder_token_hash);
-  visit("over_tls", kept.over_tls);
-  visit("browser_uid", kept.browser_uid);
+  VISIT_MEMBERS(kept, made, expires, token_id, token_expires, folder_token_hash, over_tls,
+                browser_uid);
 }
 
 namespace {
@@ -51,27 +46,23 @@ Result<std::string> sign_in_entry(std::string_view kind, std::string_view secret
 }
 
 tl::unexpected<Error> signed_out(std::string cause) {
-  return fail({.code = ErrorCode::kUnauthenticated,
-               .cause = std::move(cause),
-               .remedy = "run `heddle ui` to sign in again"});
+  return unauthenticated(std::move(cause), "run `heddle ui` to sign in again");
 }
 
 // Any local user can read a code in the browser's command line, so knowing it is not enough.
 Result<> check_code_bearer(const SignIns::Kept& code, const SignInBrowser& browser) {
   if (browser.over_tls) {
     if (code.over_tls) return {};
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = "this code works only on the loopback port",
-                 .remedy = "open the link as it was printed, or use `heddle login` first"});
+    return forbidden("this code works only on the loopback port",
+                     "open the link as it was printed, or use `heddle login` first");
   }
   const std::optional<std::uint32_t> uid = browser.loopback_uid;
   if (uid && (*uid == 0 || *uid == code.user.uid || uid == code.browser_uid)) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = uid ? compose("this code is another user's, and the browser or its tunnel "
-                                      "runs as uid {}",
-                                      *uid)
-                            : "the kernel does not say whose browser this is",
-               .remedy = "run `heddle ui` as the user who runs the browser, or its SSH tunnel"});
+  return forbidden(uid ? compose("this code is another user's, and the browser or its tunnel "
+                                 "runs as uid {}",
+                                 *uid)
+                       : "the kernel does not say whose browser this is",
+                   "run `heddle ui` as the user who runs the browser, or its SSH tunnel");
 }
 
 AuditEntry session_entry(Time now, const char* action, User user) {

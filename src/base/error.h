@@ -39,9 +39,18 @@ class [[nodiscard]] Result : public tl::expected<T, Error> {
 
 inline tl::unexpected<Error> fail(Error error) { return tl::unexpected<Error>(std::move(error)); }
 
-inline tl::unexpected<Error> invalid(std::string cause, std::string remedy) {
-  return fail({.cause = std::move(cause), .remedy = std::move(remedy)});
+// A failure with no place, by its code: `return conflict("the job has ended", "submit it again")`.
+template <ErrorCode kCode>
+tl::unexpected<Error> fail_as(std::string cause, std::string remedy) {
+  return fail({.code = kCode, .cause = std::move(cause), .remedy = std::move(remedy)});
 }
+constexpr auto invalid = fail_as<ErrorCode::kInvalid>;
+constexpr auto conflict = fail_as<ErrorCode::kConflict>;
+constexpr auto forbidden = fail_as<ErrorCode::kForbidden>;
+constexpr auto unavailable = fail_as<ErrorCode::kUnavailable>;
+constexpr auto not_found = fail_as<ErrorCode::kNotFound>;
+constexpr auto too_large = fail_as<ErrorCode::kTooLarge>;
+constexpr auto unauthenticated = fail_as<ErrorCode::kUnauthenticated>;
 
 [[noreturn]] void abort_for(std::string_view invariant, std::source_location where);
 

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string_view>
 
+// Names the values of an enum that users or the store see, in their order.
+#define NAMES_OF(Enum, ...)                                                                        \
+  constexpr auto names_of(Enum /*tag*/) { return std::to_array<std::string_view>({__VA_ARGS__}); } \
+  static_assert(::heddle::Named<Enum>)
+
 namespace heddle {
 
-// An enum that users or the store see has a `names_of(Enum)` overload: an array of its names, in
-// the order of its values.
 template <class Enum>
 concept Named = requires(Enum value) { names_of(value); };
 

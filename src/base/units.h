@@ -30,4 +30,11 @@ constexpr double to_cores(std::int64_t millicores) {
 }
 constexpr std::int64_t to_mib_rounded_up(std::int64_t bytes) { return (bytes + kMiB - 1) / kMiB; }
 
+// What a tree of processes has used.
+struct Usage {
+  CpuTime cpu_time{};
+  std::int64_t memory_bytes = 0;
+  std::int64_t peak_memory_bytes = 0;
+};
+
 }  // namespace heddle

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "base/names.h"
 
 namespace heddle {
 
@@ -14,9 +14,7 @@ using Environment = std::map<std::string, std::string>;
 
 // How a request came in.
 enum class Way : std::uint8_t { kApi, kCli, kDashboard, kYarnRpc, kYarnRest };
-constexpr auto names_of(Way /*tag*/) {
-  return std::to_array<std::string_view>({"api", "cli", "dashboard", "yarn_rpc", "yarn_rest"});
-}
+NAMES_OF(Way, "api", "cli", "dashboard", "yarn_rpc", "yarn_rest");
 
 struct User {
   std::string name;

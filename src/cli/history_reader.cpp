@@ -36,10 +36,9 @@ Result<std::vector<HistoryJob>> fetch_history_jobs(Client& client, const History
       }
     }
     if (records > most_records) {
-      return fail({.code = ErrorCode::kTooLarge,
-                   .cause = compose("that span has more than the limit of {} jobs and attempts",
-                                    most_records),
-                   .remedy = "choose a shorter one"});
+      return too_large(
+          compose("that span has more than the limit of {} jobs and attempts", most_records),
+          "choose a shorter one");
     }
     cursor = std::move(page.next);
   }

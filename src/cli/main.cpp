@@ -5,7 +5,6 @@
 #include "api/wire/what_if.h"
 #include "cli/args/command_line.h"
 #include "cli/commands/commands.h"
-#include "cli/what_if.h"
 #include "os/console.h"
 #include "os/programs.h"
 #include "yarn/node/helper.h"

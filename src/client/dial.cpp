@@ -92,9 +92,7 @@ void DialRace::note_failure(const std::string& address, const Error& error) {
 }
 
 Error DialRace::give_up() {
-  for (const auto& runner : runners_) {
-    note_failure(runner->host(), {.cause = "it does not answer"});
-  }
+  for (const auto& runner : runners_) note_failure(runner->host(), {.cause = "it does not answer"});
   return {.code = met_stranger_ ? ErrorCode::kUnauthenticated : ErrorCode::kUnavailable,
           .cause = compose("no manager can be reached ({})", join(failures_, "; ")),
           .remedy = met_stranger_

@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +9,6 @@
 #include "base/text.h"
 #include "codec/fields.h"
 #include "config/daemon_config.h"
-#include "net/address.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/sockets.h"

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <vector>
+
 #include "codec/json.h"
 
 namespace heddle {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <boost/algorithm/string/replace.hpp>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "codec/fields.h"

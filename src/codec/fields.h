@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <nlohmann/json.hpp>
+
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"

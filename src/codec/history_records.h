@@ -8,9 +8,7 @@
 namespace heddle {
 
 void describe_record(auto visit, record::Of<HistoryAttempt> auto& attempt) {
-  visit("group", attempt.group);
-  visit("index", attempt.index);
-  visit("number", attempt.number);
+  VISIT_MEMBERS(attempt, group, index, number);
   visit("started_ms", attempt.started);
   visit("ended_ms", attempt.ended);
   visit("result", attempt.result);
@@ -19,22 +17,16 @@ void describe_record(auto visit, record::Of<HistoryAttempt> auto& attempt) {
 }
 
 void describe_record(auto visit, record::Of<HistoryJob> auto& job) {
-  visit("id", job.id);
-  visit("user", job.user);
-  visit("user_groups", job.user_groups);
-  visit("by_admin", job.by_admin);
+  VISIT_MEMBERS(job, id, user, user_groups, by_admin);
   visit("submitted_ms", job.submitted);
-  visit("spec", job.spec);
-  visit("priority", job.priority);
+  VISIT_MEMBERS(job, spec, priority);
   visit("started_ms", job.started);
   visit("ended_ms", job.ended);
-  visit("cancelled", job.cancelled);
-  visit("attempts", job.attempts);
+  VISIT_MEMBERS(job, cancelled, attempts);
 }
 
 void describe_record(auto visit, record::Of<HistoryPage> auto& page) {
-  visit("jobs", page.jobs);
-  visit("next", page.next);
+  VISIT_MEMBERS(page, jobs, next);
 }
 
 void describe_record(auto visit, record::Of<HistoryAccount> auto& account) {
@@ -46,9 +38,7 @@ void describe_record(auto visit, record::Of<HistoryAccount> auto& account) {
 void describe_record(auto visit, record::Of<HistoryFrame> auto& frame) {
   visit("from_ms", frame.from);
   visit("to_ms", frame.to);
-  visit("nodes", frame.nodes);
-  visit("lost_nodes", frame.lost_nodes);
-  visit("accounts", frame.accounts);
+  VISIT_MEMBERS(frame, nodes, lost_nodes, accounts);
 }
 
 }  // namespace heddle

@@ -1,6 +1,5 @@
 #include "codec/json.h"
 
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/names.h"
@@ -8,11 +7,8 @@
 
 namespace heddle {
 
-constexpr auto names_of(ErrorCode /*tag*/) {
-  return std::to_array<std::string_view>({"invalid", "too_large", "unauthenticated", "forbidden",
-                                          "not_found", "conflict", "no_space", "unavailable",
-                                          "system"});
-}
+NAMES_OF(ErrorCode, "invalid", "too_large", "unauthenticated", "forbidden", "not_found", "conflict",
+         "no_space", "unavailable", "system");
 
 Result<Json> parse_json(std::string_view written) try {
   return Json::parse(written);

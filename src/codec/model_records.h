@@ -10,33 +10,16 @@
 namespace heddle {
 
 void describe_record(auto visit, record::Of<User> auto& user) {
-  visit("name", user.name);
-  visit("uid", user.uid);
-  visit("gid", user.gid);
-  visit("groups", user.groups);
+  VISIT_MEMBERS(user, name, uid, gid, groups);
 }
 
 void describe_record(auto visit, record::Of<GroupSpec> auto& group) {
-  visit("name", group.name);
-  visit("count", group.count);
-  visit("command", group.command);
-  visit("millicores", group.millicores);
-  visit("memory_mib", group.memory_mib);
-  visit("resources", group.resources);
-  visit("labels", group.labels);
-  visit("tags", group.tags);
-  visit("avoid", group.avoid);
-  visit("with", group.with);
-  visit("spread", group.spread);
-  visit("max_per_node", group.max_per_node);
-  visit("prefer_nodes", group.prefer_nodes);
-  visit("preempt_cost", group.preempt_cost);
-  visit("ask", group.ask);
+  VISIT_MEMBERS(group, name, count, command, millicores, memory_mib, resources, labels, tags, avoid,
+                with, spread, max_per_node, prefer_nodes, preempt_cost, ask);
 }
 
 void describe_record(auto visit, record::Of<MasterSpec> auto& master) {
-  visit("external_id", master.external_id);
-  visit("submission", master.submission);
+  VISIT_MEMBERS(master, external_id, submission);
   visit("silence_limit_ms", master.silence_limit);
   visit("start_limit_ms", master.start_limit);
   visit("keeps_workers", master.keeps_workers);
@@ -44,13 +27,11 @@ void describe_record(auto visit, record::Of<MasterSpec> auto& master) {
 }
 
 void describe_record(auto visit, record::Of<MasterResult> auto& result) {
-  visit("succeeded", result.succeeded);
-  visit("message", result.message);
+  VISIT_MEMBERS(result, succeeded, message);
 }
 
 void describe_record(auto visit, record::Of<Holdings> auto& held) {
-  visit("mib_s", held.mib_s);
-  visit("core_s", held.core_s);
+  VISIT_MEMBERS(held, mib_s, core_s);
   visit("preempted_millicores", held.preempted.millicores);
   visit("preempted_mib", held.preempted.memory_mib);
   visit("preempted_tasks", held.preempted.tasks);
@@ -58,105 +39,64 @@ void describe_record(auto visit, record::Of<Holdings> auto& held) {
 }
 
 void describe_record(auto visit, record::Of<MasterStatus> auto& master) {
-  visit("number", master.number);
-  visit("serial", master.serial);
-  visit("avoided_nodes", master.avoided_nodes);
-  visit("result", master.result);
+  VISIT_MEMBERS(master, number, serial, avoided_nodes, result);
   visit("failures_ms", master.failures);
-  visit("notes", master.notes);
-  visit("held", master.held);
+  VISIT_MEMBERS(master, notes, held);
 }
 
 // Without `env`, which is large and seldom wanted, and so is stored apart.
 void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
-  visit("name", spec.name);
-  visit("queue", spec.queue);
-  visit("priority", spec.priority);
-  visit("cpu", spec.cpu);
-  visit("cpu_shares", spec.cpu_shares);
-  visit("cpu_cap_millicores", spec.cpu_cap_millicores);
+  VISIT_MEMBERS(spec, name, queue, priority, cpu, cpu_shares, cpu_cap_millicores);
   visit("time_limit_ms", spec.time_limit);
-  visit("retries", spec.retries);
-  visit("gang", spec.gang);
-  visit("fence", spec.fence);
-  visit("near", spec.near);
-  visit("prefer_near", spec.prefer_near);
+  VISIT_MEMBERS(spec, retries, gang, fence, near, prefer_near);
   visit("grace_ms", spec.grace);
-  visit("notice_signal", spec.notice_signal);
-  visit("io_read_bytes_per_s", spec.io_read_bytes_per_s);
-  visit("io_write_bytes_per_s", spec.io_write_bytes_per_s);
-  visit("max_processes", spec.max_processes);
-  visit("workdir", spec.workdir);
-  visit("umask", spec.umask);
-  visit("groups", spec.groups);
-  visit("master", spec.master);
+  VISIT_MEMBERS(spec, notice_signal, io_read_bytes_per_s, io_write_bytes_per_s, max_processes,
+                workdir, umask, groups, master);
 }
 
 void describe_record(auto visit, record::Of<Job> auto& job) {
-  visit("id", job.id);
-  visit("owner", job.owner);
+  VISIT_MEMBERS(job, id, owner);
   visit("submitted_ms", job.submitted);
-  visit("cpu", job.cpu);
-  visit("spec", job.spec);
+  VISIT_MEMBERS(job, cpu, spec);
 }
 
 void describe_record(auto visit, record::Of<GroupStatus> auto& group) {
-  visit("count", group.count);
-  visit("started", group.started);
-  visit("running", group.running);
-  visit("succeeded", group.succeeded);
-  visit("failed", group.failed);
-  visit("cancelled", group.cancelled);
+  VISIT_MEMBERS(group, count, started, running, succeeded, failed, cancelled);
 }
 
 void describe_record(auto visit, record::Of<Failure> auto& failure) {
-  visit("exit_status", failure.exit_status);
-  visit("message", failure.message);
+  VISIT_MEMBERS(failure, exit_status, message);
 }
 
 void describe_record(auto visit, record::Of<GangStatus> auto& gang) {
-  visit("number", gang.number);
-  visit("failures", gang.failures);
-  visit("false_starts", gang.false_starts);
-  visit("fate", gang.fate);
+  VISIT_MEMBERS(gang, number, failures, false_starts, fate);
 }
 
 void describe_record(auto visit, record::Of<Losses> auto& losses) {
-  visit("preemptions", losses.preemptions);
-  visit("work_core_s", losses.work_core_s);
+  VISIT_MEMBERS(losses, preemptions, work_core_s);
 }
 
 void describe_record(auto visit, record::Of<Notice> auto& notice) {
-  visit("taker", notice.taker);
-  visit("taker_queue", notice.taker_queue);
-  visit("ground", notice.ground);
+  VISIT_MEMBERS(notice, taker, taker_queue, ground);
   visit("given_ms", notice.given);
   visit("kill_at_ms", notice.kill_at);
   visit("called_off", notice.called_off);
 }
 
 void describe_record(auto visit, record::Of<JobStatus> auto& status) {
-  visit("state", status.state);
-  visit("priority", status.priority);
-  visit("cpu_shares", status.cpu_shares);
-  visit("cancelling", status.cancelling);
+  VISIT_MEMBERS(status, state, priority, cpu_shares, cancelling);
   visit("expiry_ms", status.expiry);
   visit("waiting_since_ms", status.waiting_since);
   visit("started_ms", status.started);
   visit("ended_ms", status.ended);
   visit("attempts", status.attempts);
   visit("cpu_us", status.cpu_time);
-  visit("first_failure", status.first_failure);
-  visit("groups", status.groups);
-  visit("master", status.master);
-  visit("gang", status.gang);
-  visit("losses", status.losses);
+  VISIT_MEMBERS(status, first_failure, groups, master, gang, losses);
 }
 
 void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
   static const Outcome kUsual;
-  visit("exit_code", outcome.exit_code);
-  visit("signal", outcome.signal);
+  VISIT_MEMBERS(outcome, exit_code, signal);
   visit("interrupted", outcome.interrupted, kUsual.interrupted);
   visit("out_of_memory", outcome.out_of_memory, kUsual.out_of_memory);
   visit("cpu_us", outcome.cpu_time, kUsual.cpu_time);
@@ -182,12 +122,9 @@ void describe_record(auto visit, record::Of<Attempt> auto& attempt) {
   visit("started_ms", attempt.started);
   visit("master_number", attempt.master_number, kUsual.master_number);
   visit("launched", attempt.launched, kUsual.launched);
-  visit("state", attempt.state);
-  visit("reason", attempt.reason);
-  visit("notice", attempt.notice);
+  VISIT_MEMBERS(attempt, state, reason, notice);
   visit("checkpointed_ms", attempt.checkpointed);
-  visit("preempt_cost", attempt.preempt_cost);
-  visit("outcome", attempt.outcome);
+  VISIT_MEMBERS(attempt, preempt_cost, outcome);
   visit("message", attempt.message, kUsual.message);
 }
 
@@ -196,19 +133,11 @@ void describe_record(auto visit, record::Of<NodeSpec> auto& node) {
   visit("millicores", node.capacity.millicores);
   visit("memory_mib", node.capacity.memory_mib);
   visit("max_tasks", node.capacity.tasks);
-  visit("resources", node.resources);
-  visit("labels", node.labels);
-  visit("rack", node.rack);
-  visit("zone", node.zone);
-  visit("address", node.address);
-  visit("yarn_port", node.yarn_port);
-  visit("kind", node.kind);
-  visit("web_port", node.web_port);
+  VISIT_MEMBERS(node, resources, labels, rack, zone, address, yarn_port, kind, web_port);
 }
 
 void describe_record(auto visit, record::Of<NodeRecord> auto& node) {
-  visit("spec", node.spec);
-  visit("key", node.key);
+  VISIT_MEMBERS(node, spec, key);
   visit("timeout_ms", node.timeout);
   visit("lost", node.is_lost);
   visit("draining", node.is_draining);

@@ -8,6 +8,9 @@
 // `visit(name, member, its_default)`, a member that has that value is left out. Reading calls the
 // overload once for each name that it finds, so the overload must itself change nothing.
 
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
@@ -19,6 +22,11 @@
 #include "codec/json.h"
 #include "codec/json_cursor.h"
 #include "codec/json_writer.h"
+
+// Visits each member under its own name. To rename such a member, spell its old name in a `visit`.
+#define VISIT_MEMBERS(value, ...) \
+  BOOST_PP_SEQ_FOR_EACH(HEDDLE_VISIT_MEMBER, value, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+#define HEDDLE_VISIT_MEMBER(round, value, member) visit(BOOST_PP_STRINGIZE(member), (value).member);
 
 namespace heddle::record {
 

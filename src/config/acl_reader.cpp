@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "codec/fields.h"
-
 namespace heddle {
 namespace {
 

@@ -1,6 +1,5 @@
 #include "config/cluster_config.h"
 
-#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -9,7 +8,7 @@
 #include "config/placement_reader.h"
 #include "config/queue_reader.h"
 #include "config/quota_check.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle {
 namespace {

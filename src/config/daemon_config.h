@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "base/units.h"
 #include "codec/json.h"
 #include "core/model/cluster.h"
 #include "core/model/etcd_settings.h"
 #include "core/model/retention.h"
-#include "net/subnet.h"
+#include "net/address.h"
 
 namespace heddle {
 
@@ -51,9 +52,7 @@ struct ManagerConfig {
 
 // Which of YARN's schedulers the REST API describes the queues as.
 enum class RestScheduler : std::uint8_t { kCapacity, kFair };
-constexpr auto names_of(RestScheduler /*tag*/) {
-  return std::to_array<std::string_view>({"capacity", "fair"});
-}
+NAMES_OF(RestScheduler, "capacity", "fair");
 
 struct YarnConfig {
   std::int64_t port = 8032;
@@ -94,5 +93,9 @@ Result<DaemonConfig> load_daemon_config(const std::string& path);
 std::vector<std::string> warn_of_config(const DaemonConfig& config);
 // Refuses a config that differs from the running one in a setting that is read only at the start.
 Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wanted);
+
+// The tables [etcd] and [history].
+Result<EtcdSettings> as_etcd(const Json& table);
+Result<Retention> as_retention(const Json& table);
 
 }  // namespace heddle

@@ -5,7 +5,7 @@
 
 #include "codec/fields.h"
 #include "config/acl_reader.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle {
 namespace {

@@ -5,11 +5,9 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "codec/fields.h"
 #include "codec/json.h"
 #include "codec/money_files.h"
 #include "config/acl_reader.h"
-#include "core/model/queue.h"
 
 namespace heddle {
 namespace {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "codec/fields.h"
 #include "config/cluster_config.h"
 

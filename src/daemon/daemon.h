@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,9 +13,16 @@
 #include "cli/args/options.h"
 #include "config/daemon_config.h"
 #include "daemon/state_folder.h"
+#include "net/http/http.h"
 #include "os/fd.h"
 
 namespace heddle {
+
+// The commands for which `heddle` runs `heddled`. Each returns the program's exit status.
+Result<int> up_command(const Options& options);
+Result<int> manager_command(const Options& options);
+Result<int> agent_command(const Options& options);
+Result<int> store_command(const Options& options);
 
 // Stops the daemon as SIGTERM does with --keep-tasks.
 constexpr int kRestartSignal = SIGUSR2;
@@ -39,5 +47,20 @@ Result<Fd> listen_for(const Port& port, const Options& options, const StateFolde
 // own.
 Result<std::vector<Fd>> listen_for_yarn(const YarnConfig& config, const std::string& host,
                                         const Options& options, const StateFolder& folder);
+
+// A daemon's plain HTTP: the API on 127.0.0.1 and, with a rest_port, YARN's reads on `listen`.
+class HttpPorts {
+ public:
+  static Result<HttpPorts> open(const DaemonConfig& config, const std::string& listen,
+                                const Options& options, const StateFolder& folder);
+
+  [[nodiscard]] std::uint16_t api_port() const;
+  [[nodiscard]] Subscription serve(EventLoop& loop, const HttpHandler& handler) const;
+
+ private:
+  Fd api_;
+  std::optional<Fd> rest_;
+  std::vector<std::string> names_;
+};
 
 }  // namespace heddle

@@ -1,7 +1,6 @@
 #include "daemon/leader.h"
 
 #include "api/dashboard.h"
-#include "daemon/config_changes.h"
 #include "os/log.h"
 #include "yarn/proxy/proxy.h"
 

@@ -12,7 +12,7 @@
 #include "yarn/records/site.h"
 #include "yarn/rest/service.h"
 #include "yarn/rm/clients/client_protocol.h"
-#include "yarn/rm/masters/master_launch.h"
+#include "yarn/rm/masters/master_protocol.h"
 
 namespace heddle {
 

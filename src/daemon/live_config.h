@@ -7,6 +7,9 @@
 
 #include "api/api.h"
 #include "config/daemon_config.h"
+#include "core/model/accounting.h"
+#include "core/model/cluster.h"
+#include "core/model/retention.h"
 
 namespace heddle {
 
@@ -42,5 +45,15 @@ class LiveConfig {
   std::optional<std::string> replayed_toml_;  // Made when it is first asked for.
   NodeSpec node_;
 };
+
+// The parts of a config whose values go into the audit log. They hold no secret.
+struct AuditedConfig {
+  const ClusterSpec& cluster;
+  const Retention& history;
+};
+
+// With the settings that differ, up to a limit.
+AuditedChange audited_reload(const std::string& path, const AuditedConfig& before,
+                             const AuditedConfig& after);
 
 }  // namespace heddle

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/args/command_line.h"
-#include "daemon/commands.h"
+#include "daemon/daemon.h"
 #include "os/console.h"
 #include "yarn/localize/localizer.h"
 #include "yarn/node/helper.h"

@@ -8,7 +8,6 @@
 #include "os/log.h"
 #include "os/sockets.h"
 #include "yarn/ipc/tokens.h"
-#include "yarn/proxy/proxy.h"
 #include "yarn/rm/serve.h"
 
 namespace heddle {

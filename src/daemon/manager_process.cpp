@@ -4,7 +4,6 @@
 
 #include "agent/cgroups/machine.h"
 #include "base/text.h"
-#include "daemon/commands.h"
 #include "net/http/server/server.h"
 #include "os/console.h"
 #include "os/identity.h"

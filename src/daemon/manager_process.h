@@ -7,7 +7,6 @@
 #include "agent_link/calls/calls.h"
 #include "auth/authentication.h"
 #include "daemon/daemon.h"
-#include "daemon/http_ports.h"
 #include "daemon/live_config.h"
 #include "manager/metrics/counters.h"
 #include "store/etcd/election.h"

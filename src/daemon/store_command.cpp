@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "config/daemon_config.h"
-#include "daemon/commands.h"
+#include "daemon/daemon.h"
 #include "daemon/state_folder.h"
 #include "os/console.h"
 #include "os/files.h"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/model/cluster.h"
-#include "core/model/job.h"
 #include "store/store.h"
 
 namespace heddle {

@@ -1,6 +1,5 @@
 #include "manager/manager.h"
 
-#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -230,14 +229,11 @@ void Manager::flush() {
 Result<JobRecord> Manager::get_job(const User& caller, JobId id) {
   std::optional<JobRecord> record = TRY(store_.find_job(id));
   if (!record && id > JobId{} && id <= TRY(store_.last_job())) {
-    return fail({.code = ErrorCode::kNotFound,
-                 .cause = compose("job {} has expired", raw(id)),
-                 .remedy = "[history] in the config says how long finished jobs are kept"});
+    return not_found(compose("job {} has expired", raw(id)),
+                     "[history] in the config says how long finished jobs are kept");
   }
   if (!record) {
-    return fail({.code = ErrorCode::kNotFound,
-                 .cause = compose("there is no job {}", raw(id)),
-                 .remedy = "`heddle jobs --all` lists the ids"});
+    return not_found(compose("there is no job {}", raw(id)), "`heddle jobs --all` lists the ids");
   }
   TRY(check_access(cluster_, caller, *record->job));
   return *std::move(record);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "base/user.h"
 #include "core/lifecycle/control.h"
 #include "core/model/node_link.h"
 #include "manager/node_links.h"
@@ -140,5 +142,13 @@ class Manager {
   std::optional<Error> store_failure_;
   Duration stored_timeout_;  // The record of each node that is connected has at least this.
 };
+
+struct Reloaded {
+  std::string path;
+  std::vector<std::string> warnings;
+};
+
+// Has the daemon read its config file again. `caller` is for the audit log.
+using Reload = std::function<Result<Reloaded>(const User& caller)>;
 
 }  // namespace heddle

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "manager/manager.h"
 #include "os/event_loop.h"

@@ -14,7 +14,7 @@ namespace heddle {
 // there is no work, and nothing ever waits for one.
 class BlockingPool {
  public:
-  // Runs on the loop's thread, unless the BlockingPool are gone by then.
+  // Runs on the loop's thread, unless the pool is gone by then.
   using Report = std::function<void()>;
   // Runs on another thread, so it must own all that it touches.
   using Call = std::function<Report()>;

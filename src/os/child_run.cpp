@@ -6,7 +6,6 @@
 #include <csignal>
 #include <thread>
 
-#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "os/files.h"

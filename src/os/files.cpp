@@ -85,11 +85,8 @@ Result<> write_all(int file, std::string_view bytes, std::string_view place) {
 Result<> replace_file(const std::string& path, std::string_view bytes,
                       const std::optional<FileAccess>& access) {
   const std::string draft = path + ".new";
-  // Others may be able to write in the folder of a file that is for them, so its draft is made
-  // anew.
-  if (access) ::unlink(draft.c_str());
-  const Fd file =
-      TRY(open_file(draft, O_WRONLY | O_CREAT | O_NOFOLLOW | (access ? O_EXCL : O_TRUNC)));
+  ::unlink(draft.c_str());  // One that is left over may be open to others.
+  const Fd file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
   if (access) std::ignore = ::fchown(file.get(), access->owner, access->group);  // Needs root.
   TRY(write_all(file.get(), bytes, path));
   if ((access && ::fchmod(file.get(), access->mode) != 0) || ::fdatasync(file.get()) != 0 ||

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <optional>
+
 #include "base/error.h"
 #include "os/fd.h"
 

@@ -21,9 +21,8 @@ std::string user_name(uid_t uid) {
 
 Result<User> user_from(const passwd* entry, const std::string& asked_for) {
   if (entry == nullptr) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = "this machine has no user " + quote(asked_for),
-                 .remedy = "have an administrator make the account"});
+    return forbidden("this machine has no user " + quote(asked_for),
+                     "have an administrator make the account");
   }
   User user{.name = entry->pw_name,
             .uid = entry->pw_uid,

@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include <sys/wait.h>
+
 #include "base/signals.h"
 #include "base/text.h"
 #include "os/files.h"

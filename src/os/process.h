@@ -9,6 +9,7 @@
 
 #include <spawn.h>
 #include <csignal>
+
 #include "base/error.h"
 #include "base/user.h"
 #include "os/fd.h"

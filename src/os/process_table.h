@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "base/usage.h"
+#include "base/units.h"
 
 namespace heddle {
 

@@ -13,6 +13,7 @@
 
 #include <array>
 #include <cstring>
+
 #include "base/text.h"
 #include "os/files.h"
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <utility>
+
 #include "base/error.h"
 #include "os/fd.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "sim/snapshot.h"
+#include "codec/json_values.h"
 
 namespace heddle::sim {
 namespace {
@@ -85,7 +85,7 @@ void Agents::give_notice(AttemptId id) {
     fields.update({{"taker", recorder_.job(notice.taker).name},
                    {"taker_queue", notice.taker_queue},
                    {"ground", name_of(notice.ground)},
-                   {"kill_at", json_number(to_seconds(notice.kill_at.time_since_epoch()))}});
+                   {"kill_at", plain_number(to_seconds(notice.kill_at.time_since_epoch()))}});
     return fields;
   });
   if (task.due && task.due->how == Ending::kSaved) return;

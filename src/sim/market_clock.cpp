@@ -1,7 +1,5 @@
 #include "sim/market_clock.h"
 
-#include <algorithm>
-
 namespace heddle::sim {
 namespace {
 

@@ -1,9 +1,7 @@
 #include "sim/settings.h"
 
-#include <algorithm>
-
 #include "config/cluster_config.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle::sim {
 namespace {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 
+#include "base/names.h"
 #include "codec/fields.h"
 #include "config/toml_file.h"
 #include "core/model/cluster.h"
@@ -14,9 +14,7 @@ namespace heddle::sim {
 
 // Policies by their names in the literature on traces.
 enum class Preset : std::uint8_t { kFcfs, kEasy, kTurnaround, kFair };
-constexpr auto names_of(Preset /*tag*/) {
-  return std::to_array<std::string_view>({"fcfs", "easy", "turnaround", "fair"});
-}
+NAMES_OF(Preset, "fcfs", "easy", "turnaround", "fair");
 
 // The queues that a workload runs under. They are changed as an administrator would: by editing
 // the document and reading all of it again, so that inheritance and every check apply.

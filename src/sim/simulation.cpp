@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "sim/snapshot.h"
 #include "sim/step_player.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "codec/json_values.h"
 #include "core/market/publication.h"
 
 namespace heddle::sim {
@@ -13,7 +14,7 @@ namespace {
 Json amounts_json(const Amounts& amounts) {
   Json object{{"cores", 0}, {"memory_mib", 0}};
   for (const auto& [name, amount] : amounts) {
-    object[name == kMemory ? "memory_mib" : name] = json_number(std::round(amount * 1000) / 1000);
+    object[name == kMemory ? "memory_mib" : name] = plain_number(std::round(amount * 1000) / 1000);
   }
   return object;
 }
@@ -63,10 +64,10 @@ Json take_snapshot(const ClusterView& view, const History& history, Time now) {
   if (view.market().spec() != nullptr) {
     const MarketView market = view.market().view();
     shares = shares_string(market);
-    price = json_number(to_credits(market.price));
+    price = plain_number(to_credits(market.price));
     for (const AccountView& account : market.accounts) {
-      queues[account.queue].update({{"budget", json_number(to_credits(account.balance))},
-                                    {"rate", json_number(to_credits(account.bid))}});
+      queues[account.queue].update({{"budget", plain_number(to_credits(account.balance))},
+                                    {"rate", plain_number(to_credits(account.bid))}});
     }
   }
   Json jobs = Json::object();
@@ -86,12 +87,6 @@ Json take_snapshot(const ClusterView& view, const History& history, Time now) {
           {"jobs", std::move(jobs)},
           {"shares", std::move(shares)},
           {"price", std::move(price)}};
-}
-
-Json json_number(double value) {
-  constexpr double kLargestExact = 0x1p53;
-  const bool is_whole = value == std::floor(value) && std::abs(value) < kLargestExact;
-  return is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
 }  // namespace heddle::sim

@@ -16,7 +16,4 @@ std::optional<std::string> why_waiting(const ClusterView& view, const History& h
 // The fields of a `snapshot` event.
 Json take_snapshot(const ClusterView& view, const History& history, Time now);
 
-// An integer where it is whole, so that readers with strict types can compare it.
-Json json_number(double value);
-
 }  // namespace heddle::sim

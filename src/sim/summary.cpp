@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "codec/json_values.h"
 #include "core/lifecycle/rules/made_queues.h"
 #include "core/market/market_view.h"
 #include "sim/snapshot.h"
@@ -49,9 +50,9 @@ class Tally {
             {"never_started", jobs_ - std::ssize(waits_)},
             {"rejected", rejected_},
             {"preemptions", losses_.preemptions},
-            {"lost_work_core_s", json_number(std::round(losses_.work_core_s * 1000) / 1000)},
-            {"total_wait_s", json_number(total_ms / 1000)},
-            {"mean_wait_s", json_number(ratio(total_ms / 1000, started))},
+            {"lost_work_core_s", plain_number(std::round(losses_.work_core_s * 1000) / 1000)},
+            {"total_wait_s", plain_number(total_ms / 1000)},
+            {"mean_wait_s", plain_number(ratio(total_ms / 1000, started))},
             {"median_wait_s", percentile(50)},
             {"p95_wait_s", percentile(95)},
             {"max_wait_s", percentile(100)},
@@ -64,7 +65,7 @@ class Tally {
   // By nearest rank.
   [[nodiscard]] Json percentile(std::size_t percent) const {
     if (waits_.empty()) return 0;
-    return json_number(to_seconds(waits_[(((waits_.size() * percent) + 99) / 100) - 1]));
+    return plain_number(to_seconds(waits_[(((waits_.size() * percent) + 99) / 100) - 1]));
   }
 
   std::int64_t jobs_ = 0;
@@ -77,7 +78,7 @@ class Tally {
   Losses losses_;
 };
 
-Json credits_json(MoneySum amount) { return json_number(to_credits(amount)); }
+Json credits_json(MoneySum amount) { return plain_number(to_credits(amount)); }
 
 Json summarize_market(const std::vector<MarketSample>& samples) {
   Json market{{"queues", Json::object()}, {"timeline", Json::array()}};
@@ -92,11 +93,11 @@ Json summarize_market(const std::vector<MarketSample>& samples) {
     Json queues = Json::object();
     for (const MarketSample::Account& account : sample.accounts) {
       queues[account.queue] = {
-          {"share_percent", json_number(static_cast<double>(100 * account.share) / kWholeShare)},
+          {"share_percent", plain_number(static_cast<double>(100 * account.share) / kWholeShare)},
           {"spent", credits_json(account.spent)},
           {"budget", credits_json(account.balance)}};
     }
-    market["timeline"].push_back({{"t", json_number(to_seconds(sample.at.time_since_epoch()))},
+    market["timeline"].push_back({{"t", plain_number(to_seconds(sample.at.time_since_epoch()))},
                                   {"price", credits_json(sample.price)},
                                   {"queues", std::move(queues)}});
   }
@@ -133,7 +134,7 @@ Json summarize(const History& history) {
     if (path != kRootPath) summary["queues"][std::string(path)] = tally.figures(history.offered);
   }
   summary["tasks_started"] = history.tasks_started;
-  summary["span_s"] = json_number(to_seconds(history.end - history.begin));
+  summary["span_s"] = plain_number(to_seconds(history.end - history.begin));
   if (!history.market.empty()) summary["market"] = summarize_market(history.market);
   return summary;
 }

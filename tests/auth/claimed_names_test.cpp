@@ -1,6 +1,5 @@
 #include "auth/claimed_names.h"
 #include "core/lifecycle/access.h"
-#include "core/lifecycle/rules/unproven_names.h"
 #include "support/child.h"
 #include "support/unit/unit_test.h"
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "config/store_config.h"
+#include "config/daemon_config.h"
 #include "core/lifecycle/rules/expiry_rule.h"
 #include "os/files.h"
 #include "store/sqlite/sqlite_store.h"

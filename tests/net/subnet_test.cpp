@@ -1,4 +1,4 @@
-#include "net/subnet.h"
+#include "net/address.h"
 #include "support/unit/unit_test.h"
 
 namespace heddle::testing {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "agent/cgroups/cgroup_fs.h"
-#include "core/model/enforcement.h"
+#include "core/model/node_link.h"
 
 namespace heddle {
 

@@ -9,53 +9,29 @@
 namespace heddle {
 
 void describe_record(auto visit, record::Of<Cgroup> auto& cgroup) {
-  visit("version", cgroup.version);
-  visit("cpu", cgroup.cpu);
-  visit("accounting", cgroup.accounting);
-  visit("memory", cgroup.memory);
-  visit("processes", cgroup.processes);
-  visit("io", cgroup.io);
+  VISIT_MEMBERS(cgroup, version, cpu, accounting, memory, processes, io);
 }
 
 void describe_record(auto visit, record::Of<TaskLimits> auto& limits) {
-  visit("memory_bytes", limits.memory_bytes);
-  visit("processes", limits.processes);
-  visit("cpu_weight", limits.cpu_weight);
-  visit("cpu_cap_millicores", limits.cpu_cap_millicores);
-  visit("io_read_bytes_per_s", limits.io_read_bytes_per_s);
-  visit("io_write_bytes_per_s", limits.io_write_bytes_per_s);
+  VISIT_MEMBERS(limits, memory_bytes, processes, cpu_weight, cpu_cap_millicores,
+                io_read_bytes_per_s, io_write_bytes_per_s);
 }
 
 void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
-  visit("user", order.user);
-  visit("command", order.command);
-  visit("env", order.env);
-  visit("input", order.input);
-  visit("workdir", order.workdir);
-  visit("umask", order.umask);
-  visit("open_files", order.open_files);
-  visit("first_to_lose_memory", order.first_to_lose_memory);
-  visit("notice_signal", order.notice_signal);
+  VISIT_MEMBERS(order, user, command, env, input, workdir, umask, open_files, first_to_lose_memory,
+                notice_signal);
   visit("grace_ms", order.grace);
-  visit("cgroup", order.cgroup);
-  visit("limits", order.limits);
-  visit("log_stem", order.log_stem);
-  visit("max_log_bytes", order.max_log_bytes);
-  visit("lease_file", order.lease_file);
+  VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, lease_file);
 }
 
 void describe_record(auto visit, record::Of<AttemptProgress> auto& progress) {
-  visit("supervisor", progress.supervisor);
-  visit("process_group", progress.process_group);
+  VISIT_MEMBERS(progress, supervisor, process_group);
   visit("reaped_before_us", progress.reaped_before);
   visit("outcome", progress.outcome);
 }
 
 void describe_record(auto visit, record::Of<AgentState> auto& state) {
-  visit("version", state.version);
-  visit("folder_id", state.folder_id);
-  visit("cgroup_name", state.cgroup_name);
-  visit("cgroup", state.cgroup);
+  VISIT_MEMBERS(state, version, folder_id, cgroup_name, cgroup);
 }
 
 namespace {

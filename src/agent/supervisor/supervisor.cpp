@@ -10,9 +10,7 @@
 #include <array>
 
 #include "agent/logs/task_log.h"
-#include "agent/supervisor/agent_files.h"
 #include "agent/supervisor/task_process.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "os/event_loop.h"
 #include "os/files.h"

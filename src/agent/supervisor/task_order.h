@@ -6,7 +6,6 @@
 
 #include "agent/cgroups/cgroup_fs.h"
 #include "agent/cgroups/task_cgroup.h"
-#include "core/model/job.h"
 #include "core/model/node_link.h"
 
 namespace heddle {

@@ -59,9 +59,7 @@ ManagerList::Try ManagerList::next(Duration now, std::uint32_t chance) {
 std::vector<std::string> ManagerList::addresses() const {
   std::vector<std::string> addresses;
   addresses.reserve(entries_.size());
-  for (const Entry& entry : entries_) {
-    addresses.push_back(entry.address);
-  }
+  for (const Entry& entry : entries_) addresses.push_back(entry.address);
   return addresses;
 }
 

@@ -7,10 +7,7 @@
 namespace heddle::agent_link {
 
 void describe_record(auto visit, record::Of<Membership> auto& membership) {
-  visit("key", membership.key);
-  visit("authority", membership.authority);
-  visit("certificate", membership.certificate);
-  visit("managers", membership.managers);
+  VISIT_MEMBERS(membership, key, authority, certificate, managers);
 }
 
 Result<Membership> load_membership(const std::string& path) {

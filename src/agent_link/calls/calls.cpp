@@ -5,14 +5,10 @@
 
 namespace heddle {
 
-void describe_record(auto visit, record::Of<AttemptId> auto& id) {
-  visit("job", id.job);
-  visit("serial", id.serial);
-}
+void describe_record(auto visit, record::Of<AttemptId> auto& id) { VISIT_MEMBERS(id, job, serial); }
 
 void describe_record(auto visit, record::Of<Ended> auto& ended) {
-  visit("attempt", ended.attempt);
-  visit("outcome", ended.outcome);
+  VISIT_MEMBERS(ended, attempt, outcome);
 }
 
 // Shows `visit` a stand-in for a member that has no JSON form of its own.
@@ -34,17 +30,12 @@ struct Held {
 };
 
 void describe_record(auto visit, record::Of<Held> auto& held) {
-  visit("attempt", held.attempt);
-  visit("outcome", held.outcome);
+  VISIT_MEMBERS(held, attempt, outcome);
 }
 
 void describe_record(auto visit, record::Of<NodeReport> auto& report) {
   using Attempts = decltype(NodeReport::attempts);
-  visit("spec", report.spec);
-  visit("accepts_tasks", report.accepts_tasks);
-  visit("trouble", report.trouble);
-  visit("last_logged_job", report.last_logged_job);
-  visit("applications", report.applications);
+  VISIT_MEMBERS(report, spec, accepts_tasks, trouble, last_logged_job, applications);
   visit_as(
       visit, "attempts", report.attempts,
       [](const Attempts& attempts) {
@@ -63,14 +54,11 @@ void describe_record(auto visit, record::Of<NodeReport> auto& report) {
 }
 
 void describe_record(auto visit, record::Of<Hello> auto& hello) {
-  visit("process", hello.process);
-  visit("report", hello.report);
+  VISIT_MEMBERS(hello, process, report);
 }
 
 void describe_record(auto visit, record::Of<Condition> auto& condition) {
-  visit("spec", condition.spec);
-  visit("accepts_tasks", condition.accepts_tasks);
-  visit("trouble", condition.trouble);
+  VISIT_MEMBERS(condition, spec, accepts_tasks, trouble);
 }
 
 void describe_record(auto visit, record::Of<AttemptUsage> auto& one) {
@@ -87,47 +75,35 @@ void describe_record(auto visit, record::Of<Ping> auto& ping) {
 }
 
 void describe_record(auto visit, record::Of<LogPiece> auto& piece) {
-  visit("stream", piece.stream);
-  visit("offset", piece.offset);
-  visit("bytes", piece.bytes);
+  VISIT_MEMBERS(piece, stream, offset, bytes);
 }
 
 void describe_record(auto visit, record::Of<LogRead> auto& read) {
-  visit("pieces", read.pieces);
-  visit("at_end", read.at_end);
+  VISIT_MEMBERS(read, pieces, at_end);
 }
 
 void describe_record(auto visit, record::Of<LogAnswer> auto& answer) {
-  visit("ticket", answer.ticket);
-  visit("reads", answer.reads);
+  VISIT_MEMBERS(answer, ticket, reads);
 }
 
 void describe_record(auto visit, record::Of<ToManager> auto& message) {
-  visit("number", message.number);
-  visit("hello", message.hello);
-  visit("condition", message.condition);
-  visit("ended", message.ended);
-  visit("ping", message.ping);
-  visit("logs", message.logs);
+  VISIT_MEMBERS(message, number, hello, condition, ended, ping, logs);
 }
 
 void describe_record(auto visit, record::Of<YarnContact> auto& contact) {
-  visit("port", contact.port);
-  visit("page_key", contact.page_key);
+  VISIT_MEMBERS(contact, port, page_key);
 }
 
 void describe_record(auto visit, record::Of<Pong> auto& pong) {
   visit("sent_ms", pong.sent);
   visit("node_timeout_ms", pong.node_timeout);
   visit("ping_every_ms", pong.ping_every);
-  visit("managers", pong.managers);
-  visit("yarn", pong.yarn);
+  VISIT_MEMBERS(pong, managers, yarn);
 }
 
 void describe_record(auto visit, record::Of<GangPlace> auto& place) {
   using Names = std::vector<std::string>;
-  visit("rank", place.rank);
-  visit("first_address", place.first_address);
+  VISIT_MEMBERS(place, rank, first_address);
   visit_as(
       visit, "nodes", place.nodes, [](const auto& nodes) { return Names(*nodes); },
       [](Names nodes) { return std::make_shared<const Names>(std::move(nodes)); });
@@ -153,27 +129,16 @@ void describe_record(auto visit, record::Of<Launch> auto& launch) {
         return whole;
       },
       [](WholeJob whole) { return std::make_shared<const Job>(std::move(whole.job)); });
-  visit("group", launch.group);
-  visit("index", launch.index);
-  visit("count", launch.count);
-  visit("number", launch.number);
-  visit("gpus", launch.gpus);
-  visit("gang", launch.gang);
-  visit("cpu_group", launch.cpu_group);
-  visit("cpu_weight", launch.cpu_weight);
-  visit("master_number", launch.master_number);
-  visit("request", launch.request);
+  VISIT_MEMBERS(launch, group, index, count, number, gpus, gang, cpu_group, cpu_weight,
+                master_number, request);
 }
 
 void describe_record(auto visit, record::Of<StopOrder> auto& order) {
-  visit("attempt", order.attempt);
-  visit("urgency", order.urgency);
+  VISIT_MEMBERS(order, attempt, urgency);
 }
 
 void describe_record(auto visit, record::Of<Leftovers> auto& leftovers) {
-  visit("logs", leftovers.logs);
-  visit("logs_before", leftovers.logs_before);
-  visit("applications", leftovers.applications);
+  VISIT_MEMBERS(leftovers, logs, logs_before, applications);
 }
 
 void describe_record(auto visit, record::Of<LogWant> auto& want) {
@@ -190,16 +155,8 @@ void describe_record(auto visit, record::Of<LogOrder> auto& order) {
 }
 
 void describe_record(auto visit, record::Of<ToAgent> auto& message) {
-  visit("number", message.number);
-  visit("pong", message.pong);
-  visit("weigh", message.weigh);
-  visit("start", message.start);
-  visit("stop", message.stop);
-  visit("warn", message.warn);
-  visit("dump_threads", message.dump_threads);
-  visit("forget", message.forget);
-  visit("discard", message.discard);
-  visit("read_logs", message.read_logs);
+  VISIT_MEMBERS(message, number, pong, weigh, start, stop, warn, dump_threads, forget, discard,
+                read_logs);
 }
 
 struct KnownUser {
@@ -212,24 +169,9 @@ void describe_record(auto visit, record::Of<KnownUser> auto& caller) {
 }
 
 void describe_record(auto visit, record::Of<HttpRequest> auto& request) {
-  visit("method", request.method);
-  visit("target", request.target);
-  visit("path", request.path);
-  visit("query", request.query);
-  visit("body", request.body);
-  visit("host", request.host);
-  visit("origin", request.origin);
-  visit("authorization", request.authorization);
-  visit("content_type", request.content_type);
-  visit("accept", request.accept);
-  visit("user_agent", request.user_agent);
-  visit("if_none_match", request.if_none_match);
-  visit("fetch_site", request.fetch_site);
-  visit("fetch_dest", request.fetch_dest);
-  visit("loopback_uid", request.loopback_uid);
-  visit("over_tls", request.over_tls);
-  visit("is_public", request.is_public);
-  visit("peer_host", request.peer_host);
+  VISIT_MEMBERS(request, method, target, path, query, body, host, origin, authorization,
+                content_type, accept, user_agent, if_none_match, fetch_site, fetch_dest,
+                loopback_uid, over_tls, is_public, peer_host);
   visit_as(
       visit, "peer", request.peer,
       [](const std::optional<User>& user) {
@@ -241,33 +183,21 @@ void describe_record(auto visit, record::Of<HttpRequest> auto& request) {
 }
 
 void describe_record(auto visit, record::Of<HttpResponse> auto& response) {
-  visit("status", response.status);
-  visit("body", response.body);
-  visit("content_type", response.content_type);
-  visit("location", response.location);
-  visit("sandboxed", response.sandboxed);
-  visit("headers", response.headers);
+  VISIT_MEMBERS(response, status, body, content_type, location, sandboxed, headers);
 }
 
 void describe_record(auto visit, record::Of<ManagerEndpoints> auto& manager) {
-  visit("agents", manager.agents);
-  visit("https", manager.https);
-  visit("yarn", manager.yarn);
+  VISIT_MEMBERS(manager, agents, https, yarn);
 }
 
 namespace agent_link {
 
 void describe_record(auto visit, record::Of<Enrolment> auto& enrolment) {
-  visit("name", enrolment.name);
-  visit("public_key", enrolment.public_key);
-  visit("token", enrolment.token);
+  VISIT_MEMBERS(enrolment, name, public_key, token);
 }
 
 void describe_record(auto visit, record::Of<Proclamation> auto& proclamation) {
-  visit("agents", proclamation.agents);
-  visit("authority_key", proclamation.authority_key);
-  visit("authority_certificate", proclamation.authority_certificate);
-  visit("managers", proclamation.managers);
+  VISIT_MEMBERS(proclamation, agents, authority_key, authority_certificate, managers);
 }
 
 namespace {
@@ -299,11 +229,10 @@ Result<Message> from_wire(std::string_view bytes) try {
   whole.expect_end();
   const std::int64_t version = envelope.version.value();
   if (version != kLinkVersion) {
-    return fail({.code = ErrorCode::kConflict,
-                 .cause = compose("a message in version {} of the cluster's protocol reached "
-                                  "heddle {}, which speaks version {}",
-                                  version, kVersion, kLinkVersion),
-                 .remedy = "run releases that speak the same version on all machines"});
+    return conflict(compose("a message in version {} of the cluster's protocol reached "
+                            "heddle {}, which speaks version {}",
+                            version, kVersion, kLinkVersion),
+                    "run releases that speak the same version on all machines");
   }
   Message message;
   JsonCursor json(bytes);

@@ -8,7 +8,6 @@
 
 #include "agent_link/messages.h"
 #include "base/error.h"
-#include "core/model/manager_endpoints.h"
 #include "net/http/http.h"
 
 namespace heddle::agent_link {

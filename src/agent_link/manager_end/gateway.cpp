@@ -91,9 +91,8 @@ class Gateway {
                                [this, id] { end(id, invalid("no request came", "send one")); });
     if (method == kEnroll) return &Gateway::enroll;
     if (method == kForward) return &Gateway::answer_forwarded;
-    return fail({.code = ErrorCode::kConflict,
-                 .cause = "this manager has no call " + quote(method),
-                 .remedy = "upgrade the managers before the agents"});
+    return conflict("this manager has no call " + quote(method),
+                    "upgrade the managers before the agents");
   }
 
   [[nodiscard]] Result<tls::Certificate> verify(const Call& call) const {
@@ -123,9 +122,7 @@ class Gateway {
     if (wanted.token.empty()) {
       const tls::Certificate shown = TRY(verify(calls_.at(id)));
       if (shown.name != name || shown.public_key != wanted.public_key) {
-        return fail({.code = ErrorCode::kForbidden,
-                     .cause = "an agent can renew only its own certificate",
-                     .remedy = "join with --token"});
+        return forbidden("an agent can renew only its own certificate", "join with --token");
       }
       TRY(leader_.manager.view().check_node({.spec = {.name = name}, .key = key}));
     } else {
@@ -171,10 +168,8 @@ class Gateway {
     const std::optional<AttemptId> id = attempt_in(request.path);
     const RunningAttempt* const attempt = id ? view.find_running(*id) : nullptr;
     if (attempt != nullptr && view.spec_of_node(attempt->node).name == node.name) return {};
-    return fail(
-        {.code = ErrorCode::kForbidden,
-         .cause = compose("the request is not about a task that runs on {}", quote(node.name)),
-         .remedy = "call this from inside a running task"});
+    return forbidden(compose("the request is not about a task that runs on {}", quote(node.name)),
+                     "call this from inside a running task");
   }
 
   void answer(CallId id, std::string message) {

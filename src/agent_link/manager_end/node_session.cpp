@@ -123,12 +123,9 @@ Result<> NodeSession::join() {
   TRY(all_.manager_.view().check_node(report_));
   if (const auto other = all_.joined_.find(name_); other != all_.joined_.end()) {
     if (other->second->process_ != process_) {
-      return fail(
-          {.code = ErrorCode::kUnavailable,
-           .cause =
-               compose("another agent is connected as {}, with the same certificate", quote(name_)),
-           .remedy =
-               "if this folder is a copy of that one's, empty it and join under another name"});
+      return unavailable(
+          compose("another agent is connected as {}, with the same certificate", quote(name_)),
+          "if this folder is a copy of that one's, empty it and join under another name");
     }
     NodeSession& older = *other->second;
     older.leave();
@@ -153,10 +150,9 @@ Result<> NodeSession::join() {
 
 Result<> NodeSession::take_spec(NodeSpec spec) {
   if (spec.name != name_) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = compose("this agent's certificate is for {}, so it cannot speak for {}",
-                                  quote(name_), quote(spec.name)),
-                 .remedy = "keep the name, or join under the new one with --token"});
+    return forbidden(compose("this agent's certificate is for {}, so it cannot speak for {}",
+                             quote(name_), quote(spec.name)),
+                     "keep the name, or join under the new one with --token");
   }
   if (spec.address.empty()) spec.address = host_;
   report_.spec = std::move(spec);

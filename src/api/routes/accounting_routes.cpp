@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -88,9 +87,8 @@ Result<AuditQuery> read_audit_query(Call& call) {
   if (is_admin_of(call.api.manager.view().cluster(), call.caller, kRootQueue)) return query;
   query.uid = call.caller.uid;
   if (query.user.empty() || query.user == call.caller.name) return query;
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = "only an administrator may see what others have changed",
-               .remedy = "leave out the user, to see your own changes"});
+  return forbidden("only an administrator may see what others have changed",
+                   "leave out the user, to see your own changes");
 }
 
 Result<> read_grouping(const std::string& by, UsageQuery& query) {

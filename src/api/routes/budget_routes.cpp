@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/routes.h"
-#include "api/views/budget_views.h"
+#include "api/views/accounting_views.h"
 #include "api/wire/report_text.h"
 #include "codec/fields.h"
 #include "codec/money_files.h"

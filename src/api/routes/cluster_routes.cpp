@@ -2,7 +2,7 @@
 
 #include "api/routes/routes.h"
 #include "api/views/views.h"
-#include "api/wire/json_values.h"
+#include "codec/json_values.h"
 #include "core/lifecycle/access.h"
 
 namespace heddle {

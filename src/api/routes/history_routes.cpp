@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/routes.h"
-#include "api/wire/json_values.h"
 #include "api/wire/what_if.h"
 #include "base/units.h"
 #include "codec/fields.h"
 #include "codec/history_records.h"
+#include "codec/json_values.h"
 #include "core/lifecycle/access.h"
 #include "manager/history/history_pages.h"
 #include "os/child_run.h"
@@ -80,10 +80,8 @@ Handled get_history_jobs(Call& call) {
 Handled run_what_if(Call& call) {
   TRY(check_may_replay(call));
   if (call.api.what_ifs.use_count() > kMostWhatIfsAtOnce) {
-    return fail(
-        {.code = ErrorCode::kUnavailable,
-         .cause = compose("{} replays are under way, which is the limit", kMostWhatIfsAtOnce),
-         .remedy = "try again when one is through"});
+    return unavailable(compose("{} replays are under way, which is the limit", kMostWhatIfsAtOnce),
+                       "try again when one is through");
   }
   return run_child(call.api.loop,
                    {TRY(client_program()), std::string(kWhatIfFlag), call.api.folder},

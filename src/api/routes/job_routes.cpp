@@ -3,11 +3,11 @@
 
 #include "api/routes/routes.h"
 #include "api/views/views.h"
-#include "api/wire/json_values.h"
 #include "auth/origins.h"
 #include "base/text.h"
 #include "codec/fields.h"
 #include "codec/job_reader.h"
+#include "codec/json_values.h"
 #include "core/lifecycle/access.h"
 
 namespace heddle {

@@ -3,7 +3,7 @@
 #include "api/log_page.h"
 #include "api/routes/routes.h"
 #include "api/views/views.h"
-#include "api/wire/json_values.h"
+#include "codec/json_values.h"
 #include "manager/node_managers.h"
 
 namespace heddle {

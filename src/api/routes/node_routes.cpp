@@ -2,8 +2,8 @@
 
 #include "api/routes/routes.h"
 #include "api/views/views.h"
-#include "api/wire/json_values.h"
 #include "codec/fields.h"
+#include "codec/json_values.h"
 #include "core/lifecycle/access.h"
 #include "manager/audited_changes.h"
 

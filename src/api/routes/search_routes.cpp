@@ -4,7 +4,7 @@
 #include "api/routes/routes.h"
 #include "api/views/views.h"
 #include "base/text.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 #include "manager/history/job_search.h"
 #include "manager/job_reach.h"
 

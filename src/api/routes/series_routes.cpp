@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "api/routes/routes.h"
-#include "api/wire/json_values.h"
+#include "codec/json_values.h"
 #include "manager/metrics/monitor.h"
 
 namespace heddle {

@@ -2,11 +2,11 @@
 
 #include <limits>
 
-#include "api/wire/json_values.h"
 #include "auth/origins.h"
 #include "auth/sign_ins.h"
 #include "base/text.h"
 #include "codec/fields.h"
+#include "codec/json_values.h"
 
 namespace heddle {
 namespace {
@@ -28,9 +28,8 @@ Result<> check_session_may(const HttpRequest& request, std::string_view route) {
       request.method == "POST" &&
       (route == "/api/v1/tokens" || route == "/api/v1/sessions" || route == "/api/v1/jobs");
   if (!mints || !shows_session(request)) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = "a browser's session cannot make tokens, sessions or jobs",
-               .remedy = "use the command line, or a token"});
+  return forbidden("a browser's session cannot make tokens, sessions or jobs",
+                   "use the command line, or a token");
 }
 
 Handled create_session(Call& call) {

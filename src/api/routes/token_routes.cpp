@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "api/routes/routes.h"
-#include "api/wire/json_values.h"
 #include "auth/keyring.h"
-#include "base/units.h"
 #include "codec/fields.h"
+#include "codec/json_values.h"
 #include "core/lifecycle/access.h"
 #include "os/identity.h"
 
@@ -21,10 +20,8 @@ struct TokenWish {
 
 Result<Keyring*> keyring_for(const Call& call) {
   if (call.api.auth.keyring != nullptr) return call.api.auth.keyring;
-  return fail(
-      {.code = ErrorCode::kConflict,
-       .cause = "`heddle up` serves this machine alone, so it has no tokens or certificates",
-       .remedy = "for other machines, run `heddle manager` and `heddle agent` in its place"});
+  return conflict("`heddle up` serves this machine alone, so it has no tokens or certificates",
+                  "for other machines, run `heddle manager` and `heddle agent` in its place");
 }
 
 bool manages_all_tokens(const Call& call) {
@@ -72,9 +69,8 @@ Result<std::string> holder_of(const Call& call, const TokenWish& wish) {
                    "a token stands for a user by name, so give them an account there");
   }
   if (holder->uid != call.caller.uid && !manages_all_tokens(call)) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = "only root and the daemon's own user may make a token for another",
-                 .remedy = "leave out the user, or ask an administrator"});
+    return forbidden("only root and the daemon's own user may make a token for another",
+                     "leave out the user, or ask an administrator");
   }
   TRY(check_served(call.api.manager.view().cluster(), *holder));
   return holder->name;
@@ -140,9 +136,8 @@ Handled revoke_token(Call& call) {
   const std::vector<TokenRecord> tokens = TRY(tokens_in_reach(call, *keyring));
   const auto token = std::ranges::find(tokens, id, &TokenRecord::id);
   if (token == tokens.end()) {
-    return fail({.code = ErrorCode::kNotFound,
-                 .cause = "there is no token " + quote(id) + " that you could revoke",
-                 .remedy = "`heddle token list` gives the ids"});
+    return not_found("there is no token " + quote(id) + " that you could revoke",
+                     "`heddle token list` gives the ids");
   }
   TRY(keyring->revoke_token(id, call.api.loop.now(), call.caller));
   return call.answer(token_view(*token));

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 // The audit log and reports of use, as the API gives them out.
 
 #include "codec/json.h"
 #include "core/model/accounting.h"
+#include "core/model/market.h"
 
 namespace heddle {
 
@@ -11,5 +16,14 @@ struct UsageQuery;
 
 Json audit_entry_view(const AuditEntry& entry);
 Json usage_report_view(const UsageQuery& query, const UsageSums& rows);
+
+class Market;
+class MarketDriver;
+struct RatePreview;
+
+// With all members, or with one.
+Json budget_view(const Market& market, const MarketDriver& driver, std::optional<AccountId> only);
+Json preview_view(const RatePreview& preview);
+Json ledger_view(const std::string& queue, const std::vector<LedgerEntry>& entries);
 
 }  // namespace heddle

@@ -4,10 +4,10 @@
 #include <span>
 
 #include "api/wire/brief_job.h"
-#include "api/wire/json_values.h"
-#include "api/wire/queue_settings.h"
+#include "api/wire/offline_views.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "codec/json_values.h"
 #include "core/model/queue_tree.h"
 #include "manager/node_managers.h"
 #include "os/event_loop.h"

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "api/wire/enforcement_view.h"
+#include "api/wire/offline_views.h"
 #include "codec/json.h"
 #include "codec/json_writer.h"
-#include "core/model/manager_endpoints.h"
+#include "core/model/cluster.h"
 #include "manager/manager.h"
 
 namespace heddle {

@@ -21,12 +21,7 @@ struct TaskCounts {
 };
 
 void describe_record(auto visit, record::Of<TaskCounts> auto& counts) {
-  visit("total", counts.total);
-  visit("pending", counts.pending);
-  visit("running", counts.running);
-  visit("succeeded", counts.succeeded);
-  visit("failed", counts.failed);
-  visit("cancelled", counts.cancelled);
+  VISIT_MEMBERS(counts, total, pending, running, succeeded, failed, cancelled);
 }
 
 struct BriefJob {
@@ -45,18 +40,8 @@ struct BriefJob {
 };
 
 void describe_record(auto visit, record::Of<BriefJob> auto& job) {
-  visit("id", job.id);
-  visit("name", job.name);
-  visit("user", job.user);
-  visit("queue", job.queue);
-  visit("state", job.state);
-  visit("cancelling", job.cancelling);
-  visit("priority", job.priority);
-  visit("cpu", job.cpu);
-  visit("cpu_shares", job.cpu_shares);
-  visit("started_at", job.started_at);
-  visit("ended_at", job.ended_at);
-  visit("task_counts", job.task_counts);
+  VISIT_MEMBERS(job, id, name, user, queue, state, cancelling, priority, cpu, cpu_shares,
+                started_at, ended_at, task_counts);
 }
 
 }  // namespace heddle

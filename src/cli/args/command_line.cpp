@@ -59,9 +59,7 @@ Result<> take_job_source(const CLI::App& app, Options& options) {
 
 // The words that the parser left, and those after "--".
 Result<> take_the_rest(const CLI::App& app, bool has_dashes, Invocation& invocation) {
-  if (submits(invocation.command)) {
-    return take_job_source(app, invocation.options);
-  }
+  if (submits(invocation.command)) return take_job_source(app, invocation.options);
   const std::vector<std::string> words = app.remaining();
   if (invocation.command == "mpi") {
     if (words.empty() && !invocation.options.command.empty()) return {};
@@ -118,9 +116,7 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
     command.footer(compose("Example:\n  {}", sub.example));
     declare_dir(command, options);
     sub.declare(command, options);
-    if (submits(sub.name)) {
-      command.formatter(std::make_shared<SubmissionHelp>());
-    }
+    if (submits(sub.name)) command.formatter(std::make_shared<SubmissionHelp>());
   }
 
   const auto chosen = [&]() -> const CLI::App& {

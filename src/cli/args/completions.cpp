@@ -1,7 +1,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.h"
-#include "cli/args/command_help.h"
+#include "cli/args/command_line.h"
 
 namespace heddle {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/args/command_help.h"
+#include "cli/args/command_line.h"
 
 namespace heddle {
 namespace {

@@ -1,12 +1,9 @@
 // `heddle budget`.
 
-#include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "api/wire/report_text.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "client/client.h"

@@ -5,7 +5,7 @@
 #include "agent/cgroups/cgroup_tree.h"
 #include "agent/cgroups/machine.h"
 #include "agent/cgroups/systemd_scope.h"
-#include "api/wire/enforcement_view.h"
+#include "api/wire/offline_views.h"
 #include "cli/commands/commands.h"
 #include "client/client.h"
 

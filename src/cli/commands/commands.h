@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -59,5 +60,8 @@ Result<int> generate_command(const Options& options);
 constexpr std::string_view kMpiStandInFlag = "--mpi-stand-in";
 
 Result<int> run_mpi_stand_in();
+
+// The process that answers POST /what-if, as api/wire/what_if.h describes. Returns its exit status.
+int run_what_if_helper(const std::string& folder);
 
 }  // namespace heddle

@@ -14,7 +14,6 @@
 #include <thread>
 
 #include "agent/supervisor/task_process.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"

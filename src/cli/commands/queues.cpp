@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "api/wire/queue_settings.h"
+#include "api/wire/offline_views.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"

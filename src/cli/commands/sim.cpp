@@ -4,11 +4,13 @@
 
 #include <chrono>
 #include <string>
+
 #include "base/text.h"
 #include "base/time.h"
 #include "cli/commands/commands.h"
 #include "cli/history_reader.h"
 #include "cli/output.h"
+#include "codec/json_values.h"
 #include "config/cluster_config.h"
 #include "config/from_yarn/files/xml.h"
 #include "config/from_yarn/importer.h"
@@ -17,7 +19,6 @@
 #include "sim/report/text_report.h"
 #include "sim/scenario_reader.h"
 #include "sim/simulation.h"
-#include "sim/snapshot.h"
 #include "sim/traces/replay.h"
 #include "sim/traces/trace_format.h"
 
@@ -251,7 +252,7 @@ class SimCommand {
     if (options_.events) {
       watchers.on_event = watchers.on_snapshot = [&](Time at, auto event, const Json& fields) {
         write(compose("{{\"t\":{},\"event\":\"{}\",{}\n",
-                      write_json(sim::json_number(to_seconds(at.time_since_epoch()))), event,
+                      write_json(plain_number(to_seconds(at.time_since_epoch()))), event,
                       write_json(fields).substr(1)));
       };
     } else if (!options_.json && !options_.compare) {

@@ -10,7 +10,7 @@
 #include "client/client.h"
 #include "os/files.h"
 #include "yarn/records/client_settings.h"
-#include "yarn/records/resource_names.h"
+#include "yarn/records/ids.h"
 
 namespace heddle {
 namespace {

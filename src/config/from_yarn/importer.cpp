@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "base/text.h"
 #include "config/from_yarn/capacity/capacity.h"
 #include "config/from_yarn/fair/fair.h"
 #include "config/from_yarn/files/sources.h"

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+
 #include "base/names.h"
 #include "base/text.h"
 #include "config/queue_reader.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle::importer {
 namespace {
@@ -79,9 +80,7 @@ void add_placement(Plan& plan, const QueueMapping& rule, const Setting& from) {
   table.set("queue", toml(*rule.queue), from);
   if (rule.create) table.imply("create", "true");
   if (rule.create && rule.create_parent) table.imply("create_parent", "true");
-  if (rule.otherwise != Otherwise::kNext) {
-    table.imply("otherwise", toml(name_of(rule.otherwise)));
-  }
+  if (rule.otherwise != Otherwise::kNext) table.imply("otherwise", toml(name_of(rule.otherwise)));
 }
 
 std::optional<std::string> queue_pattern_for(std::string_view yarn_path, const QueueIndex& queues) {

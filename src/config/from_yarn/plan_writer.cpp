@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "config/from_yarn/files/values.h"
 #include "config/quota_check.h"
 

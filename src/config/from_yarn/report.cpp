@@ -4,7 +4,6 @@
 #include <map>
 #include <tuple>
 
-#include "base/names.h"
 #include "base/text.h"
 
 namespace heddle::importer {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/names.h"
 
 namespace heddle::importer {
 
@@ -35,9 +35,7 @@ struct Read {
 };
 
 enum class Fate : std::uint8_t { kDiffers, kDropped };
-constexpr auto names_of(Fate /*tag*/) {
-  return std::to_array<std::string_view>({"differs", "dropped"});
-}
+NAMES_OF(Fate, "differs", "dropped");
 
 // It leaves out the setting's value, which may be a password.
 struct Note {

@@ -1,12 +1,9 @@
 #include "config/from_yarn/site.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "config/daemon_config.h"
 #include "config/from_yarn/files/resource_text.h"
 #include "config/from_yarn/files/values.h"
-#include "config/from_yarn/plan.h"
 #include "os/sockets.h"
 
 namespace heddle::importer {

@@ -1,6 +1,5 @@
 #include "config/from_yarn/toml_text.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -61,9 +60,7 @@ std::string toml(const Quota& quota) {
   for (const auto& [resource, amount] : quota.amounts) {
     table.imply(resource, resource == kMemory ? toml_size(amount) : toml(amount));
   }
-  for (const auto& [resource, part] : quota.fractions) {
-    table.imply(resource, toml_percentage(part));
-  }
+  for (const auto& [resource, part] : quota.fractions) table.imply(resource, toml_percentage(part));
   return table.as_value();
 }
 

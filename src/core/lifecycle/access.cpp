@@ -5,6 +5,14 @@
 #include "base/text.h"
 
 namespace heddle {
+namespace {
+
+// As login.defs has them. Above come systemd's dynamic users and nobody, then directories' users.
+constexpr std::uint32_t kFirstOrdinaryUid = 1000;
+constexpr std::uint32_t kLastOrdinaryUid = 60'000;
+constexpr std::uint32_t kLastReservedUid = 65'535;
+
+}  // namespace
 
 bool is_named_in(const Acl& acl, const User& caller) {
   const auto names_user = [&](const std::string& name) {
@@ -22,9 +30,8 @@ bool is_admin(const ClusterSpec& cluster, const User& caller) {
 
 Result<> check_admin(const ClusterSpec& cluster, const User& caller, std::string_view action) {
   if (is_admin(cluster, caller)) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = compose("only root and the daemon's own user may {}", action),
-               .remedy = "ask an administrator"});
+  return forbidden(compose("only root and the daemon's own user may {}", action),
+                   "ask an administrator");
 }
 
 bool is_admin_of(const ClusterSpec& cluster, const User& caller, QueueId queue) {
@@ -55,10 +62,9 @@ bool may_submit(const ClusterSpec& cluster, const User& caller, QueueId queue) {
 
 Result<> check_served(const ClusterSpec& cluster, const User& caller) {
   if (cluster.daemon_uid == 0 || caller.uid == cluster.daemon_uid) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = compose("this daemon runs without root, so it serves uid {} alone",
-                                cluster.daemon_uid),
-               .remedy = "start your own with `heddle up`, or have root run one for everybody"});
+  return forbidden(
+      compose("this daemon runs without root, so it serves uid {} alone", cluster.daemon_uid),
+      "start your own with `heddle up`, or have root run one for everybody");
 }
 
 bool may_access(const ClusterSpec& cluster, const User& caller, const Job& job,
@@ -70,9 +76,8 @@ bool may_access(const ClusterSpec& cluster, const User& caller, const Job& job,
 
 Result<> check_access(const ClusterSpec& cluster, const User& caller, const Job& job) {
   if (may_access(cluster, caller, job)) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = compose("job {} belongs to another user", raw(job.id)),
-               .remedy = "ask its owner or an administrator; `heddle jobs` lists your own"});
+  return forbidden(compose("job {} belongs to another user", raw(job.id)),
+                   "ask its owner or an administrator; `heddle jobs` lists your own");
 }
 
 bool may_see_environment(const User& caller, const Job& job) { return caller.uid == job.owner.uid; }
@@ -80,18 +85,25 @@ bool may_see_environment(const User& caller, const Job& job) { return caller.uid
 Result<> check_may_impersonate(const User& caller, const std::string& claimed,
                                const std::vector<std::string>& proxy_users) {
   if (caller.uid == 0 || std::ranges::count(proxy_users, caller.name) > 0) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = compose("the connection belongs to {}, but claims to be {}",
-                                quote(caller.name), quote(claimed)),
-               .remedy = "unset HADOOP_USER_NAME and --proxy-user, or have an administrator add "
-                         "you to proxy_users under [yarn]"});
+  return forbidden(compose("the connection belongs to {}, but claims to be {}", quote(caller.name),
+                           quote(claimed)),
+                   "unset HADOOP_USER_NAME and --proxy-user, or have an administrator add "
+                   "you to proxy_users under [yarn]");
 }
 
 Result<> check_may_become(const User& caller, const User& other) {
   if (other.uid != 0 || caller.uid == 0) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = "a proxy user may not act as root",
-               .remedy = "name an ordinary user"});
+  return forbidden("a proxy user may not act as root", "name an ordinary user");
+}
+
+Result<> check_may_be_claimed(const User& user) {
+  if ((user.uid >= kFirstOrdinaryUid && user.uid <= kLastOrdinaryUid) ||
+      user.uid > kLastReservedUid) {
+    return {};
+  }
+  return forbidden(compose("{} is a system account (uid {}), which no other machine may claim",
+                           quote(user.name), user.uid),
+                   "work as an ordinary user, or on the leading manager's machine");
 }
 
 }  // namespace heddle

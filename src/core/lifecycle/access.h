@@ -33,4 +33,8 @@ Result<> check_may_impersonate(const User& caller, const std::string& claimed,
                                const std::vector<std::string>& proxy_users);
 Result<> check_may_become(const User& caller, const User& other);
 
+// Whether a caller on a trusted network, who proves nothing, may act as this user. Root and the
+// system's accounts are out of reach: those below uid 1000, and from 60001 to 65535.
+Result<> check_may_be_claimed(const User& user);
+
 }  // namespace heddle

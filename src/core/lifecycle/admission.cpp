@@ -7,7 +7,6 @@
 #include "core/lifecycle/rules/admission_rules.h"
 #include "core/lifecycle/rules/closed_nodes.h"
 #include "core/lifecycle/rules/job_rules.h"
-#include "core/lifecycle/rules/priority.h"
 #include "core/lifecycle/rules/queue_choice.h"
 #include "core/sched/explain/explainer.h"
 

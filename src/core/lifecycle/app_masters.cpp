@@ -92,9 +92,7 @@ void AppMasters::avoid_nodes(JobId id, std::vector<std::string> names) {
 Result<> AppMasters::launch(AttemptId id, std::string request) {
   RunningAttempt* const found = jobs_.find_running(id);
   if (found == nullptr || found->reason) {
-    return fail({.code = ErrorCode::kConflict,
-                 .cause = "its room was given back, or was not used in time",
-                 .remedy = "ask for another"});
+    return conflict("its room was given back, or was not used in time", "ask for another");
   }
   if (found->launched) return {};  // The answer to the first request was lost.
   tasks_.note_launch(*found);

@@ -27,18 +27,16 @@ bool may_submit_beneath(const ClusterSpec& cluster, const Ledger& ledger, const 
 
 Result<> check_market(const Market& market) {
   if (market.spec() != nullptr) return {};
-  return fail({.code = ErrorCode::kConflict,
-               .cause = "this cluster has no market",
-               .remedy = "add a [market] table to the config, and a budget to each queue"});
+  return conflict("this cluster has no market",
+                  "add a [market] table to the config, and a budget to each queue");
 }
 
 Result<AccountId> find_member(const Market& market, std::string_view queue) {
   TRY(check_market(market));
   const AccountId id = TRY(market.find(queue));
   if (market.queue_of(id)) return id;
-  return fail({.code = ErrorCode::kConflict,
-               .cause = compose("queue {} has left the market", quote(queue)),
-               .remedy = "its balance is kept; put the queue back in the config to use it"});
+  return conflict(compose("queue {} has left the market", quote(queue)),
+                  "its balance is kept; put the queue back in the config to use it");
 }
 
 Result<AccountId> Billing::find_own_account(const User& caller, std::string_view queue) const {
@@ -49,10 +47,9 @@ Result<AccountId> Billing::find_own_account(const User& caller, std::string_view
              : is_admin_of(cluster(), caller, kRootQueue)) {
     return id;
   }
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = compose("{} may not submit to queue {}, and so has no say in its budget",
-                                quote(caller.name), quote(market_.terms_of(id).queue)),
-               .remedy = "ask one of its users, or an administrator"});
+  return forbidden(compose("{} may not submit to queue {}, and so has no say in its budget",
+                           quote(caller.name), quote(market_.terms_of(id).queue)),
+                   "ask one of its users, or an administrator");
 }
 
 Result<Warnings> Billing::set_rate(const User& caller, std::string_view queue,
@@ -75,15 +72,13 @@ Result<> Billing::add_credit(const User& caller, std::string_view queue, Money a
   const AccountId id = TRY(find_member(market_, queue));
   const MarketSpec& spec = *market_.spec();
   if (!is_admin_of(cluster(), caller, spec.queue)) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = compose("only the administrators of queue {} may add credit",
-                                  quote(cluster().at(spec.queue).path)),
-                 .remedy = "ask one of them"});
+    return forbidden(compose("only the administrators of queue {} may add credit",
+                             quote(cluster().at(spec.queue).path)),
+                     "ask one of them");
   }
   if (spec.follows_budget_file()) {
-    return fail({.code = ErrorCode::kConflict,
-                 .cause = R"(with charge = "none", the budgets are read from a file at each tick)",
-                 .remedy = "change the budget in " + quote(spec.files.budgets)});
+    return conflict(R"(with charge = "none", the budgets are read from a file at each tick)",
+                    "change the budget in " + quote(spec.files.budgets));
   }
   return market_.credit(id, amount, caller.name);
 }

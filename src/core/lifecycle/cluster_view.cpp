@@ -156,11 +156,10 @@ CpuPlan ClusterView::cpu_plan(NodeId node) const {
 Result<> ClusterView::check_node(const NodeReport& report) const {
   const NodeLife* const node = find_node(report.spec.name);
   if (node == nullptr || node->record.key != report.key) {
-    return fail({.code = ErrorCode::kUnauthenticated,
-                 .cause = compose("the node {} was removed from the cluster, or its name has "
-                                  "passed to another machine",
-                                  quote(report.spec.name)),
-                 .remedy = "join again with --token, from `heddle join-token`"});
+    return unauthenticated(compose("the node {} was removed from the cluster, or its name has "
+                                   "passed to another machine",
+                                   quote(report.spec.name)),
+                           "join again with --token, from `heddle join-token`");
   }
   const ResourceNames& names = ledger().names;
   const auto is_new = [&](const auto& resource) { return !names.find(resource.first); };

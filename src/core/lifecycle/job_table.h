@@ -1,17 +1,73 @@
 #pragma once
 
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
 #include <optional>
+#include <ranges>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "base/id_map.h"
+#include "base/id_table.h"
 #include "core/lifecycle/node_registry.h"
 #include "core/lifecycle/round.h"
 #include "core/lifecycle/state/deadlines.h"
-#include "core/lifecycle/state/job_counts.h"
-#include "core/lifecycle/state/live_job.h"
+#include "core/lifecycle/state/running_attempt.h"
+#include "core/model/job.h"
+#include "core/sched/cpu_plan.h"
+#include "core/sched/ledger/ledger.h"
 #include "core/sched/scheduler.h"
 
 namespace heddle {
+
+// The unfinished jobs beneath each queue that has a max_jobs or a user_max_jobs. Unlike the
+// scheduler's figures, these include the jobs that arrived since the last round.
+class JobCounts {
+ public:
+  void add(const Ledger& ledger, QueueId leaf, const std::string& user, std::int64_t more);
+  // Refuses one more, under the limits that a job from the leaf `from` is not under already.
+  [[nodiscard]] Result<> check(const Ledger& ledger, QueueId leaf, const std::string& user,
+                               std::optional<QueueId> from = {}) const;
+
+  bool operator==(const JobCounts&) const = default;
+
+ private:
+  Tally<QueueId> in_all_;
+  Tally<std::pair<QueueId, std::string>> by_user_;
+};
+
+// A job that has not finished, with its attempts that hold room.
+struct LiveJob {
+  std::shared_ptr<const Job> job;
+  JobStatus status;
+  QueueId queue{};
+  bool is_touched = false;
+  std::string cpu_group;                           // Of its new tasks, once one has started.
+  IdTable<std::uint64_t, RunningAttempt> running;  // By serial.
+  // By group: the last attempts of the tasks that are to run again.
+  std::map<std::uint32_t, std::deque<Attempt>> requeued;
+  std::optional<Notice> last_notice;  // Of an attempt that was preempted.
+
+  // By serial, for a loop whose order shows in decisions or writes. None may end meanwhile.
+  [[nodiscard]] auto running_in_order() {
+    return running.sorted_ids() | std::views::transform([this](std::uint64_t serial) -> auto& {
+             return running.at(serial);
+           });
+  }
+
+  [[nodiscard]] CpuClaim cpu_claim(const RunningAttempt& attempt) const {
+    return {.job = job->id,
+            .cpu = job->cpu,
+            .queue = queue,
+            .started_in = attempt.particulars().cpu_queue,
+            .cpu_shares = status.cpu_shares,
+            .reserved_millicores = job->shape(attempt.group).millicores};
+  }
+};
 
 // Owns the unfinished jobs, their running attempts and the deadlines of both. It keeps the
 // scheduler's copy of each job current, writes what has changed, and lets a job go when it is over.

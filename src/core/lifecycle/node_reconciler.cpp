@@ -99,9 +99,7 @@ void NodeReconciler::lose_all_on(Time now, NodeId id, const std::string& note) {
   nodes_.begin_loss(id);
   std::erase_if(round_.decisions,
                 [&](const Decision& one) { return as_start_on(id, one) != nullptr; });
-  for (const Task& task : NodeTasks(nodes_.tasks_on(id))) {
-    lose_attempt(now, id, task.id, note);
-  }
+  for (const Task& task : NodeTasks(nodes_.tasks_on(id))) lose_attempt(now, id, task.id, note);
   nodes_.save(id);
 }
 

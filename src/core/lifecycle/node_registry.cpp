@@ -18,12 +18,10 @@ Result<> NodeRegistry::enroll(const std::string& name, const std::string& key) {
   NodeLife& node = nodes_[raw(id)];
   const std::int64_t tasks = std::ssize(tasks_on(id));
   if (node.record.key != key && (node.is_connected || (tasks > 0 && !node.record.key.empty()))) {
-    return fail(
-        {.code = ErrorCode::kConflict,
-         .cause = compose("the name {} is taken by another node, which {}", quote(name),
-                          node.is_connected ? "is connected" : "has " + counted(tasks, "task")),
-         .remedy = "choose another with --name or, if that machine is gone for good, free the "
-                   "name with `heddle node remove`"});
+    return conflict(compose("the name {} is taken by another node, which {}", quote(name),
+                            node.is_connected ? "is connected" : "has " + counted(tasks, "task")),
+                    "choose another with --name or, if that machine is gone for good, free the "
+                    "name with `heddle node remove`");
   }
   if (tasks == 0 && !node.is_connected) node.record.is_lost = true;  // Until it reports.
   node.record.key = key;
@@ -109,12 +107,10 @@ Result<NodeId> NodeRegistry::begin_removal(const std::string& name) {
                    "use `heddle node drain` to keep work off it");
   }
   if (node.is_connected ? !tasks.empty() : std::ranges::any_of(tasks, is_fenced)) {
-    return fail({.code = ErrorCode::kConflict,
-                 .cause = quote(name) +
-                          (node.is_connected ? " still runs tasks" : " may still run fenced tasks"),
-                 .remedy = node.is_connected
-                               ? "empty it first, with `heddle node drain --deadline`"
-                               : "wait until node_timeout has passed, and it is lost"});
+    return conflict(
+        quote(name) + (node.is_connected ? " still runs tasks" : " may still run fenced tasks"),
+        node.is_connected ? "empty it first, with `heddle node drain --deadline`"
+                          : "wait until node_timeout has passed, and it is lost");
   }
   node.is_connected = false;
   return id;
@@ -232,9 +228,7 @@ const NodeLife* NodeRegistry::find(const std::string& name) const {
 
 Result<NodeId> NodeRegistry::existing(const std::string& name) const {
   if (find(name) != nullptr) return id_of(name);
-  return fail({.code = ErrorCode::kNotFound,
-               .cause = "there is no node " + quote(name),
-               .remedy = "`heddle nodes` lists them"});
+  return not_found("there is no node " + quote(name), "`heddle nodes` lists them");
 }
 
 }  // namespace heddle

@@ -200,9 +200,8 @@ Result<Warnings> TaskRunner::set_preempt_cost(AttemptId id, double cost) {
 
 Result<RunningAttempt*> TaskRunner::find_task(AttemptId id) {
   if (RunningAttempt* const running = jobs_.find_running(id)) return running;
-  return fail({.code = ErrorCode::kConflict,
-               .cause = compose("attempt {} is not running", to_string(id)),
-               .remedy = "call this from inside a running task"});
+  return conflict(compose("attempt {} is not running", to_string(id)),
+                  "call this from inside a running task");
 }
 
 void TaskRunner::cancel(JobId id, Urgency urgency) {

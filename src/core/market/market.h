@@ -10,7 +10,7 @@
 #include "core/market/meter.h"
 #include "core/market/money_audit.h"
 #include "core/model/cluster.h"
-#include "core/model/weight_source.h"
+#include "core/model/queue.h"
 
 namespace heddle {
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/names.h"
 #include "core/model/market.h"
 
 namespace heddle {
@@ -12,9 +13,7 @@ namespace heddle {
 constexpr std::int64_t kWholeShare = 1'000'000;
 
 enum class RateSource : std::uint8_t { kDefault, kSet, kFile };
-constexpr auto names_of(RateSource /*tag*/) {
-  return std::to_array<std::string_view>({"default", "set", "file"});
-}
+NAMES_OF(RateSource, "default", "set", "file");
 
 struct AccountView {
   AccountId id{};

@@ -86,9 +86,7 @@ Result<AccountId> Market::find(std::string_view queue) const {
   } else if (const auto meant = nearest(queue, paths)) {
     remedy = compose("did you mean {}?", quote(*meant));
   }
-  return fail({.code = ErrorCode::kNotFound,
-               .cause = compose("no queue {} has a budget", quote(queue)),
-               .remedy = remedy});
+  return not_found(compose("no queue {} has a budget", quote(queue)), remedy);
 }
 
 std::optional<AccountId> Market::payer_of(QueueId queue) const {

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
+#include "base/names.h"
 #include "base/signals.h"
 #include "base/time.h"
-#include "base/usage.h"
+#include "base/units.h"
 #include "core/model/job.h"
 
 namespace heddle {
@@ -23,16 +22,11 @@ enum class EndReason : std::uint8_t {
   kCancelled,
   kNodeLost,
 };
-constexpr auto names_of(EndReason /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"exited", "out_of_memory", "time_limit", "preempted", "cancelled", "node_lost"});
-}
+NAMES_OF(EndReason, "exited", "out_of_memory", "time_limit", "preempted", "cancelled", "node_lost");
 
 // Why one job may take another's room.
 enum class Ground : std::uint8_t { kGuarantee, kShare, kPriority, kIdle };
-constexpr auto names_of(Ground /*tag*/) {
-  return std::to_array<std::string_view>({"guarantee", "share", "priority", "idle"});
-}
+NAMES_OF(Ground, "guarantee", "share", "priority", "idle");
 
 // That an attempt is to be preempted.
 struct Notice {
@@ -46,9 +40,7 @@ struct Notice {
 
 // When a task had its latest notice signal, counted back from its end.
 enum class Warned : std::uint8_t { kNever, kWithinGrace, kLongBefore };
-constexpr auto names_of(Warned /*tag*/) {
-  return std::to_array<std::string_view>({"never", "within_grace", "long_before"});
-}
+NAMES_OF(Warned, "never", "within_grace", "long_before");
 
 // What a node saw when an attempt ended: facts, which `control` then judges.
 struct Outcome {

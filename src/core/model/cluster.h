@@ -1,12 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/names.h"
 #include "base/time.h"
 #include "core/model/queue.h"
 #include "core/model/resources.h"
@@ -39,9 +38,7 @@ struct ClusterSpec {
 
 // A stock Hadoop NodeManager runs only jobs with a master.
 enum class NodeKind : std::uint8_t { kAgent, kNodeManager };
-constexpr auto names_of(NodeKind /*tag*/) {
-  return std::to_array<std::string_view>({"agent", "nodemanager"});
-}
+NAMES_OF(NodeKind, "agent", "nodemanager");
 
 struct NodeSpec {
   std::string name;
@@ -64,6 +61,13 @@ struct NodeRecord {
   bool is_lost = false;
   bool is_draining = false;
   std::optional<Time> drain_deadline;
+};
+
+// Where other machines reach one manager.
+struct ManagerEndpoints {
+  std::string agents;
+  std::string https;
+  std::string yarn;
 };
 
 }  // namespace heddle

@@ -2,14 +2,13 @@
 
 // A cluster's recent history, with only what a replay needs of it.
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/money.h"
+#include "base/names.h"
 #include "core/model/cluster.h"
 #include "core/model/job.h"
 
@@ -19,9 +18,7 @@ constexpr Duration kUsualHistorySpan = std::chrono::days(1);
 
 // `unfinished` is for one that still runs, and for one that something else stopped.
 enum class HistoryResult : std::uint8_t { kSucceeded, kFailed, kUnfinished };
-constexpr auto names_of(HistoryResult /*tag*/) {
-  return std::to_array<std::string_view>({"succeeded", "failed", "unfinished"});
-}
+NAMES_OF(HistoryResult, "succeeded", "failed", "unfinished");
 
 struct HistoryAttempt {
   std::uint32_t group = 0;

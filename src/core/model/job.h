@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
@@ -21,28 +18,19 @@ constexpr std::int64_t kMaxCpuShares = 10'000;
 constexpr std::int64_t kMaxPriority = 1'000'000;  // And its negative is the least.
 
 enum class CpuClass : std::uint8_t { kReserved, kShared, kIdle };
-constexpr auto names_of(CpuClass /*tag*/) {
-  return std::to_array<std::string_view>({"reserved", "shared", "idle"});
-}
+NAMES_OF(CpuClass, "reserved", "shared", "idle");
 
 // The state of a job, and of a task.
 enum class State : std::uint8_t { kPending, kRunning, kSucceeded, kFailed, kCancelled };
-constexpr auto names_of(State /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"pending", "running", "succeeded", "failed", "cancelled"});
-}
+NAMES_OF(State, "pending", "running", "succeeded", "failed", "cancelled");
 constexpr bool is_over(State state) { return state != State::kPending && state != State::kRunning; }
 
 enum class Urgency : std::uint8_t { kWithGrace, kAtOnce };
-constexpr auto names_of(Urgency /*tag*/) {
-  return std::to_array<std::string_view>({"with_grace", "at_once"});
-}
+NAMES_OF(Urgency, "with_grace", "at_once");
 
 // A place that nodes share. Each lies within one of the next kind.
 enum class Scope : std::uint8_t { kNode, kRack, kZone };
-constexpr auto names_of(Scope /*tag*/) {
-  return std::to_array<std::string_view>({"node", "rack", "zone"});
-}
+NAMES_OF(Scope, "node", "rack", "zone");
 
 struct GroupSpec {
   std::string name = "main";

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
@@ -12,9 +10,7 @@
 namespace heddle {
 
 enum class Stream : std::uint8_t { kStdout, kStderr };
-constexpr auto names_of(Stream /*tag*/) {
-  return std::to_array<std::string_view>({"stdout", "stderr"});
-}
+NAMES_OF(Stream, "stdout", "stderr");
 
 struct LogPiece {
   std::int64_t offset = 0;  // Later than asked for if the cap has dropped what lay between.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,14 +10,13 @@
 
 #include "base/ids.h"
 #include "base/money.h"
+#include "base/names.h"
 #include "base/time.h"
 
 namespace heddle {
 
 enum class ChargeMode : std::uint8_t { kUsed, kFlat, kNone };
-constexpr auto names_of(ChargeMode /*tag*/) {
-  return std::to_array<std::string_view>({"used", "flat", "none"});
-}
+NAMES_OF(ChargeMode, "used", "flat", "none");
 
 // What an account starts with. It counts once, when the queue first joins the market.
 struct Opening {
@@ -83,10 +81,7 @@ enum class PostingKind : std::uint8_t {
   kCharge,
   kDayOfCharges,
 };
-constexpr auto names_of(PostingKind /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"opening", "credit", "allowance", "adjustment", "charge", "day_of_charges"});
-}
+NAMES_OF(PostingKind, "opening", "credit", "allowance", "adjustment", "charge", "day_of_charges");
 
 // One change to any number of balances. Balances change in no other way.
 struct Posting {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/model/attempt.h"
 #include "core/model/cluster.h"
@@ -95,6 +96,21 @@ class NodeLink {
   // The node is no longer one of the cluster's.
   virtual void dismiss() {}
   [[nodiscard]] virtual Usage usage(AttemptId attempt) const = 0;
+};
+
+// Which limits a node can enforce on its tasks. Its agent finds out, and the API tells.
+
+struct Capability {
+  std::string name;
+  bool enforced = false;
+  std::string detail;
+};
+
+struct Enforcement {
+  int cgroup_version = 0;
+  std::vector<std::string> cgroups;  // The folders above all tasks.
+  std::vector<Capability> capabilities;
+  std::string remedy;  // Empty if all is enforced.
 };
 
 }  // namespace heddle

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/names.h"
 #include "base/time.h"
 #include "core/model/job.h"
 #include "core/model/market.h"
@@ -29,25 +29,17 @@ constexpr std::string_view own_name(std::string_view path) {
 
 // The order of a leaf's jobs.
 enum class Policy : std::uint8_t { kFair, kFifo, kTurnaround };
-constexpr auto names_of(Policy /*tag*/) {
-  return std::to_array<std::string_view>({"fair", "fifo", "turnaround"});
-}
+NAMES_OF(Policy, "fair", "fifo", "turnaround");
 
 enum class DemandWeight : std::uint8_t { kNone, kLog, kSqrt, kLinear };
-constexpr auto names_of(DemandWeight /*tag*/) {
-  return std::to_array<std::string_view>({"none", "log", "sqrt", "linear"});
-}
+NAMES_OF(DemandWeight, "none", "log", "sqrt", "linear");
 
 enum class PriorityMode : std::uint8_t { kOrder, kFactor };
-constexpr auto names_of(PriorityMode /*tag*/) {
-  return std::to_array<std::string_view>({"order", "factor"});
-}
+NAMES_OF(PriorityMode, "order", "factor");
 
 // A stopped queue takes no new job, and lets those that it has finish.
 enum class QueueState : std::uint8_t { kRunning, kStopped };
-constexpr auto names_of(QueueState /*tag*/) {
-  return std::to_array<std::string_view>({"running", "stopped"});
-}
+NAMES_OF(QueueState, "running", "stopped");
 
 // A queue that was made on demand goes with its last job, and leaves its position vacant.
 enum class QueueOrigin : std::uint8_t { kDeclared, kMade, kVacant };
@@ -155,16 +147,11 @@ enum class PathVariable : std::uint8_t {
   kSecondaryGroup,
   kJobName
 };
-constexpr auto names_of(PathVariable /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"%specified", "%user", "%primary_group", "%secondary_group", "%job_name"});
-}
+NAMES_OF(PathVariable, "%specified", "%user", "%primary_group", "%secondary_group", "%job_name");
 
 // What a QueueMapping does when its queue does not exist and may not be made.
 enum class Otherwise : std::uint8_t { kNext, kReject, kDefault };
-constexpr auto names_of(Otherwise /*tag*/) {
-  return std::to_array<std::string_view>({"next", "reject", "default"});
-}
+NAMES_OF(Otherwise, "next", "reject", "default");
 
 // A [[placement]] rule, which chooses the queue of a new job.
 struct QueueMapping {
@@ -174,6 +161,23 @@ struct QueueMapping {
   bool create = false;
   bool create_parent = false;
   Otherwise otherwise = Otherwise::kNext;
+};
+
+struct QueueWeight {
+  QueueId queue{};
+  double weight = 0;  // Finite. With 0 the queue gets its guarantee, and what nobody else wants.
+};
+
+// Weighs some queues in place of the config. It knows nothing of how weights are enforced, and the
+// scheduler nothing of where they come from.
+class WeightSource {
+ public:
+  virtual ~WeightSource() = default;
+
+  // They take effect together. Only the ratios between siblings mean anything.
+  [[nodiscard]] virtual std::vector<QueueWeight> weights() const = 0;
+  // For a job that waits in the leaf: why it has little weight, and what would help. Or empty.
+  [[nodiscard]] virtual std::string excuse(QueueId leaf) const = 0;
 };
 
 }  // namespace heddle

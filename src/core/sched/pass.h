@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/sched/place/start_check.h"
 #include "core/sched/scheduler_state.h"
 
 namespace heddle {

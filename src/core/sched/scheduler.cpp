@@ -5,7 +5,7 @@
 
 #include "core/sched/explain/explainer.h"
 #include "core/sched/ledger/quotas.h"
-#include "core/sched/order/weights.h"
+#include "core/sched/order/filling.h"
 
 namespace heddle {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/model/attempt.h"
-#include "core/model/weight_source.h"
+#include "core/model/queue.h"
 #include "core/sched/explain/empty_cluster.h"
 #include "core/sched/explain/views.h"
 #include "core/sched/explain/wait_reason.h"

@@ -37,9 +37,8 @@ Result<bool> UsageReport::step(Time now) {
   for (const auto& [key, sum] : running) add(key, sum);
 
   if (std::ssize(rows_) > kMostUsageRows) {
-    return fail({.code = ErrorCode::kTooLarge,
-                 .cause = compose("the report would have more than {} rows", kMostUsageRows),
-                 .remedy = "group by fewer keys, or ask for fewer days, one user or one queue"});
+    return too_large(compose("the report would have more than {} rows", kMostUsageRows),
+                     "group by fewer keys, or ask for fewer days, one user or one queue");
   }
   query_.days.first = days.end;
   return query_.days.first >= query_.days.end;

@@ -3,7 +3,6 @@
 #include <cstddef>
 
 #include "core/lifecycle/cluster_view.h"
-#include "manager/metrics/census.h"
 #include "manager/metrics/exposition.h"
 #include "manager/metrics/reasons.h"
 #include "manager/metrics/use_meter.h"

@@ -110,9 +110,7 @@ void Monitor::finish_sample(Time now) {
   }
   const UseMeter::Totals totals = meter_.take_totals(now, jobs_.live());
   for (const auto& [id, use] : totals.jobs) {
-    if (const auto record = view().unfinished_job(id)) {
-      jobs_.add(id, to_sample(now, *record, use));
-    }
+    if (const auto record = view().unfinished_job(id)) jobs_.add(id, to_sample(now, *record, use));
   }
   use_ = totals.all;
   close_window(use_.cores);

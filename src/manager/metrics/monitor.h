@@ -8,11 +8,8 @@
 #include <vector>
 
 #include "manager/manager.h"
-#include "manager/metrics/census.h"
 #include "manager/metrics/counters.h"
 #include "manager/metrics/job_traces.h"
-#include "manager/metrics/market_history.h"
-#include "manager/metrics/rationed.h"
 #include "manager/metrics/reasons.h"
 #include "manager/metrics/series.h"
 #include "manager/metrics/use_meter.h"

@@ -6,7 +6,6 @@
 
 #include <ctime>
 
-#include "base/names.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "os/files.h"

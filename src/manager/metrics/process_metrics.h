@@ -1,18 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 
+#include "base/names.h"
 #include "base/time.h"
 #include "manager/metrics/exposition.h"
 
 namespace heddle {
 
 enum class Role : std::uint8_t { kUp, kLeader, kStandby, kAgent };
-constexpr auto names_of(Role /*tag*/) {
-  return std::to_array<std::string_view>({"up", "leader", "standby", "agent"});
-}
+NAMES_OF(Role, "up", "leader", "standby", "agent");
 
 struct DaemonFacts {
   Role role = Role::kUp;

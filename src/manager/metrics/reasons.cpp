@@ -3,11 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <map>
 #include <span>
-
-#include "manager/metrics/census.h"
-#include "manager/metrics/rationed.h"
 
 namespace heddle {
 namespace {
@@ -88,6 +84,19 @@ std::span<const WaitingJob> arrange(std::span<WaitingJob> jobs) {
 }
 
 }  // namespace
+
+Census take_census(const ClusterView& view) {
+  const Ledger& ledger = view.ledger();
+  Census census{.nodes = view.count_nodes(),
+                .capacity = ledger.nodes.total(),
+                .allocated = ledger.queue(kRootQueue).used};
+  census.running_tasks = census.allocated[kSlotKind];
+  view.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId /*queue*/) {
+    ++(status.state == State::kRunning ? census.running_jobs : census.pending_jobs);
+    census.pending_tasks += status.waiting_tasks();
+  });
+  return census;
+}
 
 std::string_view label_of(WaitKind kind) {
   constexpr auto kLabels = std::to_array<std::string_view>({

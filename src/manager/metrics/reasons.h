@@ -1,13 +1,70 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
+#include <ctime>
+#include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "base/names.h"
 #include "core/lifecycle/cluster_view.h"
+#include "os/timers.h"
 
 namespace heddle {
+
+// Monitoring pauses for this many times as long as it has worked.
+constexpr int kRestPerWork = 50;
+
+// Counts this thread's CPU time, which other load on the machine does not stretch.
+class WorkClock {
+ public:
+  [[nodiscard]] std::chrono::nanoseconds spent() const { return read() - began_; }
+
+ private:
+  static std::chrono::nanoseconds read() {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  std::chrono::nanoseconds began_ = read();
+};
+
+// A figure that is fresh while it is cheap to make, and is otherwise kept for a while.
+template <class Value>
+class Rationed {
+ public:
+  const Value& get(const Timers& timers, const auto& make) {
+    if (value_ && timers.uptime() < good_until_) return *value_;
+    const WorkClock work;
+    value_ = make();
+    const auto cost = std::chrono::duration_cast<Duration>(work.spent());
+    good_until_ = cost < kCheap ? Duration::zero() : timers.uptime() + cost * kRestPerWork;
+    return *value_;
+  }
+
+ private:
+  static constexpr Duration kCheap{5};
+
+  std::optional<Value> value_;
+  Duration good_until_{};
+};
+
+// The cluster at one moment, from one walk over its jobs and nodes.
+struct Census {
+  std::map<NodeState, std::int64_t> nodes;
+  Room capacity;
+  Room allocated;
+  std::int64_t running_jobs = 0;
+  std::int64_t pending_jobs = 0;
+  std::int64_t running_tasks = 0;
+  std::int64_t pending_tasks = 0;
+};
+
+Census take_census(const ClusterView& view);
 
 // A WaitReason without its names and numbers.
 enum class WaitKind : std::uint8_t {
@@ -33,14 +90,10 @@ enum class WaitKind : std::uint8_t {
   kStore,
   kOther,
 };
-constexpr auto names_of(WaitKind /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"no_nodes",       "nodes_closed", "fits_no_node", "queue_limit",    "user_limit",
-       "job_limit",      "master_limit", "share",        "outbid",         "behind",
-       "preferred_node", "preempting",   "gang",         "memory",         "cores",
-       "resource",       "max_tasks",    "held",         "placement_rule", "store",
-       "other"});
-}
+NAMES_OF(WaitKind, "no_nodes", "nodes_closed", "fits_no_node", "queue_limit", "user_limit",
+         "job_limit", "master_limit", "share", "outbid", "behind", "preferred_node", "preempting",
+         "gang", "memory", "cores", "resource", "max_tasks", "held", "placement_rule", "store",
+         "other");
 std::string_view label_of(WaitKind kind);
 
 struct Reasons {

@@ -42,9 +42,8 @@ void Call::send(std::string message) {
   const std::lock_guard lock(mutex);
   if (end_ || farewell_) return;
   if (unread_bytes_ > kMaxUnreadBytes) {
-    close(fail({.code = ErrorCode::kUnavailable,
-                .cause = compose("the peer has left over {} unread", format_size(kMaxUnreadBytes)),
-                .remedy = "check its load, and the network to it"}));
+    close(unavailable(compose("the peer has left over {} unread", format_size(kMaxUnreadBytes)),
+                      "check its load, and the network to it"));
     const SignalBlock block;
     cancel();
     return;

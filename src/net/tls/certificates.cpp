@@ -127,9 +127,7 @@ Result<Certificate> summarise(const X509* certificate) {
 }
 
 tl::unexpected<Error> distrust(std::string cause, std::string remedy) {
-  return fail({.code = ErrorCode::kUnauthenticated,
-               .cause = std::move(cause),
-               .remedy = std::move(remedy)});
+  return unauthenticated(std::move(cause), std::move(remedy));
 }
 
 }  // namespace

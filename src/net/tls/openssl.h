@@ -1,6 +1,6 @@
 #pragma once
 
-// For this part's own sources.
+// For sources that call OpenSSL themselves.
 
 #include <openssl/err.h>
 #include <openssl/evp.h>

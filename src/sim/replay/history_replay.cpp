@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "base/text.h"
+#include "codec/json_values.h"
 #include "config/cluster_config.h"
+#include "core/lifecycle/rules/admission_rules.h"
 #include "core/lifecycle/rules/made_queues.h"
-#include "core/lifecycle/rules/priority.h"
 #include "sim/replay/history_jobs.h"
-#include "sim/snapshot.h"
 
 namespace heddle::sim {
 namespace {
@@ -133,14 +132,14 @@ Json HistoryReplay::summary() const {
     total_s += wait_s;
     longest_s = std::max(longest_s, wait_s);
   }
-  return {{"from", json_number(to_seconds(from.time_since_epoch()))},
-          {"to", json_number(to_seconds(history_.frame.to.time_since_epoch()))},
+  return {{"from", plain_number(to_seconds(from.time_since_epoch()))},
+          {"to", plain_number(to_seconds(history_.frame.to.time_since_epoch()))},
           {"jobs", history_.jobs.size()},
           {"nodes", history_.frame.nodes.size()},
           {"recorded",
            {{"started", started},
-            {"mean_wait_s", json_number(started > 0 ? total_s / static_cast<double>(started) : 0)},
-            {"max_wait_s", json_number(longest_s)}}}};
+            {"mean_wait_s", plain_number(started > 0 ? total_s / static_cast<double>(started) : 0)},
+            {"max_wait_s", plain_number(longest_s)}}}};
 }
 
 Warnings HistoryReplay::assumptions() const {

@@ -9,6 +9,7 @@
 #include <span>
 
 #include <boost/algorithm/string/replace.hpp>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "sim/report/svg_chart.h"

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "codec/amount_text.h"
-#include "codec/display.h"
 #include "sim/summary.h"
 
 namespace heddle {

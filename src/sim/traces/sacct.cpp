@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <ctime>
 #include <vector>
 
 #include "base/text.h"
-#include "sim/traces/line_reader.h"
 #include "sim/traces/trace_format.h"
 
 namespace heddle::sim {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/text.h"
-#include "sim/traces/line_reader.h"
 #include "sim/traces/trace_format.h"
 
 namespace heddle::sim {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/names.h"
 #include "base/text.h"
 #include "sim/traces/line_reader.h"
 #include "sim/traces/trace_format.h"

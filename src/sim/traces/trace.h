@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "base/time.h"
 
 namespace heddle::sim {
@@ -22,10 +22,8 @@ enum class Dropped : std::uint8_t {
   kNoCores,
   kWiderThanMachine,
 };
-constexpr auto names_of(Dropped /*tag*/) {
-  return std::to_array<std::string_view>({"job_step", "unfinished", "no_run_time", "no_submit_time",
-                                          "no_cores", "wider_than_machine"});
-}
+NAMES_OF(Dropped, "job_step", "unfinished", "no_run_time", "no_submit_time", "no_cores",
+         "wider_than_machine");
 
 struct TraceJob {
   std::string id;

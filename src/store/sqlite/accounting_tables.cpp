@@ -1,4 +1,4 @@
-#include "store/sqlite/accounting_tables.h"
+#include "store/sqlite/tables.h"
 
 #include <algorithm>
 
@@ -8,17 +8,13 @@ namespace heddle {
 
 // The rest of an entry is in columns, for the filters.
 void describe_record(auto visit, record::Of<AuditEntry> auto& entry) {
-  visit("way", entry.way);
-  visit("proxy", entry.proxy);
+  VISIT_MEMBERS(entry, way, proxy);
   visit("old", entry.change.before);
   visit("new", entry.change.after);
 }
 
 void describe_record(auto visit, record::Of<UsageSum> auto& sum) {
-  visit("core_s", sum.core_s);
-  visit("cpu_s", sum.cpu_s);
-  visit("mib_s", sum.mib_s);
-  visit("named_s", sum.named_s);
+  VISIT_MEMBERS(sum, core_s, cpu_s, mib_s, named_s);
 }
 
 namespace {

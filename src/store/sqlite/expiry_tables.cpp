@@ -1,4 +1,4 @@
-#include "store/sqlite/expiry_tables.h"
+#include "store/sqlite/tables.h"
 
 namespace heddle {
 namespace {

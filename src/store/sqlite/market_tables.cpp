@@ -1,4 +1,4 @@
-#include "store/sqlite/market_tables.h"
+#include "store/sqlite/tables.h"
 
 #include <algorithm>
 #include <array>

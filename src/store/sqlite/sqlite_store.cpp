@@ -4,11 +4,9 @@
 #include <limits>
 
 #include "codec/model_records.h"
-#include "store/sqlite/accounting_tables.h"
-#include "store/sqlite/expiry_tables.h"
-#include "store/sqlite/market_tables.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/sqlite.h"
+#include "store/sqlite/tables.h"
 
 namespace heddle {
 namespace {

@@ -162,9 +162,8 @@ Result<> IpcConnection::on_context(const pb::IpcConnectionContextProto& context)
     return {};
   }
   if (is_relayed_) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = "an agent's port serves only masters, who show a token",
-                 .remedy = "call a manager; `heddle yarn-conf` writes their addresses"});
+    return forbidden("an agent's port serves only masters, who show a token",
+                     "call a manager; `heddle yarn-conf` writes their addresses");
   }
   if (context.protocol() == kTrackerProtocol) {
     TRY(check_may_be_node(site_.config, peer_));

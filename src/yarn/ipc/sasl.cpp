@@ -54,9 +54,8 @@ Result<std::string> sasl_step(const SaslSession& session, std::string_view input
   const bool has_output = status == GSASL_OK || status == GSASL_NEEDS_MORE;
   const std::unique_ptr<char, void (*)(void*)> owned(has_output ? output : nullptr, gsasl_free);
   if (status != expected) {
-    return fail({.code = ErrorCode::kUnauthenticated,
-                 .cause = "the token is not one that this daemon issued",
-                 .remedy = "submit the application again"});
+    return unauthenticated("the token is not one that this daemon issued",
+                           "submit the application again");
   }
   return output == nullptr ? std::string() : std::string(output, length);
 }
@@ -99,9 +98,8 @@ Result<TokenProof> TokenProof::begin(const pb::TokenProto& token,
 
 Result<> TokenProof::check_server(std::string_view server_proof) {
   if (sasl_step(session_, server_proof, GSASL_OK)) return {};
-  return fail({.code = ErrorCode::kUnauthenticated,
-               .cause = "it does not know the token's key",
-               .remedy = "see to it that its host name leads to the machine that registered"});
+  return unauthenticated("it does not know the token's key",
+                         "see to it that its host name leads to the machine that registered");
 }
 
 }  // namespace heddle::yarn

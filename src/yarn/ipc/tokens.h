@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/error.h"
 #include "core/model/job.h"
 #include "yarn/proto/calls.pb.h"
 #include "yarn/records/site.h"

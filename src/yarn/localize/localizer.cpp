@@ -11,7 +11,7 @@
 #include "os/files.h"
 #include "os/identity.h"
 #include "yarn/localize/unpack.h"
-#include "yarn/node/helper_order.h"
+#include "yarn/node/helper.h"
 #include "yarn/node/resource_facts.h"
 
 namespace heddle::yarn {

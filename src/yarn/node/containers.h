@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "agent/container_runtime.h"
+#include "agent/agent.h"
 #include "os/event_loop.h"
 #include "os/fd.h"
 #include "yarn/records/site.h"

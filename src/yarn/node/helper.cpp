@@ -15,9 +15,7 @@
 #include "os/process.h"
 #include "os/programs.h"
 #include "yarn/node/hadoop_environment.h"
-#include "yarn/node/helper_order.h"
 #include "yarn/node/launch_script.h"
-#include "yarn/node/resource_cache.h"
 #include "yarn/records/launch_checks.h"
 #include "yarn/records/parse_message.h"
 

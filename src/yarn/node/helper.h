@@ -1,6 +1,11 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "yarn/node/resource_cache.h"
+#include "yarn/proto/private.pb.h"
 
 namespace heddle::yarn {
 
@@ -14,5 +19,12 @@ constexpr std::string_view kApplicationsFolder = "applications";
 // resources and becomes the container's command: with the user's rights, inside the task's limits.
 // It runs the localizer only if the cache lacks a resource.
 int run_helper();
+
+// Reads the order on standard input, and returns the exit status. An error is printed, and gives 1.
+using ObeyOrder = Result<int> (*)(const pb::HelperOrder&);
+int obey_helper_order(ObeyOrder obey);
+
+// In the order of the container's links.
+Result<std::vector<CacheEntry>> lease_resources(const pb::ContainerOrder& order);
 
 }  // namespace heddle::yarn

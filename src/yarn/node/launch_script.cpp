@@ -1,6 +1,5 @@
 #include "yarn/node/launch_script.h"
 
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <vector>
 

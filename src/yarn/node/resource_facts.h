@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "base/error.h"
 #include "yarn/proto/records.pb.h"

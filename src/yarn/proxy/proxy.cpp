@@ -1,8 +1,8 @@
 #include "yarn/proxy/proxy.h"
 
 #include "auth/origins.h"
+#include "net/address.h"
 #include "net/socket_owner.h"
-#include "net/subnet.h"
 #include "yarn/ipc/tokens.h"
 #include "yarn/proxy/forward.h"
 #include "yarn/records/ids.h"
@@ -76,9 +76,7 @@ Result<Pages> find_pages(const Site& site, const ClusterView& view, const JobRec
 Result<> check_fetch(const HttpRequest& request) {
   if (request.fetch_site.empty() || request.fetch_dest == "document") return {};
   const auto refuse = [](std::string cause) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .cause = std::move(cause),
-                 .remedy = "open the application's page by its tracking URL"});
+    return forbidden(std::move(cause), "open the application's page by its tracking URL");
   };
   if (request.fetch_dest == "serviceworker") {
     return refuse("an application may not leave a service worker in the browser");
@@ -109,11 +107,7 @@ Handled handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& 
   const std::string base = request.path.substr(0, request.path.find('/', kProxyPrefix.size()));
   const std::optional<JobId> id =
       TRY(manager.store().find_external(base.substr(kProxyPrefix.size())));
-  if (!id) {
-    return fail({.code = ErrorCode::kNotFound,
-                 .cause = "there is no such application",
-                 .remedy = "`heddle show` gives a job's"});
-  }
+  if (!id) return not_found("there is no such application", "`heddle show` gives a job's");
   const JobRecord record = TRY(manager.get_job(caller, *id));
   if (base == request.path) {
     respond({.status = 302, .location = base + "/"});

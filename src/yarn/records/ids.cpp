@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "yarn/records/resource_names.h"
 
 namespace heddle::yarn {
 namespace {

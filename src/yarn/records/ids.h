@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 
-#include "core/model/attempt.h"
 #include "core/model/cluster.h"
 #include "core/model/job.h"
+#include "core/model/resources.h"
 #include "yarn/proto/records.pb.h"
 
 namespace heddle::yarn {
@@ -67,5 +68,16 @@ class ApplicationIds {
   bool follows_clock_;
   std::int64_t last_timestamp_;
 };
+
+// Named resources go by the same names in YARN and in heddle, but for GPUs.
+
+constexpr std::string_view kYarnGpu = "yarn.io/gpu";
+
+inline std::string to_yarn_name(std::string_view name) {
+  return std::string(name == kGpu ? kYarnGpu : name);
+}
+inline std::string from_yarn_name(std::string_view name) {
+  return std::string(name == kYarnGpu ? kGpu : name);
+}
 
 }  // namespace heddle::yarn

@@ -224,9 +224,8 @@ Handled list_containers(const Call& call) {
   const JobRecord record = TRY(call.application());
   const pb::AboutAttempt about = TRY(attempt_in_path(call));
   if (about.id().number() < 1 || about.id().number() > record.status.master->number) {
-    return fail({.code = ErrorCode::kNotFound,
-                 .cause = "there is no " + yarn::to_text(about.id()),
-                 .remedy = "the application's /appattempts lists them"});
+    return not_found("there is no " + yarn::to_text(about.id()),
+                     "the application's /appattempts lists them");
   }
   return call.ask<pb::ContainerReports>(
       "getContainers", about,

@@ -5,7 +5,7 @@
 
 #include "yarn/rest/views.h"
 #include "yarn/rm/clients/client_call.h"
-#include "yarn/rm/clients/label_calls.h"
+#include "yarn/rm/clients/cluster_calls.h"
 #include "yarn/translate/nodes.h"
 
 namespace heddle::rest {

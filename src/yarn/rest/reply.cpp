@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "yarn/rest/target.h"
 
 namespace heddle::rest {
 namespace {

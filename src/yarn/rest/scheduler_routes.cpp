@@ -12,7 +12,7 @@
 #include "core/sched/order/filling.h"
 #include "yarn/records/ids.h"
 #include "yarn/rest/views.h"
-#include "yarn/rm/clients/queue_calls.h"
+#include "yarn/rm/clients/cluster_calls.h"
 #include "yarn/translate/nodes.h"
 
 namespace heddle::rest {

@@ -9,7 +9,6 @@
 #include "core/lifecycle/access.h"
 #include "net/address.h"
 #include "net/http/router.h"
-#include "net/subnet.h"
 #include "yarn/rest/views.h"
 
 namespace heddle::rest {
@@ -119,9 +118,7 @@ std::string url_of(const HttpRequest& request, const Target& target) {
 
 Handled make_change(const RestRoute& route, const Call& call, const HttpRequest& request) {
   if (request.body.size() > kMostBodyBytes) {
-    return fail({.code = ErrorCode::kTooLarge,
-                 .cause = "the body is larger than the limit of 1 MiB",
-                 .remedy = "keep data in local-resources"});
+    return too_large("the body is larger than the limit of 1 MiB", "keep data in local-resources");
   }
   if (!request.body.empty() && to_lower(request.content_type).find("/xml") != std::string::npos) {
     call.reply.error(415, "javax.ws.rs.NotSupportedException",
@@ -158,9 +155,8 @@ Result<> check_public(const std::vector<std::string>& names, const HttpRequest& 
   }
   TRY(check_origin(request));
   if (is_rest(request) && is_read(request)) return {};
-  return fail({.code = ErrorCode::kForbidden,
-               .cause = "this port takes no token, and only answers reads of /ws/v1/cluster",
-               .remedy = "send the request over HTTPS, or to 127.0.0.1, with a token"});
+  return forbidden("this port takes no token, and only answers reads of /ws/v1/cluster",
+                   "send the request over HTTPS, or to 127.0.0.1, with a token");
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "yarn/rest/views.h"
 
-#include <array>
 #include <cmath>
 #include <ctime>
 #include <nlohmann/json.hpp>
@@ -8,7 +7,7 @@
 #include "base/dates.h"
 #include "base/version.h"
 #include "yarn/records/ids.h"
-#include "yarn/rm/clients/queue_calls.h"
+#include "yarn/rm/clients/cluster_calls.h"
 #include "yarn/translate/nodes.h"
 
 namespace heddle::rest {

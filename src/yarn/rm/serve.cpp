@@ -3,7 +3,6 @@
 #include "yarn/ipc/rpc_server.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/clients/admin_protocol.h"
-#include "yarn/rm/clients/client_protocol.h"
 #include "yarn/rm/masters/container_protocol.h"
 #include "yarn/rm/masters/master_protocol.h"
 #include "yarn/tracker/tracker_protocol.h"
@@ -82,10 +81,8 @@ class Protocols {
       return reply_no_such_method(call, reply);
     }
     if (call.protocol == kClientProtocol || user != nullptr) {
-      return fail(
-          {.code = ErrorCode::kForbidden,
-           .cause = "a master's protocols need its token, and the client protocol takes none",
-           .remedy = "use the credentials that the container was given"});
+      return forbidden("a master's protocols need its token, and the client protocol takes none",
+                       "use the credentials that the container was given");
     }
 
     const auto& attempt = std::get<pb::ApplicationAttemptIdProto>(call.caller);

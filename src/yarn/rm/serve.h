@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "manager/manager.h"
-#include "manager/reload.h"
 #include "os/event_loop.h"
 #include "os/fd.h"
 #include "yarn/rm/clients/client_protocol.h"

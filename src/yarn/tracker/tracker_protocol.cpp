@@ -30,10 +30,9 @@ Result<> enroll_node_manager(Control& control, Time now, const NodeReport& repor
   const std::string& name = report.spec.name;
   const bool is_new = control.view().find_node(name) == nullptr;
   if (!control.nodes().enroll(name, report.key)) {
-    return fail({.code = ErrorCode::kUnavailable,
-                 .cause = compose("{} is taken by the {}, which is connected or has containers",
-                                  quote(name), control.view().find_node(name)->record.key),
-                 .remedy = "wait until that one is lost, or use `heddle node remove`"});
+    return unavailable(compose("{} is taken by the {}, which is connected or has containers",
+                               quote(name), control.view().find_node(name)->record.key),
+                       "wait until that one is lost, or use `heddle node remove`");
   }
   Result<> checked = control.view().check_node(report);
   if (checked) return {};

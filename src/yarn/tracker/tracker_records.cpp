@@ -7,7 +7,6 @@
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/parse_message.h"
-#include "yarn/records/resource_names.h"
 #include "yarn/translate/requests.h"
 
 namespace heddle::yarn {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/signals.h"
 #include "manager/node_managers.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/parse_message.h"
@@ -138,10 +137,8 @@ Result<JobRecord> find_application(const Cluster& cluster, const std::string& id
   if (const std::optional<JobId> job = TRY(store.find_external(id))) {
     return TRY(store.find_job(*job)).value();
   }
-  return fail(
-      {.code = ErrorCode::kNotFound,
-       .cause = "there is no application " + quote(id),
-       .remedy = "`yarn application -list -appStates ALL` lists those that have not expired"});
+  return not_found("there is no application " + quote(id),
+                   "`yarn application -list -appStates ALL` lists those that have not expired");
 }
 
 Result<std::optional<Attempt>> find_container(const Cluster& cluster, JobId job,
@@ -173,9 +170,7 @@ std::pair<pb::YarnApplicationStateProto, pb::FinalApplicationStatusProto> states
     return {runs ? pb::RUNNING : pb::ACCEPTED, pb::APP_UNDEFINED};
   }
   if (record.status.state == State::kCancelled) return {pb::KILLED, pb::APP_KILLED};
-  if (record.status.master->result) {
-    return {pb::FINISHED, notes.finish().final_status()};
-  }
+  if (record.status.master->result) return {pb::FINISHED, notes.finish().final_status()};
   return {pb::FAILED, pb::APP_FAILED};
 }
 
@@ -187,9 +182,7 @@ pb::ResourceProto largest_container(const Cluster& cluster) {
     const NodeSpec& spec = node.record.spec;
     largest.memory_mib = std::max(largest.memory_mib, spec.capacity.memory_mib);
     largest.millicores = std::max(largest.millicores, spec.capacity.millicores);
-    for (const auto& [name, count] : spec.resources) {
-      named[name] = std::max(named[name], count);
-    }
+    for (const auto& [name, count] : spec.resources) named[name] = std::max(named[name], count);
   }
   return to_resource(largest.memory_mib, largest.millicores, named);
 }

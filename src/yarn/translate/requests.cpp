@@ -11,7 +11,6 @@
 #include "yarn/records/client_settings.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/launch_checks.h"
-#include "yarn/records/resource_names.h"
 
 namespace heddle::yarn {
 namespace {

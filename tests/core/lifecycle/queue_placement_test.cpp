@@ -1,7 +1,7 @@
 // Placement rules, and the queues that are made on demand.
 
 #include "core/lifecycle/access.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 #include "support/unit/scenario.h"
 #include "support/unit/unit_test.h"
 

@@ -2,7 +2,6 @@
 
 #include "manager/metrics/exposition.h"
 #include "manager/metrics/job_traces.h"
-#include "manager/metrics/market_history.h"
 #include "manager/metrics/reasons.h"
 #include "manager/metrics/series.h"
 #include "store/sqlite/sqlite_store.h"

@@ -7,7 +7,6 @@
 
 #include "faults/memory_store.h"
 #include "support/unit/unit_test.h"
-#include "yarn/rm/masters/master_launch.h"
 #include "yarn/rm/masters/master_protocol.h"
 #include "yarn/tracker/tracker_protocol.h"
 

@@ -6,11 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
+
 #include "base/text.h"
 #include "codec/fields.h"
 #include "config/from_yarn/capacity/keys.h"
 #include "config/from_yarn/files/values.h"
-#include "config/from_yarn/plan.h"
 
 namespace heddle::importer {
 namespace {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "config/from_yarn/files/values.h"
 
 namespace heddle::importer {

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "config/from_yarn/files/values.h"
 #include "config/from_yarn/leftovers.h"
 #include "core/model/queue.h"
 

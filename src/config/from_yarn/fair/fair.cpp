@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+
 #include "base/text.h"
 #include "config/from_yarn/access_lists.h"
 #include "config/from_yarn/fair/allocations.h"
@@ -12,7 +13,6 @@
 #include "config/from_yarn/fair/preemption.h"
 #include "config/from_yarn/files/resource_text.h"
 #include "config/from_yarn/files/values.h"
-#include "config/from_yarn/plan.h"
 
 namespace heddle::importer {
 namespace {

@@ -4,8 +4,7 @@
 
 #include "base/text.h"
 #include "config/from_yarn/files/values.h"
-#include "config/from_yarn/plan.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle::importer {
 namespace {

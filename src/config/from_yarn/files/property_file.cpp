@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "config/from_yarn/files/values.h"
 #include "os/files.h"
 
 namespace heddle::importer {

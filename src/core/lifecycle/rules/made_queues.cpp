@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle {
 namespace {

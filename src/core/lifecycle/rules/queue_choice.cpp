@@ -1,10 +1,8 @@
 #include "core/lifecycle/rules/queue_choice.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "core/lifecycle/access.h"
-#include "core/model/queue_path.h"
+#include "core/model/queue_tree.h"
 
 namespace heddle {
 namespace {

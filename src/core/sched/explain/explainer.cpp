@@ -1,6 +1,5 @@
 #include "core/sched/explain/explainer.h"
 
-#include "base/units.h"
 #include "core/sched/explain/diagnosis.h"
 #include "core/sched/place/fitter.h"
 

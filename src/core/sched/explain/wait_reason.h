@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/names.h"
 #include "base/time.h"
 #include "core/model/attempt.h"
 #include "core/model/resources.h"
@@ -26,10 +27,7 @@ struct ClosedNodes {
 };
 
 enum class LimitKey : std::uint8_t { kMax, kUserMax, kUserLimitFactor, kMinUserShare, kLabelMax };
-constexpr auto names_of(LimitKey /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"max", "user_max", "user_limit_factor", "min_user_share", "label_max"});
-}
+NAMES_OF(LimitKey, "max", "user_max", "user_limit_factor", "min_user_share", "label_max");
 
 // A limit on what a queue, or one user in it, may hold.
 struct OverLimit {

@@ -11,7 +11,6 @@
 
 #include "base/id_table.h"
 #include "base/tally.h"
-#include "core/model/cluster.h"
 #include "core/model/job.h"
 #include "core/sched/ledger/places.h"
 #include "core/sched/ledger/room.h"

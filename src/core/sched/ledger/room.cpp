@@ -1,7 +1,5 @@
 #include "core/sched/ledger/room.h"
 
-#include <algorithm>
-
 namespace heddle {
 
 void ResourceNames::add(std::string_view name) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/sched/order/weights.h"
+#include "core/sched/order/filling.h"
 
 namespace heddle {
 namespace {

@@ -1,6 +1,5 @@
 #include "core/sched/preempt/preemption.h"
 
-#include <algorithm>
 #include <ranges>
 #include <tuple>
 

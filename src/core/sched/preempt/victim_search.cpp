@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "core/sched/ledger/limits.h"
 #include "core/sched/ledger/node_rules.h"

@@ -149,21 +149,17 @@ Result<> HttpSession::admit_request() {
   if (peer_.refusal) return fail(*peer_.refusal);
   const std::size_t body = reader_->most_body_bytes();
   const bool is_large_over_tcp = body > kSmallBodyBytes && !peer_.user;
-  if (is_large_over_tcp && peer_.tls && !reader_->has_authorization()) {
-    return fail(missing_token());
-  }
+  if (is_large_over_tcp && peer_.tls && !reader_->has_authorization()) return fail(missing_token());
   if (is_large_over_tcp && peer_.is_public) {
-    return fail({.code = ErrorCode::kTooLarge,
-                 .cause = "this port only answers reads, and takes no body",
-                 .remedy = "make changes over HTTPS, with a token"});
+    return too_large("this port only answers reads, and takes no body",
+                     "make changes over HTTPS, with a token");
   }
   const std::size_t wanted = body > kSmallBodyBytes ? body : 0;
   if (!peer_.user && !peer_.is_public) drop_unread_answers(wanted);
   if (client().held_bytes + wanted > kMaxHeldPerClient ||
       (is_large_over_tcp && listener().held_bytes() + wanted > kMaxHeldOverTcp)) {
-    return fail({.code = ErrorCode::kUnavailable,
-                 .cause = "too many large requests and answers are under way",
-                 .remedy = "try again when some are through"});
+    return unavailable("too many large requests and answers are under way",
+                       "try again when some are through");
   }
   hold_if_large(body);
   admitted_ = true;

@@ -27,10 +27,8 @@ Result<> RequestReader::feed(std::string& input) {
   // Beast puts no limit on a chunk's own header.
   if (problem == http::error::body_limit || problem == http::error::header_limit ||
       (needs_more && input.size() > kMaxHeaderBytes)) {
-    return fail(
-        {.code = ErrorCode::kTooLarge,
-         .cause = "the request is larger than the limit of 8 MiB, or its header than 64 KiB",
-         .remedy = "keep data in files of its own"});
+    return too_large("the request is larger than the limit of 8 MiB, or its header than 64 KiB",
+                     "keep data in files of its own");
   }
   if (!problem || needs_more) return {};
   return invalid("this is not HTTP: " + problem.message(), "send HTTP/1.1");

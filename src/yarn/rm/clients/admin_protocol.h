@@ -1,6 +1,6 @@
 #pragma once
 
-#include "manager/reload.h"
+#include "manager/manager.h"
 #include "yarn/ipc/rpc.h"
 #include "yarn/translate/reports.h"
 

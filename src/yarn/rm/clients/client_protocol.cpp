@@ -6,8 +6,7 @@
 #include "manager/audited_changes.h"
 #include "yarn/ipc/tokens.h"
 #include "yarn/records/parse_message.h"
-#include "yarn/rm/clients/label_calls.h"
-#include "yarn/rm/clients/queue_calls.h"
+#include "yarn/rm/clients/cluster_calls.h"
 #include "yarn/translate/nodes.h"
 #include "yarn/translate/requests.h"
 

@@ -55,9 +55,8 @@ Result<std::vector<JobRecord>> JobWalk::next_finished() {
 Result<> LongReads::start(const std::string& client, Read read) {
   std::deque<Read>& reads = reads_[client];
   if (reads.size() == kMostReadsWaiting) {
-    return fail({.code = ErrorCode::kUnavailable,
-                 .cause = compose("you have {} lists under way, which is the limit", reads.size()),
-                 .remedy = "try again when some are through"});
+    return unavailable(compose("you have {} lists under way, which is the limit", reads.size()),
+                       "try again when some are through");
   }
   reads.push_back(std::move(read));
   if (reads.size() == 1) round_robin_.add(client, [this, client] { take_turn(client); });

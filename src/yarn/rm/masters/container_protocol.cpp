@@ -36,9 +36,8 @@ Result<> check_reachable(const ClusterView& view, JobId job, const pb::Container
   if (attempt == nullptr || attempt->launched) return {};
   const NodeLife& node = view.node_lives()[raw(attempt->node)];
   if (node.is_connected) return {};
-  return fail({.code = ErrorCode::kUnavailable,
-               .cause = compose("the node {} is not connected", quote(node.record.spec.name)),
-               .remedy = "try again"});
+  return unavailable(compose("the node {} is not connected", quote(node.record.spec.name)),
+                     "try again");
 }
 
 // Runs `each` on every request within one change, and answers with what became of them.
@@ -60,9 +59,8 @@ Result<> start_containers(const Cluster& cluster, const JobRecord& record,
     const std::optional<pb::ContainerTokenIdentifierProto> identity =
         verify_container_token(cluster.site, request.token());
     if (!identity) {
-      return fail({.code = ErrorCode::kUnauthenticated,
-                   .cause = "a container token is not one that this daemon issued",
-                   .remedy = "pass it on as it was granted"});
+      return unauthenticated("a container token is not one that this daemon issued",
+                             "pass it on as it was granted");
     }
     TRY(check_reachable(cluster.manager.view(), record.job->id, identity->container()));
     ids.push_back(identity->container());

@@ -5,10 +5,34 @@
 #include <vector>
 
 #include "base/id_table.h"
-#include "yarn/rm/masters/container_writer.h"
+#include "yarn/ipc/tokens.h"
+#include "yarn/records/ids.h"
 #include "yarn/rm/masters/scheduling_requests.h"
+#include "yarn/translate/reports.h"
 
 namespace heddle::yarn {
+
+class TrackerProtocol;
+
+// Puts one job's containers into YARN's words. An answer may have thousands, so what they share is
+// worked out once, and each may overwrite the message of the one before.
+class ContainerWriter {
+ public:
+  ContainerWriter(const Cluster& cluster, const TrackerProtocol& tracker, const Job& job);
+
+  void write(const RunningAttempt& attempt, pb::ContainerProto& container);
+  void write(const Attempt& attempt, pb::ContainerStatusProto& status);
+
+ private:
+  const pb::ResourceRequestProto& ask_for(std::uint32_t group);
+
+  const Cluster& cluster_;
+  const TrackerProtocol& tracker_;
+  const Job& job_;
+  ApplicationKey application_;
+  ContainerTokens tokens_;
+  std::map<std::uint32_t, pb::ResourceRequestProto> asks_;  // By group, with the size as granted.
+};
 
 // Whether the container is to be listed in a preemption message.
 bool is_under_notice(const RunningAttempt& attempt);

@@ -3,8 +3,10 @@
 #include <map>
 #include <memory>
 
+#include "manager/manager.h"
 #include "yarn/ipc/rpc.h"
 #include "yarn/records/ids.h"
+#include "yarn/records/site.h"
 #include "yarn/rm/masters/container_updates.h"
 #include "yarn/rm/masters/scheduling_requests.h"
 #include "yarn/translate/nodes.h"
@@ -65,6 +67,20 @@ class MasterSessions {
   std::map<JobId, std::shared_ptr<Session>> sessions_;
   std::map<ApplicationKey, JobId> jobs_;  // Of the sessions that have no call under way.
   Subscription on_writes_;
+};
+
+// Gives an application's master its token, which only the manager can sign.
+class MasterLaunch final : public MasterProtocol {
+ public:
+  explicit MasterLaunch(const Site& site) : site_(site) {}
+
+  // Until then the manager is opening, and can start masters only on the node of `heddle up`.
+  void attach(const Manager& manager) { manager_ = &manager; }
+  std::string request_for_master(const Launch& launch) override;
+
+ private:
+  const Site& site_;
+  const Manager* manager_ = nullptr;
 };
 
 }  // namespace heddle::yarn

@@ -1,7 +1,7 @@
-#include "api/wire/queue_settings.h"
+#include "api/wire/offline_views.h"
 
-#include "api/wire/json_values.h"
 #include "base/text.h"
+#include "codec/json_values.h"
 #include "core/model/queue_tree.h"
 
 namespace heddle {
@@ -105,6 +105,18 @@ Json queue_settings_view(const ClusterSpec& cluster) {
     }
   }
   return queues;
+}
+
+Json enforcement_view(const Enforcement& enforcement) {
+  Json capabilities = Json::array();
+  for (const auto& [name, enforced, detail] : enforcement.capabilities) {
+    capabilities.push_back({{"name", name}, {"enforced", enforced}, {"detail", detail}});
+  }
+  return {{"cgroup_version",
+           enforcement.cgroup_version == 0 ? Json() : Json(enforcement.cgroup_version)},
+          {"cgroups", enforcement.cgroups},
+          {"capabilities", std::move(capabilities)},
+          {"remedy", text_or_null(enforcement.remedy)}};
 }
 
 }  // namespace heddle

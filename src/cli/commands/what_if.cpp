@@ -1,4 +1,4 @@
-#include "cli/what_if.h"
+#include "cli/commands/commands.h"
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -15,7 +15,6 @@
 #include "os/files.h"
 #include "sim/report/text_report.h"
 #include "sim/simulation.h"
-#include "sim/summary.h"
 
 namespace heddle {
 namespace {
@@ -112,15 +111,12 @@ Result<std::string> answer_what_if(const std::string& folder) try {
   answer["warnings"] = warnings;
   std::string text = write_json(answer) + "\n";
   if (text.size() <= kMostWhatIfAnswerBytes) return text;
-  return fail({.code = ErrorCode::kTooLarge,
-               .cause = "with so many queues, the answer would be over the limit of " +
-                        format_size(kMostWhatIfAnswerBytes),
-               .remedy = "use `heddle sim --history`"});
+  return too_large("with so many queues, the answer would be over the limit of " +
+                       format_size(kMostWhatIfAnswerBytes),
+                   "use `heddle sim --history`");
 } catch (const std::bad_alloc&) {
-  return fail(
-      {.code = ErrorCode::kTooLarge,
-       .cause = "the replay needs more than its limit of " + format_size(kWhatIfMemoryBytes),
-       .remedy = "try a shorter span, or use `heddle sim --history`"});
+  return too_large("the replay needs more than its limit of " + format_size(kWhatIfMemoryBytes),
+                   "try a shorter span, or use `heddle sim --history`");
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
-#include "manager/metrics/market_history.h"
-
-#include <algorithm>
+#include "manager/metrics/series.h"
 
 namespace heddle {
 

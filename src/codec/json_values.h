@@ -1,6 +1,6 @@
 #pragma once
 
-// How the API writes plain values.
+// How the API and the simulator write plain values.
 
 #include <cmath>
 #include <functional>
@@ -32,7 +32,7 @@ Json object_of(const auto& by_name, const auto& convert) {
 
 // 2 rather than 2.0.
 inline Json plain_number(double number) {
-  constexpr double kLargestExact = 9e15;
+  constexpr double kLargestExact = 0x1p53;
   const bool is_whole = number == std::floor(number) && std::abs(number) < kLargestExact;
   return is_whole ? Json(static_cast<std::int64_t>(number)) : Json(number);
 }
