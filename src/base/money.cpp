@@ -20,8 +20,8 @@ Result<Money> parse_money(std::string_view written) {
   }
   const long double millionths = *credits * kOneCredit;
   if (millionths >= 0 && millionths <= kMostMoney) return std::llround(millionths);
-  const char* const too_large = std::isinf(*credits) ? "is infinite" : "is too large";
-  return invalid(millionths < 0 ? "is negative" : too_large,
+  const char* const excess = std::isinf(*credits) ? "is infinite" : "is too large";
+  return invalid(millionths < 0 ? "is negative" : excess,
                  "write a number from 0 to " + format_money(kMostMoney));
 }
 

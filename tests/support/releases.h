@@ -11,7 +11,7 @@
 
 namespace heddle::testing {
 
-constexpr std::array kPinnedReleases{"12e2f4b"};
+inline constexpr std::array kPinnedReleases{"12e2f4b"};
 
 // A path in tests/fixtures/RELEASE. Copy a store before you open it.
 std::string pinned(std::string_view release, std::string_view name);
