@@ -5,7 +5,7 @@ WERROR ?= OFF
 CONFIGURE = cmake --log-level=WARNING -DHEDDLE_WERROR=$(WERROR) --preset
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
-.PHONY: all package demo spark demo-spark bench-spark unit sanitize test-programs test-tools test-system test test-flink test-upgrade test-all fuzz peers benchmarks bench soak bench-store bench-cluster bench-core lint format clean
+.PHONY: all package demo spark demo-spark bench-spark unit sanitize test-programs test-tools test-system test test-flink test-upgrade test-all fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
 .NOTPARALLEL:
 
 all:
@@ -31,12 +31,11 @@ bench-spark: spark
 	@build/spark/bin/python bench/spark/pair.py build/heddle --compare
 
 # `make unit PART=core` builds and runs the unit tests of src/core alone.
-PART ?= unit
 unit:
 	@scripts/install-deps test
 	@$(CONFIGURE) debug >/dev/null
-	@cmake --build --preset debug -j $(JOBS) --target $(PART)_tests
-	@$(CTEST) --test-dir build-debug -L $(PART)
+	@cmake --build --preset debug -j $(JOBS) --target $(or $(PART),unit)_tests
+	@$(CTEST) --test-dir build-debug -L '^unit-$(or $(PART),.*)$$'
 
 sanitize:
 	@scripts/install-deps test
@@ -61,7 +60,7 @@ test-tools: $(WEB_TOOLS)
 	@scripts/install-hadoop build/hadoop
 
 test-system: test-programs test-tools
-	@$(CTEST) --test-dir build -LE unit
+	@$(CTEST) --test-dir build -L '^(system|vm|package|web|openapi|spark)$$'
 
 test: sanitize test-system
 
@@ -97,6 +96,9 @@ bench: benchmarks peers
 
 soak: peers
 	@$(HARNESS) --only soak
+
+bench-release: all
+	@python3 bench/against_release.py "$$(scripts/build-release 12e2f4b build/releases)" build/heddle
 
 bench-store: benchmarks
 	@build/store_bench

@@ -17,7 +17,7 @@ install_generated(fish heddle.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completi
 
 install(TARGETS heddle heddled)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
-install(FILES ../README.md ../CHANGELOG.md heddle.toml DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md ../CONTRIBUTING.md ../CHANGELOG.md heddle.toml DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY ../docs ../examples ../monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -1,8 +1,8 @@
 // `heddle audit`, `heddle usage` and the preview of a rate, against real daemons.
 
-#include "cluster_test.h"
 #include "os/sockets.h"
 #include "support/etcd.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

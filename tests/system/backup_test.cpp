@@ -1,6 +1,6 @@
 // Copies of a state folder, and stores that are older than their folder.
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

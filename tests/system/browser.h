@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

@@ -1,7 +1,7 @@
 // Whatever ends leaves nothing behind.
 
 #include "os/process_table.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

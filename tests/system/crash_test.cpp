@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "os/process_table.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

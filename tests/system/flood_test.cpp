@@ -10,7 +10,7 @@
 
 #include "net/tls/channel.h"
 #include "os/sockets.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -1,7 +1,7 @@
 // Replays of a real daemon's history: by the CLI, and by the daemon for the dashboard.
 
-#include "cluster_test.h"
 #include "os/sockets.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

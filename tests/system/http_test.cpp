@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "os/sockets.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

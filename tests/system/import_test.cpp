@@ -1,4 +1,4 @@
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -1,6 +1,6 @@
 // Memory, process and disk limits, and accounting.
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "os/sockets.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

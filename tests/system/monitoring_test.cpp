@@ -5,8 +5,8 @@
 #include <regex>
 #include <set>
 
-#include "cluster_test.h"
 #include "support/etcd.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

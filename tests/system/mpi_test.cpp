@@ -1,6 +1,6 @@
 // Open MPI programs as gangs, by the recipe in docs/gangs.md.
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

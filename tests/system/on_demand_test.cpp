@@ -1,6 +1,6 @@
 // Placement rules and queues made on demand, on the real daemon.
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -1,7 +1,7 @@
 // Notices, checkpoints and kills, with real processes.
 
 #include "os/event_loop.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <grp.h>
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -1,7 +1,7 @@
 // Clients of two real managers on a real etcd, while the leader fails.
 
 #include "support/etcd.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "auth/wire/token_text.h"
 #include "os/identity.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

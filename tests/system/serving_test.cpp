@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/units.h"
-#include "browser.h"
+#include "system/browser.h"
 
 namespace heddle::testing {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "browser.h"
-#include "cluster_test.h"
 #include "support/etcd.h"
+#include "system/browser.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

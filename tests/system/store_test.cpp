@@ -1,7 +1,7 @@
 // The store as its operator meets it: damage, expiry, backups, and the move to etcd.
 
 #include "support/etcd.h"
-#include "system_test.h"
+#include "system/system_test.h"
 
 namespace heddle::testing {
 

@@ -1,6 +1,6 @@
 // A manager and agents as real processes: work across nodes, and what happens to nodes.
 
-#include "cluster_test.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -1,7 +1,7 @@
 // Two managers on real etcd.
 
-#include "cluster_test.h"
 #include "support/etcd.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "cluster_test.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 

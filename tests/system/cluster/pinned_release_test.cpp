@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "cluster_test.h"
 #include "support/etcd.h"
 #include "support/releases.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {

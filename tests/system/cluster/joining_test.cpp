@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "cluster_test.h"
 #include "os/event_loop.h"
+#include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
 namespace {
