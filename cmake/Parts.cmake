@@ -1,19 +1,23 @@
 # The functions with which the CMakeLists.txt files declare libraries and programs.
 
-# heddle_lint_unit(TARGET) lets scripts/lint check a target's sources as one translation unit, so
-# that clang-tidy reads each heavy header once. The static analyzer looks into included sources only
-# if the unit's name contains "UnifiedSource".
-function(heddle_lint_unit target)
+# heddle_lint(TARGET UNIT) adds a target's sources to a translation unit that scripts/lint checks.
+# clang-tidy spends most of its time on the headers of libraries, so units are few and large. The
+# static analyzer looks into included sources only if the unit's name contains "UnifiedSource".
+function(heddle_lint target unit)
+  if(NOT TARGET lint_${unit})
+    set(file ${PROJECT_BINARY_DIR}/lint/UnifiedSource-${unit}.cpp)
+    add_library(lint_${unit} OBJECT EXCLUDE_FROM_ALL ${file})
+    set_target_properties(lint_${unit} PROPERTIES UNITY_BUILD OFF)
+    file(GENERATE OUTPUT ${file} CONTENT "$<TARGET_PROPERTY:lint_${unit},HEDDLE_LINES>")
+  endif()
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
-  list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"  // NOLINT(bugprone-suspicious-include)\n")
-  list(JOIN sources "" includes)
-  set(unit ${PROJECT_BINARY_DIR}/lint/UnifiedSource-${target}.cpp)
-  file(GENERATE OUTPUT ${unit} CONTENT "${includes}")
-  add_library(${target}_lint OBJECT EXCLUDE_FROM_ALL ${unit})
-  set_target_properties(${target}_lint PROPERTIES UNITY_BUILD OFF)
+  foreach(source ${sources})
+    set_property(TARGET lint_${unit} APPEND_STRING PROPERTY HEDDLE_LINES
+                 "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+  endforeach()
   foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
-    set_property(TARGET ${target}_lint PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
+    set_property(TARGET lint_${unit} APPEND PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
   endforeach()
 endfunction()
 
@@ -45,7 +49,8 @@ function(heddle_part folder)
   if(arg_COLD)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
-  heddle_lint_unit(${target})
+  string(REGEX MATCH "^[^/]+" top_folder ${folder})
+  heddle_lint(${target} ${top_folder})
   set_property(DIRECTORY APPEND_STRING PROPERTY HEDDLE_ARROWS
                "part(${folder} \"${arg_USES}\" \"${files}\")\n")
   set_property(DIRECTORY APPEND PROPERTY HEDDLE_FILES ${files})
@@ -72,13 +77,17 @@ function(heddle_check_arrows)
   add_custom_target(arrows DEPENDS arrows.stamp)
 endfunction()
 
-# heddle_program(NAME GLOB [USES folder...] [LIBRARIES library...]). GLOB reaches into subfolders.
+# heddle_program(NAME GLOB [LINT_WITH unit] [USES folder...] [LIBRARIES library...]). GLOB reaches
+# into subfolders.
 function(heddle_program name pattern)
-  cmake_parse_arguments(arg "" "" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "" LINT_WITH "USES;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${pattern})
   add_executable(${name} ${sources})
   heddle_link(${name} PRIVATE "${arg_USES}" "${arg_LIBRARIES}")
-  heddle_lint_unit(${name})
+  if(NOT arg_LINT_WITH)
+    set(arg_LINT_WITH ${name})
+  endif()
+  heddle_lint(${name} ${arg_LINT_WITH})
   add_dependencies(${name} arrows)
 endfunction()
 

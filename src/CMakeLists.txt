@@ -71,8 +71,8 @@ heddle_part(daemon COLD USES agent_link/agent_end agent_link/manager_end api cli
                              config/from_yarn net/http/server store/etcd yarn/localize yarn/proxy yarn/rest)
 
 heddle_check_arrows()
-heddle_program(heddle cli/main.cpp USES cli)
-heddle_program(heddled daemon/main.cpp USES daemon)
+heddle_program(heddle cli/main.cpp LINT_WITH cli USES cli)
+heddle_program(heddled daemon/main.cpp LINT_WITH daemon USES daemon)
 
 # Every command would pay for each shared library that `heddle` loads, and every task for each
 # mapping that its supervisor's fork copies. The C library stays shared, for the names of users and

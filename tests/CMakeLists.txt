@@ -4,7 +4,7 @@ include(GoogleTest)
 
 # Before the options below, since its long runs need the optimiser.
 heddle_part(faults USES agent_link/agent_end agent_link/manager_end)
-heddle_program(fault_sim faults/main.cpp USES faults)
+heddle_program(fault_sim faults/main.cpp LINT_WITH faults USES faults)
 
 # Tests spend their time in the product, and would spend the build's in the optimiser.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
@@ -19,7 +19,7 @@ heddle_program(workload workload/*.cpp USES os)
 # unit_tests_of(FOLDER USES...) makes FOLDER_tests, which tests src/FOLDER.
 add_custom_target(unit_tests)
 function(unit_tests_of folder)
-  heddle_program(${folder}_tests ${folder}/*.cpp USES support/unit ${ARGN})
+  heddle_program(${folder}_tests ${folder}/*.cpp LINT_WITH unit_tests USES support/unit ${ARGN})
   add_dependencies(unit_tests ${folder}_tests)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit-${folder} TIMEOUT 600)
 endfunction()

@@ -8,10 +8,10 @@ namespace {
 
 using tls::TokenKind;
 
-constexpr Time kIssueDay{std::chrono::days(20'000)};
+constexpr Time kKeyringDay{std::chrono::days(20'000)};
 
 TEST(TokenText, SurvivesWrappingAndShowsAnyOtherChange) {
-  const auto authority = must(tls::make_authority(kIssueDay));
+  const auto authority = must(tls::make_authority(kKeyringDay));
   for (const std::string secret : {"\xff\xfe", "abc", "abcd"}) {
     const std::string text = must(tls::write_token({.kind = TokenKind::kJoin,
                                                     .id = "7",
@@ -37,15 +37,15 @@ class KeyringTest : public ::testing::Test {
  protected:
   std::string make(std::optional<Duration> lifetime = {},
                    const std::optional<TokenRecord>& maker = {}) {
-    return must(keyring.make_token(TokenKind::kUser, "ann", kIssueDay, lifetime, maker));
+    return must(keyring.make_token(TokenKind::kUser, "ann", kKeyringDay, lifetime, maker));
   }
   Result<TokenRecord> check(const std::string& text, Duration later = {}) {
-    return keyring.check_token(TokenKind::kUser, text, kIssueDay + later);
+    return keyring.check_token(TokenKind::kUser, text, kKeyringDay + later);
   }
 
   Scratch scratch;
   std::unique_ptr<Store> store = must(open_sqlite_store(scratch / "state.db"));
-  Keyring keyring = must(Keyring::open(*store, kIssueDay));
+  Keyring keyring = must(Keyring::open(*store, kKeyringDay));
 };
 
 TEST_F(KeyringTest, KeepsItsSecretsInTheStoreButNotThoseOfTokens) {
@@ -53,10 +53,10 @@ TEST_F(KeyringTest, KeepsItsSecretsInTheStoreButNotThoseOfTokens) {
   EXPECT_EQ(must(keyring.secret("yarn-2", "other")), "other");
   EXPECT_EQ(must(keyring.secret("yarn", "first")), "first");
 
-  Keyring again = must(Keyring::open(*store, kIssueDay + 1h));
+  Keyring again = must(Keyring::open(*store, kKeyringDay + 1h));
   EXPECT_EQ(again.authority().key, keyring.authority().key);
   EXPECT_EQ(must(again.secret("yarn", "second")), "first");
-  EXPECT_EQ(must(again.check_token(TokenKind::kUser, text, kIssueDay)).user, "ann");
+  EXPECT_EQ(must(again.check_token(TokenKind::kUser, text, kKeyringDay)).user, "ann");
   const std::string secret = must(tls::read_token(text)).secret;
   for (const auto& [name, value] : must(store->entries("token/"))) {
     EXPECT_THAT(value, ::testing::Not(HasSubstr(to_hex(secret))));
@@ -71,11 +71,11 @@ TEST_F(KeyringTest, SaysWhyATokenFails) {
   tls::Token altered = must(tls::read_token(text));
   altered.kind = TokenKind::kJoin;
   EXPECT_THAT(
-      refusal(keyring.check_token(TokenKind::kJoin, must(tls::write_token(altered)), kIssueDay)),
+      refusal(keyring.check_token(TokenKind::kJoin, must(tls::write_token(altered)), kKeyringDay)),
       HasSubstr("not a join token"));
   altered.secret = "guess";
   EXPECT_THAT(refusal(check(must(tls::write_token(altered)))), HasSubstr("is wrong"));
-  altered.authority = must(tls::make_authority(kIssueDay)).certificate;
+  altered.authority = must(tls::make_authority(kKeyringDay)).certificate;
   EXPECT_THAT(refusal(check(must(tls::write_token(altered)))), HasSubstr("another cluster's"));
 
   EXPECT_THAT(refusal(keyring.revoke_token(altered.id.substr(0, 4))), HasSubstr("no token"));
@@ -90,7 +90,7 @@ TEST_F(KeyringTest, ATokenDoesNotOutliveTheOneItWasMadeWith) {
   const std::string third = make(9h, second);
   EXPECT_EQ(second.expires, first.expires);
   EXPECT_EQ(must(check(third)).expires, first.expires);
-  EXPECT_EQ(must(check(make(1min, first))).expires, kIssueDay + 1min);
+  EXPECT_EQ(must(check(make(1min, first))).expires, kKeyringDay + 1min);
 
   must(keyring.revoke_token(first.id));
   EXPECT_THAT(refusal(check(third)), HasSubstr("revoked with " + first.id));
@@ -99,12 +99,12 @@ TEST_F(KeyringTest, ATokenDoesNotOutliveTheOneItWasMadeWith) {
 
 TEST_F(KeyringTest, BoundsTheLiveTokensAndDropsTheDead) {
   for (std::size_t i = 0; i < kMaxTokensPerUser; ++i) make(1h);
-  EXPECT_THAT(refusal(keyring.make_token(TokenKind::kUser, "ann", kIssueDay, 1h)),
+  EXPECT_THAT(refusal(keyring.make_token(TokenKind::kUser, "ann", kKeyringDay, 1h)),
               HasSubstr("the limit"));
-  const std::string lasting = must(keyring.make_token(TokenKind::kUser, "bob", kIssueDay, {}));
+  const std::string lasting = must(keyring.make_token(TokenKind::kUser, "bob", kKeyringDay, {}));
 
   for (int hour = 1; hour <= 10; ++hour) {
-    must(keyring.make_token(TokenKind::kUser, "ann", kIssueDay + (hour * 1h), 1min));
+    must(keyring.make_token(TokenKind::kUser, "ann", kKeyringDay + (hour * 1h), 1min));
   }
   EXPECT_EQ(must(store->entries("token/")).size(), 102U);
   EXPECT_EQ(refusal(check(lasting, 11h)), "accepted");
