@@ -74,12 +74,12 @@ heddle_check_arrows()
 heddle_program(heddle cli/main.cpp LINT_WITH cli USES cli)
 heddle_program(heddled daemon/main.cpp LINT_WITH daemon USES daemon)
 
-# Every command would pay for each shared library that `heddle` loads, and every task for each
-# mapping that its supervisor's fork copies. The C library stays shared, for the names of users and
-# hosts.
+# Every command would pay for each shared library that `heddle` loads and each address that it
+# relocates, and every task for what its supervisor's fork then copies. The C library stays shared,
+# for the names of users and hosts.
 set_target_properties(heddle PROPERTIES HEDDLE_STATIC ON)
 if(NOT HEDDLE_SANITIZE)
-  target_link_options(heddle PRIVATE -static-libstdc++ -static-libgcc)
+  target_link_options(heddle PRIVATE -no-pie -static-libstdc++ -static-libgcc)
 endif()
 
 # At -O2, g++ leaves the few instructions of Room's and ShapeSet's operators behind calls.
