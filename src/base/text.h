@@ -13,7 +13,7 @@ namespace heddle {
 
 std::string compose_erased(fmt::string_view pattern, fmt::format_args arguments);
 
-// fmt::format, with the library compiled once into the program rather than loaded at each start.
+// fmt::format, with the library compiled once into each program rather than loaded at each start.
 template <class... Args>
 std::string compose(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
   return compose_erased(pattern, fmt::make_format_args(arguments...));

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `heddle up`, `heddle manager` and `heddle agent` have in common.
+// The commands of `heddled`, and what its daemons have in common.
 
 #include <csignal>
 #include <cstdint>

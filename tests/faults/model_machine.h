@@ -12,7 +12,7 @@
 
 namespace heddle::faults {
 
-// A node without its agent: its disk, and tasks that behave as under src/agent/supervisor.cpp.
+// A node without its agent: its disk, and tasks that behave as under src/agent/supervisor.
 class ModelMachine final : public LocalNode {
  public:
   ModelMachine(Stage& stage, Referee& referee, NodeSpec spec, std::string label);

@@ -11,7 +11,7 @@
 
 namespace heddle {
 
-// The name under which the program runs as the launcher, and its supervisors after it. It does not
+// The name under which `heddle` runs as the launcher, and its supervisors after it. It does not
 // say "heddle", so that `pkill heddle` ends the daemon and leaves the tasks watched.
 constexpr std::string_view kLauncherName = "task-supervisor";
 

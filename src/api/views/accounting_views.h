@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-// The audit log and reports of use, as the API gives them out.
+// The audit log, reports of use and the market's budgets, as the API gives them out.
 
 #include "codec/json.h"
 #include "core/model/accounting.h"

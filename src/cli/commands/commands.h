@@ -56,7 +56,7 @@ Result<int> sim_command(const Options& options);
 Result<int> yarn_conf_command(const Options& options);
 Result<int> generate_command(const Options& options);
 
-// With this as its first argument, the program is what mpirun starts in place of a rank.
+// With this as its first argument, `heddle` is what mpirun starts in place of a rank.
 constexpr std::string_view kMpiStandInFlag = "--mpi-stand-in";
 
 Result<int> run_mpi_stand_in();

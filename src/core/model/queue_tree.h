@@ -1,6 +1,6 @@
 #pragma once
 
-// Walks over the queues, for reports.
+// The paths of queues, and walks over their tree.
 
 #include <string>
 #include <string_view>

@@ -261,7 +261,7 @@ Json node_view(const NodeSpec& node, const pb::NodeReportProto& report) {
           {"state", short_name(pb::NodeStateProto_Name(report.state()))},
           {"healthReport", report.health()},
           {"lastHealthUpdate", report.health_ms()},
-          // Only the node of `heddle up` is known to run this program.
+          // Only the node of `heddle up` is known to run this version.
           {"version", node.address.empty() ? kVersion : ""},
           {"numContainers", report.containers()},
           {"numQueuedContainers", 0},
