@@ -15,6 +15,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "os/programs.h"
 
 namespace heddle {
 
@@ -120,7 +121,15 @@ SpawnPlan::~SpawnPlan() {
 }
 
 pid_t SpawnPlan::start(const std::string& program, const std::vector<std::string>& arguments,
-                       char* const* environment) const {
+                       char* const* environment, int first_closed) {
+  // A program that is named by its descriptor needs that one until exec closes it.
+  const int kept = program.starts_with(kOwnDescriptors)
+                       ? parse_number<int>(program.substr(kOwnDescriptors.size())).value_or(-1)
+                       : -1;
+  for (; first_closed <= kept; ++first_closed) {
+    if (first_closed != kept) posix_spawn_file_actions_addclose(&files, first_closed);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&files, first_closed);
   pid_t pid = 0;
   const int problem = ::posix_spawnp(&pid, program.c_str(), &files, &attributes,
                                      exec_array(arguments).data(), environment);
@@ -137,8 +146,7 @@ Result<pid_t> spawn(const std::vector<std::string>& command, const SpawnSetup& s
   posix_spawn_file_actions_adddup2(files, setup.output < 0 ? nothing.get() : setup.output,
                                    STDOUT_FILENO);
   if (!setup.keeps_stderr) posix_spawn_file_actions_adddup2(files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
-  const pid_t pid = plan.start(command.at(0), command, environ);
+  const pid_t pid = plan.start(command.at(0), command, environ, STDERR_FILENO + 1);
   if (pid < 0) return fail(system_error(command[0], "run it"));
   return pid;
 }

@@ -43,8 +43,9 @@ struct SpawnPlan {
   ~SpawnPlan();
 
   // -1 on failure, with the reason in errno.
+  // The child closes every descriptor from `first_closed` on.
   pid_t start(const std::string& program, const std::vector<std::string>& arguments,
-              char* const* environment) const;
+              char* const* environment, int first_closed);
 
   posix_spawn_file_actions_t files{};
   posix_spawnattr_t attributes{};

@@ -34,17 +34,13 @@ Error exec_daemon_program(const std::vector<std::string>& arguments) {
 const Result<std::string>& client_program() {
   static const Result<std::string> opened = []() -> Result<std::string> {
     const std::string path = path_beside("heddle");
-    const int fd = ::open(path.c_str(), O_PATH | O_CLOEXEC);
-    if (fd < 0) return fail(missing_sibling(path));
-    return path_for_children(fd);
+    const Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+    if (!file) return fail(missing_sibling(path));
+    // Above the numbers at which a child is given descriptors.
+    return compose("{}{}", kOwnDescriptors,
+                   ::fcntl(file.get(), F_DUPFD_CLOEXEC, kDaemonProgramFd + 1));
   }();
   return opened;
-}
-
-std::string path_for_children(int fd) {
-  std::error_code unknown;  // Not getpid(): /proc may be that of another namespace.
-  return compose("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self", unknown).native(),
-                 fd);
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 // How the two programs, `heddle` and `heddled`, run each other. They are in one folder.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -11,6 +12,8 @@ namespace heddle {
 
 // In a child of this process, a path to the program that this process runs.
 constexpr const char* kOwnProgram = "/proc/self/exe";
+// With a number behind it, a path by which spawn() runs a program that this process has open.
+constexpr std::string_view kOwnDescriptors = "/proc/self/fd/";
 // A descriptor of `heddled`, which supervisors hold and a container's first process inherits.
 constexpr int kDaemonProgramFd = 4;
 
@@ -20,8 +23,5 @@ Error exec_daemon_program(const std::vector<std::string>& arguments);
 // For `heddled`: a path by which its children can run `heddle`. The first call opens the file, so
 // that an upgrade which replaces it does not pair this daemon with another version.
 const Result<std::string>& client_program();
-
-// A path by which children of this process reach one of its descriptors, without inheriting it.
-std::string path_for_children(int fd);
 
 }  // namespace heddle

@@ -45,7 +45,7 @@ Result<Fd> make_socket(int family) {
   return Fd(number);
 }
 
-struct Parcel {
+struct FdMessage {
   char byte = 0;
   iovec payload{.iov_base = &byte, .iov_len = 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -158,20 +158,20 @@ Result<std::pair<Fd, Fd>> make_fd_sockets() {
 }
 
 bool send_fd(int socket, const Fd& content) {
-  Parcel parcel;
-  cmsghdr* const header = CMSG_FIRSTHDR(&parcel.message);
+  FdMessage passed;
+  cmsghdr* const header = CMSG_FIRSTHDR(&passed.message);
   header->cmsg_len = CMSG_LEN(sizeof(int));
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   const int number = content.get();
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  return ::sendmsg(socket, &parcel.message, MSG_NOSIGNAL) > 0;
+  return ::sendmsg(socket, &passed.message, MSG_NOSIGNAL) > 0;
 }
 
 Fd receive_fd(int socket) {
-  Parcel parcel;
-  if (::recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC) <= 0) return {};
-  const cmsghdr* const header = CMSG_FIRSTHDR(&parcel.message);
+  FdMessage passed;
+  if (::recvmsg(socket, &passed.message, MSG_CMSG_CLOEXEC) <= 0) return {};
+  const cmsghdr* const header = CMSG_FIRSTHDR(&passed.message);
   int number = -1;
   if (header != nullptr) std::memcpy(&number, CMSG_DATA(header), sizeof number);
   return Fd(number);

@@ -41,5 +41,16 @@ TEST(Programs, DaemonKeepsItsOwnVersionOfHeddleThroughAnUpgrade) {
   EXPECT_EQ(job.out, "ran\n");
 }
 
+// The kernel closes much of /proc to the children of such a process, as with file capabilities.
+TEST(Programs, DaemonWhoseFileCannotBeReadRunsTasks) {
+  REQUIRE_ROOT();
+  Daemon daemon({.user = ann()});
+  daemon.stop(SIGTERM);
+  std::filesystem::permissions(daemon.files / "heddled", static_cast<std::filesystem::perms>(0711));
+  daemon.start();
+
+  EXPECT_EQ(daemon.ok({"run", "--", "echo", "ran"}), "ran\n");
+}
+
 }  // namespace
 }  // namespace heddle::testing

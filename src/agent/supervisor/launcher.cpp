@@ -31,10 +31,10 @@ Result<pid_t> spawn_launcher(const Fd& socket) {
     posix_spawn_file_actions_addopen(&plan.files, standard, "/dev/null", O_RDWR, 0);
   }
   posix_spawn_file_actions_addopen(&plan.files, kDaemonProgramFd, kOwnProgram, O_PATH, 0);
-  posix_spawn_file_actions_addclosefrom_np(&plan.files, kDaemonProgramFd + 1);
   posix_spawn_file_actions_addchdir_np(&plan.files, "/");
 
-  const pid_t pid = plan.start(program, {std::string(kLauncherName)}, exec_array({}).data());
+  const pid_t pid = plan.start(program, {std::string(kLauncherName)}, exec_array({}).data(),
+                               kDaemonProgramFd + 1);
   if (pid < 0) return fail(system_error("", "start the launcher"));
   return pid;
 }

@@ -159,7 +159,7 @@ class SimCommand {
     if (options_.json) {
       Json summary = results[0].summary;
       if (trace_) summary["trace"] = sim::summarize_trace(*trace_);
-      if (past_) summary["history"] = past_->replay.summary();
+      if (replayed_) summary["history"] = replayed_->replay.summary();
       if (options_.compare) summary["compare"] = results[1].summary;
       write(write_json(summary, 2) + "\n");
     }
@@ -185,9 +185,9 @@ class SimCommand {
       notes_ = scenario_->warnings;
       first = {.label = base_name(*options_.scenario), .settings = scenario_->settings};
     } else if (options_.history) {
-      past_ = TRY(load_history(options_));
-      notes_ = past_->replay.assumptions();
-      first = {.label = "current", .settings = past_->in_force};
+      replayed_ = TRY(load_history(options_));
+      notes_ = replayed_->replay.assumptions();
+      first = {.label = "current", .settings = replayed_->in_force};
     } else {
       first = {.label = "easy", .settings = TRY(sim::Settings::read(Json::object()))};
       first.settings = TRY(first.settings.with_policy(sim::Preset::kEasy));
@@ -211,19 +211,19 @@ class SimCommand {
   }
 
   [[nodiscard]] std::string title() const {
-    if (past_) return "The cluster's history";
+    if (replayed_) return "The cluster's history";
     return base_name(options_.scenario.value_or(options_.trace.value_or("")));
   }
 
   [[nodiscard]] std::string describe_source() const {
-    if (past_) return render_past(past_->replay.summary());
+    if (replayed_) return render_history(replayed_->replay.summary());
     return trace_ ? render_trace(options_.trace.value_or(""), sim::summarize_trace(*trace_)) : "";
   }
 
   [[nodiscard]] Result<Config> load_config(const std::string& path) const {
     Config config{.label = base_name(path), .settings = TRY(load_sim_settings(path))};
     const ClusterSpec& cluster = config.settings.cluster();
-    if (past_) TRY(inside(path, past_->replay.check(cluster)));
+    if (replayed_) TRY(inside(path, replayed_->replay.check(cluster)));
     if (scenario_) TRY(inside(path, check_resource_count(cluster, scenario_->workload.nodes)));
     return config;
   }
@@ -232,9 +232,9 @@ class SimCommand {
     SimResult result = result_of(config.label, simulate_with_progress(config));
     Warnings warnings = result.warnings;
     // The report for people lists these. A scenario may well be meant to end with jobs waiting.
-    if (options_.json && (past_ || !result.rejections.empty())) {
+    if (options_.json && (replayed_ || !result.rejections.empty())) {
       Warnings unplayed = warn_of_unplayed(result);
-      if (!past_) unplayed.resize(1);
+      if (!replayed_) unplayed.resize(1);
       std::ranges::move(unplayed, std::back_inserter(warnings));
     }
     const std::string under = options_.compare ? compose("under {}, ", config.label) : "";
@@ -266,8 +266,8 @@ class SimCommand {
       watchers.on_progress = [&](double done) { progress.show(done); };
     }
     if (scenario_) return sim::simulate(scenario_->workload, config.settings, watchers);
-    if (past_) {
-      return sim::simulate(past_->replay.workload(config.settings.cluster()), config.settings,
+    if (replayed_) {
+      return sim::simulate(replayed_->replay.workload(config.settings.cluster()), config.settings,
                            watchers);
     }
     return sim::simulate(sim::replay_of(*trace_, config.settings.cluster()), config.settings,
@@ -287,7 +287,7 @@ class SimCommand {
   const Options& options_;
   std::optional<sim::Scenario> scenario_;
   std::optional<sim::Trace> trace_;
-  std::optional<ReplayInput> past_;
+  std::optional<ReplayInput> replayed_;
   Warnings notes_;  // Of the input.
   std::vector<Config> configs_;
   std::string pending_;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint32_t kOrdinaryUid = 1000;
 
 // What the attempts of one task add up to.
-struct TaskPast {
+struct TaskHistory {
   std::vector<Run> runs;    // One for each that ended by itself.
   std::optional<Run> open;  // If the latest did not.
   Duration saved{};         // By those since the last of `runs`.
@@ -48,11 +48,11 @@ class JobTranslator {
 
   // By group and index. Of a gang, only the latest start counts, since its members' ends depend on
   // each other.
-  [[nodiscard]] std::vector<std::map<std::int64_t, TaskPast>> gather_tasks() const {
-    std::vector<std::map<std::int64_t, TaskPast>> groups(job_.spec.groups.size());
+  [[nodiscard]] std::vector<std::map<std::int64_t, TaskHistory>> gather_tasks() const {
+    std::vector<std::map<std::int64_t, TaskHistory>> groups(job_.spec.groups.size());
     for (const HistoryAttempt& attempt : job_.attempts) {
       if (job_.spec.gang && attempt.number != job_.attempts.back().number) continue;
-      TaskPast& task = groups.at(attempt.group)[attempt.index];
+      TaskHistory& task = groups.at(attempt.group)[attempt.index];
       const Time ended = attempt.ended.value_or(frame_.to);
       const Duration work = task.saved + within_frame(attempt.started, ended);
       task.open.reset();
@@ -73,7 +73,7 @@ class JobTranslator {
   }
 
   void add_behaviours(Submit& submit) const {
-    std::vector<std::map<std::int64_t, TaskPast>> tasks = gather_tasks();
+    std::vector<std::map<std::int64_t, TaskHistory>> tasks = gather_tasks();
     submit.spec.groups.clear();
     if (submit.spec.gang) submit.spec.retries = 0;
     for (std::uint32_t position = 0; position < tasks.size(); ++position) {

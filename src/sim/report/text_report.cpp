@@ -231,11 +231,11 @@ std::string render_trace(const std::string& path, const Json& trace) {
   return text;
 }
 
-std::string render_past(const Json& past) {
-  std::string text = compose("{} on {}, from {} to {}\n", counted(past.at("jobs"), "job"),
-                             counted(past.at("nodes"), "node"), local_time(past.at("from")),
-                             local_time(past.at("to")));
-  const Json& recorded = past.at("recorded");
+std::string render_history(const Json& history) {
+  std::string text = compose("{} on {}, from {} to {}\n", counted(history.at("jobs"), "job"),
+                             counted(history.at("nodes"), "node"), local_time(history.at("from")),
+                             local_time(history.at("to")));
+  const Json& recorded = history.at("recorded");
   if (recorded.at("started") == 0) return text;
   return text + compose("  in fact {} started, after a mean wait of {} and a longest of {}\n",
                         counted(recorded.at("started"), "job"), as_span(recorded.at("mean_wait_s")),

@@ -36,7 +36,7 @@ Table accounts_table(const SimResult& result);
 
 // The parts of the report for people. Each ends with a newline.
 std::string render_trace(const std::string& path, const Json& trace);
-std::string render_past(const Json& past);
+std::string render_history(const Json& history);
 std::string render_snapshot(Time at, const Json& snapshot);
 // One run, or two side by side.
 std::string render_results(const std::vector<SimResult>& results);

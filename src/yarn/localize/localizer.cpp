@@ -1,8 +1,10 @@
 #include "yarn/localize/localizer.h"
 
 #include <sys/file.h>
+#include <sys/prctl.h>
 
 #include <clocale>
+#include <csignal>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -138,6 +140,7 @@ Result<> fill_entries(const std::vector<CacheEntry>& entries, Sources& sources) 
 }
 
 int run_localizer() {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);   // Others may wait for the entries that it has locked.
   std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive converts members' names to it.
   return obey_helper_order([](const pb::HelperOrder& order) -> Result<int> {
     Sources sources(order.container().sources());

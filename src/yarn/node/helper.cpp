@@ -39,8 +39,9 @@ ResourceCache cache_in(const std::string& user_folder) {
 // Whether it succeeded. If not, it has said why on standard error.
 Result<bool> call_localizer() {
   ::lseek(STDIN_FILENO, 0, SEEK_SET);
-  const pid_t pid = TRY(spawn({path_for_children(kDaemonProgramFd), std::string(kLocalizerFlag)},
-                              {.input = STDIN_FILENO, .keeps_stderr = true}));
+  const pid_t pid =
+      TRY(spawn({compose("{}{}", kOwnDescriptors, kDaemonProgramFd), std::string(kLocalizerFlag)},
+                {.input = STDIN_FILENO, .keeps_stderr = true}));
   int status = 0;
   ::waitpid(pid, &status, 0);
   if (WIFSIGNALED(status)) ::raise(WTERMSIG(status));  // The container ends as if it had been hit.
