@@ -139,8 +139,9 @@ class Churn {
     if (below(2) == 0) spec.time_limit = std::chrono::hours(1 + below(24));
     if (scale_.has_everything) add_rule(spec);
     // A few are larger than their queue's maximum.
-    if (!control_.admission().submit(now_, {.name = compose("u{}", below(500))}, std::move(spec)))
+    if (!control_.admission().submit(now_, {.name = compose("u{}", below(500))}, std::move(spec))) {
       submit();
+    }
   }
 
   std::int64_t decide() {

@@ -122,8 +122,9 @@ class ClusterReader {
 
 Result<ClusterSpec> read_cluster(const Json& document) {
   ClusterReader reader;
-  if (document.contains("cluster"))
+  if (document.contains("cluster")) {
     TRY(inside("cluster", reader.read_settings(document["cluster"])));
+  }
   const Json none = Json::array();
   TRY(inside("queue", reader.read_queues(document.contains("queue") ? document["queue"] : none)));
   if (document.contains("market")) TRY(inside("market", reader.read_market(document["market"])));
