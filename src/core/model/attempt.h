@@ -25,8 +25,8 @@ enum class EndReason : std::uint8_t {
 NAMES_OF(EndReason, "exited", "out_of_memory", "time_limit", "preempted", "cancelled", "node_lost");
 
 // Why one job may take another's room.
-enum class Ground : std::uint8_t { kGuarantee, kShare, kPriority, kIdle };
-NAMES_OF(Ground, "guarantee", "share", "priority", "idle");
+enum class Ground : std::uint8_t { kGuarantee, kShare, kPriority, kIdle, kDeadlock };
+NAMES_OF(Ground, "guarantee", "share", "priority", "idle", "deadlock");
 
 // That an attempt is to be preempted.
 struct Notice {

@@ -37,6 +37,14 @@ NAMES_OF(DemandWeight, "none", "log", "sqrt", "linear");
 enum class PriorityMode : std::uint8_t { kOrder, kFactor };
 NAMES_OF(PriorityMode, "order", "factor");
 
+// What orders a queue's children, or a leaf's users: what they use now, or what they have used.
+enum class ShareBy : std::uint8_t { kPresent, kHistory };
+NAMES_OF(ShareBy, "present", "history");
+
+// Among whom a `fair` leaf is split first.
+enum class ShareAmong : std::uint8_t { kJobs, kUsers };
+NAMES_OF(ShareAmong, "jobs", "users");
+
 // A stopped queue takes no new job, and lets those that it has finish.
 enum class QueueState : std::uint8_t { kRunning, kStopped };
 NAMES_OF(QueueState, "running", "stopped");
@@ -77,6 +85,10 @@ struct QueueRules {
   CpuClass cpu = CpuClass::kShared;
   DemandWeight demand_weight = DemandWeight::kNone;
   std::optional<std::int64_t> demand_cap_mib;
+  ShareBy share_by = ShareBy::kPresent;
+  ShareAmong share_among = ShareAmong::kJobs;
+  Duration usage_half_life = std::chrono::hours(24);
+  std::int64_t max_cpu_shares = kMaxCpuShares;
   PriorityMode priority_mode = PriorityMode::kOrder;
   std::int64_t default_priority = 0;
   std::int64_t max_priority = 100;  // Never above the parent's.

@@ -290,7 +290,8 @@ std::string name_by_id(JobId id) { return "job " + to_string(id); }
 std::string describe_taker(const Notice& notice, const Namer& name) {
   constexpr auto kWhy = std::to_array<std::string_view>(
       {"was below its guarantee", "was below its share", "has a higher priority",
-       "needs room that the idle class gives up"});
+       "needs room that the idle class gives up",
+       "is older, and had no room for a worker beside the masters"});
   return compose("{} of queue {}, which {}", (name ? name : name_by_id)(notice.taker),
                  quote(notice.taker_queue), kWhy.at(static_cast<std::size_t>(notice.ground)));
 }
