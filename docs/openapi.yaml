@@ -990,7 +990,8 @@ components:
         default_priority, max_priority, age_step_seconds, max_hold_seconds, max_master_share,
         preempt_after_seconds, preemptible, max_grace_seconds, max_preempt_cost, on_demand, max_on_demand,
         max_jobs, user_max_jobs, user_limit_factor, min_user_share, max_task, max_lifetime_seconds,
-        default_lifetime_seconds, allowed_labels, default_labels, label_max]
+        default_lifetime_seconds, allowed_labels, default_labels, label_max, share_by, share_among,
+        usage_half_life_seconds, max_cpu_shares]
       properties:
         path: {type: string}
         parent: {type: [string, "null"]}
@@ -1015,6 +1016,10 @@ components:
         cpu: {$ref: "#/components/schemas/CpuClass"}
         demand_weight: {type: string, enum: [none, log, sqrt, linear]}
         demand_cap_mib: {type: [integer, "null"]}
+        share_by: {type: string, enum: [present, history]}
+        share_among: {type: string, enum: [jobs, users]}
+        usage_half_life_seconds: {type: number}
+        max_cpu_shares: {type: integer}
         priority_mode: {type: string, enum: [order, factor]}
         default_priority: {type: integer}
         max_priority: {type: integer}

@@ -172,6 +172,9 @@ void read_queue_keys(Fields& fields, QueueSpec& queue, std::int64_t priority_cei
   fields.read("cpu", rules.cpu, as_choice<CpuClass>);
   fields.read("demand_weight", rules.demand_weight, as_choice<DemandWeight>);
   fields.read("demand_cap", rules.demand_cap_mib, as_memory_mib);
+  fields.read("share_by", rules.share_by, as_choice<ShareBy>);
+  fields.read("share_among", rules.share_among, as_choice<ShareAmong>);
+  fields.read("max_cpu_shares", rules.max_cpu_shares, as_integer(1, kMaxCpuShares));
   fields.read("priority_mode", rules.priority_mode, as_choice<PriorityMode>);
   fields.read("priority_acl", rules.priority_acl, as_priority_acl);
   fields.read("age_step", rules.age_step, as_duration(Duration(1)));
@@ -208,6 +211,7 @@ void read_cluster_rules(Fields& fields, QueueRules& rules, std::int64_t ceiling)
   fields.read("default_priority", usual, as_priority);
   fields.read("max_priority", most, as_priority);
   fields.read("max_master_share", rules.max_master_share, as_fraction);
+  fields.read("usage_half_life", rules.usage_half_life, as_duration(Duration(1)));
   if (most && usual > most) {
     fields.refuse("default_priority",
                   {.cause = compose("its default_priority of {} is above its max_priority of {}",

@@ -107,6 +107,27 @@ TEST(ClusterConfig, RulesAreInheritedWhateverTheOrderButLimitsAreNot) {
   EXPECT_TRUE(leaf.max.empty());
 }
 
+TEST(ClusterConfig, TheKeysOfSharingAreInherited) {
+  const QueueRules usual = configured_queue(queue_table("a"), "a").rules;
+  EXPECT_EQ(usual.share_by, ShareBy::kPresent);
+  EXPECT_EQ(usual.share_among, ShareAmong::kJobs);
+  EXPECT_EQ(usual.usage_half_life, 24h);
+  EXPECT_EQ(usual.max_cpu_shares, 10'000);
+
+  const std::string config =
+      "[cluster]\nusage_half_life = '2h'\n" +
+      queue_table("a", "share_by = 'history'\nshare_among = 'users'\nmax_cpu_shares = 10") +
+      queue_table("a.heir") + queue_table("a.own", "usage_half_life = '5m'\nmax_cpu_shares = 50");
+  const QueueRules heir = configured_queue(config, "a.heir").rules;
+  EXPECT_EQ(heir.share_by, ShareBy::kHistory);
+  EXPECT_EQ(heir.share_among, ShareAmong::kUsers);
+  EXPECT_EQ(heir.usage_half_life, 2h);
+  EXPECT_EQ(heir.max_cpu_shares, 10);
+  const QueueRules own = configured_queue(config, "a.own").rules;
+  EXPECT_EQ(own.usage_half_life, 5min);
+  EXPECT_EQ(own.max_cpu_shares, 50);
+}
+
 TEST(ClusterConfig, AnAclMayBeWrittenInThreeWays) {
   const auto acl = [](const std::string& written) {
     const Acl read = configured_queue(queue_table("a", "admin_acl = " + written), "a").admin_acl;
@@ -173,6 +194,11 @@ TEST(ClusterConfig, SlipsAreRefusedWithWhatWasMeant) {
       {queue_table("a", "budget = 5"), "there is no market"},
       {queue_table("a", "preempt_after = 'off'"), R"(, or "never")"},
       {queue_table("a", "max_preempt_cost = -1"), "-1 is out of range"},
+      {queue_table("a", "max_cpu_shares = 0"), "from 1 to 10000"},
+      {queue_table("a", "share_by = 'past'"), "history"},
+      {queue_table("a", "share_among = 'user'"), "users"},
+      {queue_table("a", "usage_half_life = '0s'"), "queue[0].usage_half_life"},
+      {"[cluster]\nusage_half_life = 0", "cluster.usage_half_life"},
       {queue_table("a..b"), "has an empty name"},
       {queue_table("a/b"), "cannot be a queue's path"},
       {queue_table("root.root"), "the name 'root'"},
