@@ -1,6 +1,7 @@
 #include "core/sched/ledger/node_index.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace heddle {
@@ -18,6 +19,7 @@ void NodeIndex::set_node(NodeId id, const NodeSpec& spec, const Room& capacity, 
   node.free += capacity - node.capacity;
   node.spec = spec;
   node.capacity = capacity;
+  node.named_kinds = static_cast<std::uint8_t>(std::popcount(capacity.kinds() >> kFirstNamedKind));
   node.open = presence == Presence::kOpen;
   node.counts = presence != Presence::kAbsent;
   if (node.counts) total_ += capacity;
@@ -42,13 +44,17 @@ void NodeIndex::count_free(const Node& node, std::int64_t sign) {
   }
 }
 
-// Work that needs no named resource takes the nodes that have none left first.
+// Work that fills a node's cores or memory strands its named resources, even those that are busy
+// now and will be free later. So it takes plain nodes first, and then those with the least left.
 NodeKey NodeIndex::key_of(const Node& node, bool packing) {
   const Room& free = node.free;
   const std::int64_t named =
       std::accumulate(free.of.begin() + kFirstNamedKind, free.of.end(), std::int64_t{0});
-  return packing ? NodeKey{named, free[kCoreKind], free[kMemoryKind]}
-                 : NodeKey{node.load_millicores - free[kCoreKind], named, -free[kMemoryKind]};
+  if (packing) return {node.named_kinds, named, free[kCoreKind], free[kMemoryKind]};
+  // Nodes with no CPU to spare come after all others, and share the excess evenly.
+  const std::int64_t spare = node.spare_millicores();
+  return {spare > 0 ? node.named_kinds : std::int64_t{kKinds}, -spare, named + node.named_kinds,
+          -free[kMemoryKind]};
 }
 
 std::vector<NodeId> NodeIndex::ids() const {

@@ -23,9 +23,13 @@ class NodeIndex {
     std::int64_t load_millicores = 0;  // What its tasks that reserve nothing would like to use.
     bool open = false;
     bool counts = false;
+    std::uint8_t named_kinds = 0;  // How many named resources it has. A plain node has none.
     Room capacity;
     NodeSpec spec;
 
+    [[nodiscard]] std::int64_t spare_millicores() const {
+      return free[kCoreKind] - load_millicores;
+    }
     // Were it empty.
     [[nodiscard]] bool could_take(const Room& shape) const {
       return open && shape.fits_in(capacity);
@@ -58,7 +62,7 @@ class NodeIndex {
 
   // The best open node that has room for `shape` now and that `accept` takes. Reserved cores and
   // named resources are packed, so that large shapes stay possible. Other work goes where the most
-  // CPU is spare.
+  // CPU is spare. Either way, plain nodes go first for as long as they have CPU for the task.
   template <class Accept>
   [[nodiscard]] std::optional<NodeId> find(const Room& shape, const Accept& accept) {
     prepare_for(shape);

@@ -58,6 +58,8 @@ struct Room {
     return bits;
   }
 
+  [[nodiscard]] bool has_named() const { return kinds() >> kFirstNamedKind != 0; }
+
   void raise_to(const Room& other) {
     for (Kind kind = 0; kind < kKinds; ++kind) of[kind] = std::max(of[kind], other[kind]);
   }

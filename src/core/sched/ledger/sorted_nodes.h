@@ -14,7 +14,7 @@
 namespace heddle {
 
 // Of the nodes that have room, the one with the lowest is chosen.
-using NodeKey = std::array<std::int64_t, 3>;
+using NodeKey = std::array<std::int64_t, 4>;
 
 // The most that any of some nodes has free: of every resource, or of memory alone.
 struct MostRoom {

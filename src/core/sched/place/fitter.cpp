@@ -31,6 +31,13 @@ double count_stranded(const NodeIndex::Node& node, const Room& shape) {
   return stranded;
 }
 
+// How many tasks of this load, one after another, would each find some CPU to spare on the node.
+std::int64_t count_with_spare_cpu(const NodeIndex::Node& node, std::int64_t load_millicores) {
+  if (load_millicores == 0) return kUnlimited;
+  return (std::max<std::int64_t>(node.spare_millicores(), 0) + load_millicores - 1) /
+         load_millicores;
+}
+
 // As NodeIndex::find(), for a shape with named resources. The tightest node may be left with GPUs
 // but too few cores or too little memory to use them. Where many nodes fit, a better one is taken.
 std::optional<NodeId> find_without_stranding(NodeIndex& nodes, const Room& shape,
@@ -106,9 +113,8 @@ std::optional<NodeId> Fitter::find_anywhere(std::uint32_t group) {
   if (way_ == Way::kUsual) {
     const Room& shape = job_.groups[group].need.shape;
     const auto accept = [&](NodeId node) { return accepts(group, node); };
-    return shape.kinds() >> kFirstNamedKind == 0
-               ? ledger_.nodes.find(shape, accept)
-               : find_without_stranding(ledger_.nodes, shape, accept);
+    return shape.has_named() ? find_without_stranding(ledger_.nodes, shape, accept)
+                             : ledger_.nodes.find(shape, accept);
   }
   return best_of(group, ledger_.nodes.ids());
 }
@@ -150,10 +156,11 @@ std::optional<NodeId> Fitter::best_of(std::uint32_t group, std::span<const NodeI
   std::optional<std::pair<NodeKey, NodeId>> best;
   for (const NodeId id : nodes) {
     const NodeIndex::Node& node = ledger_.nodes[id];
-    const std::pair rank(way_ == Way::kUsual
-                             ? NodeIndex::key_of(node, NodeIndex::packs(shape))
-                             : NodeKey{way_ == Way::kTight ? node.free[kind] : -node.free[kind]},
-                         id);
+    const std::pair rank(
+        way_ == Way::kUsual
+            ? NodeIndex::key_of(node, NodeIndex::packs(shape))
+            : NodeKey{way_ == Way::kTight ? node.free[kind] : -node.free[kind], node.named_kinds},
+        id);
     if ((!best || rank < *best) && accepts(group, id)) best = rank;
   }
   return best ? std::optional(best->second) : std::nullopt;
@@ -185,11 +192,13 @@ std::optional<NodeId> Fitter::next_of(std::uint32_t group, std::span<const NodeI
   return std::nullopt;
 }
 
-// At most this many of the group's tasks fit there.
-std::int64_t Fitter::count_room(std::uint32_t group, std::span<const NodeId> nodes) const {
+Fitter::Fit Fitter::count_room(std::uint32_t group, std::span<const NodeId> nodes) const {
   const GroupSpec& wanted = job_.job->spec.groups[group];
-  const Room& shape = job_.groups[group].need.shape;
+  const Request& request = job_.groups[group];
+  const Room& shape = request.need.shape;
   std::int64_t tasks = 0;
+  std::int64_t on_others = 0;
+  std::int64_t left_by_plain = request.waiting;
   for (const NodeId id : nodes) {
     const NodeIndex::Node& node = ledger_.nodes[id];
     // A gang may bring the company that the group needs.
@@ -201,8 +210,15 @@ std::int64_t Fitter::count_room(std::uint32_t group, std::span<const NodeId> nod
       if (shape[kind] > 0) here = std::min(here, node.free[kind] / shape[kind]);
     }
     tasks += here;
+    if (node.named_kinds > 0) {
+      on_others += here;
+    } else {
+      left_by_plain -= std::min(here, count_with_spare_cpu(node, request.load_millicores));
+    }
   }
-  return tasks;
+  return {
+      .tasks = tasks,
+      .stranding = shape.has_named() ? 0 : std::clamp<std::int64_t>(left_by_plain, 0, on_others)};
 }
 
 std::vector<Fitter::Ranked> Fitter::rank_places(Scope scope) const {
@@ -214,7 +230,8 @@ std::vector<Fitter::Ranked> Fitter::rank_places(Scope scope) const {
     for (std::uint32_t group = 0; group < job_.groups.size(); ++group) {
       const Request& request = job_.groups[group];
       if (request.waiting == 0) continue;
-      const std::int64_t fit = count_room(group, nodes);
+      const auto [fit, stranding] = count_room(group, nodes);
+      ranked.stranding += stranding;
       ranked.takes_all = ranked.takes_all && fit >= request.waiting;
       ranked.tasks += std::min(fit, request.waiting);
       room += fit;
@@ -229,7 +246,8 @@ std::vector<Fitter::Ranked> Fitter::rank_places(Scope scope) const {
     ranking.push_back(ranked);
   }
   std::ranges::stable_sort(ranking, {}, [](const Ranked& ranked) {
-    return std::pair(!ranked.takes_all, ranked.takes_all ? ranked.tasks : -ranked.tasks);
+    return ranked.takes_all ? std::tuple(false, ranked.stranding, ranked.tasks)
+                            : std::tuple(true, -ranked.tasks, ranked.stranding);
   });
   return ranking;
 }

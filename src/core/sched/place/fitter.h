@@ -25,12 +25,14 @@ class Fitter {
   // Whether a node was passed over for one that a task prefers.
   [[nodiscard]] bool is_waiting_for_preferred() const { return waits_for_preferred_; }
 
-  // Those that could take all that waits come first, tightest first; then the others, by how much
-  // of it they could take.
+  // Those that could take all that waits come first: by how little they would strand, and then
+  // tightest first. The others follow, by how much of it they could take.
   struct Ranked {
     Place place = 0;
     bool takes_all = false;
     std::int64_t tasks = 0;
+    std::int64_t stranding =
+        0;  // Tasks that would go on nodes whose named resources they do not use.
   };
   [[nodiscard]] std::vector<Ranked> rank_places(Scope scope) const;
 
@@ -38,6 +40,12 @@ class Fitter {
   // Packing several shapes is hard, so a gang that does not fit in the usual way gets two more
   // tries.
   enum class Way : std::uint8_t { kUsual, kTight, kAbreast };
+
+  // What some nodes could do for a group.
+  struct Fit {
+    std::int64_t tasks = 0;  // At most this many fit.
+    std::int64_t stranding = 0;
+  };
 
   [[nodiscard]] bool accepts(std::uint32_t group, NodeId node) const {
     return check_.fits({.group = group, .node = node}, taken_from_held_);
@@ -47,7 +55,7 @@ class Fitter {
   [[nodiscard]] std::optional<NodeId> best_of(std::uint32_t group,
                                               std::span<const NodeId> nodes) const;
   std::optional<NodeId> next_of(std::uint32_t group, std::span<const NodeId> nodes);
-  [[nodiscard]] std::int64_t count_room(std::uint32_t group, std::span<const NodeId> nodes) const;
+  [[nodiscard]] Fit count_room(std::uint32_t group, std::span<const NodeId> nodes) const;
   std::vector<Spot> try_each_way();
   std::vector<Spot> try_gang();
   bool take_next(std::uint32_t group, std::vector<Spot>& spots);
