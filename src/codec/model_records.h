@@ -92,6 +92,7 @@ void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("attempts", status.attempts);
   visit("cpu_us", status.cpu_time);
   VISIT_MEMBERS(status, first_failure, groups, master, gang, losses);
+  visit("has_user_cpu_group", status.has_user_cpu_group, false);
 }
 
 void describe_record(auto visit, record::Of<Outcome> auto& outcome) {

@@ -1,5 +1,8 @@
 #include "daemon/leader.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "api/dashboard.h"
 #include "os/log.h"
 #include "yarn/proxy/proxy.h"
@@ -24,8 +27,13 @@ Result<std::unique_ptr<Leader>> Leader::open(const Setup& setup) {
 Result<Reloaded> Leader::reload(const User& caller) {
   const Retention kept_before = setup_.config.settings().history;
   const ClusterSpec before = manager_->view().cluster();
-  Reloaded done = TRY(setup_.config.reload(
-      [&](const DaemonConfig& wanted) { return manager_->reconfigure(wanted.cluster); }));
+  Warnings of_jobs;
+  const auto apply = [&](const DaemonConfig& wanted) -> Result<> {
+    of_jobs = TRY(manager_->reconfigure(wanted.cluster));
+    return {};
+  };
+  Reloaded done = TRY(setup_.config.reload(apply));
+  std::ranges::move(of_jobs, std::back_inserter(done.warnings));
   manager_->audit(caller, audited_reload(done.path, {.cluster = before, .history = kept_before},
                                          {.cluster = manager_->view().cluster(),
                                           .history = setup_.config.settings().history}));

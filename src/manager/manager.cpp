@@ -127,14 +127,14 @@ void Manager::set_preempt_cost(const User& caller, AttemptId id, double cost,
   reply_when_durable(make(), reply);
 }
 
-Result<> Manager::reconfigure(ClusterSpec cluster) {
+Result<Warnings> Manager::reconfigure(ClusterSpec cluster) {
   // A failed commit brings back the stored jobs, so the new queues must hold those too.
   flush();
   if (store_failure_) TRY(check_queues_kept(cluster, TRY(store_.load()).jobs));
-  TRY(control_->reconfigure(cluster));
+  Warnings warnings = TRY(control_->reconfigure(cluster));
   cluster_ = std::move(cluster);
   next_round_.request();
-  return {};
+  return warnings;
 }
 
 void Manager::change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply,

@@ -64,7 +64,7 @@ class Manager {
   void set_preempt_cost(const User& caller, AttemptId id, double cost,
                         const Reply<Warnings>& reply);
   // Queues are not stored: they come from the config at each start.
-  Result<> reconfigure(ClusterSpec cluster);
+  Result<Warnings> reconfigure(ClusterSpec cluster);
 
   // For any other request, once the caller has checked the right to make it.
   void change(const std::function<Result<>(Control&, Time)>& make, const Reply<>& reply,

@@ -24,6 +24,16 @@ Json queue_named(const Daemon& daemon, const std::string& path) {
   return nullptr;
 }
 
+// What the kernel has for a group beneath the `shared` class.
+double written_weight(const Daemon& daemon, const std::string& group) {
+  for (const std::string& folder : daemon.cgroups()) {
+    if (!folder.ends_with("/shared/" + group)) continue;
+    const char* const file = exists(folder + "/cpu.weight") ? "/cpu.weight" : "/cpu.shares";
+    return std::stod(must(read_file(folder + file)));
+  }
+  throw std::runtime_error("there is no cgroup " + group);
+}
+
 std::string refusal_of(const Daemon& daemon, const Words& arguments,
                        const std::optional<User>& user = {}) {
   const Finished done = daemon.cli(arguments, user);
@@ -140,17 +150,53 @@ TEST(Queues, WeightsReachTheCgroupsAndFollowAReload) {
   sleeper(daemon, {"--queue", "p.a"});
   sleeper(daemon, {"--queue", "b"});
   const auto weight_of = [&](const std::string& queue) {
-    for (const std::string& folder : daemon.cgroups()) {
-      if (!folder.ends_with("/shared/queue-" + queue)) continue;
-      const char* const file = exists(folder + "/cpu.weight") ? "/cpu.weight" : "/cpu.shares";
-      return std::stod(must(read_file(folder + file)));
-    }
-    throw std::runtime_error("no cgroup for queue " + queue);
+    return written_weight(daemon, "queue-" + queue);
   };
   EXPECT_NEAR(weight_of("p") / weight_of("b"), 4, 0.01);
   daemon.files.write("config.toml", with_queues("{ path = 'b', weight = 5 }, { path = 'p.a' }"));
   daemon.ok({"reload"});
   EXPECT_NEAR(weight_of("b") / weight_of("p"), 5, 0.01);
+}
+
+TEST(Queues, LimitOnSharesAndLevelOfUsersReachTheCgroups) {
+  REQUIRE_ROOT();
+  const auto config = [](const std::string& keys) {
+    return with_queues("{ path = 'default', " + keys + " }");
+  };
+  Daemon daemon({.config = config("max_cpu_shares = 20")});
+  REQUIRE_ENFORCED(daemon, "CPU weights and caps");
+  const auto ratio = [&](const std::string& one, const std::string& other) {
+    return written_weight(daemon, "queue-default/" + one) /
+           written_weight(daemon, "queue-default/" + other);
+  };
+  const Finished greedy =
+      daemon.cli({"submit", "--cpu-shares", "10000", "--", "sleep", "1000"}, ann());
+  EXPECT_THAT(greedy.err, HasSubstr("cpu_shares 10000 is lowered to 20"));
+  sleeper(daemon, {}, bob());
+  EXPECT_NEAR(ratio("job-1", "job-2"), 20, 0.1);
+
+  daemon.files.write("config.toml", config("max_cpu_shares = 8"));
+  EXPECT_THAT(daemon.cli({"reload"}).err, HasSubstr("cpu_shares of 1 job are lowered to 8"));
+  EXPECT_NEAR(ratio("job-1", "job-2"), 8, 0.01);
+
+  // The tasks that run stay where they are.
+  const std::string bobs_name = daemon.show("2")["user"];
+  daemon.files.write("config.toml",
+                     config("share_among = 'users', user_weights = { '" + bobs_name + "' = 3 }"));
+  daemon.ok({"reload"});
+  EXPECT_NEAR(ratio("job-2", "job-1"), 3, 0.01);
+
+  daemon.ok({"cancel", "1"});
+  sleeper(daemon, {"--cpu-shares", "10000"}, ann());
+  sleeper(daemon, {"--cpu-shares", "2500"}, ann());
+  EXPECT_NEAR(ratio("job-2", "user-61001"), 3, 0.01);
+
+  daemon.stop(SIGKILL);
+  daemon.start();
+  daemon.ok({"cancel", "2"});
+  sleeper(daemon, {}, bob());
+  EXPECT_NEAR(ratio("user-61002", "user-61001"), 3, 0.01);
+  EXPECT_NEAR(ratio("user-61001/job-3", "user-61001/job-4"), 4, 0.01);
 }
 
 TEST(Why, NamesTheLimitWithItsNumbersAndEstimatesTheStart) {

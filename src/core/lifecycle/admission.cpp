@@ -1,6 +1,7 @@
 #include "core/lifecycle/admission.h"
 
 #include <iterator>
+#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -36,7 +37,8 @@ Result<Admitted> Admission::admit(Time now, User owner, JobSpec spec, QueueId qu
   TRY(jobs_.counts().check(scheduler_.ledger(), queue, owner.name));
   for (GroupSpec& group : spec.groups) add_default_labels(leaf, group);
   admitted.priority = TRY(grant_priority(leaf, owner, spec.priority, admitted.warnings));
-  JobStatus status{.priority = admitted.priority, .cpu_shares = spec.cpu_shares};
+  JobStatus status{.priority = admitted.priority,
+                   .cpu_shares = grant_cpu_shares(leaf, spec.cpu_shares, admitted.warnings)};
   for (const GroupSpec& group : spec.groups) status.groups.push_back({.count = group.count});
   TRY(check_task_count(status.total().count));
   TRY(check_rules(spec));
@@ -105,7 +107,8 @@ Result<Warnings> Admission::apply_change(const User& caller, LiveJob& live, cons
   }
 
   if (queue != live.queue) jobs_.move(live, queue);
-  live.status.cpu_shares = wanted.cpu_shares.value_or(live.status.cpu_shares);
+  live.status.cpu_shares = grant_cpu_shares(
+      cluster().at(queue), wanted.cpu_shares.value_or(live.status.cpu_shares), warnings);
   for (const RunningAttempt& running : live.running.values()) {
     round_.reweigh.push_back(running.node);
   }
@@ -118,6 +121,25 @@ Result<> Admission::set_expiry(JobId id, Time when) {
   jobs_.plan_expiry(live, when);
   jobs_.touch(live);
   return {};
+}
+
+Warnings Admission::lower_cpu_shares() {
+  std::map<QueueId, std::int64_t> lowered;
+  for (auto& [id, live] : jobs_) {
+    const std::int64_t most = cluster().at(live.queue).rules.max_cpu_shares;
+    if (live.status.cpu_shares <= most) continue;
+    live.status.cpu_shares = most;
+    jobs_.touch(live);
+    ++lowered[live.queue];
+  }
+  Warnings warnings;
+  for (const auto& [queue, jobs] : lowered) {
+    const QueueSpec& leaf = cluster().at(queue);
+    warnings.push_back(
+        compose("the cpu_shares of {} are lowered to {}, the max_cpu_shares of queue {}",
+                counted(jobs, "job"), leaf.rules.max_cpu_shares, quote(leaf.path)));
+  }
+  return warnings;
 }
 
 QueueId Admission::open_queue(Destination where) {

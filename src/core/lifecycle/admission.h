@@ -25,9 +25,9 @@ struct JobChange {
   std::optional<std::string> queue;
 };
 
-// Decides whether a job may enter a queue, at its submission or in a move, and with what priority
-// and lifetime. It makes queues on demand, and owns the sequence of job ids. A request that it
-// refuses changes nothing.
+// Decides whether a job may enter a queue, at its submission or in a move, and with what priority,
+// CPU shares and lifetime. It makes queues on demand, and owns the sequence of job ids. A request
+// that it refuses changes nothing.
 class Admission {
  public:
   Admission(Scheduler& scheduler, JobTable& jobs, const NodeRegistry& nodes, Billing& billing,
@@ -46,6 +46,8 @@ class Admission {
   Result<> set_expiry(JobId id, Time when);
 
   // The rest is for Control and its other parts.
+  // Brings the jobs that another config let in within this one's max_cpu_shares.
+  Warnings lower_cpu_shares();
   QueueId open_queue(Destination where);
   void skip_ids_up_to(JobId id) { last_job_ = std::max(last_job_, id); }
 

@@ -25,6 +25,7 @@ Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
   for (const Attempt& attempt : snapshot.attempts) tasks_.restore(attempt);
   billing_.reweigh();
   for (auto& [id, live] : jobs_) jobs_.enter(live);
+  admission_.lower_cpu_shares();
   for (const auto& [name, node] : nodes_.by_name()) nodes_.update_presence(node);
 }
 
@@ -39,7 +40,7 @@ void Control::recall(const JobRecord& finished) {
   }
 }
 
-Result<> Control::reconfigure(ClusterSpec cluster) {
+Result<Warnings> Control::reconfigure(ClusterSpec cluster) {
   std::vector<JobRecord> records;
   records.reserve(jobs_.all().size());
   for (const auto& [id, live] : jobs_) records.push_back({.job = live.job});
@@ -47,7 +48,7 @@ Result<> Control::reconfigure(ClusterSpec cluster) {
   billing_.take_new_config();
   jobs_.enter_all_again();
   nodes_.promise_timeout();
-  return {};
+  return admission_.lower_cpu_shares();
 }
 
 Round Control::decide(Time now) {

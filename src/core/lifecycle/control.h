@@ -30,7 +30,7 @@ class Control {
   [[nodiscard]] const ClusterView& view() const { return view_; }
 
   // Stops nothing that runs, even where a limit is now exceeded.
-  Result<> reconfigure(ClusterSpec cluster);
+  Result<Warnings> reconfigure(ClusterSpec cluster);
   // Call once all requests and facts of this instant are in.
   [[nodiscard]] Round decide(Time now);
 

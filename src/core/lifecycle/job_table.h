@@ -59,13 +59,22 @@ struct LiveJob {
            });
   }
 
+  // Only while no task runs, since those that do cannot change their cgroups.
+  void choose_cpu_group(const QueueRules& leaf) {
+    const bool wanted = wants_user_group(leaf, job->cpu);
+    if (std::exchange(status.has_user_cpu_group, wanted) != wanted) cpu_group.clear();
+  }
+
   [[nodiscard]] CpuClaim cpu_claim(const RunningAttempt& attempt) const {
     return {.job = job->id,
             .cpu = job->cpu,
             .queue = queue,
             .started_in = attempt.particulars().cpu_queue,
             .cpu_shares = status.cpu_shares,
-            .reserved_millicores = job->shape(attempt.group).millicores};
+            .reserved_millicores = job->shape(attempt.group).millicores,
+            .user = job->owner.name,
+            .uid = job->owner.uid,
+            .has_user_group = status.has_user_cpu_group};
   }
 };
 

@@ -113,6 +113,9 @@ void TaskRunner::start(Time now, const Placement& placement) {
     attempt.master_number = master->number;
     attempt.launched = group == 0;
   }
+  if (live.running.size() == 0) {
+    live.choose_cpu_group(scheduler_.ledger().cluster.at(live.queue).rules);
+  }
   RunningAttempt& running = track(live, placement.node, attempt);
   round_.writes.attempts.push_back(std::move(attempt));
   round_.reweigh.push_back(placement.node);

@@ -184,6 +184,9 @@ struct JobStatus {
   State state = State::kPending;
   std::int64_t priority = 0;
   std::int64_t cpu_shares = 1;
+  // Whether the CPU cgroups of its running tasks are beneath one of their user's. A task cannot
+  // change its cgroup, so this follows the queue's share_among only while none runs.
+  bool has_user_cpu_group = false;
   std::optional<Urgency> cancelling;
   std::optional<Time> expiry;
   std::optional<Time> waiting_since;  // From when it has had waiting tasks without a break.

@@ -13,8 +13,9 @@
 
 namespace heddle {
 
-// The weight of each CPU group on a node, by path: class, then queues, then job, joined by '/'.
-// Only the ratios between siblings mean anything. Weight 0 gets what nobody else wants.
+// The weight of each CPU group on a node, by path: class, then queues, then perhaps a user, then
+// job, joined by '/'. Only the ratios between siblings mean anything. Weight 0 gets what nobody
+// else wants.
 using CpuPlan = std::map<std::string, double>;
 
 // What runs in place of a group's command and a job's environment and workdir.

@@ -113,6 +113,11 @@ struct QueueRules {
 
   [[nodiscard]] Duration cap_grace(Duration asked) const { return std::min(asked, max_grace); }
 
+  [[nodiscard]] double weight_of_user(std::string_view user) const {
+    const auto found = user_weights.find(user);
+    return found == user_weights.end() ? 1 : found->second;
+  }
+
   [[nodiscard]] bool allows_label(std::string_view label) const {
     return std::ranges::any_of(
         allowed_labels, [&](const std::string& each) { return each == "*" || each == label; });

@@ -18,17 +18,31 @@ constexpr double kReservedMargin = 1.2;
 constexpr double kNextToNothing = 1e-9;
 
 // From the class down to the job.
-std::vector<std::string> cpu_groups_above(const CpuClaim& claim, std::string_view queue_path) {
+std::vector<std::string> cpu_groups_above(const CpuClaim& claim, std::string_view queue_path,
+                                          bool with_user) {
   std::vector<std::string> paths{std::string(name_of(claim.cpu))};
   for (const std::string_view queue : split(queue_path, '.')) {
     paths.push_back(compose("{}/queue-{}", paths.back(), queue));
   }
+  if (with_user) paths.push_back(compose("{}/user-{}", paths.back(), claim.uid));
   paths.push_back(compose("{}/job-{}", paths.back(), raw(claim.job)));
   return paths;
 }
 
 std::vector<std::string> real_groups_above(const ClusterSpec& cluster, const CpuClaim& claim) {
-  return cpu_groups_above(claim, claim.started_in.value_or(cluster.at(claim.queue).path));
+  return cpu_groups_above(claim, claim.started_in.value_or(cluster.at(claim.queue).path),
+                          claim.has_user_group);
+}
+
+// Where the task would go if its job started now.
+std::vector<std::string> ideal_groups_above(const ClusterSpec& cluster, const CpuClaim& claim) {
+  const QueueSpec& leaf = cluster.at(claim.queue);
+  return cpu_groups_above(claim, leaf.path, wants_user_group(leaf.rules, claim.cpu));
+}
+
+bool is_out_of_place(const ClusterSpec& cluster, const CpuClaim& claim) {
+  return claim.started_in ||
+         claim.has_user_group != wants_user_group(cluster.at(claim.queue).rules, claim.cpu);
 }
 
 CpuPlan weigh_by_queue(const ClusterSpec& cluster, const std::vector<const CpuClaim*>& claims) {
@@ -36,9 +50,11 @@ CpuPlan weigh_by_queue(const ClusterSpec& cluster, const std::vector<const CpuCl
   std::set<JobId> seen;
   for (const CpuClaim* const claim : claims) {
     if (!seen.insert(claim->job).second) continue;
-    const std::vector<std::string> paths = cpu_groups_above(*claim, cluster.at(claim->queue).path);
+    const std::vector<std::string> paths = ideal_groups_above(cluster, *claim);
     auto path = paths.rbegin();
     plan[*path] = static_cast<double>(claim->cpu_shares);
+    const QueueRules& leaf = cluster.at(claim->queue).rules;
+    if (wants_user_group(leaf, claim->cpu)) plan[*++path] = leaf.weight_of_user(claim->user);
     for (const QueueId queue : cluster.lineage(claim->queue)) {
       plan[*++path] = cluster.at(queue).weight;
     }
@@ -46,8 +62,9 @@ CpuPlan weigh_by_queue(const ClusterSpec& cluster, const std::vector<const CpuCl
   return plan;
 }
 
-// A running task cannot change its cgroup without leaving its memory charge behind. So after a move
-// it stays, and each group weighs what its tasks would get if they were where they belong.
+// A running task cannot change its cgroup without leaving its memory charge behind. So after a
+// move, or a change of share_among, it stays, and each group weighs what its tasks would get if
+// they were where they belong.
 CpuPlan weigh_in_place(const ClusterSpec& cluster, const std::vector<const CpuClaim*>& claims,
                        const CpuPlan& ideal) {
   const auto above = [](const std::string& path) { return path.substr(0, path.rfind('/')); };
@@ -61,7 +78,7 @@ CpuPlan weigh_in_place(const ClusterSpec& cluster, const std::vector<const CpuCl
   CpuPlan plan;
   for (const CpuClaim* const claim : claims) {
     double part = 1 / tasks[claim->job];
-    for (const std::string& path : cpu_groups_above(*claim, cluster.at(claim->queue).path)) {
+    for (const std::string& path : ideal_groups_above(cluster, *claim)) {
       if (above(path) != path) {
         part *= std::max(ideal.at(path), kNextToNothing) / sum_below[above(path)];
       }
@@ -84,8 +101,8 @@ CpuPlan plan_cpu(const ClusterSpec& cluster, std::int64_t node_millicores,
     if (claim.cpu != CpuClass::kReserved) weighed.push_back(&claim);
   }
   CpuPlan plan = weigh_by_queue(cluster, weighed);
-  if (std::ranges::any_of(weighed,
-                          [](const CpuClaim* claim) { return claim->started_in.has_value(); })) {
+  if (std::ranges::any_of(
+          weighed, [&](const CpuClaim* claim) { return is_out_of_place(cluster, *claim); })) {
     plan = weigh_in_place(cluster, weighed, plan);
   }
   double reserved = 0;

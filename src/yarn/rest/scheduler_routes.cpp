@@ -153,7 +153,7 @@ class QueueViewer {
     Json users = Json::object();
     for (const auto& [name, own] : census_.users_of(queue.path)) {
       users["user"].push_back({{"username", name},
-                               {"userWeight", amount_of(rules.user_weights, name, 1)},
+                               {"userWeight", rules.weight_of_user(name)},
                                {"resourcesUsed", resource_view(own.used)},
                                {"AMResourceUsed", resource_view(own.used_by_masters)},
                                {"numActiveApplications", own.active_apps},

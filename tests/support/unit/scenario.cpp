@@ -76,11 +76,11 @@ void Scenario::silence(const std::string& name) {
   step();
 }
 
-Result<> Scenario::reload(const ClusterSpec& cluster) {
-  TRY(control->reconfigure(cluster));
+Result<Warnings> Scenario::reload(const ClusterSpec& cluster) {
+  Warnings warnings = TRY(control->reconfigure(cluster));
   cluster_ = cluster;
   step();
-  return {};
+  return warnings;
 }
 
 Result<Warnings> Scenario::change(JobId job, const JobChange& wanted) {
@@ -104,6 +104,11 @@ void Scenario::restart() {
     if (!silent_.contains(name)) report(spec);
   }
   step();
+}
+
+void Scenario::restart_with(const ClusterSpec& cluster) {
+  cluster_ = cluster;
+  restart();
 }
 
 void Scenario::restart_with_all_nodes_silent() {

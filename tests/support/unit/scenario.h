@@ -52,10 +52,11 @@ class Scenario {
   void join(const NodeSpec& spec, const std::string& trouble = "");
   // The node gets no orders until it joins again.
   void silence(const std::string& name);
-  Result<> reload(const ClusterSpec& cluster);
+  Result<Warnings> reload(const ClusterSpec& cluster);
   Result<Warnings> change(JobId job, const JobChange& wanted);
   // Builds a new Control from the store, and has the nodes report that are not silent.
   void restart();
+  void restart_with(const ClusterSpec& cluster);
   void restart_with_all_nodes_silent();
   void step();
 

@@ -167,6 +167,14 @@ Warnings warn_of_cpu_shares(const Job& job) {
       "submit with cpu = \"shared\" to use shares"};
 }
 
+std::int64_t grant_cpu_shares(const QueueSpec& queue, std::int64_t asked, Warnings& warnings) {
+  const std::int64_t most = queue.rules.max_cpu_shares;
+  if (asked <= most) return asked;
+  warnings.push_back(compose("cpu_shares {} is lowered to {}, the max_cpu_shares of queue {}",
+                             asked, most, quote(queue.path)));
+  return most;
+}
+
 Warnings warn_of_cost(const QueueSpec& queue, double cost) {
   if (cost <= queue.rules.max_preempt_cost) return {};
   return {compose("preempt_cost {} is lowered to {}, the max_preempt_cost of queue {}", cost,

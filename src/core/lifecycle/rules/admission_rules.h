@@ -45,6 +45,8 @@ Warnings warn_of(const Job& job, const QueueSpec& queue);
 Warnings warn_of_cost(const QueueSpec& queue, double cost);
 
 Warnings warn_of_cpu_shares(const Job& job);
+// More than the queue's max_cpu_shares are lowered, with a warning.
+std::int64_t grant_cpu_shares(const QueueSpec& queue, std::int64_t asked, Warnings& warnings);
 
 // The priority that the caller gets in the queue. One above the maximum is lowered, with a warning;
 // one that is then above what the priority_acl allows is refused.

@@ -127,11 +127,6 @@ std::vector<Spot> spots_of(const Ledger& ledger, const JobAccount& job) {
 // A user's later jobs are most likely held by the same limits.
 constexpr int kMostJobsAsked = 8;
 
-double weight_of(const QueueRules& rules, const std::string& user) {
-  const auto found = rules.user_weights.find(user);
-  return found == rules.user_weights.end() ? 1 : found->second;
-}
-
 // A gang's tasks count as one, though a TrialState starts them one by one.
 bool is_exempt(const JobAccount& job, const Need& need, const UserAccount& user, const Room& held,
                Kind kind) {
@@ -322,7 +317,7 @@ Room factor_limit(const Ledger& ledger, QueueId leaf, const std::string& user) {
   if (!spec.is_leaf || !spec.rules.user_limit_factor) return limit;
   const QueueAccount& queue = ledger.queue(leaf);
   const Room& base = queue.guarantee == Room{} ? queue.capacity : queue.guarantee;
-  const double factor = *spec.rules.user_limit_factor * weight_of(spec.rules, user);
+  const double factor = *spec.rules.user_limit_factor * spec.rules.weight_of_user(user);
   for (Kind kind = 0; kind < kKinds; ++kind) {
     // One that allows all that the leaf can get is no limit, and must not cost a job its hold.
     const std::int64_t most = whole_units(factor * static_cast<double>(base[kind]));
@@ -347,7 +342,7 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
   const std::int64_t used = user.used[kind] + held[kind] - own;
   const std::int64_t task = job.gang_size > 0 ? job.gang_room[kind] : need.shape[kind];
   const std::int64_t whole = std::max(leaf.capacity[kind], leaf.used[kind] - own + task);
-  const double weight = weight_of(rules, name);
+  const double weight = rules.weight_of_user(name);
   const double least = weight * *rules.min_user_share * static_cast<double>(whole);
   if (static_cast<double>(used) < least) return std::nullopt;
 
@@ -357,7 +352,7 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
   for (const std::string& other : find_waiting(ledger, job.queue, kind, ousted)) {
     if (other == name) continue;
     together += leaf.user(other).used[kind];
-    weights += weight_of(rules, other);
+    weights += rules.weight_of_user(other);
     ++others;
   }
   const double equal = static_cast<double>(together) * weight / weights;
