@@ -143,6 +143,19 @@ TEST(Queues, AStoppedOneFinishesItsJobsAndTakesNoMore) {
   EXPECT_EQ(daemon.finish(id)["state"], "succeeded");
 }
 
+TEST(Queues, JobThatADrainStoppedCountsAsPending) {
+  const Daemon daemon({.config = with_queues("{ path = 'p.a' }")});
+  const std::string id = sleeper(daemon, {"--queue", "p.a"});
+  EXPECT_EQ(queue_named(daemon, "p")["running_jobs"], 1);
+  daemon.ok({"node", "drain", daemon.json({"nodes"})[0]["name"], "--deadline", "0s"});
+  ASSERT_TRUE(eventually([&] { return daemon.state(id) == "pending"; }));
+  for (const Json& queue : daemon.json({"queues"})) {
+    EXPECT_EQ(queue["running_jobs"], 0) << queue["path"];
+    EXPECT_EQ(queue["pending_jobs"], 1) << queue["path"];
+  }
+  EXPECT_EQ(daemon.json({"status"})["jobs"], Json({{"pending", 1}, {"running", 0}}));
+}
+
 TEST(Queues, WeightsReachTheCgroupsAndFollowAReload) {
   const Daemon daemon({.config = with_queues("{ path = 'p', weight = 4 }, { path = 'p.a' }, "
                                              "{ path = 'b' }")});

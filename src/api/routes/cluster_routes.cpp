@@ -9,10 +9,8 @@ namespace heddle {
 
 Handled get_status(Call& call) {
   const Api& api = call.api;
-  Json jobs;
-  for (const auto& [state, count] : api.manager.view().count_jobs()) {
-    jobs[std::string(name_of(state))] = count;
-  }
+  const Headcount count = api.manager.view().headcount();
+  Json jobs{{"pending", count.pending_jobs}, {"running", count.running_jobs}};
   const std::optional<Error>& failure = api.manager.store_failure();
   Json status = daemon_view(api.folder, api.started);
   status.update({

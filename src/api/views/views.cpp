@@ -44,7 +44,7 @@ Json tree_of(const T& value) {
 
 TaskCounts counts_of(const GroupStatus& tasks, const JobStatus& status) {
   return {.total = tasks.count,
-          .pending = status.cancelling ? 0 : tasks.left(),
+          .pending = status.waiting_among(tasks),
           .running = tasks.running,
           .succeeded = tasks.succeeded,
           .failed = tasks.failed,
@@ -216,7 +216,7 @@ Json wait_view(const Manager& manager, const JobRecord& record) {
       {"state", name_of(record.status.state)},
       {"why", why},
       {"notice", or_null(manager.view().last_notice(id), notice_view)},
-      {"pending_tasks", record.status.cancelling ? 0 : record.status.total().left()},
+      {"pending_tasks", record.status.waiting_tasks()},
       {"estimated_start_at",
        can_start ? or_null(manager.view().estimate_start(id, wall_time()), unix_seconds) : Json()}};
 }
@@ -269,6 +269,7 @@ Json node_view(const NodeView& node) {
 
 Json queues_view(const ClusterView& view) {
   const std::vector<QueueView> figures = view.queues();
+  const std::vector<Headcount> counts = view.headcounts();
   Json queues = Json::array();
   for (const QueueId id : in_tree_order(view.cluster())) {
     const QueueView& now = figures.at(raw(id));
@@ -278,8 +279,8 @@ Json queues_view(const ClusterView& view) {
                  {"share", amounts_view(now.share)},
                  {"used", amounts_view(now.used)},
                  {"demand", amounts_view(now.demand)},
-                 {"running_jobs", now.running_jobs},
-                 {"pending_jobs", now.pending_jobs}});
+                 {"running_jobs", counts.at(raw(id)).running_jobs},
+                 {"pending_jobs", counts.at(raw(id)).pending_jobs}});
     queues.back().update(losses_view(view.losses_of(id)));
   }
   return queues;

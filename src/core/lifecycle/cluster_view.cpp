@@ -13,6 +13,24 @@ namespace heddle {
 
 std::vector<QueueView> ClusterView::queues() const { return scheduler_.queues(); }
 
+std::vector<Headcount> ClusterView::headcounts() const {
+  const std::vector<Headcount>& leaves = jobs_.leaf_headcounts();
+  std::vector<Headcount> sums(cluster().queues.size());
+  for (std::uint32_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    if (leaves[leaf] == Headcount{}) continue;
+    for (const QueueId above : ledger().queue(QueueId{leaf}).lineage) {
+      sums[raw(above)].add(leaves[leaf]);
+    }
+  }
+  return sums;
+}
+
+Headcount ClusterView::headcount() const {
+  Headcount sum;
+  for (const Headcount& leaf : jobs_.leaf_headcounts()) sum.add(leaf);
+  return sum;
+}
+
 std::optional<JobRecord> ClusterView::unfinished_job(JobId id) const {
   const LiveJob* const live = jobs_.all().find(id);
   if (live == nullptr) return std::nullopt;
@@ -35,12 +53,6 @@ std::vector<JobRecord> ClusterView::unfinished_jobs(const User& reader, JobId af
 void ClusterView::visit_jobs(
     const std::function<void(const Job&, const JobStatus&, QueueId)>& visit) const {
   for (const auto& [id, live] : jobs_.all()) visit(*live.job, live.status, live.queue);
-}
-
-std::map<State, std::int64_t> ClusterView::count_jobs() const {
-  std::map<State, std::int64_t> counts{{State::kPending, 0}, {State::kRunning, 0}};
-  for (const auto& [id, live] : jobs_.all()) ++counts[live.status.state];
-  return counts;
 }
 
 std::optional<WaitReason> ClusterView::why_waiting(JobId id, Time now) const {
@@ -172,10 +184,28 @@ Result<> ClusterView::check_node(const NodeReport& report) const {
                  "take some out of resources under [local]");
 }
 
+void ClusterView::audit_headcounts() const {
+  std::vector<Headcount> sums(cluster().queues.size());
+  for (const auto& [id, live] : jobs_.all()) {
+    const bool runs = live.running.size() > 0;
+    const Headcount own{.running_jobs = runs ? 1 : 0,
+                        .pending_jobs = runs ? 0 : 1,
+                        .running_tasks = static_cast<std::int64_t>(live.running.size()),
+                        .pending_tasks = live.status.waiting_tasks()};
+    // A job's state catches up with its tasks at the end of the round.
+    for (const QueueId above : ledger().queue(live.queue).lineage) {
+      sums[raw(above)].add(live.is_touched ? live.counted : own);
+    }
+  }
+  ensure(sums == headcounts() && sums[raw(kRootQueue)] == headcount(),
+         "a queue counts the jobs and tasks that run and wait beneath it");
+}
+
 void ClusterView::audit() const {
   const Ledger& ledger = scheduler_.ledger();
   audit_ledger(ledger);
   market().audit();
+  audit_headcounts();
   ensure(ledger.slots.size() == jobs_.all().size(),
          "the scheduler has the unfinished jobs, and no other");
   for (std::size_t id = 0; id < ledger.queues.size(); ++id) {
@@ -191,6 +221,8 @@ void ClusterView::audit() const {
                account.used[kSlotKind] == static_cast<std::int64_t>(live.running.size()) &&
                account.queue == live.queue,
            "a job and the scheduler count its attempts alike");
+    ensure(live.status.cpu_shares <= cluster().at(live.queue).rules.max_cpu_shares,
+           "no job has more cpu_shares than its queue allows");
     for (const RunningAttempt& running : live.running.values()) {
       ensure(std::ranges::count(ledger.tasks[raw(running.node)], running.id, &Task::id) == 1,
              "an attempt is booked on its node");

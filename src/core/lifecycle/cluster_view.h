@@ -26,6 +26,11 @@ class ClusterView {
   [[nodiscard]] const Ledger& ledger() const { return scheduler_.ledger(); }
   // By QueueId, vacant positions included.
   [[nodiscard]] std::vector<QueueView> queues() const;
+  // By QueueId too, of each queue and all beneath it. Every count of running or pending jobs and
+  // tasks that the API and the metrics give comes from these two.
+  [[nodiscard]] std::vector<Headcount> headcounts() const;
+  // Of the whole cluster.
+  [[nodiscard]] Headcount headcount() const;
   // Of the queue and all beneath it.
   [[nodiscard]] Losses losses_of(QueueId queue) const { return notices_.losses_of(queue); }
   [[nodiscard]] const Market& market() const { return billing_.market(); }
@@ -39,7 +44,6 @@ class ClusterView {
                                                        std::int64_t limit) const;
   // The unfinished ones, in order of id.
   void visit_jobs(const std::function<void(const Job&, const JobStatus&, QueueId)>& visit) const;
-  [[nodiscard]] std::map<State, std::int64_t> count_jobs() const;
   [[nodiscard]] std::optional<WaitReason> why_waiting(JobId id, Time now) const;
   // When the job's next task starts if every task runs to its time limit and nothing more arrives.
   // This plays the future through, so ask it for one job and not for each of a list.
@@ -78,11 +82,13 @@ class ClusterView {
   // Whether an agent may join with this report.
   [[nodiscard]] Result<> check_node(const NodeReport& report) const;
 
-  // Recounts every figure of use from the running attempts, and the money, and stops the process if
-  // one differs.
+  // Recounts every headcount and figure of use from the running attempts, and the money, and stops
+  // the process if one differs.
   void audit() const;
 
  private:
+  void audit_headcounts() const;
+
   const Scheduler& scheduler_;
   const JobTable& jobs_;
   const NodeRegistry& nodes_;

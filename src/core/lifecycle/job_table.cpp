@@ -116,6 +116,7 @@ void JobTable::enter(LiveJob& live) {
 
 void JobTable::enter_all_again() {
   counts_ = {};
+  headcounts_.clear();
   left_queues_.clear();
   for (auto& [id, live] : jobs_) {
     live.queue = scheduler_.ledger().find_queue(live.job->spec.queue).value();
@@ -141,16 +142,26 @@ void JobTable::learn_from(const Job& job, const JobStatus& status, QueueId queue
   }
 }
 
-void JobTable::note_entry(const LiveJob& live) {
+void JobTable::note_entry(LiveJob& live) {
   counts_.add(scheduler_.ledger(), live.queue, live.job->owner.name, 1);
+  if (headcounts_.size() <= raw(live.queue)) headcounts_.resize(raw(live.queue) + 1);
+  live.counted = Headcount::of(live.status, live.status.total());
+  headcounts_[raw(live.queue)].add(live.counted);
 }
 
-void JobTable::note_exit(const LiveJob& live) {
+void JobTable::note_exit(LiveJob& live) {
   const Ledger& ledger = scheduler_.ledger();
   counts_.add(ledger, live.queue, live.job->owner.name, -1);
+  count_as(live, {});
   if (ledger.cluster.at(live.queue).origin == QueueOrigin::kMade) {
     left_queues_.push_back(live.queue);
   }
+}
+
+void JobTable::count_as(LiveJob& live, const Headcount& count) {
+  Headcount& leaf = headcounts_[raw(live.queue)];
+  leaf.add(std::exchange(live.counted, count), -1);
+  leaf.add(count);
 }
 
 void JobTable::touch(LiveJob& live) {
@@ -185,7 +196,7 @@ void JobTable::write_statuses(Time now) {
 bool JobTable::settle(Time now, LiveJob& live) {
   JobStatus& status = live.status;
   const GroupStatus all = status.total();
-  const bool waits = status.waiting_tasks() > 0;
+  const bool waits = status.waiting_among(all) > 0;
   status.waiting_since = waits ? std::optional(status.waiting_since.value_or(now)) : std::nullopt;
   // A master alone decides how its job ends.
   const GroupStatus tasks = status.master ? status.groups[0] : all;
@@ -200,7 +211,10 @@ bool JobTable::settle(Time now, LiveJob& live) {
   }
   // A job ends with its last task, which may have been long ago if the manager was down.
   status.ended = is_over(status.state) ? std::optional(status.ended.value_or(now)) : std::nullopt;
-  if (!is_over(status.state)) return false;
+  if (!is_over(status.state)) {
+    count_as(live, Headcount::of(status, all));
+    return false;
+  }
 
   const JobId id = live.job->id;
   scheduler_.remove_job(id);

@@ -16,6 +16,7 @@
 #include "core/lifecycle/node_registry.h"
 #include "core/lifecycle/round.h"
 #include "core/lifecycle/state/deadlines.h"
+#include "core/lifecycle/state/headcount.h"
 #include "core/lifecycle/state/running_attempt.h"
 #include "core/model/job.h"
 #include "core/sched/cpu_plan.h"
@@ -46,7 +47,8 @@ struct LiveJob {
   JobStatus status;
   QueueId queue{};
   bool is_touched = false;
-  std::string cpu_group;                           // Of its new tasks, once one has started.
+  Headcount counted;      // What it adds to its leaf's, as of the last time that it was settled.
+  std::string cpu_group;  // Of its new tasks, once one has started.
   IdTable<std::uint64_t, RunningAttempt> running;  // By serial.
   // By group: the last attempts of the tasks that are to run again.
   std::map<std::uint32_t, std::deque<Attempt>> requeued;
@@ -103,6 +105,8 @@ class JobTable {
     return running.to_attempt(nodes_.at(running.node).record.spec.name);
   }
   [[nodiscard]] const JobCounts& counts() const { return counts_; }
+  // By QueueId, of each queue's own jobs. It may end before the last queue.
+  [[nodiscard]] const std::vector<Headcount>& leaf_headcounts() const { return headcounts_; }
 
   LiveJob& add(std::shared_ptr<const Job> job, JobStatus status, QueueId queue);
   void restore(const JobRecord& record);
@@ -131,8 +135,9 @@ class JobTable {
   std::optional<Deadlines::Entry> first_deadline();
 
  private:
-  void note_entry(const LiveJob& live);
-  void note_exit(const LiveJob& live);
+  void note_entry(LiveJob& live);
+  void note_exit(LiveJob& live);
+  void count_as(LiveJob& live, const Headcount& count);
   bool settle(Time now, LiveJob& live);
   void add_deadline(const Deadlines::Entry& entry);
   [[nodiscard]] bool stands(const Deadlines::Entry& entry) const;
@@ -142,6 +147,7 @@ class JobTable {
   Round& round_;
   IdMap<JobId, LiveJob> jobs_;
   JobCounts counts_;
+  std::vector<Headcount> headcounts_;
   Deadlines deadlines_;
   std::vector<LiveJob*> touched_;
   std::vector<QueueId> left_queues_;  // Made on demand, and perhaps empty now.

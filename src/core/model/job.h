@@ -214,7 +214,10 @@ struct JobStatus {
   }
 
   // Those of a job that is being cancelled will never start.
-  [[nodiscard]] std::int64_t waiting_tasks() const { return cancelling ? 0 : total().left(); }
+  [[nodiscard]] std::int64_t waiting_among(const GroupStatus& tasks) const {
+    return cancelling ? 0 : tasks.left();
+  }
+  [[nodiscard]] std::int64_t waiting_tasks() const { return waiting_among(total()); }
 };
 
 }  // namespace heddle

@@ -18,35 +18,16 @@ void add_amounts(Exposition& page, const Amounts& amounts, Exposition::Labels la
   }
 }
 
-// Of a queue and all beneath it.
-struct QueueLoad {
-  std::int64_t running_jobs = 0;
-  std::int64_t pending_jobs = 0;
-  std::int64_t pending_tasks = 0;
-  Time waiting_since = kNoEnd;
-
-  void add(const QueueLoad& other) {
-    running_jobs += other.running_jobs;
-    pending_jobs += other.pending_jobs;
-    pending_tasks += other.pending_tasks;
-    waiting_since = std::min(waiting_since, other.waiting_since);
-  }
-};
-
-std::vector<QueueLoad> load_by_queue(const ClusterView& view) {
-  const std::vector<QueueSpec>& queues = view.cluster().queues;
-  std::vector<QueueLoad> loads(queues.size());
-  view.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId queue) {
-    const bool runs = status.state == State::kRunning;
-    loads[raw(queue)].add({.running_jobs = runs ? 1 : 0,
-                           .pending_jobs = runs ? 0 : 1,
-                           .pending_tasks = status.waiting_tasks(),
-                           .waiting_since = runs ? kNoEnd : status.waiting_since.value_or(kNoEnd)});
+// By QueueId: since when the longest-waiting of the pending jobs beneath the queue has waited.
+std::vector<Time> oldest_waits(const ClusterView& view, Time now) {
+  std::vector<Time> since(view.cluster().queues.size(), now);
+  view.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId leaf) {
+    if (status.state != State::kPending || !status.waiting_since) return;
+    for (const QueueId above : view.ledger().queue(leaf).lineage) {
+      since[raw(above)] = std::min(since[raw(above)], *status.waiting_since);
+    }
   });
-  for (std::size_t id = queues.size() - 1; id > 0; --id) {
-    loads[raw(queues[id].parent)].add(loads[id]);
-  }
-  return loads;
+  return since;
 }
 
 // Those made on demand are named after users, and are part of their parent's figures.
@@ -72,11 +53,11 @@ double seconds_left(const AccountView& account, const Market& market, Time now) 
 void write_cluster(Exposition& page, const ClusterView& view, const Census& census,
                    const MeasuredUse& use) {
   page.gauge("heddle_jobs", "Unfinished jobs, by state.");
-  page.add(census.pending_jobs, {{"state", "pending"}});
-  page.add(census.running_jobs, {{"state", "running"}});
+  page.add(census.work.pending_jobs, {{"state", "pending"}});
+  page.add(census.work.running_jobs, {{"state", "running"}});
   page.gauge("heddle_tasks", "Unfinished tasks, by state.");
-  page.add(census.pending_tasks, {{"state", "pending"}});
-  page.add(census.running_tasks, {{"state", "running"}});
+  page.add(census.work.pending_tasks, {{"state", "pending"}});
+  page.add(census.work.running_tasks, {{"state", "running"}});
   add_each(page.gauge("heddle_nodes", "Nodes, by state."), "state", census.nodes);
 
   const ResourceNames& names = view.ledger().names;
@@ -119,17 +100,19 @@ void write_queues(Exposition& page, const ClusterView& view, Time now) {
   write_amounts("heddle_queue_guarantee", "The queue's min, where it has one.", &QueueView::min);
   write_amounts("heddle_queue_limit", "The queue's max, where it has one.", &QueueView::max);
 
-  const std::vector<QueueLoad> loads = load_by_queue(view);
-  const auto write_load = [&](std::string_view name, std::string_view help, const auto& figure) {
+  const std::vector<Headcount> counts = view.headcounts();
+  const auto write_count = [&](std::string_view name, std::string_view help,
+                               std::int64_t Headcount::* figure) {
     page.gauge(name, help);
-    for (const std::size_t id : ids) page.add(std::invoke(figure, loads[id]), labels_of(id));
+    for (const std::size_t id : ids) page.add(counts[id].*figure, labels_of(id));
   };
-  write_load("heddle_queue_running_jobs", "Jobs with a running task.", &QueueLoad::running_jobs);
-  write_load("heddle_queue_pending_jobs", "Jobs with no running task.", &QueueLoad::pending_jobs);
-  write_load("heddle_queue_pending_tasks", "Tasks that wait.", &QueueLoad::pending_tasks);
-  write_load(
-      "heddle_queue_oldest_wait_seconds", "The longest wait so far of a pending job.",
-      [&](const QueueLoad& load) { return to_seconds(now - std::min(load.waiting_since, now)); });
+  write_count("heddle_queue_running_jobs", "Jobs with a running task.", &Headcount::running_jobs);
+  write_count("heddle_queue_pending_jobs", "Jobs with no running task.", &Headcount::pending_jobs);
+  write_count("heddle_queue_pending_tasks", "Tasks that wait.", &Headcount::pending_tasks);
+
+  const std::vector<Time> since = oldest_waits(view, now);
+  page.gauge("heddle_queue_oldest_wait_seconds", "The longest wait so far of a pending job.");
+  for (const std::size_t id : ids) page.add(to_seconds(now - since[id]), labels_of(id));
 }
 
 void write_market(Exposition& page, const Market& market, Time now) {

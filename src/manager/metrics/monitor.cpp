@@ -23,10 +23,10 @@ ClusterSeries::Values to_columns(const Census& census, const MeasuredUse& use) {
           real(census.capacity[kMemoryKind]),
           to_cores(census.allocated[kCoreKind]),
           real(census.allocated[kMemoryKind]),
-          real(census.running_jobs),
-          real(census.pending_jobs),
-          real(census.running_tasks),
-          real(census.pending_tasks)};
+          real(census.work.running_jobs),
+          real(census.work.pending_jobs),
+          real(census.work.running_tasks),
+          real(census.work.pending_tasks)};
 }
 
 JobSample to_sample(Time now, const JobRecord& record, const MeasuredUse& use) {

@@ -87,15 +87,10 @@ std::span<const WaitingJob> arrange(std::span<WaitingJob> jobs) {
 
 Census take_census(const ClusterView& view) {
   const Ledger& ledger = view.ledger();
-  Census census{.nodes = view.count_nodes(),
-                .capacity = ledger.nodes.total(),
-                .allocated = ledger.queue(kRootQueue).used};
-  census.running_tasks = census.allocated[kSlotKind];
-  view.visit_jobs([&](const Job& /*job*/, const JobStatus& status, QueueId /*queue*/) {
-    ++(status.state == State::kRunning ? census.running_jobs : census.pending_jobs);
-    census.pending_tasks += status.waiting_tasks();
-  });
-  return census;
+  return {.nodes = view.count_nodes(),
+          .capacity = ledger.nodes.total(),
+          .allocated = ledger.queue(kRootQueue).used,
+          .work = view.headcount()};
 }
 
 std::string_view label_of(WaitKind kind) {

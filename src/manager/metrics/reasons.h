@@ -53,15 +53,12 @@ class Rationed {
   Duration good_until_{};
 };
 
-// The cluster at one moment, from one walk over its jobs and nodes.
+// The cluster at one moment, from one walk over its nodes.
 struct Census {
   std::map<NodeState, std::int64_t> nodes;
   Room capacity;
   Room allocated;
-  std::int64_t running_jobs = 0;
-  std::int64_t pending_jobs = 0;
-  std::int64_t running_tasks = 0;
-  std::int64_t pending_tasks = 0;
+  Headcount work;
 };
 
 Census take_census(const ClusterView& view);

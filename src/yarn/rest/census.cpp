@@ -22,10 +22,10 @@ Load load_of(const yarn::Cluster& cluster, const JobRecord& record) {
     };
     load.used += times(tasks.running);
     if (job.is_master(group)) load.used_by_masters += times(tasks.running);
-    if (!record.status.cancelling) load.pending += times(tasks.left());
+    load.pending += times(record.status.waiting_among(tasks));
   }
   if (!job.spec.master) return load;
-  ++(load.used.tasks > 0 ? load.active_apps : load.pending_apps);
+  ++(record.status.state == State::kRunning ? load.active_apps : load.pending_apps);
   if (yarn::states_of(cluster, record).first == yarn::pb::RUNNING) ++load.running_apps;
   return load;
 }

@@ -88,7 +88,7 @@ pb::ApplicationResourceUsageReportProto usage_report(const ClusterView& view,
                        .tasks = count};
     };
     used += times(record.status.groups[group].running);
-    wanted += times(record.status.cancelling ? 0 : record.status.groups[group].left());
+    wanted += times(record.status.waiting_among(record.status.groups[group]));
   }
   pb::ApplicationResourceUsageReportProto usage;
   usage.set_containers(static_cast<std::int32_t>(used.tasks));

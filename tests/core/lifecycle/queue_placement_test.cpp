@@ -105,7 +105,7 @@ TEST_F(Placing, AShortNameMustBeOneLeafsAlone) {
   EXPECT_THAT(land("ann", "root.y"), HasSubstr("there is no queue 'y'"));
   EXPECT_EQ(land("ann", "z"), "z");
   must(cluster.change(last.id, {.queue = "y"}));
-  EXPECT_EQ(view("b.y").running_jobs, 1);
+  EXPECT_EQ(cluster.headcount_of("b.y").running_jobs, 1);
 }
 
 TEST(QueueName, NoTwoNamesGiveTheSame) {

@@ -76,7 +76,10 @@ void RandomCluster::check_limits() const {
       if (jobs_.at(id.job).status.started != now_ || id.serial > 1 || !spec.max_running_jobs) {
         continue;
       }
-      EXPECT_LE(views[raw(queue)].running_jobs, *spec.max_running_jobs);
+      const auto has_a_place = [&](const auto& job) {
+        return job.second.status.started && std::ranges::count(lineage(job.first), queue) > 0;
+      };
+      EXPECT_LE(std::ranges::count_if(jobs_, has_a_place), *spec.max_running_jobs);
     }
   }
 }

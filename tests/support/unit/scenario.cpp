@@ -4,6 +4,7 @@
 
 #include "config/cluster_config.h"
 #include "config/toml_file.h"
+#include "core/lifecycle/rules/admission_rules.h"
 #include "store/sqlite/sqlite_store.h"
 #include "support/scratch.h"
 
@@ -159,6 +160,11 @@ std::vector<Attempt> Scenario::attempts(JobId job) const {
 std::string Scenario::why(JobId job) const {
   const std::optional<WaitReason> reason = control->view().why_waiting(job, now);
   return reason ? explain(*reason) : "";
+}
+
+Headcount Scenario::headcount_of(std::string_view queue) const {
+  const ClusterView& view = control->view();
+  return view.headcounts().at(raw(must(find_queue(view.cluster(), queue))));
 }
 
 NodeView Scenario::view_of(const std::string& node) const {

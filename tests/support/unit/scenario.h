@@ -65,6 +65,7 @@ class Scenario {
   [[nodiscard]] State state(JobId job) const { return status(job).state; }
   [[nodiscard]] std::vector<Attempt> attempts(JobId job) const;
   [[nodiscard]] std::string why(JobId job) const;
+  [[nodiscard]] Headcount headcount_of(std::string_view queue) const;
   [[nodiscard]] NodeView view_of(const std::string& node) const;
   [[nodiscard]] Store& store() const { return *store_; }
 

@@ -32,9 +32,7 @@ std::vector<QueueView> view_queues(const Ledger& ledger, const Shares& shares) {
                      .used = ledger.names.to_amounts(queue.used),
                      .demand = ledger.names.to_amounts(queue.used + queue.pending),
                      .min = without_zeros(ledger.names.to_amounts(queue.guarantee)),
-                     .max = ledger.names.to_amounts(limit),
-                     .running_jobs = queue.running_jobs,
-                     .pending_jobs = queue.jobs - queue.running_jobs});
+                     .max = ledger.names.to_amounts(limit)});
   }
   return views;
 }

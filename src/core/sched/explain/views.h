@@ -15,8 +15,6 @@ struct QueueView {
   Amounts demand;  // Used, and waiting for room that some node could give.
   Amounts min;     // As shrunk to fit. Names only what is guaranteed.
   Amounts max;     // Names only what this queue or one above it limits.
-  std::int64_t running_jobs = 0;
-  std::int64_t pending_jobs = 0;  // Those that have not started yet.
 };
 
 struct JobShare {

@@ -306,9 +306,9 @@ std::string state_limit(const WaitReason& reason) {
   const auto& jobs = std::get<TooManyJobs>(reason);
   const char* const users_key =
       jobs.is_users_own ? "running_jobs_by_user" : "user_max_running_jobs";
-  return compose("{} may run {} at once ({}) and runs {}", holder(jobs.queue, jobs.user),
-                 counted(jobs.limit, "job"), jobs.user ? users_key : "max_running_jobs",
-                 jobs.running);
+  return compose("{} may run {} at once ({}) and runs {}, counting any that wait to run again",
+                 holder(jobs.queue, jobs.user), counted(jobs.limit, "job"),
+                 jobs.user ? users_key : "max_running_jobs", jobs.running);
 }
 
 std::string explain(const WaitReason& reason, const Namer& name) {
