@@ -890,7 +890,7 @@ components:
       properties:
         taker: {$ref: "#/components/schemas/Id"}
         taker_queue: {type: string}
-        ground: {type: string, enum: [guarantee, share, priority, idle]}
+        ground: {type: string, enum: [guarantee, share, priority, idle, deadlock]}
         description: {type: string}
         given_at: {$ref: "#/components/schemas/Time"}
         kill_at: {$ref: "#/components/schemas/Time"}

@@ -82,7 +82,7 @@ class Clients:
         )
         return done.returncode, done.stdout + done.stderr
 
-    def submit(self, job, *flags, conf=None):
+    def submit(self, job, *flags, conf=None, log="spark-submit.log"):
         """Starts spark-submit on a function of jobs.py. A setting of None is left out."""
         settings = {
             "spark.yarn.jars": f"local:{SPARK_HOME}/jars/*",
@@ -100,12 +100,12 @@ class Clients:
         for key, value in (settings | (conf or {})).items():
             if value is not None:
                 command += ["--conf", f"{key}={value}"]
-        with open(self.folder / "spark-submit.log", "w") as log:
+        with open(self.folder / log, "w") as output:
             submitter = subprocess.Popen(
                 [*self.enter, *command, self.jobs, job, self.folder],
                 env=self.env,
-                stdout=log,
-                stderr=log,
+                stdout=output,
+                stderr=output,
                 start_new_session=True,
             )
         self.submitters.append(submitter)
@@ -124,8 +124,8 @@ class Clients:
         assert client.returncode == 0, client.stderr
         return client.stdout
 
-    def log(self):
-        return (self.folder / "spark-submit.log").read_text()
+    def log(self, name="spark-submit.log"):
+        return (self.folder / name).read_text()
 
     def heard(self, name):
         """What the job has written to the file, once it has."""
@@ -185,7 +185,9 @@ class SplitCluster(Cluster):
 
     def start(self):
         self.agents = []
-        self.daemon = self.run_daemon("manager", self.state)
+        config = self.folder / "manager.toml"
+        config.touch()
+        self.daemon = self.run_daemon("manager", self.state, "--config", config)
         join = ["--join", self.json("status")["endpoints"]["agents"]]
         join += ["--token", self.heddle("join-token").strip()]
         (self.folder / "agent.toml").write_text("[local]\ncores = 1\nmemory = '1GiB'\n")

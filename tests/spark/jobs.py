@@ -33,6 +33,11 @@ def plain(spark):
     return sums_by_remainder(spark)
 
 
+def late(spark):
+    """Its driver makes no context, and so asks for no executor, until the test says "start"."""
+    return sums_by_remainder(spark)
+
+
 def held(spark):
     """Stays in the middle of a task until the test says "go"."""
 
@@ -78,5 +83,7 @@ def elastic(spark):
 
 
 if __name__ == "__main__":
+    if sys.argv[1] == late.__name__:
+        await_word("start")
     with SparkContext(appName=sys.argv[1]) as context:
         say("result", globals()[sys.argv[1]](context))

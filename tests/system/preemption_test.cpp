@@ -170,6 +170,31 @@ TEST(Preempted, TaskThatRaisesItsCostIsSpared) {
   EXPECT_EQ(daemon.show(dear)["preemptions"], 0);
 }
 
+// Each queue's large job outranks its small one, and no small job fits beside a large one. So each
+// start gives a waiting job a ground to preempt, unless something makes that come to rest.
+TEST(Preempted, JobsThatCouldDisplaceEachOtherForEverAllSucceed) {
+  constexpr int kFewPreemptions = 5;
+  const Daemon daemon({.config = R"(
+      queue = [{ path = "a", min = "50%", preempt_after = "200ms" },
+               { path = "b", min = "50%", preempt_after = "200ms" }]
+      [local]
+      memory = "10GiB")"});
+  // The node is closed until all four wait, so the speed of this machine decides nothing.
+  const std::string node = daemon.json({"nodes"})[0]["name"];
+  daemon.ok({"node", "drain", node});
+  for (const char* const queue : {"a", "b"}) {
+    daemon.submit({"--queue", queue, "--memory", "9GiB", "--priority", "5", "--", "sleep", "3"});
+    daemon.submit({"--queue", queue, "--memory", "2GiB", "--", "sleep", "3"});
+  }
+  daemon.ok({"node", "resume", node});
+
+  const auto preemptions = [&] { return daemon.json({"queues"})[0]["preemptions"].get<int>(); };
+  ASSERT_TRUE(
+      eventually([&] { return daemon.json({"jobs"}).empty() || preemptions() > kFewPreemptions; }));
+  ASSERT_LE(preemptions(), kFewPreemptions);
+  for (const char* const id : {"1", "2", "3", "4"}) EXPECT_EQ(daemon.state(id), "succeeded");
+}
+
 TEST(TaskReport, IsTakenOnlyFromTheOwnerAndWhileTheAttemptRuns) {
   REQUIRE_ROOT();
   const Daemon daemon;
