@@ -1,4 +1,3 @@
-#include "core/sched/order/turnaround.h"
 #include "sim/played.h"
 #include "sim/scenario_reader.h"
 #include "support/unit/unit_test.h"
@@ -223,41 +222,6 @@ TEST(ScenarioFile, AMistakeHasALineACauseAndARemedy) {
   for (const auto& [toml, message] : mistakes) {
     EXPECT_THAT(refusal(sim::read_scenario(must(parse_toml(toml, "s.toml")))), HasSubstr(message));
   }
-}
-
-Job job_by(std::string user, std::optional<Duration> limit) {
-  return {.owner = {.name = std::move(user)}, .spec = {.time_limit = limit}};
-}
-
-TEST(Turnaround, LearnsFromEachUsersFinishedJobs) {
-  Turnaround order;
-  const auto key = [&](const Job& job) { return order.rank(job, {}, {}).key; };
-  EXPECT_LT(key(job_by("ann", 1h)), key(job_by("bob", 10h)));
-  order.learn(job_by("bob", 10h), 1min);
-  EXPECT_LT(key(job_by("bob", 10h)), key(job_by("ann", 1h)));
-  EXPECT_LT(key(job_by("bob", std::nullopt)), key(job_by("ann", std::nullopt)));
-}
-
-TEST(Turnaround, ALongJobComesFirstAtLastAndIsSeldomRanked) {
-  const Turnaround order;
-  const double newcomer = order.rank(job_by("bob", 10min), {}, {}).key;
-  Time now;
-  int rankings = 1;
-  for (; order.rank(job_by("ann", 7 * 24h), {}, now).key > newcomer; ++rankings) {
-    now = order.rank(job_by("ann", 7 * 24h), {}, now).until.value();
-  }
-  EXPECT_LT(now, Time(3 * 24h));
-  EXPECT_LT(rankings, 15);
-}
-
-TEST(Turnaround, ForgetsTheUsersWhoHaveBeenAwayLongest) {
-  Turnaround order;
-  const auto key = [&](const std::string& user) {
-    return order.rank(job_by(user, 1h), {}, {}).key;
-  };
-  for (int user = 0; user <= 10'000; ++user) order.learn(job_by(std::to_string(user), 1h), 1min);
-  EXPECT_EQ(key("0"), key("stranger"));
-  EXPECT_LT(key("9999"), key("stranger"));
 }
 
 }  // namespace

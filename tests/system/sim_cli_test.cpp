@@ -131,9 +131,9 @@ TEST_P(Replay, EasyGivesTheReferenceSum) {
 TEST_P(Replay, TurnaroundBeatsEasyAndStarvesNobody) {
   const Json summary = under("turnaround");
   EXPECT_EQ(summary.at("succeeded"), GetParam().kept);
-  EXPECT_LE(summary.at("mean_bounded_slowdown"), 0.6 * GetParam().easy_slowdown);
+  EXPECT_LE(summary.at("mean_bounded_slowdown"), 0.55 * GetParam().easy_slowdown);
   EXPECT_LE(summary.at("total_wait_s"), GetParam().easy_total_wait_s);
-  EXPECT_LE(summary.at("max_wait_s"), 1.5 * GetParam().easy_max_wait_s);
+  EXPECT_LE(summary.at("max_wait_s"), 1.3 * GetParam().easy_max_wait_s);
 }
 
 INSTANTIATE_TEST_SUITE_P(

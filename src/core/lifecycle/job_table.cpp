@@ -138,7 +138,7 @@ void JobTable::close_if_empty(QueueId id) {
 
 void JobTable::learn_from(const Job& job, const JobStatus& status, QueueId queue) {
   if (status.started && status.ended && status.state != State::kCancelled) {
-    scheduler_.learn(job, queue, *status.ended - *status.started);
+    scheduler_.learn(job, queue, *status.started, *status.ended);
   }
 }
 

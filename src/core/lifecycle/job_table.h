@@ -118,7 +118,7 @@ class JobTable {
   // Removes a queue that was made on demand, and then its parent, unless they have jobs. It must
   // have no job that the scheduler has yet to hear of.
   void close_if_empty(QueueId id);
-  // Teaches the `turnaround` policy how long a finished job ran.
+  // Teaches the `turnaround` policy how long a finished job waited and ran.
   void learn_from(const Job& job, const JobStatus& status, QueueId queue);
 
   // Its status is to be told to the scheduler, and written.

@@ -156,9 +156,9 @@ void Scheduler::release(NodeId node, AttemptId id) {
   state_.note_job(task.job);
 }
 
-void Scheduler::learn(const Job& job, QueueId queue, Duration run) {
+void Scheduler::learn(const Job& job, QueueId queue, Time started, Time ended) {
   if (state_.ledger.cluster.at(queue).rules.policy != Policy::kTurnaround) return;
-  state_.turnaround.learn(job, run);
+  state_.turnaround.learn(job, started, ended);
 }
 
 std::vector<bool> Scheduler::take_weights(const WeightSource& source) {

@@ -49,8 +49,8 @@ class Scheduler {
   // It is being stopped.
   void note_leaving(NodeId node, AttemptId id);
   void release(NodeId node, AttemptId id);
-  // How long a task of a finished job ran.
-  void learn(const Job& job, QueueId queue, Duration run);
+  // How long a finished job waited and ran.
+  void learn(const Job& job, QueueId queue, Time started, Time ended);
   // Returns, by queue, whether it has jobs whose weight has changed with that of a queue above
   // them. Empty if none has.
   std::vector<bool> take_weights(const WeightSource& source);

@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace heddle {
+namespace {
+
+Turnaround::Width waiting_width(const Ledger& ledger, const JobAccount& job) {
+  Room in_all;
+  double at_once = 0;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    const Request& request = job.groups[group];
+    if (request.waiting == 0) continue;
+    in_all += request.need.shape * request.waiting;
+    at_once = std::max(at_once, ledger.dominant(job.need_at_once(group).shape).second);
+  }
+  return {.in_all = ledger.dominant(in_all).second, .at_once = at_once};
+}
+
+}  // namespace
 
 void ReviewList::cancel(JobAccount& job, JobSlot slot) {
   reviews_.erase({std::exchange(job.review_at, kNoEnd), slot});
@@ -31,7 +46,8 @@ void ReviewList::review(Ledger& ledger, const Turnaround& turnaround, JobSlot sl
   if (job.prefers_nodes()) review_after(kLocalityWait);
   if (job.review_at != kNoEnd) reviews_.emplace(job.review_at, slot);
   if (job.waiting_since && rules.policy == Policy::kTurnaround) {
-    const Turnaround::Rank rank = turnaround.rank(*job.job, *job.waiting_since, now);
+    const Turnaround::Rank rank =
+        turnaround.rank(*job.job, waiting_width(ledger, job), *job.waiting_since, now);
     job.rank = rank.key;
     job.ranked_until = rank.until.value_or(kNoEnd);
     if (rank.until) rank_steps_.emplace(job.ranked_until, slot);
