@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/prefetch.h"
 
 namespace heddle {
 
@@ -28,9 +29,10 @@ class IdTable {
   }
 
   void erase(Id id) {
-    if (find(id) == nullptr) return;
-    // Those that had to pass the gap move back, or no search would reach them.
+    if (size_ == 0) return;
     std::size_t gap = locate(id);
+    if (!entries_[gap].is_used()) return;
+    // Those that had to pass the gap move back, or no search would reach them.
     for (std::size_t at = wrap(gap + 1); entries_[at].is_used(); at = wrap(at + 1)) {
       if (wrap(at - home_of(entries_[at].id)) < wrap(at - gap)) continue;
       entries_[std::exchange(gap, at)] = std::move(entries_[at]);
@@ -53,6 +55,14 @@ class IdTable {
     return *value;
   }
   [[nodiscard]] const Value& at(Id id) const { return const_cast<IdTable*>(this)->at(id); }
+
+  // The id is about to be looked up, added or erased, any of which may read the next entry too.
+  void prefetch_place(Id id) const {
+    if (entries_.empty()) return;
+    const std::size_t home = home_of(id);
+    prefetch_bytes(&entries_[home],
+                   sizeof(Entry) * std::min<std::size_t>(2, entries_.size() - home));
+  }
 
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -1,19 +1,25 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <span>
 #include <utility>
+#include <vector>
 
-#include "base/error.h"
+#include "base/prefetch.h"
 #include "base/slab.h"
 
 namespace heddle {
 
 // An ordered set in which each subtree knows a summary of its items, so that a search can leave out
-// whole subtrees. It is a treap whose shape depends only on the order of the calls.
+// whole subtrees. It is a B+ tree of handles, and a small set is one flat array of them. Its shape
+// depends only on the order of the changes. A node goes only when it is empty, which keeps the
+// height logarithmic in the number of insertions (Sen and Tarjan, "Deletion Without Rebalancing in
+// Multiway Search Trees").
 //
 // An Item has `operator<`, under which no two are equal, and `summary()`. A summary has `add()`,
-// whose order does not matter. Summaries are made when they are asked for, so changes share that
-// work.
+// whose order does not matter.
 template <class Item>
 class SummaryTree {
  public:
@@ -22,111 +28,191 @@ class SummaryTree {
   static constexpr Handle kNone = ~Handle{0};
 
   Handle insert(const Item& item) {
-    const Handle handle = nodes_.allocate();
-    Node& added = nodes_[handle];
-    added.item = item;
-    added.is_stale = true;
-    Handle* link = &root_;
-    while (*link != kNone && height(*link) > height(handle)) link = step_toward(item, *link);
-    split(std::exchange(*link, handle), item, &added.left, &added.right);
-    return handle;
+    const Handle handle = store(item);
+    if (root_.count == kWidth) deepen();
+    const Summary own = item.summary();
+    if (empty()) root_.summary = own;
+    for (Position at = kRoot;; at = make_way(at, item)) {
+      Node& node = node_at(at);
+      node.summary.add(own);
+      node.is_exact = false;
+      if (!node.is_leaf) continue;
+      const auto item_of = [&](Handle other) -> const Item& { return cells_[other].item; };
+      node.put(count_up_to(node.members(), item, item_of), handle);
+      cells_[handle].link = at;
+      return handle;
+    }
   }
 
   // Leaves `handle` as kNone, and does nothing if it is that already.
   void erase(Handle& handle) {
     if (handle == kNone) return;
-    const Node& gone = nodes_[handle];
-    Handle* link = &root_;
-    while (*link != handle) {
-      ensure(*link != kNone, "no two items of a tree are equal");
-      link = step_toward(gone.item, *link);
+    Position at = std::exchange(cells_[handle].link, first_unused_);
+    first_unused_ = std::exchange(handle, kNone);
+    node_at(at).drop(first_unused_);
+    for (; at != kRoot; at = branches_[at].parent) {
+      Branch& branch = branches_[at];
+      branch.node.is_exact = false;
+      if (branch.node.count > 0) continue;
+      node_at(branch.parent).drop(at);
+      branches_.free(at);
     }
-    join(gone.left, gone.right, link);
-    nodes_.free(handle);
-    handle = kNone;
+    root_.is_exact = false;
+    while (!root_.is_leaf && root_.count == 1) {
+      branches_.free(root_.member[0]);
+      root_ = branches_[root_.member[0]].node;
+      adopt(kRoot);
+    }
   }
 
-  [[nodiscard]] bool empty() const { return root_ == kNone; }
-  [[nodiscard]] const Item& at(Handle handle) const { return nodes_[handle].item; }
+  [[nodiscard]] bool empty() const { return root_.count == 0; }
+  [[nodiscard]] const Item& at(Handle handle) const { return cells_[handle].item; }
   // Of all items. There must be one.
-  [[nodiscard]] const Summary& summary() const { return summary_of(root_); }
+  [[nodiscard]] const Summary& summary() const { return exact_summary(root_); }
 
   // Visits in order the items of each subtree whose summary `enter` accepts, until `visit` returns
-  // true. Neither may change the tree.
+  // true. Neither may change the tree. A summary that `enter` gets may still count items that have
+  // been erased, so it must not refuse a summary for counting more.
   template <class Enter, class Visit>
   bool walk(const Enter& enter, const Visit& visit) const {
-    return walk_below(root_, enter, visit);
+    return !empty() && walk_below(root_, enter, visit);
+  }
+
+  // The item is about to be erased.
+  void prefetch_item(Handle handle) const {
+    if (handle != kNone) prefetch(cells_[handle]);
   }
 
  private:
-  struct Node {
-    Handle left = kNone;
-    Handle right = kNone;
-    mutable bool is_stale = true;  // Then so are all above it.
+  using Position = std::uint32_t;  // Among the branches, or else kRoot.
+  static constexpr Position kRoot = kNone - 1;
+  static constexpr std::uint8_t kWidth = 23;
+
+  struct Cell {
     Item item;
-    mutable Summary summary;
+    std::uint32_t link = kNone;  // Its leaf or, while it is unused, the next unused cell.
   };
 
-  // Mixes the bits as MurmurHash3's last step does, which is one-to-one.
-  static std::uint32_t height(Handle handle) {
-    std::uint32_t bits = handle + 1;
-    bits = (bits ^ (bits >> 16U)) * 0x85eb'ca6bU;
-    bits = (bits ^ (bits >> 13U)) * 0xc2b2'ae35U;
-    return bits ^ (bits >> 16U);
-  }
+  struct Node {
+    std::uint8_t count = 0;
+    bool is_leaf = true;
+    mutable bool is_exact = false;  // If its summary is not, neither are those above it.
+    // In order: a leaf's handles, or the positions of another node's children.
+    std::array<std::uint32_t, kWidth> member{};
+    mutable Summary summary{};
 
-  const Summary& summary_of(Handle at) const {
-    if (nodes_[at].is_stale) sum_up(nodes_[at]);
-    return nodes_[at].summary;
-  }
-
-  void sum_up(const Node& node) const {
-    node.summary = node.item.summary();
-    if (node.left != kNone) node.summary.add(summary_of(node.left));
-    if (node.right != kNone) node.summary.add(summary_of(node.right));
-    node.is_stale = false;
-  }
-
-  // For a change beneath `at`.
-  Handle* step_toward(const Item& item, Handle at) {
-    Node& node = nodes_[at];
-    node.is_stale = true;
-    return item < node.item ? &node.left : &node.right;
-  }
-
-  void split(Handle at, const Item& pivot, Handle* less, Handle* more) {
-    while (at != kNone) {
-      Handle* const next = step_toward(pivot, at);
-      Handle*& side = next == &nodes_[at].left ? more : less;
-      *std::exchange(side, next) = at;
-      at = *next;
+    [[nodiscard]] std::span<const std::uint32_t> members() const { return {member.data(), count}; }
+    void put(std::size_t place, std::uint32_t added) {
+      std::shift_right(member.begin() + place, member.begin() + ++count, 1);
+      member[place] = added;
     }
-    *less = *more = kNone;
-  }
-
-  void join(Handle less, Handle more, Handle* link) {
-    while (less != kNone && more != kNone) {
-      const bool takes_less = height(less) > height(more);
-      Handle& side = takes_less ? less : more;
-      Node& node = nodes_[side];
-      node.is_stale = true;
-      *link = side;
-      link = takes_less ? &node.right : &node.left;
-      side = *link;
+    void drop(std::uint32_t gone) {
+      const auto end = member.begin() + count--;
+      std::shift_left(std::find(member.begin(), end, gone), end, 1);
     }
-    *link = less == kNone ? more : less;
+  };
+
+  // A node other than the root.
+  struct Branch {
+    Item bound;  // Parts it from the sibling before it. That of a first child means nothing.
+    Position parent = kRoot;
+    Node node;
+  };
+
+  Node& node_at(Position at) { return at == kRoot ? root_ : branches_[at].node; }
+
+  Handle store(const Item& item) {
+    if (first_unused_ == kNone) {
+      cells_.push_back({.item = item});
+      return static_cast<Handle>(cells_.size() - 1);
+    }
+    cells_[first_unused_].item = item;
+    return std::exchange(first_unused_, cells_[first_unused_].link);
   }
 
+  // How many of the members do not come after the item.
+  static std::size_t count_up_to(std::span<const std::uint32_t> members, const Item& item,
+                                 const auto& item_of) {
+    const auto end = std::ranges::partition_point(
+        members, [&](std::uint32_t member) { return !(item < item_of(member)); });
+    return static_cast<std::size_t>(end - members.begin());
+  }
+
+  // Returns the child in which the item belongs, and sees to it that this has room for one more.
+  Position make_way(Position at, const Item& item) {
+    const auto bound_of = [&](Position child) -> const Item& { return branches_[child].bound; };
+    const std::size_t place = count_up_to(node_at(at).members().subspan(1), item, bound_of);
+    const Position child = node_at(at).member[place];
+    if (branches_[child].node.count < kWidth) return child;
+
+    const Position sibling = branches_.allocate();
+    Node& lower = branches_[child].node;
+    lower.is_exact = false;
+    Branch& upper = branches_[sibling] = branches_[child];
+    lower.count = kWidth / 2;
+    upper.node.count = kWidth - (kWidth / 2);
+    std::shift_left(upper.node.member.begin(), upper.node.member.end(), lower.count);
+    const std::uint32_t first = upper.node.member[0];
+    upper.bound = lower.is_leaf ? cells_[first].item : bound_of(first);
+    adopt(sibling);
+    node_at(at).put(place + 1, sibling);
+    return item < upper.bound ? child : sibling;
+  }
+
+  // Moves the root's members into an only child, which make_way() then splits.
+  void deepen() {
+    const Position child = branches_.allocate();
+    branches_[child] = {.node = root_};
+    adopt(child);
+    root_ = {.count = 1, .is_leaf = false, .member = {child}, .summary = root_.summary};
+  }
+
+  // Tells the node's members where they now are.
+  void adopt(Position at) {
+    const Node& node = node_at(at);
+    for (const std::uint32_t member : node.members()) {
+      (node.is_leaf ? cells_[member].link : branches_[member].parent) = at;
+    }
+  }
+
+  const Summary& exact_summary(const Node& node) const {
+    if (std::exchange(node.is_exact, true)) return node.summary;
+    if (node.is_leaf) {
+      sum_up(node, [&](Handle handle) { return cells_[handle].item.summary(); });
+    } else {
+      sum_up(node, [&](Position child) { return exact_summary(branches_[child].node); });
+    }
+    return node.summary;
+  }
+
+  static void sum_up(const Node& node, const auto& summary_of) {
+    Summary sum = summary_of(node.member[0]);
+    for (const std::uint32_t member : node.members().subspan(1)) sum.add(summary_of(member));
+    node.summary = sum;
+  }
+
+  // A summary is worked out anew only once it has led a search astray.
   template <class Enter, class Visit>
-  bool walk_below(Handle at, const Enter& enter, const Visit& visit) const {
-    for (; at != kNone && enter(summary_of(at)); at = nodes_[at].right) {
-      if (walk_below(nodes_[at].left, enter, visit) || visit(nodes_[at].item)) return true;
+  bool walk_below(const Node& node, const Enter& enter, const Visit& visit) const {
+    if (!enter(std::as_const(node.summary))) return false;
+    for (const std::uint32_t member : node.members()) {
+      if (node.is_leaf ? visit(cells_[member].item)
+                       : walk_below(branches_[member].node, enter, visit)) {
+        return true;
+      }
+    }
+    if (node.is_leaf) {
+      exact_summary(node);
+    } else if (!node.is_exact) {
+      sum_up(node, [&](Position child) { return branches_[child].node.summary; });
     }
     return false;
   }
 
-  Slab<Node> nodes_;
-  Handle root_ = kNone;
+  std::vector<Cell> cells_;  // By handle.
+  Handle first_unused_ = kNone;
+  Node root_;
+  Slab<Branch> branches_;
 };
 
 }  // namespace heddle

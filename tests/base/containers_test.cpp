@@ -1,9 +1,11 @@
 // heddle's own containers, against the standard library's.
 
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "base/id_table.h"
+#include "base/prefetch.h"
 #include "base/summary_tree.h"
 #include "support/unit/unit_test.h"
 
@@ -20,6 +22,19 @@ struct Summed {
 
   bool operator<(const Summed& other) const { return key < other.key; }
   [[nodiscard]] Total summary() const { return {key}; }
+};
+
+struct Sized {
+  struct Largest {
+    std::uint64_t size = 0;
+    void add(const Largest& other) { size = std::max(size, other.size); }
+  };
+
+  std::uint64_t key = 0;
+  std::uint64_t size = 0;
+
+  bool operator<(const Sized& other) const { return key < other.key; }
+  [[nodiscard]] Largest summary() const { return {size}; }
 };
 
 // It grows for a while, and then shrinks.
@@ -68,6 +83,48 @@ TEST(SummaryTree, KeepsItsOrderAndItsSumsThroughChangesInBatches) {
                                    });
     ASSERT_TRUE(!differs && next == handles.end());
     ASSERT_EQ(tree.summary().sum, sum);
+  }
+}
+
+TEST(SummaryTree, ASearchFindsTheFirstMatchAsTheTreeGrowsDeepAndEmpties) {
+  std::mt19937 random(1);
+  SummaryTree<Sized> tree;
+  std::map<std::uint64_t, SummaryTree<Sized>::Handle> handles;
+  for (int step = 0; step < 24'000; ++step) {
+    const std::uint64_t key = random();
+    if (adds_at(step / 2 % 4000, random) && step < 20'000) {
+      if (!handles.contains(key)) handles[key] = tree.insert({key, random() % 1000});
+    } else if (!handles.empty()) {
+      const auto next = handles.lower_bound(key);
+      tree.erase(handles.extract(next == handles.end() ? handles.begin() : next).mapped());
+    }
+    ASSERT_EQ(tree.empty(), handles.empty());
+    if (step % 16 != 0) continue;
+    const std::uint64_t least = 950 + (random() % 50);
+    const auto expected = std::ranges::find_if(
+        handles, [&](const auto& held) { return tree.at(held.second).size >= least; });
+    std::uint64_t last = 0;
+    const bool found = tree.walk([&](const Sized::Largest& part) { return part.size >= least; },
+                                 [&](const Sized& item) {
+                                   last = item.key;
+                                   return item.size >= least;
+                                 });
+    ASSERT_EQ(found, expected != handles.end());
+    ASSERT_TRUE(!found || last == expected->first);
+  }
+  EXPECT_TRUE(tree.empty());
+}
+
+TEST(ForEachAhead, GivesEachItemToEveryStageInTurn) {
+  for (const std::size_t count : {0U, 1U, 5U, 40U}) {
+    std::vector<std::string> seen(count);
+    std::vector<std::size_t> items(count);
+    std::iota(items.begin(), items.end(), 0);
+    const auto stage = [&](char name) {
+      return [&seen, name](std::size_t item) { seen[item] += name; };
+    };
+    for_each_ahead(items, stage('v'), stage('1'), stage('2'));
+    EXPECT_THAT(seen, ::testing::Each("12v"));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/prefetch.h"
 #include "core/model/cluster.h"
 #include "core/sched/ledger/room.h"
 #include "core/sched/ledger/sorted_nodes.h"
@@ -18,14 +19,16 @@ enum class Presence : std::uint8_t { kOpen, kClosed, kAbsent };
 // The room on every node, indexed so that finding some does not cost a look at each.
 class NodeIndex {
  public:
-  struct Node {
+  // What each start and end reads lies in the first two cache lines, down to the name and the
+  // cores.
+  struct alignas(kCacheLine) Node {
     Room free;
     std::int64_t load_millicores = 0;  // What its tasks that reserve nothing would like to use.
     bool open = false;
     bool counts = false;
     std::uint8_t named_kinds = 0;  // How many named resources it has. A plain node has none.
-    Room capacity;
     NodeSpec spec;
+    Room capacity;
 
     [[nodiscard]] std::int64_t spare_millicores() const {
       return free[kCoreKind] - load_millicores;
@@ -51,6 +54,8 @@ class NodeIndex {
   void occupy(NodeId id, const Room& shape, std::int64_t load_millicores);
 
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
+  // A task is about to start or end there.
+  void prefetch_node(NodeId id) const { prefetch_bytes(&nodes_[raw(id)], 2 * kCacheLine); }
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
   [[nodiscard]] std::vector<NodeId> ids() const;
   [[nodiscard]] const Room& total() const { return total_; }

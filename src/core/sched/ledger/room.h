@@ -28,7 +28,8 @@ constexpr std::int64_t whole_units(double amount) {
   return static_cast<std::int64_t>(std::min(amount + 1e-6, static_cast<double>(kUnlimited)));
 }
 
-// An amount of every resource, in the fixed form that the hot paths need.
+// An amount of every resource, in the fixed form that the hot paths need. Its loops are unrolled,
+// which -O2 alone does not do.
 struct Room {
   std::array<std::int64_t, kKinds> of{};
 
@@ -49,11 +50,18 @@ struct Room {
     }
     return std::nullopt;
   }
-  [[nodiscard]] bool fits_in(const Room& room) const { return !lack_in(room); }
+  // Whether there is none. It goes by sign bits, which takes no branch.
+  [[nodiscard]] bool fits_in(const Room& room) const {
+    std::int64_t signs = 0;
+#pragma GCC unroll 8
+    for (Kind kind = 0; kind < kKinds; ++kind) signs |= (room[kind] - of[kind]) & -of[kind];
+    return signs >= 0;
+  }
 
   // A bit for each resource that it has any of.
   [[nodiscard]] unsigned kinds() const {
     unsigned bits = 0;
+#pragma GCC unroll 8
     for (Kind kind = 0; kind < kKinds; ++kind) bits |= (of[kind] > 0 ? 1U : 0U) << kind;
     return bits;
   }
@@ -61,23 +69,28 @@ struct Room {
   [[nodiscard]] bool has_named() const { return kinds() >> kFirstNamedKind != 0; }
 
   void raise_to(const Room& other) {
+#pragma GCC unroll 8
     for (Kind kind = 0; kind < kKinds; ++kind) of[kind] = std::max(of[kind], other[kind]);
   }
   void lower_to(const Room& other) {
+#pragma GCC unroll 8
     for (Kind kind = 0; kind < kKinds; ++kind) of[kind] = std::min(of[kind], other[kind]);
   }
 
   Room& operator+=(const Room& other) {
+#pragma GCC unroll 8
     for (Kind kind = 0; kind < kKinds; ++kind) of[kind] += other[kind];
     return *this;
   }
   Room& operator-=(const Room& other) {
+#pragma GCC unroll 8
     for (Kind kind = 0; kind < kKinds; ++kind) of[kind] -= other[kind];
     return *this;
   }
   friend Room operator+(Room left, const Room& right) { return left += right; }
   friend Room operator-(Room left, const Room& right) { return left -= right; }
   friend Room operator*(Room room, std::int64_t times) {
+#pragma GCC unroll 8
     for (std::int64_t& amount : room.of) amount *= times;
     return room;
   }

@@ -4,10 +4,10 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
-#include <tuple>
 #include <vector>
 
 #include "base/ids.h"
+#include "base/prefetch.h"
 #include "base/summary_tree.h"
 #include "core/sched/ledger/room.h"
 
@@ -50,14 +50,17 @@ class SortedNodes {
   // Call before find(). `free_of(id)` is null for a node that is to be left out.
   void prepare_for(const Room& shape, const auto& free_of, const auto& key_of) {
     lower_least_to(shape);
-    for (const NodeId id : stale_) {
+    const auto relist = [&](NodeId id) {
       is_stale_[raw(id)] = false;
       auto& handle = handles_[raw(id)];
       tree_.erase(handle);
       const Room* const free = free_of(id);
-      if (free == nullptr || !least_.fits_in(*free)) continue;
+      if (free == nullptr || !least_.fits_in(*free)) return;
       handle = tree_.insert({.key = key_of(id), .id = id, .free = Most::of(*free)});
-    }
+    };
+    for_each_ahead(
+        stale_, relist, [&](NodeId id) { prefetch(handles_[raw(id)]); },
+        [&](NodeId id) { tree_.prefetch_item(handles_[raw(id)]); });
     stale_.clear();
   }
 
@@ -78,7 +81,10 @@ class SortedNodes {
     Most free;
 
     bool operator<(const Entry& other) const {
-      return std::tie(key, id) < std::tie(other.key, other.id);
+      for (std::size_t part = 0; part < key.size(); ++part) {
+        if (key[part] != other.key[part]) return key[part] < other.key[part];
+      }
+      return id < other.id;
     }
     [[nodiscard]] Most summary() const { return free; }
   };
