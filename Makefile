@@ -109,6 +109,7 @@ bench-cluster: benchmarks
 	@build/scale_bench
 
 bench-core: benchmarks
+	@build/change_bench
 	@build/gang_bench
 	@build/lost_work_bench
 	@build/market_bench

@@ -6,6 +6,7 @@ function(benchmark name)
 endfunction()
 
 add_dependencies(benchmarks installables)
+benchmark(change core/lifecycle)
 benchmark(failover support)
 benchmark(gang core/lifecycle)
 benchmark(growth core/lifecycle)

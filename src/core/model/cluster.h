@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +29,13 @@ struct ClusterSpec {
   bool short_queue_names = false;  // A leaf may go by its last name alone.
 
   [[nodiscard]] const QueueSpec& at(QueueId id) const { return queues.at(raw(id)); }
+
+  // Those of the config, which come before all that were made on demand.
+  [[nodiscard]] std::span<const QueueSpec> declared() const {
+    return {queues.begin(), std::ranges::partition_point(queues, [](const QueueSpec& queue) {
+              return queue.origin == QueueOrigin::kDeclared;
+            })};
+  }
 
   // The queue, then each one above it.
   [[nodiscard]] std::vector<QueueId> lineage(QueueId id) const {

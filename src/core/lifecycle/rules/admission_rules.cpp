@@ -56,11 +56,9 @@ Result<std::string_view> expand_queue_name(const ClusterSpec& cluster, std::stri
     return without_root(name);
   }
   std::vector<std::string_view> paths;
-  for (const QueueSpec& queue : cluster.queues) {
-    // Or one user's new queue could make a name ambiguous for all.
-    if (!queue.is_leaf || queue.origin != QueueOrigin::kDeclared || own_name(queue.path) != name) {
-      continue;
-    }
+  // Only these count, or one user's new queue could make a name ambiguous for all.
+  for (const QueueSpec& queue : cluster.declared()) {
+    if (!queue.is_leaf || own_name(queue.path) != name) continue;
     if (queue.path == name) return name;
     paths.emplace_back(queue.path);
   }

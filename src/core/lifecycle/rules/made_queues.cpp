@@ -57,14 +57,17 @@ std::optional<QueueId> look_up_queue(const ClusterSpec& cluster, std::string_vie
   return static_cast<QueueId>(found - cluster.queues.begin());
 }
 
-Result<Destination> plan_queue(const ClusterSpec& cluster, std::string_view path, Making making) {
+Result<Destination> plan_queue(const ClusterSpec& cluster, std::string_view path, Making making,
+                               const QueueFinder& finder) {
+  const auto find = [&](std::string_view name) {
+    return finder ? finder(name) : look_up_queue(cluster, name);
+  };
   const auto missing = [&] {
     return fail({.code = ErrorCode::kNotFound, .cause = "there is no queue " + quote(path)});
   };
   const std::string_view parent_path = parent_path_of(path);
-  const std::optional<QueueId> parent = look_up_queue(cluster, parent_path);
-  const std::optional<QueueId> above =
-      parent ? parent : look_up_queue(cluster, parent_path_of(parent_path));
+  const std::optional<QueueId> parent = find(parent_path);
+  const std::optional<QueueId> above = parent ? parent : find(parent_path_of(parent_path));
   if (!above || cluster.at(*above).is_leaf) return missing();
   const QueueSpec& top = cluster.at(*above);
   const bool is_allowed =
@@ -91,31 +94,41 @@ Result<Destination> plan_queue(const ClusterSpec& cluster, std::string_view path
   return made;
 }
 
-Result<Destination> plan_queue_again(const ClusterSpec& cluster, std::string_view path) {
+Result<Destination> plan_queue_again(const ClusterSpec& cluster, std::string_view path,
+                                     const QueueFinder& finder) {
   const std::vector<std::string_view> names = split(path, '.');
   const auto made_it = [&](const QueueMapping& rule) {
     return rule.create && could_yield(rule, names);
   };
   if (std::ranges::none_of(cluster.mappings, made_it)) {
-    return plan_queue(cluster, path, Making::kOnDemand);
+    return plan_queue(cluster, path, Making::kOnDemand, finder);
   }
   // Its parent may have been made by another rule, for a job that has since ended.
   const bool with_parent = std::ranges::any_of(cluster.mappings, &QueueMapping::create_parent);
-  return plan_queue(cluster, path, with_parent ? Making::kLeafAndParent : Making::kLeaf);
+  return plan_queue(cluster, path, with_parent ? Making::kLeafAndParent : Making::kLeaf, finder);
 }
 
 Result<ClusterSpec> with_queues_of(ClusterSpec cluster, const std::vector<JobRecord>& jobs) {
   std::map<std::string_view, std::int64_t> held;
   for (const JobRecord& record : jobs) ++held[record.job->spec.queue];
+  ByName<QueueId> ids;
+  for (std::uint32_t id = 0; id < cluster.queues.size(); ++id) {
+    if (!cluster.queues[id].is_vacant()) ids.emplace(cluster.queues[id].path, QueueId{id});
+  }
+  const QueueFinder finder = [&](std::string_view path) {
+    const auto found = ids.find(path);
+    return found == ids.end() ? std::nullopt : std::optional(found->second);
+  };
   for (const auto& [path, count] : held) {
-    if (const std::optional<QueueId> queue = look_up_queue(cluster, path)) {
+    if (const std::optional<QueueId> queue = finder(path)) {
       if (cluster.at(*queue).is_leaf) continue;
       return fail(lost_queue(path, count, /*is_parent=*/true));
     }
-    Result<Destination> made = plan_queue_again(cluster, path);
+    Result<Destination> made = plan_queue_again(cluster, path, finder);
     if (!made) return fail(lost_queue(path, count, /*is_parent=*/false));
     for (QueueSpec& spec : made->to_make) {
       spec.parent = std::exchange(made->queue, static_cast<QueueId>(cluster.queues.size()));
+      ids.emplace(spec.path, made->queue);
       cluster.queues.push_back(std::move(spec));
     }
   }

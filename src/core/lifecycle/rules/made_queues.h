@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,13 +25,17 @@ struct Destination {
 enum class Making : std::uint8_t { kOnDemand, kLeaf, kLeafAndParent };
 Making making_of(const QueueMapping& rule);
 
-// `path` has no "root." in front.
+// `path` has no "root." in front. This looks at every queue.
 std::optional<QueueId> look_up_queue(const ClusterSpec& cluster, std::string_view path);
+// Does the same by an index, for a caller that has one.
+using QueueFinder = std::function<std::optional<QueueId>(std::string_view path)>;
 
 // For a path that no queue has. The error is kNotFound if nothing allows it to be made.
-Result<Destination> plan_queue(const ClusterSpec& cluster, std::string_view path, Making making);
+Result<Destination> plan_queue(const ClusterSpec& cluster, std::string_view path, Making making,
+                               const QueueFinder& finder = {});
 // The same, for the queue of a job that was admitted earlier, by whichever rule could have made it.
-Result<Destination> plan_queue_again(const ClusterSpec& cluster, std::string_view path);
+Result<Destination> plan_queue_again(const ClusterSpec& cluster, std::string_view path,
+                                     const QueueFinder& finder = {});
 
 // With the queues of these jobs made again. Refuses a cluster in which one is no leaf, or is
 // missing and could not be made on demand.

@@ -19,8 +19,10 @@ struct Miss {
 using Landing = tl::expected<Destination, Miss>;
 
 std::optional<QueueId> find_declared(const ClusterSpec& cluster, std::string_view path) {
-  const std::optional<QueueId> id = look_up_queue(cluster, path);
-  return id && cluster.at(*id).origin == QueueOrigin::kDeclared ? id : std::nullopt;
+  const std::span<const QueueSpec> declared = cluster.declared();
+  const auto found = std::ranges::find(declared, path, &QueueSpec::path);
+  if (found == declared.end()) return std::nullopt;
+  return static_cast<QueueId>(found - declared.begin());
 }
 
 Result<> check_room_for_child(const Ledger& ledger, const Destination& made) {
@@ -52,7 +54,8 @@ Landing land(const Ledger& ledger, std::string_view name, Making making, bool is
     if (queue.is_leaf) return Destination{.queue = *id};
     return tl::unexpected(Miss{.what = Miss::Of::kParent, .error = parent_error(cluster, *id)});
   }
-  Result<Destination> made = plan_queue(cluster, *path, making);
+  Result<Destination> made =
+      plan_queue(cluster, *path, making, std::bind_front(&Ledger::find_queue, &ledger));
   const Result<> allowed =
       made ? check_room_for_child(ledger, *made) : Result<>(fail(made.error()));
   if (allowed) return *std::move(made);
