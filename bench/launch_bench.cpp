@@ -43,7 +43,9 @@ void fork_and_exec(const Words& command, int times, int at_once) {
 // Each in cgroups of its own, as a task has them, which are made before it and removed after it.
 void run_in_cgroups(const CgroupTree& tree, const Words& command, JobId worker, int times) {
   const std::vector<char*> arguments = exec_array(command);
-  Launch launch{.attempt = {.job = worker}, .job = std::make_shared<Job>(), .cpu_group = "shared"};
+  Launch launch{.attempt = {.job = worker},
+                .job = std::make_shared<Job>(),
+                .cpu_group = std::string("shared")};
   for (int i = 0; i < times; ++i) {
     ++launch.attempt.serial;
     const TaskCgroup cgroup(tree.task_cgroup(launch));

@@ -17,6 +17,7 @@
 #include <type_traits>
 
 #include "base/names.h"
+#include "base/shared_text.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "codec/json.h"
@@ -34,6 +35,9 @@ template <class T, template <class...> class Template>
 constexpr bool kIs = false;
 template <template <class...> class Template, class... Arguments>
 constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+template <class T>
+concept List = requires(T list) { list.emplace_back(); };
 
 // Lets one describe_record() overload serve both `const T` and `T`.
 template <class Value, class T>
@@ -64,6 +68,8 @@ template <class T>
 void encode(JsonWriter& json, const T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     json.bytes(value);
+  } else if constexpr (std::is_same_v<T, SharedText>) {
+    json.bytes(value.str());
   } else if constexpr (Named<T>) {
     json.bytes(name_of(value));
   } else if constexpr (std::is_same_v<T, bool>) {
@@ -80,7 +86,7 @@ void encode(JsonWriter& json, const T& value) {
     json.integer(value.time_since_epoch().count());
   } else if constexpr (kIs<T, std::optional>) {
     value ? encode(json, *value) : json.word("null");
-  } else if constexpr (kIs<T, std::vector>) {
+  } else if constexpr (List<T>) {
     json.open('[');
     for (const auto& element : value) {
       encode(json, element);
@@ -125,7 +131,7 @@ void decode_member(JsonCursor& json, std::string_view quoted_name, T& value) {
 
 template <class T>
 void decode(JsonCursor& json, T& value) {
-  if constexpr (std::is_same_v<T, std::string>) {
+  if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, SharedText>) {
     value = json.bytes();
   } else if constexpr (Named<T>) {
     value = from_name<T>(json.string()).value();
@@ -141,7 +147,7 @@ void decode(JsonCursor& json, T& value) {
     value = Time(Duration(json.integer()));
   } else if constexpr (kIs<T, std::optional>) {
     if (!json.take_null()) decode(json, value.emplace());
-  } else if constexpr (kIs<T, std::vector>) {
+  } else if constexpr (List<T>) {
     json.each_element([&] { decode(json, value.emplace_back()); });
   } else if constexpr (kIs<T, std::map>) {
     json.each_member(

@@ -106,7 +106,8 @@ void Referee::before_write(const Batch& batch) {
 
 void Referee::check_end(const Job& job, const Attempt& attempt) {
   const AttemptId id = attempt.id;
-  stage_.trace("store", "{} is {}: it {}", to_string(id), name_of(attempt.state), attempt.message);
+  stage_.trace("store", "{} is {}: it {}", to_string(id), name_of(attempt.state),
+               attempt.message.str());
   if (attempt.reason == EndReason::kPreempted) stage_.count("state: attempt preempted");
   if (attempt.reason == EndReason::kTimeLimit) stage_.count("state: attempt out of time");
   if (was_given_up(attempt)) stage_.count("state: attempt given up with its node");

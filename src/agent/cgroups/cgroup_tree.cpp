@@ -86,7 +86,7 @@ Cgroup CgroupTree::task_cgroup(const Launch& launch) const {
   if (!spec.io_read_bytes_per_s && !spec.io_write_bytes_per_s) task.io.clear();
   for (std::string* const folder : task.members()) {
     if (folder->empty()) continue;
-    if (*folder == top_.cpu) *folder += "/" + launch.cpu_group;
+    if (*folder == top_.cpu) *folder += "/" + launch.cpu_group.str();
     *folder += "/" + name;
   }
   return task;

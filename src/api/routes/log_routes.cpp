@@ -25,7 +25,7 @@ Json preempted_view(const Job& job, const Attempt& attempt) {
           {"index", attempt.index},
           {"attempt", attempt.number},
           {"requeued", attempt.state == State::kPending},
-          {"message", attempt.message}};
+          {"message", attempt.message.str()}};
 }
 
 Json unreachable_view(const ClusterView& view, const Job& job, const Attempt& attempt) {

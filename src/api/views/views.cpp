@@ -127,7 +127,7 @@ Json attempt_view(const Manager& manager, const Attempt& attempt) {
           {"exit_code", or_null(outcome.exit_code)},
           {"signal", or_null(outcome.signal)},
           {"reason", running ? Json() : or_null(attempt.reason, name_of<EndReason>)},
-          {"message", text_or_null(attempt.message)},
+          {"message", text_or_null(attempt.message.str())},
           {"notice", or_null(attempt.notice, notice_view)},
           {"checkpointed_at", or_null(attempt.checkpointed, unix_seconds)},
           {"preempt_cost", or_null(attempt.preempt_cost, plain_number)},

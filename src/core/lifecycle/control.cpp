@@ -1,6 +1,7 @@
 #include "core/lifecycle/control.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/lifecycle/rules/made_queues.h"
 
@@ -11,6 +12,24 @@ ClusterSpec with_kept_queues(ClusterSpec cluster, const Snapshot& snapshot) {
   Result<ClusterSpec> whole = with_queues_of(std::move(cluster), snapshot.jobs);
   ensure(whole.has_value(), "a queue that holds jobs exists");
   return *std::move(whole);
+}
+
+// Leaves each once. Where there are many, a bit for each node of the cluster is faster than a sort.
+void sort_and_merge(std::vector<NodeId>& ids, std::uint32_t nodes) {
+  constexpr std::uint32_t kBits = 64;
+  if (ids.size() * kBits * 8 < nodes) {
+    std::ranges::sort(ids);
+    ids.erase(std::ranges::unique(ids).begin(), ids.end());
+    return;
+  }
+  std::vector<std::uint64_t> words((nodes / kBits) + 1);
+  for (const NodeId id : ids) words[raw(id) / kBits] |= std::uint64_t{1} << (raw(id) % kBits);
+  ids.clear();
+  for (std::uint32_t word = 0; word < words.size(); ++word) {
+    for (std::uint64_t left = words[word]; left != 0; left &= left - 1) {
+      ids.push_back(NodeId{(word * kBits) + static_cast<std::uint32_t>(std::countr_zero(left))});
+    }
+  }
 }
 
 }  // namespace
@@ -31,9 +50,10 @@ Control::Control(ClusterSpec cluster, const Snapshot& snapshot)
 
 void Control::recall(const JobRecord& finished) {
   const std::string& path = finished.job->spec.queue;
-  if (const std::optional<QueueId> queue = view_.ledger().find_queue(path)) {
+  const QueueFinder finder = std::bind_front(&Ledger::find_queue, &view_.ledger());
+  if (const std::optional<QueueId> queue = finder(path)) {
     jobs_.learn_from(*finished.job, finished.status, *queue);
-  } else if (const Result<Destination> gone = plan_queue_again(view_.cluster(), path)) {
+  } else if (const Result<Destination> gone = plan_queue_again(view_.cluster(), path, finder)) {
     const QueueId made = admission_.open_queue(*gone);
     jobs_.learn_from(*finished.job, finished.status, made);
     jobs_.close_if_empty(made);
@@ -65,8 +85,7 @@ Round Control::decide(Time now) {
 
   jobs_.write_statuses(now);
   billing_.close_round(now);
-  std::ranges::sort(round_.reweigh);
-  round_.reweigh.erase(std::ranges::unique(round_.reweigh).begin(), round_.reweigh.end());
+  sort_and_merge(round_.reweigh, scheduler_.ledger().nodes.size());
   const std::optional<Deadlines::Entry> deadline = jobs_.first_deadline();
   const Time wake_at =
       std::min({round_.wake_at.value_or(kNoEnd), scheduler_.wake_at().value_or(kNoEnd),
@@ -91,6 +110,8 @@ Round Control::take_round() {
   };
   expect(round_.writes.attempts, done.writes.attempts);
   expect(round_.writes.statuses, done.writes.statuses);
+  expect(round_.writes.spans, done.writes.spans);
+  expect(round_.reweigh, done.reweigh);
   expect(round_.decisions, done.decisions);
   return done;
 }

@@ -42,7 +42,7 @@ class Control {
   Round round_;
   Scheduler scheduler_;
   NodeRegistry nodes_{scheduler_, round_};
-  JobTable jobs_{scheduler_, nodes_, round_};
+  JobTable jobs_{scheduler_, round_};
   Billing billing_;
   PreemptNotices notices_;
   Admission admission_;

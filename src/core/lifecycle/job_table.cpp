@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/lifecycle/rules/admission_rules.h"
+#include "core/sched/ledger/prefetching.h"
 
 namespace heddle {
 
@@ -99,7 +100,7 @@ void JobTable::move(LiveJob& live, QueueId queue) {
   live.queue = queue;
   note_entry(live);
   if (leaf.rules.max_lifetime) plan_expiry(live, live.status.expiry.value_or(Time::max()));
-  live.cpu_group.clear();
+  live.cpu_group = {};
   round_.writes.changed_jobs[live.job->id] = live.job;
   enter(live);
 }
@@ -165,7 +166,7 @@ void JobTable::count_as(LiveJob& live, const Headcount& count) {
 }
 
 void JobTable::touch(LiveJob& live) {
-  if (!std::exchange(live.is_touched, true)) touched_.push_back(&live);
+  if (!std::exchange(live.is_touched, true)) touched_.push_back({live.job->id, &live});
 }
 
 void JobTable::save(const RunningAttempt& running) {
@@ -174,20 +175,38 @@ void JobTable::save(const RunningAttempt& running) {
 
 void JobTable::update_scheduler(Time now) {
   // Jobs that are over go first, since others may wait for their place.
-  std::ranges::sort(touched_, {}, [](const LiveJob* live) { return live->job->id; });
-  std::erase_if(touched_, [&](LiveJob* live) { return settle(now, *live); });
-  for (const LiveJob* const live : touched_) {
-    scheduler_.set_job(live->job, live->status, live->queue);
-  }
+  std::ranges::sort(touched_, {}, &Touched::id);
+  std::size_t kept = 0;
+  for_each_ahead(
+      touched_,
+      [&](Touched job) {
+        if (!settle(now, *job.live)) touched_[kept++] = job;
+      },
+      [](Touched job) { prefetch(*job.live); });
+  touched_.resize(kept);
+
+  const Ledger& ledger = scheduler_.ledger();
+  const auto if_known = [&](void (*hint)(const Ledger&, JobSlot)) {
+    return [&ledger, hint](Touched job) {
+      if (const JobSlot* const slot = ledger.slots.find(job.id)) hint(ledger, *slot);
+    };
+  };
+  for_each_ahead(
+      touched_,
+      [&](Touched job) { scheduler_.set_job(job.live->job, job.live->status, job.live->queue); },
+      if_known(prefetch_job), if_known(prefetch_request_and_leaf));
   for (const QueueId queue : std::exchange(left_queues_, {})) close_if_empty(queue);
 }
 
 void JobTable::write_statuses(Time now) {
-  for (LiveJob* const live : touched_) {
-    settle(now, *live);
-    live->is_touched = false;
-    round_.writes.statuses.emplace_back(live->job->id, live->status);
-  }
+  for_each_ahead(
+      touched_,
+      [&](Touched job) {
+        settle(now, *job.live);
+        job.live->is_touched = false;
+        round_.writes.statuses.emplace_back(job.id, job.live->status);
+      },
+      [](Touched job) { prefetch(*job.live); });
   touched_.clear();
 }
 

@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/id_map.h"
 #include "base/id_table.h"
-#include "core/lifecycle/node_registry.h"
+#include "base/prefetch.h"
 #include "core/lifecycle/round.h"
 #include "core/lifecycle/state/deadlines.h"
 #include "core/lifecycle/state/headcount.h"
@@ -47,8 +47,8 @@ struct LiveJob {
   JobStatus status;
   QueueId queue{};
   bool is_touched = false;
-  Headcount counted;      // What it adds to its leaf's, as of the last time that it was settled.
-  std::string cpu_group;  // Of its new tasks, once one has started.
+  Headcount counted;     // What it adds to its leaf's, as of the last time that it was settled.
+  SharedText cpu_group;  // Of its new tasks, once one has started.
   IdTable<std::uint64_t, RunningAttempt> running;  // By serial.
   // By group: the last attempts of the tasks that are to run again.
   std::map<std::uint32_t, std::deque<Attempt>> requeued;
@@ -64,7 +64,15 @@ struct LiveJob {
   // Only while no task runs, since those that do cannot change their cgroups.
   void choose_cpu_group(const QueueRules& leaf) {
     const bool wanted = wants_user_group(leaf, job->cpu);
-    if (std::exchange(status.has_user_cpu_group, wanted) != wanted) cpu_group.clear();
+    if (std::exchange(status.has_user_cpu_group, wanted) != wanted) cpu_group = {};
+  }
+
+  // What a start or an end reads of the job's spec.
+  void prefetch_spec() const {
+    prefetch_bytes(job.get(), 1);  // Its count of owners lies just before it.
+    prefetch_between(job->cpu, job->spec.name);
+    prefetch_between(job->spec.time_limit, job->spec.grace);
+    prefetch_between(job->spec.groups, job->spec.master);
   }
 
   [[nodiscard]] CpuClaim cpu_claim(const RunningAttempt& attempt) const {
@@ -85,8 +93,7 @@ struct LiveJob {
 // Finished jobs are the store's.
 class JobTable {
  public:
-  JobTable(Scheduler& scheduler, const NodeRegistry& nodes, Round& round)
-      : scheduler_(scheduler), nodes_(nodes), round_(round) {}
+  JobTable(Scheduler& scheduler, Round& round) : scheduler_(scheduler), round_(round) {}
 
   [[nodiscard]] const IdMap<JobId, LiveJob>& all() const { return jobs_; }
   [[nodiscard]] auto begin() { return jobs_.begin(); }
@@ -102,7 +109,7 @@ class JobTable {
   // Null unless the job has a master that runs and is not being stopped.
   [[nodiscard]] const RunningAttempt* find_master(JobId id) const;
   [[nodiscard]] Attempt attempt_of(const RunningAttempt& running) const {
-    return running.to_attempt(nodes_.at(running.node).record.spec.name);
+    return running.to_attempt(scheduler_.ledger().nodes[running.node].spec.name);
   }
   [[nodiscard]] const JobCounts& counts() const { return counts_; }
   // By QueueId, of each queue's own jobs. It may end before the last queue.
@@ -135,6 +142,11 @@ class JobTable {
   std::optional<Deadlines::Entry> first_deadline();
 
  private:
+  struct Touched {
+    JobId id{};
+    LiveJob* live = nullptr;
+  };
+
   void note_entry(LiveJob& live);
   void note_exit(LiveJob& live);
   void count_as(LiveJob& live, const Headcount& count);
@@ -143,13 +155,12 @@ class JobTable {
   [[nodiscard]] bool stands(const Deadlines::Entry& entry) const;
 
   Scheduler& scheduler_;
-  const NodeRegistry& nodes_;
   Round& round_;
   IdMap<JobId, LiveJob> jobs_;
   JobCounts counts_;
   std::vector<Headcount> headcounts_;
   Deadlines deadlines_;
-  std::vector<LiveJob*> touched_;
+  std::vector<Touched> touched_;
   std::vector<QueueId> left_queues_;  // Made on demand, and perhaps empty now.
 };
 

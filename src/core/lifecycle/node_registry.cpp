@@ -119,6 +119,7 @@ Result<NodeId> NodeRegistry::begin_removal(const std::string& name) {
 void NodeRegistry::finish_removal(const std::string& name) {
   const NodeId id = id_of(name);
   nodes_[raw(id)] = {.record = {.spec = {.name = name}, .is_lost = true}, .is_removed = true};
+  streaks_.erase(id);
   scheduler_.set_node(id, at(id).record.spec, Presence::kAbsent);
   round_.writes.nodes[name] = std::nullopt;
 }
@@ -152,7 +153,7 @@ void NodeRegistry::note_end(Time now, NodeId id, const Attempt& attempt, const G
                             bool is_nodes_fault) {
   for (const std::int64_t gpu : attempt.gpus) nodes_[raw(id)].busy_gpus.erase(gpu);
   judge(now, id, attempt, group, is_nodes_fault);
-  update_presence(id);
+  if (tasks_on(id).empty()) update_presence(id);
 }
 
 void NodeRegistry::judge(Time now, NodeId id, const Attempt& attempt, const GroupStatus& group,
@@ -160,17 +161,17 @@ void NodeRegistry::judge(Time now, NodeId id, const Attempt& attempt, const Grou
   NodeLife& node = nodes_[raw(id)];
   if (attempt.state == State::kSucceeded) {
     ++successes_;
-    node.streak = {};
+    streaks_.erase(id);
     return;
   }
   if (!is_nodes_fault && attempt.reason != EndReason::kExited) return;
-  if (node.aside_until || !node.streak.add({.job = attempt.id.job,
-                                            .is_nodes_fault = is_nodes_fault,
-                                            .job_succeeds = group.succeeded > 0,
-                                            .successes = successes_})) {
+  if (node.aside_until || !streaks_[id].add({.job = attempt.id.job,
+                                             .is_nodes_fault = is_nodes_fault,
+                                             .job_succeeds = group.succeeded > 0,
+                                             .successes = successes_})) {
     return;
   }
-  node.streak = {};
+  streaks_.erase(id);
   const std::int64_t aside = std::ranges::count_if(
       nodes_, [](const NodeLife& other) { return other.aside_until.has_value(); });
   const std::int64_t ready = std::ranges::count_if(
@@ -178,6 +179,7 @@ void NodeRegistry::judge(Time now, NodeId id, const Attempt& attempt, const Grou
   if (ready < 2 || aside >= std::max<std::int64_t>(1, (ready + aside) / kOneAsideIn)) return;
   node.aside_until = now + kTimeAside;
   alarms_.emplace(*node.aside_until, id);
+  update_presence(id);
 }
 
 // A node that takes no task still counts toward shares while it runs some, or is expected back.

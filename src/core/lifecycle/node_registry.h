@@ -77,6 +77,7 @@ class NodeRegistry {
   std::vector<NodeLife> nodes_;
   std::map<std::string, NodeId> ids_;
   std::set<std::pair<Time, NodeId>> alarms_;  // Drains' deadlines, and the ends of times aside.
+  std::map<NodeId, FailureStreak> streaks_;   // Most nodes have none.
   std::int64_t successes_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/lifecycle/rules/verdict.h"
+#include "core/sched/ledger/prefetching.h"
 
 namespace heddle {
 namespace {
@@ -62,13 +63,35 @@ RunningAttempt& TaskRunner::track(LiveJob& live, NodeId node, const Attempt& att
 void TaskRunner::start_all(Time now, std::span<const Placement> placements) {
   round_.writes.attempts.reserve(round_.writes.attempts.size() + placements.size());
   round_.decisions.reserve(round_.decisions.size() + placements.size());
-  for (std::size_t next = 0; next < placements.size();) {
-    if (jobs_.at(placements[next].attempt.job).status.gang) {
-      next += start_gang(now, placements.subspan(next));
-    } else {
-      start(now, placements[next++]);
-    }
-  }
+  std::size_t next = 0;
+  const auto live_of = [&](const Placement& placement) -> const LiveJob& {
+    return jobs_.at(placement.attempt.job);
+  };
+  for_each_ahead(
+      placements,
+      [&](const Placement& placement) {
+        if (&placement != placements.data() + next) return;  // It has started with its gang.
+        if (live_of(placement).status.gang) {
+          next += start_gang(now, placements.subspan(next));
+        } else {
+          start(now, placements[next++]);
+        }
+      },
+      [&](const Placement& placement) { jobs_.all().prefetch_place(placement.attempt.job); },
+      [&](const Placement& placement) {
+        prefetch(live_of(placement));
+        scheduler_.ledger().nodes.prefetch_node(placement.node);
+      },
+      [&](const Placement& placement) {
+        const LiveJob& live = live_of(placement);
+        live.prefetch_spec();
+        live.running.prefetch_place(placement.attempt.serial);
+        live.cpu_group.prefetch();
+      },
+      [&](const Placement& placement) {
+        const GroupSpec& group = live_of(placement).job->spec.groups[placement.group];
+        prefetch_between(group.millicores, group.labels);
+      });
 }
 
 void TaskRunner::start(Time now, const Placement& placement) {
@@ -118,10 +141,12 @@ void TaskRunner::start(Time now, const Placement& placement) {
   }
   RunningAttempt& running = track(live, placement.node, attempt);
   round_.writes.attempts.push_back(std::move(attempt));
-  round_.reweigh.push_back(placement.node);
   jobs_.touch(live);
 
-  if (!running.launched) return;
+  if (!running.launched) {
+    round_.reweigh.push_back(placement.node);
+    return;
+  }
   const std::optional<MasterSpec>& master = live.job->spec.master;
   send_start(live, running, master ? master->submission : "");
   if (master) jobs_.set_deadline(running, now + master->silence_limit);
@@ -161,8 +186,9 @@ void TaskRunner::send_start(LiveJob& live, const RunningAttempt& running, std::s
                 .master_number = running.master_number,
                 .request = std::move(request)};
   if (claim.reserved_millicores > 0) {
-    launch.cpu_weight = static_cast<double>(claim.reserved_millicores) /
-                        static_cast<double>(scheduler_.ledger().nodes[node].capacity[kCoreKind]);
+    launch.cpu_weight =
+        static_cast<double>(claim.reserved_millicores) /
+        static_cast<double>(scheduler_.ledger().nodes[node].spec.capacity.millicores);
   }
   round_.reweigh.push_back(node);
   round_.decisions.emplace_back(Start{.node = node, .launch = std::move(launch)});
@@ -278,7 +304,26 @@ void TaskRunner::end_unlaunched(Time now) {
   }
 }
 
+// Nothing that an end reads is likely to be in a cache. Asked for in three waves, it takes three
+// waits for memory in place of twenty.
+void TaskRunner::prefetch_for_end(NodeId node, AttemptId id) const {
+  const Ledger& ledger = scheduler_.ledger();
+  prefetch_places(ledger, node, id.job);
+
+  const LiveJob* const live = jobs_.all().find(id.job);
+  const JobSlot* const slot = ledger.slots.find(id.job);
+  if (live == nullptr || slot == nullptr) return;
+  prefetch(*live);
+  prefetch_job(ledger, *slot);
+  prefetch_tasks(ledger, node);
+
+  live->running.prefetch_place(id.serial);
+  live->prefetch_spec();
+  prefetch_request_and_leaf(ledger, *slot);
+}
+
 void TaskRunner::observe_end(Time now, NodeId node, AttemptId id, const Outcome& outcome) {
+  prefetch_for_end(node, id);
   round_.decisions.emplace_back(Forget{.node = node, .attempt = id});
   LiveJob* const known = jobs_.find(id.job);
   RunningAttempt* const running = known == nullptr ? nullptr : known->running.find(id.serial);

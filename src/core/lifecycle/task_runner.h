@@ -58,6 +58,7 @@ class TaskRunner {
   RunningAttempt& track(LiveJob& live, NodeId node, const Attempt& attempt);
   void start(Time now, const Placement& placement);
   std::size_t start_gang(Time now, std::span<const Placement> placements);
+  void prefetch_for_end(NodeId node, AttemptId id) const;
   void stop_all(LiveJob& live, EndReason reason);
   void judge_in_gang(LiveJob& live, Attempt& attempt);
   void count_end(LiveJob& live, const Attempt& attempt);

@@ -7,6 +7,7 @@
 
 #include "base/ids.h"
 #include "base/names.h"
+#include "base/shared_text.h"
 #include "base/signals.h"
 #include "base/time.h"
 #include "base/units.h"
@@ -82,7 +83,7 @@ struct Attempt {
   std::optional<Time> checkpointed;
   std::optional<double> preempt_cost;  // If the task has set its own.
   Outcome outcome;
-  std::string message;
+  SharedText message;
 };
 
 }  // namespace heddle

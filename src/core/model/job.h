@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -195,7 +196,8 @@ struct JobStatus {
   std::uint64_t attempts = 0;  // The serial of the latest attempt.
   CpuTime cpu_time{};          // Of the attempts that have ended.
   std::optional<Failure> first_failure;
-  std::vector<GroupStatus> groups;
+  // Most jobs have one, and a status is copied in each round that changes it.
+  boost::container::small_vector<GroupStatus, 1> groups;
   std::optional<MasterStatus> master;
   std::optional<GangStatus> gang;
   Losses losses;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_text.h"
 #include "core/model/attempt.h"
 #include "core/model/cluster.h"
 #include "core/model/job.h"
@@ -41,7 +42,7 @@ struct Launch {
   std::int64_t number = 0;
   std::vector<std::int64_t> gpus;
   std::optional<GangPlace> gang;
-  std::string cpu_group;  // The job's path in the node's CpuPlan.
+  SharedText cpu_group;  // The job's path in the node's CpuPlan.
   // The task's weight in that group, above 0 and at most 1. None where all tasks weigh the same.
   std::optional<double> cpu_weight;
   // In a job with a master: which of its attempts this belongs to, and what to run, first in the

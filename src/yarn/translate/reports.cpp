@@ -276,7 +276,7 @@ pb::ApplicationAttemptReportProto attempt_report(const Cluster& cluster, const J
   report.set_rpc_port(notes.has_registration() ? notes.registration().rpc_port() : -1);
   report.set_tracking_url(proxy_url(cluster, job));
   report.set_original_tracking_url(notes.registration().tracking_url());
-  report.set_diagnostics(master.message);
+  report.set_diagnostics(master.message.str());
   report.set_started_ms(to_ms(master.started));
   report.set_finished_ms(to_ms(master.outcome.ended));
   return report;
@@ -286,7 +286,7 @@ void write_condition(const Attempt& attempt, pb::ContainerStatusProto& status) {
   status.set_state(state_of(attempt));
   status.set_exit_status(exit_status_of(attempt));
   std::string& diagnostics = *status.mutable_diagnostics();
-  diagnostics.assign(attempt.message.empty() ? "" : "The container ").append(attempt.message);
+  diagnostics.assign(attempt.message.empty() ? "" : "The container ").append(attempt.message.str());
   if (status.exit_status() > 0) diagnostics = with_stderr(diagnostics, attempt);
 }
 

@@ -24,7 +24,7 @@ class CpuShares : public ::testing::Test {
 
   [[nodiscard]] CpuPlan plan() const { return cluster.control->view().cpu_plan(NodeId{0}); }
   [[nodiscard]] std::string latest_group_of(JobId job) const {
-    return cluster.on_nodes.at(cluster.running(job).back()).launch.cpu_group;
+    return cluster.on_nodes.at(cluster.running(job).back()).launch.cpu_group.str();
   }
 
   Scenario cluster{{Scenario::node("n", 4, 8)}, queues_with("")};

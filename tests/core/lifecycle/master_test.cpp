@@ -81,7 +81,7 @@ TEST_F(Master, UnstartedWorkerAndSilentMasterExpire) {
   ask("a", 1);
   cluster.advance(10min);
   EXPECT_EQ(holding_room(), 1);
-  EXPECT_EQ(cluster.attempts(job)[1].message, "was not started within 10m");
+  EXPECT_EQ(cluster.attempts(job)[1].message.str(), "was not started within 10m");
   EXPECT_FALSE(cluster.control->masters().launch({.job = job, .serial = 2}, "late"));
 
   cluster.control->masters().hear_from(cluster.now, job);

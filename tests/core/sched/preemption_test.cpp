@@ -36,7 +36,7 @@ TEST_F(Notices, GraceIsKeptAcrossARestartAndAReload) {
   cluster.restart();
   EXPECT_EQ(cluster.state(taker), State::kRunning);
   EXPECT_EQ(cluster.attempts(victim)[0].failures, 0);
-  EXPECT_EQ(cluster.attempts(victim)[0].message,
+  EXPECT_EQ(cluster.attempts(victim)[0].message.str(),
             "was preempted for job 2 of queue 'default', which has a higher priority");
   EXPECT_EQ(cluster.control->view().last_notice(victim).value().taker, taker);
   EXPECT_EQ(cluster.status(victim).losses.work_core_s, 110);

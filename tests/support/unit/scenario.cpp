@@ -127,7 +127,7 @@ void Scenario::step() {
     if (const auto* const start = std::get_if<Start>(&decision)) {
       ensure(ever_started_.insert(start->launch.attempt).second, "no attempt starts twice");
       ensure(std::ranges::count(round.reweigh, start->node) == 1 &&
-                 control->view().cpu_plan(start->node).contains(start->launch.cpu_group),
+                 control->view().cpu_plan(start->node).contains(start->launch.cpu_group.str()),
              "a task's CPU group is planned");
       const auto named = std::ranges::find_if(
           node_ids_, [&](const auto& entry) { return entry.second == start->node; });

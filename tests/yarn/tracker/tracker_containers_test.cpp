@@ -111,7 +111,7 @@ TEST_F(TrackedContainers, RefusedMasterUsesAnAttempt) {
   register_node();
   submit();
   ASSERT_TRUE(master_ends());
-  EXPECT_THAT(attempt(1).message, HasSubstr("refused to start it: no such auxService"));
+  EXPECT_THAT(attempt(1).message.str(), HasSubstr("refused to start it: no such auxService"));
   EXPECT_EQ(attempt(1).failures, 1);
 }
 
@@ -121,7 +121,7 @@ TEST_F(TrackedContainers, ServerWithoutTheKeyGetsNoCredentialsAndCostsNoAttempt)
   submit();
   ASSERT_TRUE(master_ends());
   EXPECT_THAT(starts, IsEmpty());
-  EXPECT_THAT(attempt(1).message, HasSubstr("could not be told to start it"));
+  EXPECT_THAT(attempt(1).message.str(), HasSubstr("could not be told to start it"));
   EXPECT_EQ(attempt(1).failures, 0);
 }
 

@@ -72,11 +72,27 @@ std::string tell(const Job& job, bool job_cancelled, EndReason reason, const Att
   return compose("exited with status {}", outcome.exit_code.value_or(0));
 }
 
+SharedText message_of(const Job& job, bool job_cancelled, EndReason reason,
+                      const Attempt& attempt) {
+  const Outcome& outcome = attempt.outcome;
+  if (reason == EndReason::kExited && outcome.exit_code == 0 && !outcome.signal &&
+      outcome.note.empty()) {
+    static const SharedText kUsual = tell(job, job_cancelled, reason, attempt);
+    return kUsual;
+  }
+  return tell(job, job_cancelled, reason, attempt) +
+         (outcome.note.empty() ? "" : ": " + outcome.note);
+}
+
+void add_to_message(Attempt& attempt, const std::string& more) {
+  attempt.message = attempt.message.str() + more;
+}
+
 // What a master reported counts, not how its process then ended.
 void take_masters_word(const MasterResult& result, Attempt& attempt) {
   attempt.state = result.succeeded ? State::kSucceeded : State::kFailed;
-  attempt.message = result.succeeded ? "reported success" : "reported failure";
-  if (!result.message.empty()) attempt.message += ": " + result.message;
+  attempt.message = std::string(result.succeeded ? "reported success" : "reported failure");
+  if (!result.message.empty()) add_to_message(attempt, ": " + result.message);
 }
 
 }  // namespace
@@ -86,8 +102,7 @@ void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
   const Outcome& outcome = attempt.outcome;
   const EndReason reason = find_reason(job, attempt);
   attempt.reason = reason;
-  attempt.message = tell(job, job_cancelled, reason, attempt);
-  if (!outcome.note.empty()) attempt.message += ": " + outcome.note;
+  attempt.message = message_of(job, job_cancelled, reason, attempt);
 
   const bool false_start =
       reason == EndReason::kNodeLost && outcome.ended < attempt.started + kFalseStartWithin;
@@ -104,13 +119,14 @@ void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
   } else if (job.is_worker(attempt.group)) {
     attempt.state = own_fault ? State::kFailed : State::kCancelled;
   } else if (own_fault) {
-    if (exited_well) attempt.message += " before it had reported a result";
+    if (exited_well) add_to_message(attempt, " before it had reported a result");
     ++attempt.failures;
     const bool again = !job_cancelled && attempt.failures <= job.spec.retries;
     attempt.state = again ? State::kPending : State::kFailed;
   } else if (attempt.false_starts == kMostFalseStarts) {
     attempt.state = State::kFailed;
-    attempt.message += compose("; after {} such starts in a row it was given up", kMostFalseStarts);
+    add_to_message(attempt,
+                   compose("; after {} such starts in a row it was given up", kMostFalseStarts));
   } else {
     attempt.state = job_cancelled ? State::kCancelled : State::kPending;
   }
@@ -137,7 +153,7 @@ Failure failure_of(const Job& job, const Attempt& attempt) {
   if (attempt.reason == EndReason::kNodeLost) status = kGivenUpStatus;
   return {.exit_status = std::max(status, 1),
           .message = compose("task {}.{} {}", job.spec.groups.at(attempt.group).name, attempt.index,
-                             attempt.message)};
+                             attempt.message.str())};
 }
 
 }  // namespace heddle

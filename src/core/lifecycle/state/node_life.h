@@ -60,7 +60,6 @@ struct NodeLife {
   bool is_leaving = false;  // Its agent is stopping.
   std::string trouble;
   std::optional<Time> aside_until;
-  FailureStreak streak;
   std::set<std::int64_t> busy_gpus;
 
   [[nodiscard]] NodeState state(bool has_tasks) const {

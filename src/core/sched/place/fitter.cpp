@@ -112,7 +112,11 @@ std::optional<NodeId> Fitter::find(std::uint32_t group) {
 std::optional<NodeId> Fitter::find_anywhere(std::uint32_t group) {
   if (way_ == Way::kUsual) {
     const Room& shape = job_.groups[group].need.shape;
-    const auto accept = [&](NodeId node) { return accepts(group, node); };
+    const auto accept = [&](NodeId node) {
+      prefetch(ledger_.tasks[raw(node)]);  // The first node that is asked is usually the one.
+      ledger_.nodes.prefetch_node(node);
+      return accepts(group, node);
+    };
     return shape.has_named() ? find_without_stranding(ledger_.nodes, shape, accept)
                              : ledger_.nodes.find(shape, accept);
   }
