@@ -5,7 +5,7 @@ WERROR ?= OFF
 CONFIGURE = cmake --log-level=WARNING -DHEDDLE_WERROR=$(WERROR) --preset
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
-.PHONY: all package demo spark demo-spark bench-spark unit sanitize test-programs test-tools test-system test test-flink test-upgrade test-all fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
+.PHONY: all package demo spark demo-spark bench-spark unit sanitize test-programs test-tools test-system test test-flink test-upgrade test-all referee fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
 .NOTPARALLEL:
 
 all:
@@ -72,6 +72,13 @@ test-upgrade: test-programs
 	@HEDDLE_RELEASE=$$(scripts/build-release 12e2f4b build/releases) $(CTEST) --test-dir build -R '^Upgrade\.'
 
 test-all: test test-flink test-upgrade
+
+SEEDS ?= 1 100000
+referee:
+	@scripts/install-deps test
+	@$(CONFIGURE) release -DHEDDLE_TESTS=ON >/dev/null
+	@cmake --build build -j $(JOBS) --target referee
+	@build/referee $(SEEDS)
 
 FUZZ_SECONDS ?= 60
 fuzz:

@@ -2,9 +2,11 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-# Before the options below, since its long runs need the optimiser.
+# Before the options below, since their long runs need the optimiser.
 heddle_part(faults USES agent_link/agent_end agent_link/manager_end)
 heddle_program(fault_sim faults/main.cpp LINT_WITH faults USES faults)
+heddle_part(referee WITH generator properties USES sim)
+heddle_program(referee referee/main.cpp LINT_WITH referee USES referee)
 
 # Tests spend their time in the product, and would spend the build's in the optimiser.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
@@ -39,6 +41,11 @@ unit_tests_of(os)
 unit_tests_of(sim manager/history sim/report)
 unit_tests_of(store)
 unit_tests_of(yarn faults yarn/localize yarn/rm)
+
+heddle_program(referee_tests referee/tests/*.cpp LINT_WITH referee USES referee
+               LIBRARIES GTest::gmock_main)
+add_dependencies(unit_tests referee_tests)
+gtest_discover_tests(referee_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit-referee TIMEOUT 600)
 
 heddle_program(system_tests system/*.cpp USES auth support LIBRARIES GTest::gmock_main)
 add_dependencies(system_tests heddle heddled workload)

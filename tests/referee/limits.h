@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "referee/model.h"
+
+namespace heddle::referee {
+
+// A queue's quotas as amounts. A resource that one does not name is kUnlimited.
+struct Limits {
+  Amount min = kNoLimit;  // As configured: guarantees that shrink are not worked out.
+  Amount max = kNoLimit;
+  Amount user_max = kNoLimit;
+  Amount label_max = kNoLimit;
+  Amount ceiling = kNoLimit;  // The least of the cluster and of every `max` down to this one.
+};
+
+// The docs do not say how a percentage is rounded. So what must fit is judged by limits that are
+// rounded down, and what must not be exceeded by limits that are rounded up.
+enum class Rounding : std::uint8_t { kDown, kUp };
+
+// By queue.
+std::vector<Limits> resolve_limits(const std::vector<Queue>& queues, const std::vector<Node>& nodes,
+                                   Rounding rounding);
+
+Amount least_of(Amount one, const Amount& other);
+
+}  // namespace heddle::referee

@@ -1,0 +1,63 @@
+#include "referee/properties/reasons.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "referee/properties/kills.h"
+
+namespace heddle::referee {
+namespace {
+
+std::optional<Millis> advised_time_limit(std::string_view why) {
+  constexpr std::string_view kOpening = "a time_limit of at most ";
+  const std::size_t from = why.find(kOpening);
+  if (from == std::string_view::npos) return std::nullopt;
+  why.remove_prefix(from + kOpening.size());
+  const auto limit = parse_duration(why.substr(0, why.find(' ')));
+  return limit ? std::optional(limit->count()) : std::nullopt;
+}
+
+std::span<const Entry> entries_up_to(const Log& log, Millis time) {
+  return {log.entries.begin(), std::ranges::upper_bound(log.entries, time, {}, &Entry::at)};
+}
+
+}  // namespace
+
+void TrueReasons::see(const Sighting& sighting) {
+  if (!state.waits(sighting.job)) return;
+  if (sighting.why.empty()) {
+    verdict.add(kTrueReasons, sighting.at, name_of_job(sighting.job) + " waits with no reason");
+  }
+  if (sighting.why.find("starts when the tasks under notice have ended") != std::string::npos) {
+    promises_.push_back({.made = &sighting, .due = state.end_of_graces()});
+  }
+  // A time limit holds from submission, so it would change the past of a job that has run.
+  if (verdict.advice || state.jobs[sighting.job].has_started) return;
+  if (const std::optional<Millis> limit = advised_time_limit(sighting.why)) {
+    verdict.advice = {.at = sighting.at, .job = sighting.job, .time_limit = *limit};
+  }
+}
+
+void TrueReasons::after_instant(Millis next) {
+  for (const auto& [made, due] : promises_) {
+    if (due >= next || takes_its_room(state, log, made->job, made->at + 1, due)) continue;
+    verdict.add(kTrueReasons, made->at,
+                compose("{} has not started by {}, but was told: {}", name_of_job(made->job),
+                        in_seconds(due), made->why));
+  }
+  std::erase_if(promises_, [&](const Promise& promise) { return promise.due < next; });
+}
+
+void check_advice(const Advice& advice, const Log& original, const Log& replay, Verdict& verdict) {
+  // The job's start would be a difference too.
+  if (!std::ranges::equal(entries_up_to(original, advice.at), entries_up_to(replay, advice.at))) {
+    return;
+  }
+  verdict.add(kTrueReasons, advice.at,
+              compose("{} is told that a time_limit of {} would let it go first, and it does not",
+                      name_of_job(advice.job), in_seconds(advice.time_limit)));
+}
+
+}  // namespace heddle::referee

@@ -1,0 +1,55 @@
+#include <gmock/gmock.h>
+
+#include <set>
+#include <sstream>
+
+#include "referee/generator/generator.h"
+#include "referee/sweep.h"
+#include "referee/toml_writer.h"
+
+namespace heddle::referee {
+namespace {
+
+constexpr std::uint64_t kSeedsInABatch = 50;
+constexpr std::uint64_t kBatches = 4;
+
+class RefereeSeeds : public testing::TestWithParam<std::uint64_t> {};
+
+TEST_P(RefereeSeeds, KeepEveryPromise) {
+  sweep(GetParam(), GetParam() + kSeedsInABatch - 1, /*audit=*/true,
+        [](std::uint64_t seed, const std::vector<Fault>& faults) {
+          ADD_FAILURE() << describe_failure(seed, faults);
+        });
+}
+
+INSTANTIATE_TEST_SUITE_P(From, RefereeSeeds,
+                         testing::Range<std::uint64_t>(1, kBatches* kSeedsInABatch,
+                                                       kSeedsInABatch));
+
+TEST(RefereeGenerator, TheTestedSeedsHaveEveryFamily) {
+  std::set<Family> families;
+  for (std::uint64_t seed = 1; seed <= kBatches * kSeedsInABatch; ++seed) {
+    families.insert(family_of(seed));
+  }
+  EXPECT_EQ(families.size(), kFamilyNames.size());
+}
+
+TEST(RefereeGenerator, UsesEveryKey) {
+  std::string all;
+  for (std::uint64_t seed = 1; seed <= 400; ++seed) all += to_toml(generate(seed), kMinute);
+  std::istringstream keys(
+      "weight budget rate min max user_max label_max max_running_jobs user_max_running_jobs "
+      "running_jobs_by_user max_jobs user_max_jobs state policy backfill max_hold cpu "
+      "demand_weight demand_cap default_priority max_priority priority_acl priority_mode age_step "
+      "preempt_after preemptible max_grace max_preempt_cost submit_acl max_master_share "
+      "user_limit_factor min_user_share user_weights max_task default_lifetime max_lifetime "
+      "allowed_labels default_labels exclusive_labels share_by share_among usage_half_life "
+      "max_cpu_shares gang master near prefer_near labels tags avoid with spread max_per_node "
+      "prefer_nodes time_limit checkpoint cancel node_down node_up set_job set_queue");
+  for (std::string key; keys >> key;) {
+    EXPECT_NE(all.find(" " + key + " = "), std::string::npos) << key;
+  }
+}
+
+}  // namespace
+}  // namespace heddle::referee
