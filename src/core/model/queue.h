@@ -118,6 +118,10 @@ struct QueueRules {
     return found == user_weights.end() ? 1 : found->second;
   }
 
+  [[nodiscard]] bool shares_among_users() const {
+    return policy == Policy::kFair && share_among == ShareAmong::kUsers;
+  }
+
   [[nodiscard]] bool allows_label(std::string_view label) const {
     return std::ranges::any_of(
         allowed_labels, [&](const std::string& each) { return each == "*" || each == label; });

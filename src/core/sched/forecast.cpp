@@ -23,7 +23,7 @@ class Forecast {
 
   std::optional<Time> run_until_started(JobId id, Time now) {
     for (std::int64_t steps = 0; steps < kMostForecastSteps; ++steps) {
-      for (const Claim& claim : scheduler_.claims()) expect_kills(claim, now);
+      for (const PreemptClaim& claim : scheduler_.claims()) expect_kills(claim, now);
       now = std::max(now, std::min(ends_.empty() ? kNoEnd : ends_.begin()->first.first,
                                    scheduler_.wake_at().value_or(kNoEnd)));
       if (now == kNoEnd) break;
@@ -45,7 +45,7 @@ class Forecast {
 
  private:
   // A victim is taken to use all its grace, from when the forecast first sees it.
-  void expect_kills(const Claim& claim, Time now) {
+  void expect_kills(const PreemptClaim& claim, Time now) {
     for (const Victim& victim : claim.victims) {
       const Task* const task = ledger_.find_task(victim.node, victim.id);
       if (!noticed_.insert(victim.id).second || task == nullptr) continue;
@@ -72,7 +72,7 @@ std::optional<Time> forecast_start(const Scheduler& scheduler, JobId id, Time no
   if (root.used[kSlotKind] + root.jobs <= kMostTasksCopied) {
     if (const auto start = Forecast(scheduler).run_until_started(id, now)) return start;
   }
-  const auto hold = std::ranges::find(scheduler.holds(), id, &Hold::owner);
+  const auto hold = std::ranges::find(scheduler.holds(), id, &Claim::owner);
   if (hold == scheduler.holds().end() || !hold->start) return std::nullopt;
   return std::max(*hold->start, now);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -19,8 +19,8 @@ struct Placement {
   NodeId node{};
 };
 
-// One pass over the waiting jobs, in order: each starts its tasks, gets a hold, or is passed over.
-// It owns what it finds out on the way, which is good only until room is freed again.
+// One pass over the waiting jobs, in order: each starts its tasks, makes a claim, or is passed
+// over. It owns what it finds out on the way, which is good only until room is freed again.
 class Pass {
  public:
   Pass(SchedulerState& state, std::vector<Placement>& placements, Time now)
@@ -31,16 +31,40 @@ class Pass {
 
  private:
   // Each hold keeps room idle, and costs every round some time.
-  static constexpr std::size_t kMostHolds = 8;
+  static constexpr std::size_t kMostHolders = 8;
+  static constexpr std::int64_t kMostAnnexed = 64;
   using Requests = std::set<std::pair<JobSlot, std::uint32_t>>;
 
+  struct Holder {
+    Turn turn;
+    QueueId leaf{};
+    unsigned kinds = 0;
+    std::int64_t more = 0;  // How many further nodes its leaf may hold.
+  };
+
   void serve_takers();
-  bool overtake(const Claim& claim);
-  void take_turns();
+  bool overtake(const PreemptClaim& claim);
+  void serve_seniors();
+  // The senior of that leaf, if it has not had its turn in this pass. Returns whether there was
+  // one.
+  bool serve_senior_of(QueueId leaf);
+  void claim_for_senior(Seniority::Seat& seat);
+  void take_turns(Reach reach = {});
   bool judge(Turn& turn);
+  // Gives the turn a node, if its task or gang can start. Returns false if it waits by choice.
+  bool find_node(Turn& turn);
+  void start(const Turn& turn);
+  // For one that cannot start. Returns whether it has a claim.
+  bool claim(const Turn& turn);
+  bool claim_limit(const Turn& turn, const Breach& breach);
+  bool hold(const Turn& turn);
+  bool annex(const Turn& turn);
   void note_limit(const Turn& turn, const Breach& breach);
-  [[nodiscard]] bool is_claimed(const JobAccount& job, std::uint32_t group) const;
+  [[nodiscard]] bool stops_class(const Turn& turn, const Breach& breach) const;
+  [[nodiscard]] std::optional<Breach> find_limit(const Turn& turn) const;
+  [[nodiscard]] bool is_taking(const JobAccount& job, std::uint32_t group) const;
   [[nodiscard]] bool may_hold(const Turn& turn) const;
+  [[nodiscard]] bool may_claim(const Turn& turn, const Breach& breach) const;
   void let_users_go_on(QueueId leaf);
   void rule_out(ShapeClass member);
   void place(JobSlot slot, std::span<const Spot> spots);
@@ -50,13 +74,14 @@ class Pass {
   std::vector<Placement>& placements_;
   Time now_;
   bool pass_again_ = false;
+  bool gang_may_fit_later_ = false;
   bool serves_idle_ = false;
   bool idle_waits_ = false;
   bool held_to_share_ = false;  // SharedCores has stopped a request.
   RuledOut ruled_out_;
-  // The leaves that have a hold, with the kinds that each needs.
-  boost::container::static_vector<std::pair<QueueId, unsigned>, kMostHolds> holders_;
-  Requests without_hold_;
+  std::vector<Holder> holders_;
+  std::int64_t annexed_ = 0;
+  Requests without_claim_;
   // By leaf and user, those that a min_user_share has stopped.
   std::map<QueueId, std::map<std::string, Requests>> held_back_;
 };

@@ -18,6 +18,7 @@ constexpr int kMostSearches = 4;
 Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
   Scheduler other(std::move(cluster));
   other.state_.turnaround = state_.turnaround;
+  other.state_.usage = state_.usage.detached();
   QueueTree& tree = other.state_.ledger;
   for (std::uint32_t id = 0; id < tree.queues.size(); ++id) tree.stir(QueueId{id});
   for (const NodeId id : ledger().nodes.ids()) {
@@ -41,6 +42,8 @@ void Scheduler::remove_queue(QueueId id) {
   ledger.stir(ledger.cluster.at(id).parent);
   state_.order.remove(ledger, id);
   state_.shared_cores.note_vacancy(id);
+  state_.usage.note_vacancy(id);
+  state_.seniority.note_vacancy(id);
   ledger.remove_queue(id);
 }
 
@@ -78,6 +81,8 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     differs = std::exchange(account.groups[group].waiting, waiting) != waiting || differs;
   }
   if (is_new) empty_cluster_.try_gang(ledger, slot);
+  if (is_new && ledger.members[account.member].jobs == 1)
+    state_.usage.recall(ledger, account.member);
   if (!is_new && account.priority != status.priority) state_.preemption.reconsider(job->id);
   if (is_new || is_respecified || account.priority != status.priority ||
       account.waiting_since != status.waiting_since) {
@@ -91,7 +96,9 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     differs = true;
   }
   if (status.started) ledger.count_as_running(account, true);
-  if (differs) state_.note_job(slot);
+  if (!differs) return;
+  state_.reopen(queue);
+  state_.note_job(slot);
 }
 
 void Scheduler::remove_job(JobId id) {
@@ -103,7 +110,9 @@ void Scheduler::remove_job(JobId id) {
   state_.reviews.cancel(job, slot);
   if (job.is_misfit) empty_cluster_.forget_job(id);
   state_.order.remove(ledger, slot);
-  state_.order.unbar(ledger, job.queue);
+  state_.reopen(job.queue);
+  state_.claims.remove_job(ledger, slot);
+  state_.seniority.unseat(ledger, slot);
   ledger.stir(job.queue);
   ledger.remove_job(slot);
   state_.note_change();
@@ -127,7 +136,7 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
   state_.note_tags(*ledger.find_task(node, attempt.id));
   update_task(node, attempt);
   if (attempt.notice && !attempt.notice->called_off) {
-    state_.preemption.note_noticed(node, attempt.id, attempt.notice->taker);
+    state_.preemption.note_noticed(node, attempt.id, *attempt.notice);
   }
   state_.note_job(slot);
 }
@@ -147,12 +156,13 @@ void Scheduler::release(NodeId node, AttemptId id) {
   Ledger& ledger = state_.ledger;
   const Task task = ledger.remove_task(node, id);
   const JobAccount& job = ledger.jobs[task.job];
-  state_.timeline.note_end(node, ledger.request_of(task).need.shape);
+  state_.claims.note_end(ledger, node, task);
+  state_.seniority.note_end(id);
   if (job.gang_size > 0) state_.reviews.add(task.job);
-  if (!state_.preemption.is_victim(id)) state_.preemption.recheck_grounds(ledger, job.queue);
-  state_.preemption.note_end(id);
+  state_.preemption.note_end(ledger, task);
+  state_.planner.note_end();
   state_.note_tags(task);
-  state_.order.unbar(ledger, job.queue);
+  state_.reopen(job.queue);
   state_.note_job(task.job);
 }
 
@@ -185,7 +195,7 @@ std::vector<bool> Scheduler::take_weights(const WeightSource& source) {
   for (std::size_t id = 1; id < specs.size(); ++id) {
     if (changed[raw(specs[id].parent)]) changed[id] = true;
   }
-  state_.preemption.recheck_all_grounds();
+  state_.preemption.doubt_grounds();
   state_.note_change();
   return changed;
 }
@@ -199,7 +209,7 @@ void Scheduler::take_in_nodes() {
   for (const auto& [id, slot] : ledger.slots) {
     ledger.shape_requests(ledger.jobs[slot]);
     empty_cluster_.try_gang(ledger, slot);
-    state_.order.unbar(ledger, ledger.jobs[slot].queue);
+    state_.reopen(ledger.jobs[slot].queue);
     state_.note_job(slot);
     state_.reviews.add(slot);
   }
@@ -217,7 +227,7 @@ void Scheduler::take_in_quotas() {
     state_.order.touch(QueueId{id});
     any_differs = true;
   }
-  if (any_differs) state_.preemption.recheck_all_grounds();
+  if (any_differs) state_.preemption.doubt_grounds();
   state_.note_change();
 }
 
@@ -230,26 +240,37 @@ Rulings Scheduler::decide(Time now) {
   if (!state_.has_changed && wake_at().value_or(kNoEnd) > now) return {};
 
   if (state_.shared_cores.refresh(ledger, now)) state_.order.unmark_all();
-  preemption.catch_up(now);
+  const UsageMemory::Moved moved = state_.usage.begin_round(ledger, now);
+  for (const QueueId queue : moved.queues) state_.order.touch(queue);
+  for (const MemberSlot member : moved.members) state_.order.touch_member(member);
+  for (const JobSlot slot : state_.claims.lift_lapsed(ledger, state_.has_changed, now)) {
+    state_.reopen(ledger.jobs[slot].queue);
+  }
+  const Surroundings around{
+      .shared_cores = state_.shared_cores, .claims = state_.claims, .now = now};
+  state_.planner.call_off_groundless(ledger, preemption, now);
   // Room that was freed for someone must not go to others before they have claimed it again.
   if (preemption.has_unexplained_notices()) {
     preemption.review(ledger);
-    preemption.plan(ledger, state_.shared_cores, now);
+    state_.planner.plan(ledger, preemption, around);
   }
   Rulings rulings;
   for (int searches = 0;; ++searches) {
     for (bool again = true; again;) again = Pass(state_, rulings.placements, now).run();
-    if (searches == kMostSearches || !preemption.plan(ledger, state_.shared_cores, now)) break;
+    if (searches == kMostSearches || !state_.planner.plan(ledger, preemption, around)) break;
   }
-  preemption.settle(ledger, rulings.notices, rulings.spared);
+  state_.claims.end_round(ledger);
+  state_.usage.end_round(ledger);
+  preemption.settle(ledger, now, rulings.notices, rulings.spared);
   state_.has_changed = false;
   return rulings;
 }
 
 std::optional<Time> Scheduler::wake_at() const {
   Time first = kNoEnd;
-  for (const std::optional<Time> due : {state_.timeline.next_lift(), state_.shared_cores.due_at(),
-                                        state_.preemption.due_at(), state_.reviews.due_at()}) {
+  for (const std::optional<Time> due :
+       {state_.claims.lapses().due_at(), state_.usage.due_at(), state_.shared_cores.due_at(),
+        state_.preemption.due_at(), state_.planner.due_at(), state_.reviews.due_at()}) {
     first = std::min(first, due.value_or(kNoEnd));
   }
   return first == kNoEnd ? std::nullopt : std::optional(first);
@@ -265,7 +286,7 @@ std::optional<WaitReason> Scheduler::check(const std::shared_ptr<const Job>& job
 std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
   const Explainer explainer{.ledger = state_.ledger,
                             .order = state_.order,
-                            .timeline = state_.timeline,
+                            .claims = state_.claims,
                             .shared_cores = state_.shared_cores,
                             .preemption = state_.preemption,
                             .empty_cluster = empty_cluster_,
@@ -280,7 +301,7 @@ std::optional<JobShare> Scheduler::share_of(JobId id) const {
 }
 
 const Shares& Scheduler::shares() const {
-  if (!state_.shares) state_.shares = compute_shares(state_.ledger, /*with_age=*/true);
+  if (!state_.shares) state_.shares = compute_shares(state_.ledger);
   return *state_.shares;
 }
 

@@ -51,6 +51,10 @@ class Scheduler {
   void release(NodeId node, AttemptId id);
   // How long a finished job waited and ran.
   void learn(const Job& job, QueueId queue, Time started, Time ended);
+  // Call before the first round.
+  void restore_usage(const PastUseKey& key, const PastUse& past) {
+    state_.usage.restore(key, past);
+  }
   // Returns, by queue, whether it has jobs whose weight has changed with that of a queue above
   // them. Empty if none has.
   std::vector<bool> take_weights(const WeightSource& source);
@@ -72,8 +76,11 @@ class Scheduler {
   [[nodiscard]] std::vector<QueueView> queues() const { return view_queues(ledger(), shares()); }
   [[nodiscard]] std::optional<JobShare> share_of(JobId id) const;
   [[nodiscard]] const Ledger& ledger() const { return state_.ledger; }
-  [[nodiscard]] const std::vector<Hold>& holds() const { return state_.timeline.reservations(); }
-  [[nodiscard]] const std::vector<Claim>& claims() const { return state_.preemption.claims(); }
+  [[nodiscard]] const std::vector<Hold>& holds() const { return state_.claims.reservations(); }
+  [[nodiscard]] const UsageMemory& usage() const { return state_.usage; }
+  [[nodiscard]] const std::vector<PreemptClaim>& claims() const {
+    return state_.preemption.claims();
+  }
 
  private:
   void note_new_sibling(QueueId id);

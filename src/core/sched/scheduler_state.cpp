@@ -27,7 +27,9 @@ void SchedulerState::note_tags(const Task& task) {
 
 void SchedulerState::review(JobSlot slot, Time now) {
   if (!ledger.jobs[slot].job) return;
+  const std::int64_t before = ledger.jobs[slot].aged_priority;
   reviews.review(ledger, turnaround, slot, now);
+  if (ledger.jobs[slot].aged_priority != before) reopen(ledger.jobs[slot].queue);
   order.touch(slot);
   note_change();
 }

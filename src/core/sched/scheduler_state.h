@@ -7,8 +7,11 @@
 #include "core/sched/order/order.h"
 #include "core/sched/order/review_list.h"
 #include "core/sched/order/shares.h"
+#include "core/sched/order/usage.h"
+#include "core/sched/place/claims.h"
+#include "core/sched/place/seniority.h"
 #include "core/sched/place/shared_cores.h"
-#include "core/sched/place/timeline.h"
+#include "core/sched/preempt/planner.h"
 #include "core/sched/preempt/preemption.h"
 
 namespace heddle {
@@ -25,6 +28,11 @@ struct SchedulerState {
   }
   // Its tasks, or what it waits for, have changed.
   void note_job(JobSlot slot);
+  // What the limits above the leaf stop, and who claims them, is to be decided again.
+  void reopen(QueueId leaf) {
+    order.unbar(ledger, leaf);
+    claims.reopen(ledger, leaf);
+  }
   // The task has started or ended.
   void note_tags(const Task& task);
   void review(JobSlot slot, Time now);
@@ -33,9 +41,12 @@ struct SchedulerState {
   Order order;
   ReviewList reviews;
   Turnaround turnaround;
-  Timeline timeline;
+  UsageMemory usage;
+  Claims claims;
+  Seniority seniority;
   SharedCores shared_cores;
   Preemption preemption;
+  Planner planner;
   mutable std::optional<Shares> shares;  // Worked out when a report asks for them.
   bool has_changed = true;               // Since the last round.
 };

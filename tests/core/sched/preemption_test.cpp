@@ -1,6 +1,7 @@
 // What scenarios cannot show: restarts, retries and how a task's end is judged.
 
 #include "base/text.h"
+#include "core/sched/preempt/planner.h"
 #include "support/unit/scenario.h"
 #include "support/unit/unit_test.h"
 

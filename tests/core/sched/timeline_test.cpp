@@ -46,16 +46,21 @@ TEST(Hold, MovesToTheNodeThatFreesFirst) {
   EXPECT_EQ(cluster.attempts(cluster.submit({.millicores = 1000})).at(0).node, "a");
 }
 
-TEST(Hold, ThatGainsNothingIsLiftedUntilATaskEnds) {
+TEST(Hold, ThatGainsNothingIsLiftedForAsLongAgainAndThenHasTwiceTheTime) {
   Scenario cluster;
   cluster.submit({.gib = 4});
   cluster.submit({.gib = 6});
-  const JobId small = cluster.submit({.count = 5});
+  const JobId small = cluster.submit({.count = 9});
   EXPECT_EQ(cluster.wake_at, Time(10min));
   cluster.advance(10min);
   EXPECT_EQ(cluster.running(small).size(), 4);
+  cluster.advance(9min);
+  cluster.end(small);
+  EXPECT_EQ(cluster.running(small).size(), 4);
+  cluster.advance(1min);
   cluster.end(small);
   EXPECT_EQ(cluster.running(small).size(), 3);
+  EXPECT_EQ(cluster.wake_at, Time(40min));
 }
 
 TEST(Hold, WaitForAGpuLeavesAWaitForMemoryItsOwn) {

@@ -62,29 +62,28 @@ void count_objection(const Ledger& ledger, const StartCheck& check, const JobAcc
 WaitReason to_reason(const Ledger& ledger, const Breach& breach, const std::string& user) {
   const QueueSpec& spec = ledger.cluster.at(breach.queue);
   const QueueAccount& queue = ledger.queue(breach.queue);
-  const bool of_user =
-      breach.limit == Breach::Of::kUserJobs || breach.limit == Breach::Of::kUserMasters;
+  const bool of_user = breach.limit == Limit::kUserJobs || breach.limit == Limit::kUserMasters;
   const std::optional<std::string> who = of_user ? std::optional(user) : std::nullopt;
   switch (breach.limit) {
-    case Breach::Of::kMax: return over_limit(ledger, breach, LimitKey::kMax, queue.used);
-    case Breach::Of::kUserMax:
+    case Limit::kMax: return over_limit(ledger, breach, LimitKey::kMax, queue.used);
+    case Limit::kUserMax:
       return over_limit(ledger, breach, LimitKey::kUserMax, queue.user(user).used, user);
-    case Breach::Of::kUserFactor:
+    case Limit::kUserFactor:
       return over_limit(ledger, breach, LimitKey::kUserLimitFactor, queue.user(user).used, user);
-    case Breach::Of::kUserShare:
+    case Limit::kUserShare:
       return over_limit(ledger, breach, LimitKey::kMinUserShare, queue.user(user).used, user);
-    case Breach::Of::kLabelMax:
+    case Limit::kLabelMax:
       return over_limit(ledger, breach, LimitKey::kLabelMax, breach.label->used);
-    case Breach::Of::kJobs:
-    case Breach::Of::kUserJobs:
+    case Limit::kJobs:
+    case Limit::kUserJobs:
       return TooManyJobs{.queue = spec.path,
                          .user = who,
                          .limit = breach.most,
                          .running = of_user ? queue.user(user).running_jobs : queue.running_jobs,
                          .held_for = breach.held_for,
                          .is_users_own = of_user && spec.running_jobs_by_user.contains(user)};
-    case Breach::Of::kMasters:
-    case Breach::Of::kUserMasters:
+    case Limit::kMasters:
+    case Limit::kUserMasters:
       return MastersAtLimit{
           .queue = breach.queue == kRootQueue ? std::nullopt : std::optional(spec.path),
           .user = who,
@@ -93,8 +92,9 @@ WaitReason to_reason(const Ledger& ledger, const Breach& breach, const std::stri
           .limit = to_amount(breach.most, breach.kind),
           .used = to_amount((of_user ? queue.user(user).masters : queue.masters)[breach.kind],
                             breach.kind),
-          .needed = to_amount(breach.needed, breach.kind)};
-    case Breach::Of::kCoreShare: break;
+          .needed = to_amount(breach.needed, breach.kind),
+          .held_for = breach.held_for};
+    case Limit::kCoreShare: break;
   }
   return CoresHeldToShare{.queue = spec.path,
                           .share = to_cores(breach.most),
@@ -127,10 +127,10 @@ WaitReason why_no_node_fits(const Ledger& ledger, const JobAccount& job, std::ui
   return reason;
 }
 
-std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Timeline& timeline,
+std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Claims& claims,
                                    const JobAccount& job, std::uint32_t group, Time now,
                                    const StartCheck::Taken& taken) {
-  const StartCheck check(ledger, job, timeline, now);
+  const StartCheck check(ledger, job, claims, now);
   NoRoom reason{.needed = needs_of(ledger, job, group),
                 .objections = {.rules = job.job->spec.groups[group],
                                .exclusive_labels = ledger.cluster.exclusive_labels,
@@ -144,7 +144,7 @@ std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Timeline& timelin
       count_objection(ledger, check, job, spot, obstacle->rule, reason.objections);
       continue;
     }
-    reason.hold_lifted = reason.hold_lifted || timeline.is_lifted(spot.node, job);
+    reason.hold_lifted = reason.hold_lifted || claims.lapses().is_lifted(spot.node, job);
     if (obstacle->what == Obstacle::Of::kRoom) {
       count_lack(ledger, ledger.nodes[spot.node].free, obstacle->lacking, reason);
       continue;
@@ -158,7 +158,7 @@ std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Timeline& timelin
   return reason;
 }
 
-NoRoom survey_for_gang(Ledger& ledger, const Timeline& timeline, JobSlot slot,
+NoRoom survey_for_gang(Ledger& ledger, const Claims& claims, JobSlot slot,
                        const std::vector<Spot>& spots, Time now) {
   const JobAccount& job = ledger.jobs[slot];
   StartCheck::Taken taken;
@@ -170,7 +170,7 @@ NoRoom survey_for_gang(Ledger& ledger, const Timeline& timeline, JobSlot slot,
   const std::uint32_t stuck = *std::ranges::find_if(order, [&](std::uint32_t group) {
     return std::ranges::count(spots, group, &Spot::group) < job.groups[group].waiting;
   });
-  NoRoom reason = survey_nodes(ledger, timeline, job, stuck, now, taken)
+  NoRoom reason = survey_nodes(ledger, claims, job, stuck, now, taken)
                       .value_or(NoRoom{.needed = needs_of(ledger, job, stuck)});
   for (const auto& [group, node] : spots) ledger.take_room(node, slot, group, -1);
   reason.gang = {.size = job.gang_size, .fit = std::ssize(spots)};

@@ -17,11 +17,11 @@ WaitReason to_reason(const Ledger& ledger, const Breach& breach, const std::stri
 // For a group that no node could take, even if it were empty.
 WaitReason why_no_node_fits(const Ledger& ledger, const JobAccount& job, std::uint32_t group);
 // Counts each node's obstacle to one more task of the group. Nothing if a node has none.
-std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Timeline& timeline,
+std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Claims& claims,
                                    const JobAccount& job, std::uint32_t group, Time now,
                                    const StartCheck::Taken& taken = {});
 // The same for the first of the gang's tasks that has none of these spots.
-NoRoom survey_for_gang(Ledger& ledger, const Timeline& timeline, JobSlot slot,
+NoRoom survey_for_gang(Ledger& ledger, const Claims& claims, JobSlot slot,
                        const std::vector<Spot>& spots, Time now);
 
 std::optional<Duration> time_until(std::optional<Time> when, Time now);

@@ -49,10 +49,10 @@ const EmptyCluster::Trial& EmptyCluster::trial_of(const Ledger& ledger,
   for (std::size_t group = 0; group < job.groups.size(); ++group) {
     job.groups[group].waiting = gang->spec.groups[group].count;
   }
-  const Timeline no_holds;
-  last_ = {.gang = gang, .spots = Fitter(*bare_, no_holds, slot, {}).fit_gang()};
+  const Claims no_claims;
+  last_ = {.gang = gang, .spots = Fitter(*bare_, no_claims, slot, {}).fit_gang()};
   if (std::ssize(last_.spots) < job.gang_size) {
-    last_.misfit = survey_for_gang(*bare_, no_holds, slot, last_.spots, {});
+    last_.misfit = survey_for_gang(*bare_, no_claims, slot, last_.spots, {});
     last_.misfit->gang->even_if_empty = true;
   }
   bare_->remove_job(slot);

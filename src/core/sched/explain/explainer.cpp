@@ -1,7 +1,9 @@
 #include "core/sched/explain/explainer.h"
 
 #include "core/sched/explain/diagnosis.h"
+#include "core/sched/explain/precedence.h"
 #include "core/sched/place/fitter.h"
+#include "core/sched/place/timeline.h"
 
 namespace heddle {
 
@@ -16,7 +18,7 @@ std::optional<WaitReason> Explainer::why_waiting(JobId id) const {
     if (request.waiting == 0) continue;
     if (job.gang_size > 0 && job.used[kSlotKind] > 0) return Regrouping{job.used[kSlotKind]};
     if (!request.fits_a_node) return why_no_node_fits(ledger, job, group);
-    if (request.is_stuck && !found) found = survey_nodes(ledger, timeline, job, group, now);
+    if (request.is_stuck && !found) found = survey_nodes(ledger, claims, job, group, now);
     if (!request.shape_class) continue;
     std::optional<WaitReason> reason = why_request_waits(*slot, group);
     // A group that waits behind another of the same job has that group's reason.
@@ -31,7 +33,7 @@ std::optional<WaitReason> Explainer::why_waiting(JobId id) const {
 
 std::optional<Preempting> Explainer::find_claims(JobId id) const {
   std::optional<Preempting> found;
-  for (const Claim& claim : preemption.claims()) {
+  for (const PreemptClaim& claim : preemption.claims()) {
     if (claim.taker != id) continue;
     if (!found) found = {.node = ledger.nodes[claim.spots[0].node].spec.name};
     found->tasks += std::ssize(claim.spots);
@@ -42,16 +44,24 @@ std::optional<Preempting> Explainer::find_claims(JobId id) const {
 
 std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32_t group) const {
   const JobAccount& job = ledger.jobs[slot];
-  if (const auto breach = StartCheck(ledger, job, timeline, now).find_limit(group, shared_cores)) {
-    return to_reason(ledger, *breach, job.job->owner.name);
+  if (const auto breach = StartCheck(ledger, job, claims, now).find_limit(group, shared_cores)) {
+    WaitReason reason = to_reason(ledger, *breach, job.job->owner.name);
+    const LimitClaim* const claim = Claims::find_on_limit(ledger, job);
+    auto* const over = std::get_if<OverLimit>(&reason);
+    if (over != nullptr && claim != nullptr && claim->on == limit_of(*breach, job)) {
+      over->own_claim = {.starts_in = time_until(claim->start, now), .is_senior = job.is_senior};
+    }
+    return reason;
   }
-  const std::optional<JobId> first = order.first_in(job.queue);
-  const std::optional<JobId> ahead = first == job.job->id ? std::nullopt : first;
+  std::optional<JobId> ahead;
+  if (const JobSlot first = order.first_in(job.queue).value_or(slot); first != slot) {
+    ahead = ledger.jobs[first].job->id;
+  }
   if (ahead && !ledger.cluster.at(job.queue).rules.backfill) return Behind{*ahead};
 
   // Fitting a gang puts its tasks on the ledger, and takes them off again.
   auto& borrowed = const_cast<Ledger&>(ledger);
-  Fitter fitter(borrowed, timeline, slot, now);
+  Fitter fitter(borrowed, claims, slot, now);
   const std::vector<Spot> spots = job.gang_size > 0 ? fitter.fit_gang() : std::vector<Spot>{};
   if (job.gang_size > 0 ? std::ssize(spots) == job.gang_size : fitter.find(group).has_value()) {
     return std::nullopt;
@@ -60,15 +70,21 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
     return AwaitingPreferred{*job.waiting_since + kLocalityWait - now};
   }
   std::optional<NoRoom> reason = job.gang_size > 0
-                                     ? survey_for_gang(borrowed, timeline, slot, spots, now)
-                                     : survey_nodes(ledger, timeline, job, group, now);
+                                     ? survey_for_gang(borrowed, claims, slot, spots, now)
+                                     : survey_nodes(ledger, claims, job, group, now);
   if (!reason) return std::nullopt;
   reason->ahead = ahead;
-  for (const Hold& hold : timeline.reservations()) {
-    if (hold.owner != job.job->id || hold.group != group) continue;
+  reason->is_shut_out = !fits_beside_guarantees(ledger, job, group);
+  reason->precedence = find_precedence(ledger, order, {.job = slot, .group = group});
+  for (const Hold& hold : claims.holds()) {
+    if (hold.owner != job.job->id || hold.group != group || hold.is_firm) continue;
+    if (reason->own_hold) {
+      ++reason->own_hold->nodes;
+      continue;
+    }
     reason->own_hold = {.node = ledger.nodes[hold.node].spec.name,
-                        .nodes = job.gang_size > 0 ? std::ssize(timeline.nodes_of(hold.owner)) : 1,
-                        .starts_in = time_until(hold.start, now)};
+                        .starts_in = time_until(hold.start, now),
+                        .is_senior = job.is_senior};
   }
   return *std::move(reason);
 }

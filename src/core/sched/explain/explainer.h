@@ -17,7 +17,7 @@ struct Explainer {
 
   const Ledger& ledger;
   const Order& order;
-  const Timeline& timeline;
+  const Claims& claims;
   const SharedCores& shared_cores;
   const Preemption& preemption;
   const EmptyCluster& empty_cluster;

@@ -78,6 +78,9 @@ std::string tell(const Objections& all, Objection objection, std::int64_t nodes)
     case Objection::kLabelMax:
       return compose("{} under a limit ({}{})", are, state_limit(all.label_max.value()),
                      all.label_max->held_for ? ", beside what is held for another job" : "");
+    case Objection::kBlocksWorkers:
+      return compose("on {} its master would leave no room for a worker, its own or an older job's",
+                     counted(nodes, "node"));
     case Objection::kCoresAllNamed: break;
   }
   return compose("on {} its workers name {} of the {}", counted(nodes, "node"), all.named_cores,
@@ -143,6 +146,33 @@ std::string sentence(const FitsNoNode& reason, const Namer& /*name*/) {
                  listed(reason.needed), listed(std::move(causes)));
 }
 
+std::string whole_seconds(Duration span) {
+  return format_duration(
+      span < std::chrono::seconds(1) ? span : std::chrono::floor<std::chrono::seconds>(span));
+}
+
+// "queue 'a' uses 3 GiB of a share of 4 GiB and has lately had 20 % more than its due".
+std::string tell(const Precedence& all, const Precedence::Side& side) {
+  const double percent = std::round((side.part_of_due - 1) * 100);
+  const std::string past = std::abs(percent) < 3
+                               ? ""
+                               : compose(" and has lately had {} % {} than its due",
+                                         std::abs(percent), percent > 0 ? "more" : "less");
+  return compose("{} {} uses {}{}{}", all.is_of_users ? "user" : "queue", quote(side.name),
+                 format_amount(all.resource, side.used),
+                 side.share ? " of a share of " + figure(all.resource, *side.share) : "", past);
+}
+
+std::string tell(const std::vector<Precedence>& all, const Namer& name) {
+  std::string text;
+  for (const Precedence& each : all) {
+    text += ". Its " + tell(each, each.own);
+    if (!each.ahead) continue;
+    text += compose("; {} is ahead of it, since its {}", name(each.first), tell(each, *each.ahead));
+  }
+  return text;
+}
+
 std::string holder(const std::string& queue, const std::optional<std::string>& user) {
   return user ? compose("user {} in queue {}", quote(*user), quote(queue))
               : "queue " + quote(queue);
@@ -163,9 +193,15 @@ std::string sentence(const OverLimit& reason, const Namer& name) {
     return compose("{}; it cannot start unless it moves to another queue or {} is raised", facts,
                    key);
   }
+  std::string claim;
+  if (const std::optional<OwnClaim>& own = reason.own_claim) {
+    claim = ". What frees there is claimed for it, so later jobs cannot keep it full";
+    if (own->starts_in)
+      claim += ", and time limits free enough within " + whole_seconds(*own->starts_in);
+  }
   return compose(
-      "{}{}; it starts when tasks there end, or sooner in another queue or with {} raised", facts,
-      held, key);
+      "{}{}; it starts when tasks there end, or sooner in another queue or with {} raised{}", facts,
+      held, key, claim);
 }
 
 std::string sentence(const TooManyJobs& reason, const Namer& name) {
@@ -177,14 +213,15 @@ std::string sentence(const TooManyJobs& reason, const Namer& name) {
       reason.held_for ? ", with a place held for " + name(*reason.held_for) : "");
 }
 
-std::string sentence(const MastersAtLimit& reason, const Namer& /*name*/) {
+std::string sentence(const MastersAtLimit& reason, const Namer& name) {
   return compose(
-      "{} in {} may hold {} (max_master_share, {} %) and hold {}, and its master needs {}; it "
+      "{} in {} may hold {} (max_master_share, {} %) and hold {}, and its master needs {}{}; it "
       "starts when one of them ends, or with a smaller master or a larger share",
       reason.user ? "the masters of " + quote(*reason.user) : "masters",
       reason.queue ? "queue " + quote(*reason.queue) : "the cluster",
       format_amount(reason.resource, reason.limit), std::round(reason.share * 1e4) / 100,
-      figure(reason.resource, reason.used), figure(reason.resource, reason.needed));
+      figure(reason.resource, reason.used), figure(reason.resource, reason.needed),
+      reason.held_for ? " of what is held for " + name(*reason.held_for) : "");
 }
 
 std::string lead_in(const std::string& clause) { return clause.empty() ? "" : clause + "; "; }
@@ -225,10 +262,6 @@ std::string sentence(const Regrouping& reason, const Namer& /*name*/) {
 }
 
 std::string outlook(const NoRoom& reason, const Namer& name) {
-  const auto whole_seconds = [](Duration span) {
-    return format_duration(
-        span < std::chrono::seconds(1) ? span : std::chrono::floor<std::chrono::seconds>(span));
-  };
   if (reason.gang && reason.gang->even_if_empty) {
     return "ask for fewer or smaller tasks, loosen its rules, or add nodes";
   }
@@ -237,8 +270,10 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
                    whole_seconds(*reason.held.starts_in));
   }
   if (const auto& hold = reason.own_hold) {
-    const std::string held = "room is held for it on " +
-                             (hold->nodes == 1 ? quote(hold->node) : counted(hold->nodes, "node"));
+    const std::string held =
+        compose("{}room is held for it on {}",
+                hold->is_senior ? "it keeps its turn against later work, and " : "",
+                hold->nodes == 1 ? quote(hold->node) : counted(hold->nodes, "node"));
     if (!hold->starts_in) return held + " as tasks end there, and smaller tasks would start sooner";
     return compose("{}, where time limits free it within {}", held,
                    whole_seconds(*hold->starts_in));
@@ -246,12 +281,16 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
   if (reason.lacks.empty() && reason.at_max_tasks == 0 && reason.held.nodes == 0) {
     return "it goes on when that changes, or with fewer or smaller tasks";
   }
+  if (reason.is_shut_out) {
+    return "no room is held for it, since it does not fit beside the guarantees that other queues "
+           "are using; it starts when they use less, or sooner with smaller tasks";
+  }
   if (reason.ahead) {
     return compose("{} is first in its queue, so a higher priority or smaller tasks would help",
                    name(*reason.ahead));
   }
   if (reason.hold_lifted) {
-    return "its hold gained nothing for max_hold and is lifted until a task ends, and smaller "
+    return "its hold gained nothing for max_hold and is lifted for as long again, and smaller "
            "tasks would start sooner";
   }
   return "it starts when tasks end, and smaller tasks would start sooner";
@@ -279,8 +318,9 @@ std::string sentence(const NoRoom& reason, const Namer& name) {
                       gang->even_if_empty ? ", even on empty nodes" : " now",
                       gang->fit > 0 ? "beside those, " : "");
   }
-  return compose("{}{} needs {}, but {}; {}", lead_in(reason.little_weight), subject,
-                 listed(reason.needed), listed(std::move(causes)), outlook(reason, name));
+  return compose("{}{} needs {}, but {}; {}{}", lead_in(reason.little_weight), subject,
+                 listed(reason.needed), listed(std::move(causes)), outlook(reason, name),
+                 tell(reason.precedence, name));
 }
 
 std::string name_by_id(JobId id) { return "job " + to_string(id); }

@@ -29,6 +29,30 @@ struct ClosedNodes {
 enum class LimitKey : std::uint8_t { kMax, kUserMax, kUserLimitFactor, kMinUserShare, kLabelMax };
 NAMES_OF(LimitKey, "max", "user_max", "user_limit_factor", "min_user_share", "label_max");
 
+// What is claimed for the job itself.
+struct OwnClaim {
+  std::string node;  // The first, if it is on nodes.
+  std::int64_t nodes = 1;
+  std::optional<Duration> starts_in;
+  bool is_senior = false;
+};
+
+// How the job's queue, or its user in the leaf, stands beside one that goes before it.
+struct Precedence {
+  struct Side {
+    std::string name;
+    double used = 0;
+    std::optional<double> share;
+    double part_of_due = 1;  // What it has had lately.
+  };
+
+  bool is_of_users = false;
+  std::string resource;
+  Side own;
+  std::optional<Side> ahead;
+  JobId first{};  // The job that waits first there.
+};
+
 // A limit on what a queue, or one user in it, may hold.
 struct OverLimit {
   std::string queue;
@@ -41,6 +65,7 @@ struct OverLimit {
   LimitKey key = LimitKey::kMax;
   std::string label;                // Of a label_max.
   std::int64_t others_waiting = 0;  // The users for whom a min_user_share keeps room.
+  std::optional<OwnClaim> own_claim;
 };
 
 struct Objections {
@@ -79,6 +104,7 @@ struct MastersAtLimit {
   double limit = 0;
   double used = 0;
   double needed = 0;
+  std::optional<JobId> held_for;
 };
 
 // Reserving more would take the CPU from other queues' shared tasks.
@@ -123,11 +149,6 @@ struct NoRoom {
     JobId job{};  // Whose hold starts last.
     std::optional<Duration> starts_in;
   };
-  struct OwnHold {
-    std::string node;
-    std::int64_t nodes = 1;
-    std::optional<Duration> starts_in;
-  };
   // The rest then says what stops the first task that does not fit.
   struct Gang {
     std::int64_t size = 0;
@@ -142,8 +163,10 @@ struct NoRoom {
   std::map<std::string, Lack> lacks;
   std::int64_t at_max_tasks = 0;
   Held held;
-  std::optional<OwnHold> own_hold;
+  std::optional<OwnClaim> own_hold;
   bool hold_lifted = false;
+  bool is_shut_out = false;  // It does not fit beside the guarantees that other queues use.
+  std::vector<Precedence> precedence;
   std::optional<JobId> ahead;  // The first job in its leaf, if that is another.
   std::string little_weight;   // What the source of its queue's weight has to say.
 };

@@ -12,23 +12,18 @@
 #include "base/id_table.h"
 #include "base/tally.h"
 #include "core/model/job.h"
+#include "core/sched/ledger/claim.h"
 #include "core/sched/ledger/places.h"
 #include "core/sched/ledger/room.h"
 #include "core/sched/ledger/shape_table.h"
 
 namespace heddle {
 
-constexpr Time kNoEnd = Time::max();
 // How long a task waits for one of its prefer_nodes while another node has room.
 constexpr Duration kLocalityWait = std::chrono::seconds(3);
 
-// A job's position in the ledger. It passes to another job once this one has left.
-using JobSlot = std::uint32_t;
-
-struct Spot {
-  std::uint32_t group = 0;
-  NodeId node{};
-};
+// The position of one user's account in one leaf. It passes to another once they have no job there.
+using MemberSlot = std::uint32_t;
 
 // All the tasks of one group.
 struct Request {
@@ -40,6 +35,10 @@ struct Request {
   bool is_idle = false;
   bool is_stuck = false;  // Its rules leave it no node until some task starts or ends.
   std::int64_t running = 0;
+  // Its first so many unfinished tasks have had their one chance to skip the test of ranks.
+  std::int64_t rank_skips = 0;
+  // It has never been preempted down to fewer running tasks than these.
+  std::int64_t never_preempted = kUnlimited;
   bool is_listed = false;  // Its tasks may be placed.
   bool has_rules = false;  // Or preferences, or tags.
   // Set while it is listed. A gang has its turn by its first group.
@@ -49,10 +48,19 @@ struct Request {
   Tally<Place> spread_places;
 };
 
+// For how long a job's claims have gained nothing.
+struct Stall {
+  Time since;
+  Time lapses_at = kNoEnd;  // None while it has no claim, or one with a known start.
+  bool is_claiming = false;
+  int lapses = 0;  // Since a task of the job last started.
+};
+
 // What one job has and wants.
 struct JobAccount {
   std::shared_ptr<const Job> job;  // Null while the slot is unused.
   QueueId queue{};
+  MemberSlot member = 0;
   std::int64_t priority = 0;
   std::int64_t aged_priority = 0;
   double rank = 0;  // In a `turnaround` leaf.
@@ -67,6 +75,12 @@ struct JobAccount {
   Room pending;  // Of the tasks that may be placed.
   std::int64_t running_masters = 0;
   std::int64_t gang_size = 0;  // 0 for a job that is no gang.
+  bool is_senior = false;      // See Seniority, for these three.
+  bool is_on_credit = false;
+  Time unseated_until = Time::min();
+  Stall stall;
+  std::optional<JobId> yields_to;      // The older job that its master was evicted for.
+  std::optional<NodeId> workers_node;  // The only one for its workers, if its master must keep off.
   // The nodes of its tasks, by serial, if one of them can cost it the others.
   IdTable<std::uint64_t, NodeId> members;
 
@@ -80,7 +94,8 @@ struct JobAccount {
 
   Room gang_room;
   std::vector<Spot> spots_if_empty;
-  bool is_misfit = false;  // A gang that even empty nodes could not take.
+  std::vector<Spot> claimed_spots;  // Where room was last held for it, in an order that can start.
+  bool is_misfit = false;           // A gang that even empty nodes could not take.
 
   [[nodiscard]] std::int64_t worker_millicores_on(NodeId node) const {
     const std::int64_t* const named = worker_millicores.find(node);
@@ -109,6 +124,38 @@ struct JobAccount {
   }
 };
 
+// How a queue, or a user in a leaf, stands with its siblings by past use. UsageMemory works it out.
+struct Balance {
+  double used = 0;   // Dominant-resource seconds, with the whole cluster as the unit.
+  double lead = 0;   // What it has used, less its due.
+  double ratio = 1;  // What it has used, over its due.
+  // A part of the cluster that is added to its use when it is put in order.
+  double handicap = 0;
+
+  // Within this, a difference is only the rounding of whole tasks.
+  static constexpr double kEven = 0.02;
+  [[nodiscard]] bool is_ahead() const { return ratio > 1 + kEven; }
+  [[nodiscard]] bool is_behind() const { return ratio < 1 - kEven; }
+};
+
+// One user in one leaf.
+struct MemberAccount {
+  Room used;
+  QueueId queue{};
+  std::int64_t jobs = 0;  // 0 while the slot is unused.
+  std::int64_t waiting_jobs = 0;
+  double weight = 1;
+  double task_size = 0;  // As in QueueAccount.
+  Balance balance;
+  std::string name;
+};
+
+// A running task that has a time limit.
+struct Ending {
+  JobSlot job = 0;
+  Spot spot;
+};
+
 struct UserAccount {
   Room used;
   Room masters;
@@ -135,6 +182,7 @@ struct QueueAccount {
   bool divides_among_users = false;  // A leaf with a user_limit_factor or a min_user_share.
   bool limits_labels = false;        // It, or a queue above it, has a label_max.
   bool limits_jobs = false;          // It, or a queue above it, limits the running jobs.
+  bool limits_room = false;          // It limits what it, a user or a label may have.
   bool is_stirred = false;
   // Its weight and its siblings' are counted in this, which keeps the heaviest within range.
   double weight_unit = 1;
@@ -158,6 +206,14 @@ struct QueueAccount {
   std::map<std::string, std::map<JobId, JobSlot>> waiting;
   std::vector<LabelAccount> labels;
   std::int64_t made_children = 0;
+  std::vector<LimitClaim> claims;                        // On its own limits.
+  std::map<std::pair<Time, AttemptId>, Ending> endings;  // Kept only if it limits room.
+
+  // In a leaf: the dominant share of the latest task or gang to wait or to start.
+  double task_size = 0;
+  // As of the last sample of use.
+  Balance balance;
+  Room share;
 
   [[nodiscard]] const UserAccount& user(const std::string& name) const;
 };
@@ -178,28 +234,10 @@ struct Site {
   bool is_exclusive = false;
   Tally<std::string> tags;
   Tally<std::string> avoided;
-  // The groups that preemption is freeing room for here.
-  std::vector<std::pair<std::shared_ptr<const Job>, std::uint32_t>> promised;
+  Room masters;
 };
 
 // A node's tasks, in the order in which their time limits run out.
 using NodeTasks = std::vector<Task>;
-
-// Room on one node, kept for waiting tasks of one job.
-struct Hold {
-  JobId owner{};
-  JobSlot job = 0;  // Good only during the round.
-  std::uint32_t group = 0;
-  NodeId node{};
-  Room room;
-  // When enough time limits will have run out. Without one, the room is kept as it frees.
-  std::optional<Time> start;
-  Time end = kNoEnd;
-  Room spare;            // What the node has beside it at its start.
-  bool is_firm = false;  // Preemption frees it, so nobody passes it and it is never lifted.
-
-  // Whether a task that starts now and runs until `until` is still there at the hold's start.
-  [[nodiscard]] bool meets(Time until) const { return !start || until > *start; }
-};
 
 }  // namespace heddle

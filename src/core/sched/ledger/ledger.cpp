@@ -53,11 +53,23 @@ void Ledger::set_node(NodeId id, const NodeSpec& spec, Presence presence) {
 JobSlot Ledger::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
   const JobSlot slot = jobs.allocate();
   slots.add(job->id, slot);
-  jobs[slot] = {.job = std::move(job), .queue = queue_id};
+  const MemberSlot member = join(queue_id, job->owner.name);
+  jobs[slot] = {.job = std::move(job), .queue = queue_id, .member = member};
   for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
   shape_requests(jobs[slot]);
   note_if_seeker(slot);
   return slot;
+}
+
+MemberSlot Ledger::join(QueueId leaf, const std::string& user) {
+  const auto [known, is_new] = member_slots.try_emplace({leaf, user});
+  if (is_new) {
+    known->second = members.allocate();
+    members[known->second] = {
+        .queue = leaf, .weight = cluster.at(leaf).rules.weight_of_user(user), .name = user};
+  }
+  ++members[known->second].jobs;
+  return known->second;
 }
 
 void Ledger::note_if_seeker(JobSlot slot) {
@@ -74,6 +86,10 @@ void Ledger::remove_job(JobSlot slot) {
   list_requests(job);
   count_as_running(job, false);
   for (const QueueId above : queue(job.queue).lineage) --queue(above).jobs;
+  if (--members[job.member].jobs == 0) {
+    member_slots.erase({job.queue, job.job->owner.name});
+    members.free(job.member);
+  }
   slots.erase(job.job->id);
   seekers.erase(slot);
   job = {};
@@ -124,14 +140,34 @@ void Ledger::list_requests(JobAccount& job) {
     }
     need.passes_holds = passes;
     need.opens_job = opens;
-    if (has_turn && !request.shape_class) request.shape_class = shapes.join(need);
+    if (has_turn && !request.shape_class) {
+      request.shape_class = shapes.join(need);
+      note_task_size(job, group);
+    }
     if (request.is_listed) pending += need.shape * count_allowed(*this, job, group);
   }
+  if (passes && pending != Room{}) {
+    lone_masters.emplace(job.job->id, slots.at(job.job->id));
+    ++lone_changes;
+  } else if (!lone_masters.empty()) {
+    lone_changes += lone_masters.erase(job.job->id);
+  }
+  if (pending != job.pending) note_pending(job, pending);
+}
+
+void Ledger::note_pending(JobAccount& job, const Room& pending) {
+  const bool waits = pending[kSlotKind] > 0;
+  const bool waited = job.pending[kSlotKind] > 0;
   const Room more = pending - std::exchange(job.pending, pending);
   for (const QueueId above : queue(job.queue).lineage) queue(above).pending += more;
-  if (queue(job.queue).divides_among_users && cluster.at(job.queue).rules.min_user_share) {
-    note_if_waiting(job, pending != Room{});
-  }
+  if (waits == waited) return;
+  members[job.member].waiting_jobs += waits ? 1 : -1;
+  if (cluster.at(job.queue).rules.min_user_share) note_if_waiting(job, waits);
+}
+
+void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {
+  queue(job.queue).task_size = members[job.member].task_size =
+      dominant(job.gang_size > 0 ? job.gang_room : job.groups[group].need.shape).second;
 }
 
 void Ledger::note_if_waiting(const JobAccount& job, bool waits) {
@@ -168,6 +204,11 @@ void Ledger::add_task(NodeId node, const Task& task) {
       std::ranges::any_of(job.groups, [](const Request& each) { return each.need.is_master; })) {
     job.members[task.id.serial] = node;
   }
+  for (const QueueId above : queue(job.queue).lineage) {
+    if (task.end == kNoEnd || !queue(above).limits_room) continue;
+    queue(above).endings[{task.end, task.id}] = {.job = task.job,
+                                                 .spot = {.group = task.group, .node = node}};
+  }
   charge(node, task.job, task.group, 1);
 }
 
@@ -178,6 +219,9 @@ Task Ledger::remove_task(NodeId node, AttemptId id) {
   NodeTasks& there = tasks[raw(node)];
   there.erase(there.begin() + (found - there.data()));
   jobs[task.job].members.erase(id.serial);
+  for (const QueueId above : queue(jobs[task.job].queue).lineage) {
+    if (task.end != kNoEnd && queue(above).limits_room) queue(above).endings.erase({task.end, id});
+  }
   charge(node, task.job, task.group, -1);
   return task;
 }
@@ -227,7 +271,11 @@ void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t
   request.running += count;
   const Room room = request.need.shape * count;
   job.used += room;
-  if (request.need.is_master) job.running_masters += count;
+  members[job.member].used += room;
+  if (request.need.is_master) {
+    job.running_masters += count;
+    sites[raw(node)].masters += room;
+  }
   if (request.is_idle) idle_tasks += count;
   const bool has_named = request.need.shape.kinds() >> kFirstNamedKind != 0;
   for (const QueueId above : queue(job.queue).lineage) {

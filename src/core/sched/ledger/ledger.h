@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -41,6 +42,8 @@ struct Ledger : QueueTree {
   [[nodiscard]] const Task* find_task(NodeId node, AttemptId id) const {
     return const_cast<Ledger*>(this)->find_task(node, id);
   }
+  // The task or gang is the latest to wait or to start in its leaf.
+  void note_task_size(const JobAccount& job, std::uint32_t group);
   // For trials. Each counts `count` tasks, which may be negative, in more figures than the one
   // before.
   void count_for_rules(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count);
@@ -69,9 +72,16 @@ struct Ledger : QueueTree {
   std::array<double, kKinds> part_per_unit{};
   Slab<JobAccount> jobs;
   IdMap<JobId, JobSlot> slots;
+  Slab<MemberAccount> members;
+  std::map<std::pair<QueueId, std::string>, MemberSlot> member_slots;
+  // The jobs that run nothing but their master, and wait for a worker.
+  std::map<JobId, JobSlot> lone_masters;
+  std::uint64_t lone_changes = 0;  // Counts the times that one of them was listed, or left.
   ShapeTable shapes;
 
  private:
+  MemberSlot join(QueueId leaf, const std::string& user);
+  void note_pending(JobAccount& job, const Room& pending);
   void note_if_waiting(const JobAccount& job, bool waits);
 };
 

@@ -7,31 +7,54 @@
 namespace heddle {
 namespace {
 
-// Asks `check` about what is `taken` of one of the queue's limits, and again after adding each hold
-// that binds the candidate and that `counts` toward the limit.
+// Asks `check` about what is `taken` of one of the queue's limits, and again after adding each
+// claim that binds the candidate: the holds that `counts` takes, and the claims on the limit
+// itself.
 template <class Counts, class Check>
-std::optional<Breach> check_with_holds(const Ledger& ledger, const Candidate& candidate,
-                                       QueueId queue, UserAccount taken, const Counts& counts,
-                                       const Check& check) {
-  if (std::optional<Breach> breach = check(taken)) return breach;
-  for (const Hold& hold : candidate.holds) {
-    const JobAccount& holder = ledger.jobs[hold.job];
-    const bool binds = (hold.is_firm || !candidate.need.passes_holds) && holder.job &&
-                       &holder != &candidate.job && hold.meets(candidate.until);
-    if (!binds || !ledger.is_within(holder.queue, queue) || !counts(hold)) continue;
-    taken.used += hold.room;
-    taken.running_jobs += holder.has_started ? 0 : 1;
-    if (std::optional<Breach> breach = check(taken)) {
-      breach->held_for = hold.owner;
-      return breach;
+std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& candidate,
+                                        QueueId queue, Limit limit, std::string_view name,
+                                        UserAccount taken, const Counts& counts,
+                                        const Check& check) {
+  std::optional<Breach> breach = check(taken);
+  const auto add = [&](const Claim& claim, const Room& room, bool lasts) {
+    const JobAccount& owner = ledger.jobs[claim.job];
+    taken.used += room;
+    taken.running_jobs += owner.has_started ? 0 : 1;
+    if (owner.groups[claim.group].need.is_master) taken.masters += room;
+    breach = check(taken);
+    if (!breach) return;
+    breach->held_for = claim.owner;
+    breach->held_from = claim.start;
+    breach->lasts = lasts;
+  };
+  const auto binds = [&](const Claim& claim, bool is_firm) {
+    const JobAccount& owner = ledger.jobs[claim.job];
+    if (breach || !owner.job || owner.job->id != claim.owner) return false;
+    // Its own start makes its claim needless, unless it waits for more than it has claimed.
+    if (&owner == &candidate.job)
+      return is_firm && owner.pending[kSlotKind] > claim.room[kSlotKind];
+    return (is_firm || !candidate.passes_claims) && claim.meets(candidate.until);
+  };
+  bool lasts = true;
+  for (const LimitClaim& claim : ledger.queue(queue).claims) {
+    if (candidate.heeds_claims && claim.on.limit == limit && claim.on.name == name &&
+        binds(claim, /*is_firm=*/false) && !(claim.lasts && candidate.job.is_senior)) {
+      lasts = lasts && claim.lasts;
+      add(claim, claim.room - claim.freed, lasts);
     }
   }
-  return std::nullopt;
+  for (const Hold& hold : candidate.holds) {
+    if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue) &&
+        counts(hold)) {
+      add(hold, hold.room, /*lasts=*/false);
+    }
+  }
+  return breach;
 }
 
 // Of a limit that allows `most`, of which `taken` is gone.
-std::optional<Breach> check_room(Breach::Of limit, QueueId queue, const Room& most,
-                                 const Room& taken, const Room& shape) {
+std::optional<Breach> check_room(Limit limit, QueueId queue, const Room& most, const Room& taken,
+                                 const Room& shape) {
   const std::optional<Kind> kind = shape.lack_in(most - taken);
   if (!kind) return std::nullopt;
   return Breach{.limit = limit,
@@ -54,64 +77,58 @@ Room masters_limit(const Ledger& ledger, QueueId queue, bool of_user) {
   return limit;
 }
 
-// `taken` is of the whole queue, or of the one user in it.
-std::optional<Breach> check(const Ledger& ledger, QueueId queue, const std::string* user,
-                            const Need& need, const UserAccount& taken) {
-  const bool of_user = user != nullptr;
+// Of one limit on jobs, masters or room. `taken` is of the whole queue, or of that user in it.
+std::optional<Breach> check(const Ledger& ledger, QueueId queue, Limit limit,
+                            const std::string& user, const Need& need, const UserAccount& taken) {
+  const bool of_user = is_on_user(limit);
+  if (is_on_room(limit)) {
+    const QueueAccount& account = ledger.queue(queue);
+    return check_room(limit, queue, of_user ? account.user_limit : account.limit, taken.used,
+                      need.shape);
+  }
+  if (limit == Limit::kMasters || limit == Limit::kUserMasters) {
+    // Masters that filled a queue would all wait for workers for ever. Its first is always let in.
+    if (!need.is_master || taken.masters[kSlotKind] == 0) return std::nullopt;
+    std::optional<Breach> breach =
+        check_room(limit, queue, masters_limit(ledger, queue, of_user), taken.masters, need.shape);
+    if (breach) breach->lack = 0;  // Nobody is preempted for it.
+    return breach;
+  }
   const QueueSpec& spec = ledger.cluster.at(queue);
-  const QueueAccount& account = ledger.queue(queue);
   const std::optional<std::int64_t> jobs =
-      of_user ? spec.max_running_jobs_of(*user) : spec.max_running_jobs;
-  if (need.opens_job && jobs && taken.running_jobs >= *jobs) {
-    return Breach{.limit = of_user ? Breach::Of::kUserJobs : Breach::Of::kJobs,
-                  .queue = queue,
-                  .most = *jobs};
+      of_user ? spec.max_running_jobs_of(user) : spec.max_running_jobs;
+  if (!need.opens_job || !jobs || taken.running_jobs < *jobs) return std::nullopt;
+  return Breach{.limit = limit, .queue = queue, .most = *jobs};
+}
+
+UserAccount taken_of(const QueueAccount& queue, Limit limit, const std::string& user) {
+  if (is_on_user(limit)) return queue.user(user);
+  return {.used = queue.used, .masters = queue.masters, .running_jobs = queue.running_jobs};
+}
+
+// Of the first limit of this kind above the job.
+std::optional<Breach> check_lineage(const Ledger& ledger, const Candidate& candidate, Limit limit) {
+  const bool of_user = is_on_user(limit);
+  for (const QueueId queue : ledger.queue(candidate.job.queue).lineage) {
+    const QueueAccount& account = ledger.queue(queue);
+    if (of_user ? !account.limits_users : limit == Limit::kMax && !account.limits_room) continue;
+    const std::string& user = candidate.job.job->owner.name;
+    std::optional<Breach> breach = check_with_claims(
+        ledger, candidate, queue, limit, of_user ? user : std::string_view(),
+        taken_of(account, limit, user),
+        [&](const Hold& hold) {
+          // A master that waits for a node keeps no other from taking its place.
+          if (limit == Limit::kMasters && !hold.is_firm && !ledger.jobs[hold.job].is_senior) {
+            return false;
+          }
+          return !of_user || ledger.jobs[hold.job].job->owner.name == user;
+        },
+        [&](const UserAccount& taken) {
+          return check(ledger, queue, limit, user, candidate.need, taken);
+        });
+    if (breach) return breach;
   }
-  return check_room(of_user ? Breach::Of::kUserMax : Breach::Of::kMax, queue,
-                    of_user ? account.user_limit : account.limit, taken.used, need.shape);
-}
-
-// Of the whole queue's limits, or of those on the one user in it.
-std::optional<Breach> check_candidate(const Ledger& ledger, const Candidate& candidate,
-                                      QueueId queue, const std::string* user) {
-  const QueueAccount& account = ledger.queue(queue);
-  return check_with_holds(
-      ledger, candidate, queue,
-      user != nullptr ? account.user(*user)
-                      : UserAccount{.used = account.used, .running_jobs = account.running_jobs},
-      [&](const Hold& hold) {
-        return user == nullptr || ledger.jobs[hold.job].job->owner.name == *user;
-      },
-      [&](const UserAccount& taken) { return check(ledger, queue, user, candidate.need, taken); });
-}
-
-// The room that preemption is freeing for other jobs' masters.
-Room claimed_for_masters(const Ledger& ledger, const Candidate& candidate, QueueId queue,
-                         const std::string* user) {
-  Room room;
-  for (const Hold& hold : candidate.holds) {
-    const JobAccount& holder = ledger.jobs[hold.job];
-    if (hold.is_firm && holder.job && &holder != &candidate.job &&
-        (user == nullptr || holder.job->owner.name == *user) && holder.groups[0].need.is_master &&
-        holder.groups[0].waiting > 0 && ledger.is_within(holder.queue, queue)) {
-      room += hold.room;
-    }
-  }
-  return room;
-}
-
-// Masters that filled a queue would all wait for workers for ever. Its first is always let in.
-std::optional<Breach> check_masters(const Ledger& ledger, QueueId queue, const Need& need,
-                                    const std::string* user = nullptr, const Room& held = {}) {
-  if (!need.is_master) return std::nullopt;
-  const Room masters = held + (user == nullptr ? ledger.queue(queue).masters
-                                               : ledger.queue(queue).user(*user).masters);
-  if (masters[kSlotKind] == 0) return std::nullopt;
-  std::optional<Breach> breach =
-      check_room(user == nullptr ? Breach::Of::kMasters : Breach::Of::kUserMasters, queue,
-                 masters_limit(ledger, queue, user != nullptr), masters, need.shape);
-  if (breach) breach->lack = 0;  // Nobody is preempted for it.
-  return breach;
+  return std::nullopt;
 }
 
 std::vector<Spot> spots_of(const Ledger& ledger, const JobAccount& job) {
@@ -150,7 +167,7 @@ std::optional<Breach> find_factor_breach(const Ledger& ledger, const JobAccount&
   for (Kind kind = 0; kind < kKinds; ++kind) {
     const std::int64_t lack = user.used[kind] + held[kind] + need.shape[kind] - limit[kind];
     if (need.shape[kind] == 0 || lack <= 0 || is_exempt(job, need, user, held, kind)) continue;
-    return Breach{.limit = Breach::Of::kUserFactor,
+    return Breach{.limit = Limit::kUserFactor,
                   .queue = leaf,
                   .kind = kind,
                   .most = limit[kind],
@@ -169,11 +186,8 @@ bool could_use(const Ledger& ledger, const std::map<JobId, JobSlot>& waiting, Ki
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
       if (!job.groups[group].shape_class || job.groups[group].is_idle) continue;
       const Need need = job.need_at_once(group);
-      if (need.shape[kind] > 0 && !find_breach(ledger, {job, need}) &&
-          !find_factor_breach(ledger, job, job.queue, need, {}) &&
-          !find_asked_label_breach(ledger, {job, need}, group)) {
-        return true;
-      }
+      const Candidate candidate{.job = job, .need = need, .heeds_user_share = false};
+      if (need.shape[kind] > 0 && !find_breach(ledger, candidate, group)) return true;
     }
     if (++asked == kMostJobsAsked) break;
   }
@@ -197,16 +211,16 @@ std::set<std::string> find_waiting(const Ledger& ledger, QueueId leaf, Kind kind
 
 std::optional<Breach> check_label(QueueId queue, const LabelAccount& account, const Room& taken,
                                   const Room& room) {
-  auto breach = check_room(Breach::Of::kLabelMax, queue, account.limit, taken, room);
+  auto breach = check_room(Limit::kLabelMax, queue, account.limit, taken, room);
   if (breach) breach->label = &account;
   return breach;
 }
 
-std::optional<Breach> check_label_with_holds(const Ledger& ledger, const Candidate& candidate,
-                                             QueueId queue, const LabelAccount& account,
-                                             const Room& room) {
-  return check_with_holds(
-      ledger, candidate, queue, {.used = account.used},
+std::optional<Breach> check_label_with_claims(const Ledger& ledger, const Candidate& candidate,
+                                              QueueId queue, const LabelAccount& account,
+                                              const Room& room) {
+  return check_with_claims(
+      ledger, candidate, queue, Limit::kLabelMax, account.label, {.used = account.used},
       [&](const Hold& hold) { return account.is_among(ledger.nodes[hold.node].spec.labels); },
       [&](const UserAccount& taken) { return check_label(queue, account, taken.used, room); });
 }
@@ -238,40 +252,75 @@ std::optional<Breach> first_label_breach(const Ledger& ledger, QueueId leaf, con
   return std::nullopt;
 }
 
+// Of one that stands wherever the candidate starts, since its group asks for the label.
+std::optional<Breach> find_asked_label_breach(const Ledger& ledger, const Candidate& candidate,
+                                              std::uint32_t group) {
+  const JobAccount& job = candidate.job;
+  if (job.gang_size == 0 || candidate.need.shape[kSlotKind] < job.gang_size) {
+    return find_label_breach(ledger, candidate, job.job->spec.groups[group].labels);
+  }
+  return first_label_breach(ledger, job.queue, [&](QueueId queue, const LabelAccount& account) {
+    return check_label_with_claims(ledger, candidate, queue, account,
+                                   asked_at_once(job, group, account));
+  });
+}
+
 }  // namespace
 
 std::optional<Breach> find_queue_breach(const Ledger& ledger, QueueId queue, const Need& need) {
-  const QueueAccount& account = ledger.queue(queue);
-  const auto breach = check(ledger, queue, /*user=*/nullptr, need,
-                            {.used = account.used, .running_jobs = account.running_jobs});
-  return breach ? breach : check_masters(ledger, queue, need);
-}
-
-std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candidate) {
-  for (const QueueId queue : ledger.queue(candidate.job.queue).lineage) {
-    const QueueSpec& spec = ledger.cluster.at(queue);
-    const auto check_masters_of = [&](const std::string* user) {
-      return check_masters(ledger, queue, candidate.need, user,
-                           claimed_for_masters(ledger, candidate, queue, user));
-    };
-    std::optional<Breach> breach;
-    if (!spec.max.empty() || spec.max_running_jobs) {
-      breach = check_candidate(ledger, candidate, queue, /*user=*/nullptr);
-    }
-    if (!breach && candidate.need.is_master) breach = check_masters_of(/*user=*/nullptr);
-    if (!breach && ledger.queue(queue).limits_users) {
-      const std::string* const user = &candidate.job.job->owner.name;
-      breach = check_candidate(ledger, candidate, queue, user);
-      if (!breach && candidate.need.is_master) breach = check_masters_of(user);
-    }
-    if (breach) return breach;
+  for (const Limit limit : {Limit::kJobs, Limit::kMasters, Limit::kMax}) {
+    const UserAccount taken = taken_of(ledger.queue(queue), limit, {});
+    if (auto breach = check(ledger, queue, limit, {}, need, taken)) return breach;
   }
   return std::nullopt;
 }
 
+std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candidate,
+                                  std::uint32_t group) {
+  std::optional<Breach> breach;
+  const auto check_all = [&](Limit limit) {
+    if (!breach) breach = check_lineage(ledger, candidate, limit);
+  };
+  if (candidate.need.opens_job) {
+    check_all(Limit::kUserJobs);
+    check_all(Limit::kJobs);
+  }
+  if (candidate.need.is_master) {
+    check_all(Limit::kUserMasters);
+    check_all(Limit::kMasters);
+  }
+  check_all(Limit::kUserMax);
+  // One that only says that the cluster is full must not hide a narrower one.
+  std::optional<Breach> full;
+  if (breach && is_whole_cluster(ledger, *breach)) full.swap(breach);
+  if (!breach) breach = find_user_breach(ledger, candidate);
+  if (!breach) breach = find_asked_label_breach(ledger, candidate, group);
+  check_all(Limit::kMax);
+  return breach ? breach : full;
+}
+
+std::optional<Breach> find_max_breach(const Ledger& ledger, const Candidate& candidate) {
+  const std::optional<Breach> breach = check_lineage(ledger, candidate, Limit::kUserMax);
+  return breach ? breach : check_lineage(ledger, candidate, Limit::kMax);
+}
+
+LimitId limit_of(const Breach& breach, const JobAccount& job) {
+  LimitId id{.queue = breach.queue, .limit = breach.limit};
+  if (is_on_user(breach.limit)) id.name = job.job->owner.name;
+  if (breach.label != nullptr) id.name = breach.label->label;
+  return id;
+}
+
+bool counts_toward(const Ledger& ledger, const JobAccount& job, NodeId node, const LimitId& limit) {
+  if (!ledger.is_within(job.queue, limit.queue)) return false;
+  if (limit.limit == Limit::kLabelMax) {
+    return std::ranges::count(ledger.nodes[node].spec.labels, limit.name) > 0;
+  }
+  return !is_on_user(limit.limit) || job.job->owner.name == limit.name;
+}
+
 std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, const Room& shape,
                                           bool fixed_only) {
-  const std::string anybody;
   for (const QueueId queue : ledger.queue(leaf).lineage) {
     const QueueSpec& spec = ledger.cluster.at(queue);
     for (const bool of_user : {false, true}) {
@@ -281,7 +330,8 @@ std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, co
           need.shape[kind] = 0;
         }
       }
-      if (auto breach = check(ledger, queue, of_user ? &anybody : nullptr, need, {})) return breach;
+      const Limit limit = of_user ? Limit::kUserMax : Limit::kMax;
+      if (auto breach = check(ledger, queue, limit, {}, need, {})) return breach;
     }
   }
   return std::nullopt;
@@ -292,8 +342,11 @@ std::optional<Breach> find_move_breach(const Ledger& ledger, const JobAccount& j
   for (const QueueId queue : ledger.queue(leaf).lineage) {
     if (ledger.is_within(job.queue, queue)) break;
     if (auto breach = find_queue_breach(ledger, queue, need)) return breach;
-    const UserAccount& user = ledger.queue(queue).user(job.job->owner.name);
-    if (auto breach = check(ledger, queue, &job.job->owner.name, need, user)) return breach;
+    const std::string& name = job.job->owner.name;
+    for (const Limit limit : {Limit::kUserJobs, Limit::kUserMax}) {
+      const UserAccount& user = ledger.queue(queue).user(name);
+      if (auto breach = check(ledger, queue, limit, name, need, user)) return breach;
+    }
   }
   // As one that runs nothing there yet, since a gang's own tasks would be taken off the user's.
   const JobAccount newcomer{
@@ -306,8 +359,8 @@ std::optional<Breach> find_move_breach(const Ledger& ledger, const JobAccount& j
 
 bool is_whole_cluster(const Ledger& ledger, const Breach& breach) {
   const QueueAccount& queue = ledger.queue(breach.queue);
-  const Room& limit = breach.limit == Breach::Of::kMax ? queue.limit : queue.user_limit;
-  return (breach.limit == Breach::Of::kMax || breach.limit == Breach::Of::kUserMax) &&
+  const Room& limit = breach.limit == Limit::kMax ? queue.limit : queue.user_limit;
+  return (breach.limit == Limit::kMax || breach.limit == Limit::kUserMax) &&
          limit[breach.kind] >= ledger.nodes.total()[breach.kind];
 }
 
@@ -358,7 +411,7 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
   const double equal = static_cast<double>(together) * weight / weights;
   if (others == 0 || static_cast<double>(used) < equal) return std::nullopt;
   const double tasks = std::ceil(std::max(least, equal) / static_cast<double>(task));
-  return Breach{.limit = Breach::Of::kUserShare,
+  return Breach{.limit = Limit::kUserShare,
                 .queue = job.queue,
                 .kind = kind,
                 .most = std::min(whole_units(tasks * static_cast<double>(task)), used),
@@ -370,11 +423,18 @@ std::optional<Breach> find_user_breach(const Ledger& ledger, const Candidate& ca
   const JobAccount& job = candidate.job;
   if (!ledger.queue(job.queue).divides_among_users) return std::nullopt;
   const auto is_users = [&](const Hold& hold) {
-    return ledger.jobs[hold.job].job->owner.name == job.job->owner.name;
+    return ledger.jobs[hold.job].member == job.member;
   };
-  return check_with_holds(ledger, candidate, job.queue, {}, is_users, [&](const UserAccount& held) {
-    const auto breach = find_factor_breach(ledger, job, job.queue, candidate.need, held.used);
-    return breach ? breach : find_user_share_breach(ledger, job, candidate.need, held.used);
+  const auto check_as = [&](Limit limit, const auto& find) {
+    return check_with_claims(ledger, candidate, job.queue, limit, job.job->owner.name, {}, is_users,
+                             find);
+  };
+  const auto breach = check_as(Limit::kUserFactor, [&](const UserAccount& held) {
+    return find_factor_breach(ledger, job, job.queue, candidate.need, held.used);
+  });
+  if (breach || !candidate.heeds_user_share) return breach;
+  return check_as(Limit::kUserShare, [&](const UserAccount& held) {
+    return find_user_share_breach(ledger, job, candidate.need, held.used);
   });
 }
 
@@ -383,20 +443,8 @@ std::optional<Breach> find_label_breach(const Ledger& ledger, const Candidate& c
   const JobAccount& job = candidate.job;
   return first_label_breach(ledger, job.queue, [&](QueueId queue, const LabelAccount& account) {
     return account.is_among(labels)
-               ? check_label_with_holds(ledger, candidate, queue, account, candidate.need.shape)
+               ? check_label_with_claims(ledger, candidate, queue, account, candidate.need.shape)
                : std::nullopt;
-  });
-}
-
-std::optional<Breach> find_asked_label_breach(const Ledger& ledger, const Candidate& candidate,
-                                              std::uint32_t group) {
-  const JobAccount& job = candidate.job;
-  if (job.gang_size == 0) {
-    return find_label_breach(ledger, candidate, job.job->spec.groups[group].labels);
-  }
-  return first_label_breach(ledger, job.queue, [&](QueueId queue, const LabelAccount& account) {
-    return check_label_with_holds(ledger, candidate, queue, account,
-                                  asked_at_once(job, group, account));
   });
 }
 
@@ -419,17 +467,6 @@ std::optional<Breach> find_label_breach_of(const Ledger& ledger, const JobAccoun
                ? check_label(queue, account, account.used, room)
                : std::nullopt;
   });
-}
-
-Room pending_with_label(const JobAccount& job, const std::string& label) {
-  Room room;
-  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    const Request& request = job.groups[group];
-    if (request.is_listed && std::ranges::count(job.job->spec.groups[group].labels, label) > 0) {
-      room += request.need.shape * request.waiting;
-    }
-  }
-  return room;
 }
 
 }  // namespace heddle

@@ -17,30 +17,22 @@ struct Candidate {
   Time until = kNoEnd;
   // These count as used, or a task that passes a hold could use up the limit that the hold needs.
   std::span<const Hold> holds;
+  bool heeds_claims = false;   // So do the claims on the limits themselves.
+  bool passes_claims = false;  // But for those that preemption frees.
+  bool heeds_user_share = true;
 };
 
 // A limit that a candidate would break.
 struct Breach {
-  enum class Of : std::uint8_t {
-    kMax,
-    kUserMax,
-    kJobs,
-    kUserJobs,
-    kMasters,
-    kUserMasters,
-    kUserFactor,
-    kUserShare,
-    kLabelMax,
-    kCoreShare,  // See SharedCores.
-  };
-
-  Of limit = Of::kMax;
+  Limit limit = Limit::kMax;
   QueueId queue{};
   Kind kind = 0;
   std::int64_t most = 0;  // What the limit allows: of that resource, or of jobs.
   std::int64_t needed = 0;
   std::int64_t lack = 0;          // For kMax, kUserMax, kUserFactor and kLabelMax.
-  std::optional<JobId> held_for;  // Set if only that job's hold makes it one.
+  std::optional<JobId> held_for;  // Set if only that job's claim makes it one.
+  std::optional<Time> held_from;  // That claim's start. A task that ends by then may pass it.
+  bool lasts = true;              // It stands until something changes beneath the queue.
   std::int64_t for_others =
       0;  // For kUserShare, how many users wait. For kCoreShare, what is owed.
   const LabelAccount* label = nullptr;  // For kLabelMax.
@@ -48,8 +40,14 @@ struct Breach {
 
 // Of the limits that the queue itself puts on everybody, which stand until a task or a job ends.
 std::optional<Breach> find_queue_breach(const Ledger& ledger, QueueId queue, const Need& need);
-// Of a max, a user_max, or a limit on running jobs or masters above the job.
-std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candidate);
+// The first, in the order of Limit, that stops the group's next task or its gang on every node.
+std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candidate,
+                                  std::uint32_t group);
+// Of a max or a user_max above the job.
+std::optional<Breach> find_max_breach(const Ledger& ledger, const Candidate& candidate);
+LimitId limit_of(const Breach& breach, const JobAccount& job);
+// Whether a task of the job on that node counts toward the limit.
+bool counts_toward(const Ledger& ledger, const JobAccount& job, NodeId node, const LimitId& limit);
 // Of a limit that is below what must run at once. A fixed one is no part of the cluster.
 std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, const Room& shape,
                                           bool fixed_only);
@@ -75,9 +73,6 @@ std::optional<Breach> find_user_breach(const Ledger& ledger, const Candidate& ca
 // Of a label_max above the job, on a node with these labels. Only holds on such nodes count.
 std::optional<Breach> find_label_breach(const Ledger& ledger, const Candidate& candidate,
                                         const std::vector<std::string>& labels);
-// Of one that stands wherever the candidate starts, since its group asks for the label.
-std::optional<Breach> find_asked_label_breach(const Ledger& ledger, const Candidate& candidate,
-                                              std::uint32_t group);
 // Of one that is below what the job must have at once on nodes with a label that it asks for.
 std::optional<Breach> find_lasting_label_breach(const Ledger& ledger, const JobAccount& job,
                                                 std::uint32_t group);
@@ -86,8 +81,5 @@ std::optional<Breach> find_lasting_label_breach(const Ledger& ledger, const JobA
 std::optional<Breach> find_label_breach_of(const Ledger& ledger, const JobAccount& job,
                                            std::span<const Spot> spots, QueueId leaf,
                                            std::span<const QueueId> counted_in = {});
-
-// The room that the job's waiting tasks need on nodes with the label, since they ask for it.
-Room pending_with_label(const JobAccount& job, const std::string& label);
 
 }  // namespace heddle

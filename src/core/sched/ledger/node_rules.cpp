@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/sched/ledger/limits.h"
+#include "core/sched/ledger/master_room.h"
 
 namespace heddle {
 namespace {
@@ -49,12 +50,12 @@ bool meets_closed_nodes(const Ledger& ledger, const Job& job) {
   return !ledger.cluster.exclusive_labels.empty() || (ledger.has_node_managers && !job.spec.master);
 }
 
+}  // namespace
+
 bool could_take(const Ledger& ledger, const JobAccount& job, std::uint32_t group, NodeId id) {
   return ledger.nodes[id].could_take(job.groups[group].need.shape) &&
          !find_lasting_objection(ledger, *job.job, group, id);
 }
-
-}  // namespace
 
 bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others) {
   return std::ranges::find_first_of(some, others) != some.end();
@@ -73,21 +74,26 @@ bool clash(const GroupSpec& one, const GroupSpec& other) {
   return share_a_name(one.avoid, other.tags) || share_a_name(other.avoid, one.tags);
 }
 
-bool is_avoided(const Ledger& ledger, const JobAccount& job, const GroupSpec& wanted, NodeId node) {
+bool is_avoided(const Ledger& ledger, const GroupSpec& wanted, NodeId node) {
   if (wanted.avoid.empty() && wanted.tags.empty()) return false;
   const Site& site = ledger.sites[raw(node)];
-  return has_any(site.tags, wanted.avoid) || has_any(site.avoided, wanted.tags) ||
-         clashes_with_a_promise(site, job.job->id, wanted);
+  return has_any(site.tags, wanted.avoid) || has_any(site.avoided, wanted.tags);
 }
 
-bool clashes_with_a_promise(const Site& site, JobId job, const GroupSpec& wanted) {
-  return std::ranges::any_of(site.promised, [&](const auto& promise) {
-    return promise.first->id != job && clash(wanted, promise.first->spec.groups[promise.second]);
-  });
+bool clashes_with_hold(const Ledger& ledger, const GroupSpec& wanted, const Hold& hold) {
+  const std::shared_ptr<const Job>& owner = ledger.jobs[hold.job].job;
+  if ((wanted.avoid.empty() && wanted.tags.empty()) || !owner) return false;
+  for (std::uint32_t group = 0; group < owner->spec.groups.size(); ++group) {
+    if ((hold.groups & Hold::bit_of(group)) != 0 && clash(wanted, owner->spec.groups[group])) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool has_node_rules(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
-  return job.groups[group].has_rules || meets_closed_nodes(ledger, *job.job);
+  return job.groups[group].has_rules || job.yields_to || job.workers_node ||
+         meets_closed_nodes(ledger, *job.job);
 }
 
 std::optional<Objection> find_lasting_objection(const Ledger& ledger, const Job& job,
@@ -121,7 +127,9 @@ std::optional<Objection> find_objection(const Ledger& ledger, const JobAccount& 
   if (wanted.max_per_node && request.on_nodes.of(node) >= *wanted.max_per_node) {
     return Objection::kMaxPerNode;
   }
-  if (is_avoided(ledger, job, wanted, node)) return Objection::kAvoided;
+  if (request.need.is_master && would_block_workers(ledger, job, {.group = group, .node = node})) {
+    return Objection::kBlocksWorkers;
+  }
   if (!has_company(ledger, job, wanted, node)) return Objection::kLacksCompany;
   if (job.job->is_worker(group)) {
     if (const auto objection = find_workers_objection(ledger, job, group, node)) return objection;
@@ -129,6 +137,7 @@ std::optional<Objection> find_objection(const Ledger& ledger, const JobAccount& 
   if (find_label_breach(ledger, {job, request.need}, ledger.nodes[node].spec.labels)) {
     return Objection::kLabelMax;
   }
+  if (is_avoided(ledger, wanted, node)) return Objection::kAvoided;
   return std::nullopt;
 }
 
@@ -166,6 +175,7 @@ void find_possible_nodes(const Ledger& ledger, JobAccount& job) {
     }
   }
 
+  job.workers_node = find_workers_node(ledger, job);
   job.possible_places.clear();
   if (!spec.near || spec.gang || job.groups.size() == 1) return;
   for (const std::vector<NodeId>& nodes : ledger.places.members(*spec.near)) {

@@ -20,6 +20,7 @@ enum class Objection : std::uint8_t {
   kBlacklisted,
   kCoresAllNamed,
   kLabelMax,
+  kBlocksWorkers,
 };
 
 // Whether anything but room may keep the group's tasks off a node, as the cluster stands.
@@ -27,13 +28,16 @@ bool has_node_rules(const Ledger& ledger, const JobAccount& job, std::uint32_t g
 // Of the rules that no task's start or end changes.
 std::optional<Objection> find_lasting_objection(const Ledger& ledger, const Job& job,
                                                 std::uint32_t group, NodeId node);
-// The first rule that keeps the group's next task off the node.
+// Whether the node could take a task of the group, were it empty.
+bool could_take(const Ledger& ledger, const JobAccount& job, std::uint32_t group, NodeId id);
+// The first rule that keeps the group's next task off the node. kAvoided is tried last, so it means
+// that no other does.
 std::optional<Objection> find_objection(const Ledger& ledger, const JobAccount& job,
                                         std::uint32_t group, NodeId node);
-// Whether the group clashes with a task that is on the node, or for which room is being freed
-// there.
-bool is_avoided(const Ledger& ledger, const JobAccount& job, const GroupSpec& wanted, NodeId node);
-bool clashes_with_a_promise(const Site& site, JobId job, const GroupSpec& wanted);
+// Whether the group clashes with a task that is on the node.
+bool is_avoided(const Ledger& ledger, const GroupSpec& wanted, NodeId node);
+// Whether it clashes with a task that the room is held for.
+bool clashes_with_hold(const Ledger& ledger, const GroupSpec& wanted, const Hold& hold);
 // Whether either avoids a tag of the other.
 bool clash(const GroupSpec& one, const GroupSpec& other);
 bool has_tag(const GroupSpec& group, const std::string& tag);

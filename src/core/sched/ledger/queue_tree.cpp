@@ -34,6 +34,9 @@ void QueueTree::open_account(QueueId id) {
   account.limits_users = !spec.user_max.empty() || limits_users_jobs || account.divides_among_users;
   account.limits_jobs = spec.max_running_jobs || limits_users_jobs || parent.limits_jobs;
   account.limits_labels = !spec.label_max.empty() || parent.limits_labels;
+  account.limits_room = !spec.max.empty() || !spec.user_max.empty() || !spec.label_max.empty() ||
+                        account.divides_among_users;
+  if (!spec.min.empty()) guaranteed.insert(id);
   account.labels.reserve(spec.label_max.size());
   for (const auto& [label, quota] : spec.label_max) account.labels.push_back({.label = label});
 }
@@ -57,6 +60,7 @@ void QueueTree::remove_queue(QueueId id) {
          "only an empty queue that was made on demand goes");
   --queue(cluster.at(id).parent).made_children;
   by_path_.erase(cluster.at(id).path);
+  guaranteed.erase(id);
   cluster.queues[raw(id)] = {.is_leaf = false, .weight = 0, .origin = QueueOrigin::kVacant};
   queue(id) = {.is_stirred = queue(id).is_stirred};
   open_account(id);

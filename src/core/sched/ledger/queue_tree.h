@@ -37,6 +37,7 @@ class QueueTree {
 
   ClusterSpec cluster;
   std::vector<QueueAccount> queues;
+  std::set<QueueId> guaranteed;  // Those with a `min`.
   bool any_queue_preempts = false;
   bool needs_capacities = false;  // They are worked out only then.
 

@@ -276,16 +276,17 @@ Parts fill_to_limit(std::vector<Contender>& contenders,
 
 }  // namespace
 
-Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t priority) {
+Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t priority,
+                     const Room& demand) {
   const QueueRules& rules = ledger.cluster.at(job.queue).rules;
   if (rules.policy != Policy::kFair) return {.tier = -priority};
-  const double weight = demand_factor(ledger, rules, job.used + job.pending);
+  const double weight = demand_factor(ledger, rules, demand);
   if (rules.priority_mode == PriorityMode::kOrder) return {.tier = -priority, .weight = weight};
   const auto level = static_cast<double>(priority);
   return {.weight = level >= 0 ? weight * (1 + level) : weight / (1 - level)};
 }
 
-Standing standing_of(const Ledger& ledger, QueueId queue) {
+Standing standing_of(const Ledger& ledger, QueueId queue, Room demand) {
   const QueueSpec& spec = ledger.cluster.at(queue);
   if (spec.weight == 0) return {.tier = 1};
   const QueueAccount& account = ledger.queue(queue);
@@ -293,7 +294,6 @@ Standing standing_of(const Ledger& ledger, QueueId queue) {
       std::clamp(spec.weight / account.weight_unit, 1 / kWeightRange, kWeightRange);
   const QueueRules& parent = ledger.cluster.at(spec.parent).rules;
   if (parent.demand_weight == DemandWeight::kNone) return {.weight = weight};
-  Room demand = account.used + account.pending;
   demand.lower_to(account.limit);
   return {.weight = weight * demand_factor(ledger, parent, demand)};
 }

@@ -19,8 +19,9 @@ struct Standing {
   double weight = 1;      // Splits the room within a tier. Above 0.
 };
 
-Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t priority);
-Standing standing_of(const Ledger& ledger, QueueId queue);
+Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t priority,
+                     const Room& demand);
+Standing standing_of(const Ledger& ledger, QueueId queue, Room demand);
 
 // Of each resource, a part of the cluster from 0 to 1.
 using Parts = std::array<double, kKinds>;

@@ -1,50 +1,47 @@
 #include "core/sched/order/order.h"
 
 #include <algorithm>
-
-#include "core/sched/order/filling.h"
+#include <ranges>
 
 namespace heddle {
 namespace {
 
-constexpr std::int64_t kGuaranteedTier = -1;
 // Stepping over a job is far cheaper than taking it out of line and putting it back, but must not
 // be repeated for every placement of a large round.
 constexpr int kMostTimesPassed = 16;
 
 constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
 
-double use_in_lane(const Ledger& ledger, const QueueAccount& queue, Kind lane) {
-  const Kind beside = lane == kCoreKind ? kMemoryKind : lane;
-  const double use = std::max(ledger.part_of_cluster(queue.used, lane),
-                              ledger.part_of_cluster(queue.used, beside));
-  return lane < kFirstNamedKind ? use
-                                : std::max(use, ledger.dominant(queue.used_with_named).second);
+// Finding a leaf's eldest looks past no more jobs than these.
+constexpr int kMostUnseated = 256;
+
+Kind lane_of(const Ledger& ledger, const Turn& turn) {
+  const ShapeClass member = ledger.jobs[turn.job].groups[turn.group].shape_class.value();
+  Kind lane = 0;
+  while (!ledger.shapes.in_lane(lane)[member]) ++lane;
+  return lane;
 }
 
-// How much of its guarantee the queue uses, in that resource of the lane's of which it uses most.
-double part_of_guarantee(const QueueAccount& queue, Kind lane) {
-  double most = 0;
-  for (const Kind kind : {kMemoryKind, lane == kMemoryKind ? lane : kCoreKind, lane}) {
+// The classes of which a task would take the queue past its guarantee.
+ShapeSet past_guarantee(const Ledger& ledger, const QueueAccount& queue) {
+  ShapeSet past;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
     if (queue.guarantee[kind] == 0) continue;
-    most = std::max(
-        most, static_cast<double>(queue.used[kind]) / static_cast<double>(queue.guarantee[kind]));
+    past |= ledger.shapes.needing_more_than(kind, queue.guarantee[kind] - queue.used[kind]);
   }
-  return most;
+  return past;
 }
 
 }  // namespace
 
-Order::Summary Order::Entry::summary() const {
-  return {.shapes = shapes,
-          .within_share = within_share,
-          .shortest = shortest,
-          .oldest = oldest,
-          .tier = tier,
-          .use = level * weight,
-          .weight = weight,
-          .heaviest_weight = weight,
-          .heaviest = who};
+Order::Entry Order::entry_of(const OrderKey& key, double weight, Summary waiting) {
+  waiting.tier = key.tier;
+  waiting.use = key.level * weight;
+  waiting.weight = waiting.heaviest_weight = weight;
+  waiting.heaviest = key.who;
+  Entry entry{.key = key, .waiting = waiting};
+  entry.key.oldest = waiting.oldest;
+  return entry;
 }
 
 void Order::Summary::add(const Summary& other) {
@@ -71,6 +68,11 @@ void Order::touch(JobSlot job) {
   if (!std::exchange(jobs_[job].is_stale, true)) stale_jobs_.push_back(job);
 }
 
+void Order::touch_member(MemberSlot member) {
+  if (member >= members_.size()) members_.resize(member + 1);
+  if (!std::exchange(members_[member].is_stale, true)) stale_members_.push_back(member);
+}
+
 void Order::touch(QueueId queue) {
   if (std::exchange(queues_[raw(queue)].is_stale, true)) return;
   stale_queues_.push_back(queue);
@@ -79,7 +81,12 @@ void Order::touch(QueueId queue) {
 
 void Order::remove(const Ledger& ledger, JobSlot job) {
   const QueueId leaf = ledger.jobs[job].queue;
-  queues_[raw(leaf)].lanes[0].erase(jobs_[job].handle);
+  const MemberSlot member = ledger.jobs[job].member;
+  touch_member(member);
+  members_[member].jobs.erase(jobs_[job].handle);
+  // The user's slot may pass to another before the next settle().
+  queues_[raw(leaf)].lanes[0].erase(members_[member].handle);
+  set_age(leaf, jobs_[job], std::nullopt);
   touch(leaf);
 }
 
@@ -105,6 +112,12 @@ void Order::bar(QueueId queue, const ShapeSet& classes) {
   touch(queue);
 }
 
+void Order::bar_member(MemberSlot member, ShapeClass stopped) {
+  if (members_[member].barred.none()) barred_members_.push_back(member);
+  members_[member].barred.set(stopped);
+  touch_member(member);
+}
+
 void Order::mark_past_share(QueueId leaf, const ShapeSet& classes) {
   queues_[raw(leaf)].past_share |= classes;
   barring_.insert(leaf);
@@ -127,8 +140,13 @@ void Order::unbar(const Ledger& ledger, QueueId leaf) {
   }
 }
 
-void Order::end_round(Ledger& ledger) {
-  ++round_;
+void Order::end_pass(Ledger& ledger) {
+  ++pass_;
+  for (const MemberSlot member : barred_members_) {
+    members_[member].barred.reset();
+    touch_member(member);
+  }
+  barred_members_.clear();
   for (const JobSlot job : jobs_aside_) touch(job);
   jobs_aside_.clear();
   for (const QueueId leaf : spent_leaves_) {
@@ -147,12 +165,21 @@ void Order::settle(Ledger& ledger) {
       queue.barred &= ~changed;
       queue.past_share &= ~changed;
     }
+    for (const MemberSlot member : barred_members_) {
+      members_[member].barred &= ~changed;
+      touch_member(member);
+    }
   }
   for (const JobSlot job : stale_jobs_) {
     jobs_[job].is_stale = false;
     if (ledger.jobs[job].job) relist_job(ledger, job);
   }
   stale_jobs_.clear();
+  for (const MemberSlot member : stale_members_) {
+    members_[member].is_stale = false;
+    if (ledger.members[member].jobs > 0) relist_member(ledger, member);
+  }
+  stale_members_.clear();
   while (!stale_queues_.empty()) {
     std::ranges::pop_heap(stale_queues_);
     const QueueId id = stale_queues_.back();
@@ -165,33 +192,51 @@ void Order::settle(Ledger& ledger) {
 void Order::relist_job(const Ledger& ledger, JobSlot slot) {
   const JobAccount& job = ledger.jobs[slot];
   JobPlace& place = jobs_[slot];
-  Line& line = queues_[raw(job.queue)].lanes[0];
+  touch_member(job.member);
+  Line& line = members_[job.member].jobs;
   line.erase(place.handle);
-  touch(job.queue);
-  Entry entry{.level = job.rank, .oldest = job.job->id, .who = slot};
+  ShapeSet shapes;
   for (const Request& request : job.groups) {
-    if (request.shape_class) entry.shapes.set(*request.shape_class);
+    if (request.shape_class) shapes.set(*request.shape_class);
   }
-  if (entry.shapes.none() || place.declined_in == round_) return;
+  if (shapes.none()) {
+    set_age(job.queue, place, std::nullopt);
+    return;
+  }
+  const auto [key, weight] = key_of_job(ledger, slot);
+  if (!job.groups[0].is_idle) set_age(job.queue, place, Age{key.tier, job.rank, key.oldest, slot});
+  if (place.declined_in == pass_) return;
 
-  queues_[raw(job.queue)].spent &= ~entry.shapes;
-  entry.within_share = entry.shapes;
-  entry.shortest = job.job->spec.time_limit.value_or(Duration::max());
-  const Standing standing = standing_of(ledger, job, job.aged_priority);
-  entry.tier = standing.tier;
-  const QueueRules& rules = ledger.cluster.at(job.queue).rules;
-  if (rules.policy == Policy::kFair) {
-    entry.weight = standing.weight;
-    // A master alone does no work, so it does not put its job behind every newcomer.
-    entry.level =
-        job.groups[0].need.passes_holds ? 0 : ledger.dominant(job.used).second / standing.weight;
-  }
-  // The first might otherwise wait for the end of a job that it does not let go on.
-  if (!rules.backfill && job.has_started &&
-      (job.running_masters > 0 || ledger.queue(job.queue).limits_jobs)) {
-    entry.tier = -kUnlimited;
-  }
-  place.handle = line.insert(entry);
+  queues_[raw(job.queue)].spent &= ~shapes;
+  place.handle =
+      line.insert(entry_of(key, weight,
+                           {.shapes = shapes,
+                            .within_share = shapes,
+                            .shortest = job.job->spec.time_limit.value_or(Duration::max()),
+                            .oldest = key.oldest}));
+}
+
+void Order::set_age(QueueId leaf, JobPlace& place, const std::optional<Age>& age) {
+  if (place.age == age) return;
+  std::set<Age>& by_age = queues_[raw(leaf)].by_age;
+  if (by_age.empty()) waiting_leaves_.insert(leaf);
+  if (place.age) by_age.erase(*place.age);
+  if (age) by_age.insert(*age);
+  if (by_age.empty()) waiting_leaves_.erase(leaf);
+  place.age = age;
+}
+
+void Order::relist_member(const Ledger& ledger, MemberSlot slot) {
+  const MemberAccount& account = ledger.members[slot];
+  Member& member = members_[slot];
+  Line& line = queues_[raw(account.queue)].lanes[0];
+  line.erase(member.handle);
+  touch(account.queue);
+  if (member.jobs.empty()) return;
+  Entry entry{.key = key_in_leaf(ledger, account, first_of(member.jobs)->key),
+              .waiting = member.jobs.summary()};
+  entry.waiting.shapes &= ~member.barred;
+  member.handle = line.insert(entry);
 }
 
 void Order::relist_queue(const Ledger& ledger, QueueId id) {
@@ -210,33 +255,29 @@ void Order::relist_queue(const Ledger& ledger, QueueId id) {
 void Order::list_in_lane(const Ledger& ledger, QueueId id, Kind lane, const Summary& waiting) {
   Queue& queue = queues_[raw(id)];
   const QueueSpec& spec = ledger.cluster.at(id);
-  ShapeSet shapes = waiting.shapes & ~(queue.barred | queue.spent);
-  if (spec.is_leaf) shapes &= ledger.shapes.in_lane(lane);
-  if (shapes.none()) return;
+  Summary own = waiting;
+  own.shapes &= ~(queue.barred | queue.spent);
+  if (spec.is_leaf) own.shapes &= ledger.shapes.in_lane(lane);
+  if (own.shapes.none()) return;
+  own.within_share &= ~queue.past_share;
   const QueueAccount& account = ledger.queue(id);
   Line& line = queues_[raw(spec.parent)].lanes[lane];
-  Entry entry{.oldest = waiting.oldest,
-              .who = raw(id),
-              .within_share = waiting.within_share & ~queue.past_share,
-              .shortest = waiting.shortest};
 
   if (const unsigned kinds = account.guarantee.kinds(); kinds != 0) {
-    entry.tier = kGuaranteedTier;
-    entry.level = part_of_guarantee(account, lane);
-    entry.shapes = shapes & ledger.shapes.needing(kinds);
+    const OrderKey key = guaranteed_key_of(ledger, id, lane);
     // A parent with no `min` of its own passes on its children's, for as long as one is below it.
-    const bool is_below = spec.min.empty() ? waiting.tier == kGuaranteedTier : entry.level < 1;
-    if (is_below && entry.shapes.any()) {
-      queue.places[lane].guaranteed = line.insert(entry);
-      if (entry.shapes == shapes) return;
+    if (spec.min.empty() ? waiting.tier == kGuaranteedTier : key.level < 1) {
+      Summary within = own;
+      within.shapes &= ledger.shapes.needing(kinds);
+      // A task that is larger than what is left of it would otherwise win every turn.
+      if (account.balance.is_ahead()) within.shapes &= ~past_guarantee(ledger, account);
+      if (within.shapes.any())
+        queue.places[lane].guaranteed = line.insert(entry_of(key, 0, within));
+      if (within.shapes == own.shapes) return;
     }
   }
-  const Standing standing = standing_of(ledger, id);
-  entry.tier = standing.tier;
-  entry.weight = standing.weight;
-  entry.level = use_in_lane(ledger, account, lane) / standing.weight;
-  entry.shapes = shapes;
-  queue.places[lane].plain = line.insert(entry);
+  const auto [key, weight] = key_of_queue(ledger, id, lane);
+  queue.places[lane].plain = line.insert(entry_of(key, weight, own));
 }
 
 const Order::Entry* Order::first_of(const Line& line) {
@@ -248,40 +289,76 @@ const Order::Entry* Order::first_of(const Line& line) {
   return first;
 }
 
-std::vector<JobSlot> Order::jobs_above(Ledger& ledger, QueueId leaf, std::int64_t priority) {
+std::vector<JobSlot> Order::jobs_above(const Ledger& ledger, QueueId leaf,
+                                       std::int64_t priority) const {
   constexpr std::size_t kFew = 16;
-  settle(ledger);
   std::vector<JobSlot> found;
-  queues_[raw(leaf)].lanes[0].walk(kEnterAll, [&](const Entry& entry) {
-    if (ledger.jobs[entry.who].priority > priority) found.push_back(entry.who);
-    return entry.tier >= -priority || found.size() == kFew;
-  });
+  for (const auto& [tier, rank, id, slot] : queues_[raw(leaf)].by_age) {
+    if (tier >= -priority || found.size() == kFew) break;
+    if (ledger.jobs[slot].priority > priority) found.push_back(slot);
+  }
   return found;
 }
 
-std::optional<JobId> Order::first_in(QueueId leaf) const {
+std::optional<JobSlot> Order::first_in(QueueId leaf) const {
   const Entry* const first = first_of(queues_[raw(leaf)].lanes[0]);
-  return first == nullptr ? std::nullopt : std::optional(first->oldest);
+  return first == nullptr ? std::nullopt : std::optional(first->key.who);
 }
 
-std::optional<Turn> Order::next(Ledger& ledger, const RuledOut& ruled_out, const Judge& judge) {
+std::optional<JobSlot> Order::eldest_in(const Ledger& ledger, QueueId leaf, Time now) const {
+  int passed = 0;
+  for (const auto& [tier, rank, id, slot] : queues_[raw(leaf)].by_age) {
+    const JobSlot eldest = ledger.cluster.at(leaf).rules.backfill ? slot : first_in(leaf).value();
+    if (ledger.jobs[eldest].unseated_until <= now) return eldest;
+    if (++passed == kMostUnseated) break;
+  }
+  return std::nullopt;
+}
+
+bool Order::precedes(const Ledger& ledger, const Turn& one, const Turn& other) {
+  const JobAccount& mine = ledger.jobs[one.job];
+  const JobAccount& theirs = ledger.jobs[other.job];
+  if (mine.queue == theirs.queue) {
+    return key_in_leaf(ledger, ledger.members[mine.member], key_of_job(ledger, one.job).key) <
+           key_in_leaf(ledger, ledger.members[theirs.member], key_of_job(ledger, other.job).key);
+  }
+  const auto [my_side, their_side] =
+      std::ranges::mismatch(std::views::reverse(ledger.queue(mine.queue).lineage),
+                            std::views::reverse(ledger.queue(theirs.queue).lineage));
+  OrderKey first = key_of_queue(ledger, *my_side, lane_of(ledger, one)).key;
+  OrderKey second = key_of_queue(ledger, *their_side, lane_of(ledger, other)).key;
+  first.who = second.who = 0;
+  return first < second;
+}
+
+Duration Order::shortest_in(QueueId queue) const {
+  Duration shortest = Duration::max();
+  for (const Line& line : queues_[raw(queue)].lanes) {
+    if (!line.empty()) shortest = std::min(shortest, line.summary().shortest);
+  }
+  return shortest;
+}
+
+std::optional<Turn> Order::next(Ledger& ledger, const RuledOut& ruled_out, const Judge& judge,
+                                Reach reach) {
   settle(ledger);
   std::optional<Turn> best;
   best_path_.clear();
-  Search search{.ledger = ledger, .ruled_out = ruled_out, .judge = judge};
+  ShapeSet barred;
+  for (const QueueId above : ledger.queue(reach.top).lineage) barred |= queues_[raw(above)].barred;
+  Search search{.ledger = ledger, .ruled_out = ruled_out, .judge = judge, .top = reach.top};
   for (; search.lane < ledger.names.count(); ++search.lane) {
     path_.clear();
-    if (queues_[0].lanes[search.lane].empty() ||
-        !search_queue(search, kRootQueue, ~queues_[0].barred)) {
+    if (queues_[raw(reach.top)].lanes[search.lane].empty() ||
+        !search_parent(search, reach.top, ~barred, reach.only_guaranteed)) {
       continue;
     }
     // Two paths are compared where they part, and two groups of one job by their position.
-    const auto [mine, theirs] = std::ranges::mismatch(
-        path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
-        [](const Entry* one, const Entry* other) { return one->who == other->who; });
-    if (best && (mine == path_.rend() ? best->group < search.turn.group : **theirs < **mine)) {
+    const auto [mine, theirs] =
+        std::ranges::mismatch(path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
+                              {}, &OrderKey::who, &OrderKey::who);
+    if (best && (mine == path_.rend() ? best->group < search.turn.group : *theirs < *mine))
       continue;
-    }
     best = search.turn;
     best_path_.swap(path_);
   }
@@ -292,14 +369,18 @@ std::optional<Turn> Order::next(Ledger& ledger, const RuledOut& ruled_out, const
 // would add up to a large loss for a heavy one. So the heaviest goes first when it is owed more.
 const Order::Entry* Order::find_lagging(const Search& search, QueueId id,
                                         const Entry& first) const {
-  const bool is_leaf = search.ledger.cluster.at(id).is_leaf;
+  const Ledger& ledger = search.ledger;
+  const bool is_leaf = ledger.cluster.at(id).is_leaf;
   const Line& line = queues_[raw(id)].lanes[is_leaf ? 0 : search.lane];
   const Summary& all = line.summary();
-  if (first.tier != all.tier || all.heaviest_weight <= first.weight) return nullptr;
-  const Entry& heaviest = line.at(is_leaf ? jobs_[all.heaviest].handle
-                                          : queues_[all.heaviest].places[search.lane].plain);
+  if (first.key.tier != all.tier || all.heaviest_weight <= first.waiting.weight) return nullptr;
+  const auto handicap_of = [&](std::uint32_t who) { return ledger.queues[who].balance.handicap; };
+  if (!is_leaf && handicap_of(all.heaviest) > handicap_of(first.key.who)) return nullptr;
+  const Entry& heaviest =
+      is_leaf ? members_[ledger.jobs[all.heaviest].member].jobs.at(jobs_[all.heaviest].handle)
+              : line.at(queues_[all.heaviest].places[search.lane].plain);
   const auto owed = [&](const Entry& entry) {
-    return (all.use / all.weight - entry.level) * entry.weight;
+    return (all.use / all.weight - entry.key.level) * entry.waiting.weight;
   };
   if (owed(heaviest) <= std::max(owed(first), 0.0)) return nullptr;
 
@@ -307,64 +388,125 @@ const Order::Entry* Order::find_lagging(const Search& search, QueueId id,
   // `first`.
   const auto task_size = [&](const Entry& entry) {
     const Room& used =
-        is_leaf ? search.ledger.jobs[entry.who].used : search.ledger.queue(QueueId{entry.who}).used;
-    return entry.level * entry.weight /
-           static_cast<double>(std::max<std::int64_t>(used[kSlotKind], 1));
+        is_leaf ? ledger.jobs[entry.key.who].used : ledger.queues[entry.key.who].used;
+    return entry.waiting.use / static_cast<double>(std::max<std::int64_t>(used[kSlotKind], 1));
   };
-  const double step = std::max(task_size(first), task_size(heaviest)) / first.weight;
-  return heaviest.level <= first.level + step ? &heaviest : nullptr;
+  const double step = std::max(task_size(first), task_size(heaviest)) / first.waiting.weight;
+  return heaviest.key.level <= first.key.level + step ? &heaviest : nullptr;
 }
 
-bool Order::search_queue(Search& search, QueueId id, const ShapeSet& allowed) {
-  const QueueSpec& spec = search.ledger.cluster.at(id);
-  Queue& queue = queues_[raw(id)];
-  const Line& line = queue.lanes[spec.is_leaf ? 0 : search.lane];
-  const auto may_have = [&](const auto& part) {
-    const RuledOut& out = search.ruled_out;
-    ShapeSet left = part.shapes & allowed & ~(queue.barred | out.for_all);
-    left &= (part.within_share & ~queue.past_share) | ~out.past_share;
-    return (part.shortest > out.longest ? left & ~out.if_long : left).any();
+bool Order::may_have(const Search& search, QueueId id, const ShapeSet& allowed,
+                     const Summary& part) const {
+  const Queue& queue = queues_[raw(id)];
+  const RuledOut& out = search.ruled_out;
+  ShapeSet left = part.shapes & allowed & ~(queue.barred | out.for_all);
+  left &= (part.within_share & ~queue.past_share) | ~out.past_share;
+  return (part.shortest > out.longest ? left & ~out.if_long : left).any();
+}
+
+bool Order::search_parent(Search& search, QueueId id, const ShapeSet& allowed,
+                          bool only_guaranteed) {
+  const auto is_worth_a_look = [&](const Summary& part) {
+    return (!only_guaranteed || part.tier == kGuaranteedTier) &&
+           may_have(search, id, allowed, part);
   };
   const auto descend = [&](const Entry& entry) {
-    if (!may_have(entry)) return false;
-    if (spec.is_leaf ? !search_job(search, entry.who, allowed)
-                     : !search_queue(search, QueueId{entry.who}, allowed & entry.shapes)) {
+    const QueueId child{entry.key.who};
+    const QueueSpec& spec = search.ledger.cluster.at(child);
+    const ShapeSet its = allowed & entry.waiting.shapes;
+    if (!is_worth_a_look(entry.waiting) ||
+        !(spec.is_leaf ? search_leaf(search, child, its)
+                       : search_parent(search, child, its, only_guaranteed && spec.min.empty()))) {
       return false;
     }
-    path_.push_back(&entry);
+    path_.push_back(entry.key);
     return true;
   };
-  if (spec.is_leaf && !spec.rules.backfill) return descend(*first_of(line));
-
   bool is_first = true;
   bool found = false;
-  // An earlier lane has found a turn that is better than any behind this entry.
-  const Entry* const bound = id == kRootQueue && !best_path_.empty() ? best_path_.back() : nullptr;
-  line.walk(may_have, [&](const Entry& entry) {
-    if (bound != nullptr && bound->who != entry.who && *bound < entry) return true;
-    if (!may_have(entry)) return false;
+  // An earlier lane has found a turn that is better than any behind this key.
+  const OrderKey* const bound =
+      id == search.top && !best_path_.empty() ? &best_path_.back() : nullptr;
+  queues_[raw(id)].lanes[search.lane].walk(is_worth_a_look, [&](const Entry& entry) {
+    if (bound != nullptr && bound->who != entry.key.who && *bound < entry.key) return true;
+    if (!is_worth_a_look(entry.waiting)) return false;
     const Entry* const lagging =
         std::exchange(is_first, false) ? find_lagging(search, id, entry) : nullptr;
     found = (lagging != nullptr && descend(*lagging)) || descend(entry);
     return found;
   });
+  return found;
+}
+
+bool Order::search_leaf(Search& search, QueueId id, const ShapeSet& allowed) {
+  Queue& queue = queues_[raw(id)];
+  if (!search.ledger.cluster.at(id).rules.backfill) {
+    const OrderKey& first = first_of(queue.lanes[0])->key;
+    if (!search_job(search, first.who, allowed)) return false;
+    path_.push_back(first);
+    return true;
+  }
+  if (const std::optional<OrderKey> found = search_members(search, id, allowed)) {
+    path_.push_back(*found);
+    return true;
+  }
   // With one leaf, nothing else could have a turn and make the search come here again.
-  if (!found && spec.is_leaf && queues_.size() > 2) {
+  if (queues_.size() > 2) {
     queue.spent |= allowed;
     spent_leaves_.push_back(id);
     touch(id);
   }
-  return found;
+  return false;
+}
+
+// A user's entry has the key of their first job, so no later user can beat a job that is before it.
+std::optional<OrderKey> Order::search_members(Search& search, QueueId id, const ShapeSet& allowed) {
+  const Ledger& ledger = search.ledger;
+  std::optional<OrderKey> best;
+  Turn best_turn;
+  // Returns whether the user's later jobs need no look.
+  const auto ask = [&](const Entry& job) {
+    const MemberSlot member = ledger.jobs[job.key.who].member;
+    const ShapeSet its = allowed & ~members_[member].barred;
+    if (!may_have(search, id, its, job.waiting)) return false;
+    const OrderKey key = key_in_leaf(ledger, ledger.members[member], job.key);
+    if (best && *best < key) return true;
+    if (!search_job(search, job.key.who, its)) return false;
+    best = key;
+    best_turn = search.turn;
+    return true;
+  };
+  bool is_first = true;
+  bool is_lagging = false;
+  const auto is_worth_a_look = [&](const Summary& part) {
+    return may_have(search, id, allowed, part);
+  };
+  queues_[raw(id)].lanes[0].walk(is_worth_a_look, [&](const Entry& user) {
+    if (best && *best < user.key) return true;
+    const Member& member = members_[ledger.jobs[user.key.who].member];
+    member.jobs.walk(
+        [&](const Summary& part) { return may_have(search, id, allowed & ~member.barred, part); },
+        [&](const Entry& job) {
+          if (is_worth_a_look(job.waiting) && std::exchange(is_first, false)) {
+            const Entry* const lagging = find_lagging(search, id, job);
+            is_lagging = lagging != nullptr && ask(*lagging);
+          }
+          return is_lagging || ask(job);
+        });
+    return is_lagging;
+  });
+  search.turn = best_turn;
+  return best;
 }
 
 bool Order::search_job(Search& search, JobSlot slot, const ShapeSet& allowed) {
   JobPlace& place = jobs_[slot];
   const JobAccount& job = search.ledger.jobs[slot];
-  if (place.declined_in == round_) {
+  if (place.declined_in == pass_) {
     if (++place.times_passed == kMostTimesPassed &&
         search.ledger.cluster.at(job.queue).rules.backfill) {
       touch(slot);
-      place.declined_in = round_;
+      place.declined_in = pass_;
       jobs_aside_.push_back(slot);
     }
     return false;
@@ -381,7 +523,8 @@ bool Order::search_job(Search& search, JobSlot slot, const ShapeSet& allowed) {
     }
   }
   if (!left_out) {
-    place = {.handle = place.handle, .is_stale = place.is_stale, .declined_in = round_};
+    place.declined_in = pass_;
+    place.times_passed = 0;
   }
   return false;
 }

@@ -5,10 +5,12 @@
 #include <functional>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "base/summary_tree.h"
 #include "core/sched/ledger/ledger.h"
+#include "core/sched/order/order_key.h"
 
 namespace heddle {
 
@@ -30,6 +32,12 @@ struct RuledOut {
   }
 };
 
+// Where a search for a turn looks.
+struct Reach {
+  QueueId top = kRootQueue;
+  bool only_guaranteed = false;  // At the work that a guarantee beneath `top` puts first.
+};
+
 // Whose turn it is.
 //
 // Each queue keeps its waiting children in order of dominant share over weight, and a change moves
@@ -37,6 +45,9 @@ struct RuledOut {
 // those that reserve cores too, and one for each named resource, and a queue stands in each by the
 // resources that the lane is about. So having all the cores costs a queue no GPUs, nor the reverse:
 // the aim of hierarchical DRF (Bhattacharya et al., SoCC 2013), without rescaling any subtree.
+//
+// A leaf keeps its users in order of their first jobs, and each user keeps their own jobs. So a
+// change in a user's use moves one entry, however many jobs they have.
 class Order {
  public:
   // Takes the request's turn, or returns false to let the search go on.
@@ -46,6 +57,7 @@ class Order {
 
   // Its figures have changed.
   void touch(JobSlot job);
+  void touch_member(MemberSlot member);
   void touch(QueueId queue);
   // Call before the job leaves the ledger.
   void remove(const Ledger& ledger, JobSlot job);
@@ -55,6 +67,8 @@ class Order {
 
   // The queue's limit stops these classes until unbar().
   void bar(QueueId queue, const ShapeSet& classes);
+  // A limit on the user stops this class for the rest of the pass.
+  void bar_member(MemberSlot member, ShapeClass stopped);
   // They would take the leaf past its share of cores, until unbar().
   void mark_past_share(QueueId leaf, const ShapeSet& classes);
   void unmark_all();
@@ -62,16 +76,28 @@ class Order {
   void unbar(const Ledger& ledger, QueueId leaf);
 
   // The first request in order that is not ruled out and that `judge` takes. The judge may rule out
-  // more classes as it goes. It is not asked twice in a round about a job that it has turned down.
-  std::optional<Turn> next(Ledger& ledger, const RuledOut& ruled_out, const Judge& judge);
-
-  void end_round(Ledger& ledger);
+  // more classes as it goes. It is not asked twice in a pass about a job that it has turned down.
+  std::optional<Turn> next(Ledger& ledger, const RuledOut& ruled_out, const Judge& judge,
+                           Reach reach = {});
+  void end_pass(Ledger& ledger);
+  // Takes in what has been touched. Those below are as of the last call, which each above makes.
+  void settle(Ledger& ledger);
 
   // The first few of the leaf's waiting jobs whose own priority is above this one.
-  [[nodiscard]] std::vector<JobSlot> jobs_above(Ledger& ledger, QueueId leaf,
-                                                std::int64_t priority);
-  // The job that stands first in the leaf, between rounds.
-  [[nodiscard]] std::optional<JobId> first_in(QueueId leaf) const;
+  [[nodiscard]] std::vector<JobSlot> jobs_above(const Ledger& ledger, QueueId leaf,
+                                                std::int64_t priority) const;
+  // The job that stands first in the leaf.
+  [[nodiscard]] std::optional<JobSlot> first_in(QueueId leaf) const;
+  // The waiting job that must come to start next, if all are to: the oldest of the highest priority
+  // in a `fair` leaf, and otherwise the first. Those that are `unseated_until` later are left out.
+  [[nodiscard]] std::optional<JobSlot> eldest_in(const Ledger& ledger, QueueId leaf,
+                                                 Time now) const;
+  // Those that have a waiting job of another class than `idle`.
+  [[nodiscard]] const std::set<QueueId>& waiting_leaves() const { return waiting_leaves_; }
+  // Whether the one request stands before the other, guarantees aside. Both must be listed.
+  [[nodiscard]] static bool precedes(const Ledger& ledger, const Turn& one, const Turn& other);
+  // The shortest time limit of a job that waits beneath the queue.
+  [[nodiscard]] Duration shortest_in(QueueId queue) const;
 
  private:
   struct Summary {
@@ -82,33 +108,24 @@ class Order {
     // These are of the lowest tier alone.
     std::int64_t tier = 0;
     double use = 0;
-    double weight = 0;
+    double weight = 0;  // 0 where the level is not a use over a weight.
     double heaviest_weight = 0;
     std::uint32_t heaviest = 0;
 
     void add(const Summary& other);
   };
 
-  // A job in its leaf, or a queue in one of its parent's lanes.
+  // A job among its user's, a user in a leaf, or a queue in one of its parent's lanes.
   struct Entry {
-    std::int64_t tier = 0;
-    double level = 0;
-    JobId oldest{};  // Of the jobs that wait there, which makes ties go by arrival.
-    std::uint32_t who = 0;
-    ShapeSet shapes;
-    ShapeSet within_share;
-    Duration shortest{};
-    double weight = 0;  // 0 where the level is not a use over a weight.
+    OrderKey key;
+    Summary waiting;
 
-    // Two queues have the same `oldest` while a job that has moved is listed in both.
-    bool operator<(const Entry& other) const {
-      return std::tie(tier, level, oldest, who) <
-             std::tie(other.tier, other.level, other.oldest, other.who);
-    }
-    [[nodiscard]] Summary summary() const;
+    bool operator<(const Entry& other) const { return key < other.key; }
+    [[nodiscard]] Summary summary() const { return waiting; }
   };
 
   using Line = SummaryTree<Entry>;
+  using Age = std::tuple<std::int64_t, double, JobId, JobSlot>;
 
   // A queue below its guarantee has a second entry, for the shapes that the guarantee is about.
   struct Places {
@@ -123,44 +140,64 @@ class Order {
     ShapeSet past_share;
     bool is_stale = false;
     ShapeSet spent;  // In this leaf, these can have no turn in this pass.
+    std::set<Age> by_age;
+  };
+
+  struct Member {
+    Line jobs;
+    Line::Handle handle = Line::kNone;
+    bool is_stale = false;
+    ShapeSet barred;
   };
 
   struct JobPlace {
     Line::Handle handle = Line::kNone;
     bool is_stale = false;
-    std::uint64_t declined_in = 0;  // The round.
+    std::uint64_t declined_in = 0;  // The pass.
     int times_passed = 0;
+    std::optional<Age> age;
   };
 
   struct Search {
     const Ledger& ledger;
     const RuledOut& ruled_out;
     const Judge& judge;
+    QueueId top{};
     Kind lane = 0;
 
     Turn turn;
   };
 
-  void settle(Ledger& ledger);
   static const Entry* first_of(const Line& line);
+  static Entry entry_of(const OrderKey& key, double weight, Summary waiting);
   void relist_job(const Ledger& ledger, JobSlot slot);
+  void set_age(QueueId leaf, JobPlace& place, const std::optional<Age>& age);
+  void relist_member(const Ledger& ledger, MemberSlot slot);
   void relist_queue(const Ledger& ledger, QueueId id);
   void list_in_lane(const Ledger& ledger, QueueId id, Kind lane, const Summary& waiting);
-  bool search_queue(Search& search, QueueId id, const ShapeSet& allowed);
+  [[nodiscard]] bool may_have(const Search& search, QueueId id, const ShapeSet& allowed,
+                              const Summary& part) const;
+  bool search_parent(Search& search, QueueId id, const ShapeSet& allowed, bool only_guaranteed);
+  bool search_leaf(Search& search, QueueId id, const ShapeSet& allowed);
+  std::optional<OrderKey> search_members(Search& search, QueueId id, const ShapeSet& allowed);
   bool search_job(Search& search, JobSlot slot, const ShapeSet& allowed);
   [[nodiscard]] const Entry* find_lagging(const Search& search, QueueId id,
                                           const Entry& first) const;
 
   std::vector<Queue> queues_;
+  std::vector<Member> members_;
   std::vector<JobPlace> jobs_;
   std::vector<JobSlot> stale_jobs_;
+  std::vector<MemberSlot> stale_members_;
   std::vector<QueueId> stale_queues_;  // A heap, so that children come before their parents.
   std::set<QueueId> barring_;          // Those with a class that is barred, or past their share.
+  std::set<QueueId> waiting_leaves_;
   std::vector<JobSlot> jobs_aside_;
+  std::vector<MemberSlot> barred_members_;
   std::vector<QueueId> spent_leaves_;
-  std::uint64_t round_ = 1;
-  std::vector<const Entry*> path_;  // From the job up, once a search has found a turn.
-  std::vector<const Entry*> best_path_;
+  std::uint64_t pass_ = 1;
+  std::vector<OrderKey> path_;  // From the job up, once a search has found a turn.
+  std::vector<OrderKey> best_path_;
 };
 
 }  // namespace heddle

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 #include "core/sched/ledger/limits.h"
+#include "core/sched/ledger/node_rules.h"
 
 namespace heddle {
 namespace {
@@ -13,14 +15,16 @@ namespace {
 // that they keep waiting is left out beforehand, taking the jobs in order.
 class Admissible {
  public:
-  explicit Admissible(const Ledger& ledger) : ledger_(ledger), admitted_(ledger.queues.size()) {}
+  // With `from_nothing`, what runs has to be admitted like what waits.
+  Admissible(const Ledger& ledger, bool from_nothing)
+      : ledger_(ledger), from_nothing_(from_nothing), admitted_(ledger.queues.size()) {}
 
-  Room pending_of(const JobAccount& job) {
-    if (job.pending == Room{}) return {};
+  Room admit(const JobAccount& job, const Room& wanted) {
+    if (wanted == Room{}) return {};
     const std::vector<QueueId>& lineage = ledger_.queue(job.queue).lineage;
     double part = 1;
-    for (const QueueId queue : lineage) part = std::min(part, part_allowed(job, queue));
-    Room pending = part < 1 ? part_of(job.pending, part) : job.pending;
+    for (const QueueId queue : lineage) part = std::min(part, part_allowed(job, queue, wanted));
+    Room pending = part < 1 ? part_of(wanted, part) : wanted;
     if (ledger_.queue(job.queue).limits_labels) cut_to_labels(job, pending);
     const std::int64_t opened = job.has_started || part == 0 ? 0 : 1;
     for (const QueueId queue : lineage) {
@@ -47,14 +51,26 @@ class Admissible {
     return room;
   }
 
+  [[nodiscard]] Room asked_with_label(const JobAccount& job, const LabelAccount& account) const {
+    Room room;
+    for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+      if (!account.is_among(job.job->spec.groups[group].labels)) continue;
+      const Request& request = job.groups[group];
+      const std::int64_t waiting = request.is_listed ? request.waiting : 0;
+      room += request.need.shape * (from_nothing_ ? count_standing(ledger_, job, group) : waiting);
+    }
+    return room;
+  }
+
   // Tasks that do not ask for a label may run elsewhere.
   void cut_to_labels(const JobAccount& job, Room& pending) {
     Room most_cut;
     for (const QueueId queue : ledger_.queue(job.queue).lineage) {
       for (const LabelAccount& account : ledger_.queue(queue).labels) {
-        Room asked = pending_with_label(job, account.label);
+        Room asked = asked_with_label(job, account);
         asked.lower_to(pending);
-        Room& used = on_labels_.try_emplace({queue, account.label}, account.used).first->second;
+        const Room before = from_nothing_ ? Room{} : account.used;
+        Room& used = on_labels_.try_emplace({queue, account.label}, before).first->second;
         const Room allowed = part_of(asked, part_within(asked, account.limit - used));
         used += allowed;
         most_cut.raise_to(asked - allowed);
@@ -65,10 +81,12 @@ class Admissible {
 
   UserAccount& user(const JobAccount& job, QueueId queue) {
     const std::string& name = job.job->owner.name;
-    return users_.try_emplace({queue, name}, ledger_.queue(queue).user(name)).first->second;
+    const auto [user, is_new] = users_.try_emplace({queue, name}, ledger_.queue(queue).user(name));
+    if (is_new && from_nothing_) user->second.used = {};
+    return user->second;
   }
 
-  double part_allowed(const JobAccount& job, QueueId id) {
+  double part_allowed(const JobAccount& job, QueueId id, const Room& wanted) {
     const QueueSpec& spec = ledger_.cluster.at(id);
     const QueueAccount& queue = ledger_.queue(id);
     const auto is_shut = [&](std::int64_t running, std::optional<std::int64_t> most) {
@@ -81,14 +99,76 @@ class Admissible {
     }
     Room limit = factor_limit(ledger_, id, job.job->owner.name);
     limit.lower_to(queue.user_limit);
-    return part_within(job.pending, limit - user(job, id).used);
+    return part_within(wanted, limit - user(job, id).used);
   }
 
   const Ledger& ledger_;
+  bool from_nothing_;
   std::vector<std::int64_t> admitted_;
   std::map<std::pair<QueueId, std::string>, UserAccount> users_;
   std::map<std::pair<QueueId, std::string>, Room> on_labels_;
 };
+
+// Adds the jobs to the queues' contenders, and divides the cluster.
+Shares divide(const Ledger& ledger, std::vector<Contender> contenders, bool is_standing) {
+  const auto priority_of = [&](const JobAccount& job) {
+    return is_standing ? job.priority : job.aged_priority;
+  };
+  std::vector<JobSlot> order;
+  order.reserve(ledger.slots.size());
+  for (const auto& [id, slot] : ledger.slots) order.push_back(slot);
+  std::ranges::stable_sort(order, {}, [&](JobSlot slot) {
+    return std::tuple(-priority_of(ledger.jobs[slot]), is_standing ? 0 : ledger.jobs[slot].rank);
+  });
+
+  Admissible admissible(ledger, /*from_nothing=*/is_standing);
+  std::map<std::pair<MemberSlot, std::int64_t>, std::size_t> users;  // For each tier.
+  std::vector<double> admitted(ledger.jobs.size(), 1);
+  std::vector<std::size_t> positions;
+  positions.reserve(order.size());
+  for (const JobSlot slot : order) {
+    const JobAccount& job = ledger.jobs[slot];
+    const QueueRules& rules = ledger.cluster.at(job.queue).rules;
+    const Room given = is_standing ? Room{} : job.used;
+    const Room wanted = is_standing ? standing_demand(ledger, job) : job.pending;
+    const Room allowed = admissible.admit(job, wanted);
+    if (allowed != wanted) {
+      admitted[slot] =
+          static_cast<double>(given[kMemoryKind] + allowed[kMemoryKind]) /
+          static_cast<double>(std::max<std::int64_t>(given[kMemoryKind] + wanted[kMemoryKind], 1));
+    }
+    Contender contender{.parent = raw(job.queue),
+                        .standing = rules.policy == Policy::kFair
+                                        ? standing_of(ledger, job, priority_of(job), given + wanted)
+                                        : Standing{.tier = std::ssize(contenders)},
+                        .demand = to_parts(ledger, given + allowed)};
+    if (rules.shares_among_users()) {
+      const std::int64_t tier = contender.standing.tier;
+      const auto [user, is_new] = users.try_emplace({job.member, tier}, contenders.size());
+      if (is_new) {
+        contenders.push_back(
+            {.parent = raw(job.queue),
+             .standing = {.tier = tier, .weight = ledger.members[job.member].weight},
+             .limit = contenders[raw(job.queue)].limit});
+      }
+      contender.parent = user->second;
+    }
+    positions.push_back(contenders.size());
+    contenders.push_back(contender);
+  }
+  Shares shares{.queues = fill(std::move(contenders)),
+                .jobs = std::vector<Parts>(ledger.jobs.size()),
+                .admitted = std::move(admitted),
+                .members = std::vector<Parts>(users.empty() ? 0 : ledger.members.size())};
+  for (std::size_t i = 0; i < order.size(); ++i)
+    shares.jobs[order[i]] = shares.queues[positions[i]];
+  for (const auto& [user, position] : users) {
+    Parts& sum = shares.members[user.first];
+    std::ranges::transform(sum, shares.queues[position], sum.begin(), std::plus{});
+  }
+  shares.queues.resize(ledger.queues.size());
+  return shares;
+}
 
 }  // namespace
 
@@ -98,46 +178,70 @@ Parts to_parts(const Ledger& ledger, const Room& room) {
   return parts;
 }
 
+Room to_room(const Ledger& ledger, const Parts& parts) {
+  Room room;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    room[kind] = std::llround(parts[kind] * static_cast<double>(ledger.nodes.total()[kind]));
+  }
+  return room;
+}
+
+Contender contender_of(const Ledger& ledger, QueueId id, const Room& demand) {
+  return {.parent = raw(ledger.cluster.at(id).parent),
+          .standing = standing_of(ledger, id, demand),
+          .guarantee = to_parts(ledger, ledger.queue(id).guarantee),
+          .passes_guarantees_on = ledger.cluster.at(id).min.empty(),
+          .limit = to_parts(ledger, ledger.queue(id).ceiling)};
+}
+
 std::vector<Contender> contenders_of_queues(const Ledger& ledger) {
   std::vector<Contender> contenders;
   contenders.reserve(ledger.queues.size());
   for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) {
-    contenders.push_back({.parent = raw(ledger.cluster.queues[id].parent),
-                          .standing = standing_of(ledger, QueueId{id}),
-                          .guarantee = to_parts(ledger, ledger.queues[id].guarantee),
-                          .passes_guarantees_on = ledger.cluster.queues[id].min.empty(),
-                          .limit = to_parts(ledger, ledger.queues[id].ceiling)});
+    const QueueAccount& queue = ledger.queues[id];
+    contenders.push_back(contender_of(ledger, QueueId{id}, queue.used + queue.pending));
   }
   return contenders;
 }
 
-Shares compute_shares(const Ledger& ledger, bool with_age) {
-  const auto priority_of = [&](const JobAccount& job) {
-    return with_age ? job.aged_priority : job.priority;
+std::int64_t count_standing(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
+  const Request& request = job.groups[group];
+  const auto is_unplaceable = [](const Request& each) {
+    return !each.fits_a_node || each.is_stuck;
   };
-  std::vector<JobSlot> order;
-  order.reserve(ledger.slots.size());
-  for (const auto& [id, slot] : ledger.slots) order.push_back(slot);
-  std::ranges::stable_sort(order, {}, [&](JobSlot slot) {
-    return std::tuple(-priority_of(ledger.jobs[slot]), ledger.jobs[slot].rank);
-  });
+  if (job.gang_size > 0) {
+    const bool counts = job.used[kSlotKind] > 0 ||
+                        (!job.is_misfit && std::ranges::none_of(job.groups, is_unplaceable));
+    return counts ? job.job->spec.groups[group].count : 0;
+  }
+  // The workers of a master that has never started are no demand yet.
+  if (!request.fits_a_node || (!job.has_started && !request.is_listed)) return request.running;
+  return request.running + count_allowed(ledger, job, group);
+}
 
-  std::vector<Contender> contenders = contenders_of_queues(ledger);
-  Admissible admissible(ledger);
-  for (const JobSlot slot : order) {
-    const JobAccount& job = ledger.jobs[slot];
-    const bool is_fair = ledger.cluster.at(job.queue).rules.policy == Policy::kFair;
-    contenders.push_back({.parent = raw(job.queue),
-                          .standing = is_fair ? standing_of(ledger, job, priority_of(job))
-                                              : Standing{.tier = std::ssize(contenders)},
-                          .demand = to_parts(ledger, job.used + admissible.pending_of(job))});
+Room standing_demand(const Ledger& ledger, const JobAccount& job) {
+  Room room;
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    room += job.groups[group].need.shape * count_standing(ledger, job, group);
   }
-  Shares shares{.queues = fill(contenders), .jobs = std::vector<Parts>(ledger.jobs.size())};
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    shares.jobs[order[i]] = shares.queues[ledger.queues.size() + i];
+  return room;
+}
+
+Shares compute_shares(const Ledger& ledger) {
+  return divide(ledger, contenders_of_queues(ledger), /*is_standing=*/false);
+}
+
+Shares compute_standing_shares(const Ledger& ledger) {
+  std::vector<Room> demands(ledger.queues.size());
+  for (const auto& [id, slot] : ledger.slots) {
+    demands[raw(ledger.jobs[slot].queue)] += standing_demand(ledger, ledger.jobs[slot]);
   }
-  shares.queues.resize(ledger.queues.size());
-  return shares;
+  std::vector<Contender> contenders(demands.size());
+  for (auto id = static_cast<std::uint32_t>(demands.size()); id-- > 0;) {
+    contenders[id] = contender_of(ledger, QueueId{id}, demands[id]);
+    demands[contenders[id].parent] += demands[id];
+  }
+  return divide(ledger, std::move(contenders), /*is_standing=*/true);
 }
 
 }  // namespace heddle

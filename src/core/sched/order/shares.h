@@ -12,12 +12,24 @@ namespace heddle {
 struct Shares {
   std::vector<Parts> queues;
   std::vector<Parts> jobs;  // By slot.
+  // By slot: the part of its demand that limits on users, labels and jobs let count.
+  std::vector<double> admitted;
+  std::vector<Parts> members;  // By slot, in the leaves that are shared among users.
 };
 
-Shares compute_shares(const Ledger& ledger, bool with_age);
+// For what runs and waits now, with priorities as they have aged.
+Shares compute_shares(const Ledger& ledger);
+// For the standing demand, without age. No preemption changes these.
+Shares compute_standing_shares(const Ledger& ledger);
+// How many of the group's tasks are unfinished and could run at once. A gang's all count.
+std::int64_t count_standing(const Ledger& ledger, const JobAccount& job, std::uint32_t group);
+Room standing_demand(const Ledger& ledger, const JobAccount& job);
 
-// A contender for each queue, at the position of its id.
+// Its parent is at the position of that one's id.
+Contender contender_of(const Ledger& ledger, QueueId id, const Room& demand);
+// One for each queue, at the position of its id.
 std::vector<Contender> contenders_of_queues(const Ledger& ledger);
 Parts to_parts(const Ledger& ledger, const Room& room);
+Room to_room(const Ledger& ledger, const Parts& parts);
 
 }  // namespace heddle

@@ -72,13 +72,13 @@ std::vector<std::uint32_t> gang_order(const Ledger& ledger, const JobAccount& jo
   return order;
 }
 
-Fitter::Fitter(Ledger& ledger, const Timeline& timeline, JobSlot slot, Time now)
+Fitter::Fitter(Ledger& ledger, const Claims& claims, JobSlot slot, Time now)
     : ledger_(ledger),
-      timeline_(timeline),
+      claims_(claims),
       slot_(slot),
       job_(ledger.jobs[slot]),
       now_(now),
-      check_(ledger, job_, timeline, now) {}
+      check_(ledger, job_, claims, now) {}
 
 std::optional<NodeId> Fitter::find(std::uint32_t group) {
   if (!job_.groups[group].has_rules) return find_anywhere(group);
@@ -107,6 +107,23 @@ std::optional<NodeId> Fitter::find(std::uint32_t group) {
     return std::nullopt;
   }
   return node;
+}
+
+std::optional<NodeId> Fitter::find_sparing(std::uint32_t group) {
+  const std::optional<NodeId> best = find(group);
+  const JobSpec& spec = job_.job->spec;
+  if (!best || !claims_.was_held(*best, job_.job->id) || spec.near || spec.prefer_near ||
+      !spec.groups[group].prefer_nodes.empty()) {
+    return best;
+  }
+  spares_ = true;
+  const std::optional<NodeId> other = find(group);
+  spares_ = false;
+  // Sparing it is not worth a node whose GPUs could then not be used.
+  const auto has_named = [&](NodeId id) {
+    return ledger_.nodes[id].capacity.kinds() >> kFirstNamedKind != 0;
+  };
+  return other && (has_named(*best) || !has_named(*other)) ? other : best;
 }
 
 std::optional<NodeId> Fitter::find_anywhere(std::uint32_t group) {
@@ -272,6 +289,9 @@ std::vector<Spot> Fitter::fit_gang() {
   } else {
     best = try_each_way();
   }
+  if (std::ssize(best) < job_.gang_size && !waits_for_preferred_) {
+    if (std::vector<Spot> spots = try_claimed_spots(); !spots.empty()) best = std::move(spots);
+  }
   std::ranges::stable_sort(best, {}, &Spot::group);
   return best;
 }
@@ -310,6 +330,30 @@ std::vector<Spot> Fitter::try_gang() {
       return true;
     });
   }
+  give_back(spots);
+  return spots;
+}
+
+// The rules of thumb may miss the packing for which room was held.
+std::vector<Spot> Fitter::try_claimed_spots() {
+  std::vector<Spot> spots;
+  for (const Spot& spot : job_.claimed_spots) {
+    if (!accepts(spot.group, spot.node)) break;
+    take(spot, spots);
+  }
+  give_back(spots);
+  return std::ssize(spots) == job_.gang_size ? spots : std::vector<Spot>{};
+}
+
+void Fitter::take(Spot spot, std::vector<Spot>& spots) {
+  Request& request = job_.groups[spot.group];
+  --request.waiting;
+  ledger_.take_room(spot.node, slot_, spot.group, 1);
+  if (claims_.is_held(spot.node)) taken_from_held_[spot.node] += request.need.shape;
+  last_ = spots.emplace_back(spot);
+}
+
+void Fitter::give_back(const std::vector<Spot>& spots) {
   for (const Spot& spot : spots) {
     ledger_.take_room(spot.node, slot_, spot.group, -1);
     ++job_.groups[spot.group].waiting;
@@ -317,17 +361,12 @@ std::vector<Spot> Fitter::try_gang() {
   taken_from_held_.clear();
   ranking_.clear();
   last_.reset();
-  return spots;
 }
 
 bool Fitter::take_next(std::uint32_t group, std::vector<Spot>& spots) {
-  Request& request = job_.groups[group];
-  const std::optional<NodeId> node = request.waiting > 0 ? find(group) : std::nullopt;
+  const std::optional<NodeId> node = job_.groups[group].waiting > 0 ? find(group) : std::nullopt;
   if (!node) return false;
-  --request.waiting;
-  ledger_.take_room(*node, slot_, group, 1);
-  if (timeline_.is_held(*node)) taken_from_held_[*node] += request.need.shape;
-  last_ = spots.emplace_back(Spot{.group = group, .node = *node});
+  take({.group = group, .node = *node}, spots);
   return true;
 }
 

@@ -16,10 +16,12 @@ std::vector<std::uint32_t> gang_order(const Ledger& ledger, const JobAccount& jo
 // Finds nodes for one job's tasks to start on now. It leaves the ledger as it was.
 class Fitter {
  public:
-  Fitter(Ledger& ledger, const Timeline& timeline, JobSlot slot, Time now);
+  Fitter(Ledger& ledger, const Claims& claims, JobSlot slot, Time now);
 
   // The best node for the group's next task.
   std::optional<NodeId> find(std::uint32_t group);
+  // The same, but it spares a node that another job may be about to hold again, if it can.
+  std::optional<NodeId> find_sparing(std::uint32_t group);
   // As many of a gang's tasks as it can, in order of group.
   std::vector<Spot> fit_gang();
   // Whether a node was passed over for one that a task prefers.
@@ -48,7 +50,8 @@ class Fitter {
   };
 
   [[nodiscard]] bool accepts(std::uint32_t group, NodeId node) const {
-    return check_.fits({.group = group, .node = node}, taken_from_held_);
+    return check_.fits({.group = group, .node = node}, taken_from_held_) &&
+           !(spares_ && claims_.was_held(node, job_.job->id));
   }
   std::optional<NodeId> find_anywhere(std::uint32_t group);
   std::optional<NodeId> find_close(std::uint32_t group, Scope scope, const Tally<Place>& used);
@@ -58,15 +61,19 @@ class Fitter {
   [[nodiscard]] Fit count_room(std::uint32_t group, std::span<const NodeId> nodes) const;
   std::vector<Spot> try_each_way();
   std::vector<Spot> try_gang();
+  std::vector<Spot> try_claimed_spots();
+  void take(Spot spot, std::vector<Spot>& spots);
+  void give_back(const std::vector<Spot>& spots);
   bool take_next(std::uint32_t group, std::vector<Spot>& spots);
 
   Ledger& ledger_;
-  const Timeline& timeline_;
+  const Claims& claims_;
   JobSlot slot_;
   JobAccount& job_;
   Time now_;
   StartCheck check_;
   bool waits_for_preferred_ = false;
+  bool spares_ = false;
   // During a gang's trial.
   Way way_ = Way::kUsual;
   bool heeds_preferences_ = true;

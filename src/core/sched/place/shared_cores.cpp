@@ -73,7 +73,7 @@ std::optional<Breach> SharedCores::check(const Ledger& ledger, QueueId leaf,
   if (owed == 0 || used + millicores <= share || millicores <= unreserved - owed) {
     return std::nullopt;
   }
-  return Breach{.limit = Breach::Of::kCoreShare,
+  return Breach{.limit = Limit::kCoreShare,
                 .queue = leaf,
                 .kind = kCoreKind,
                 .most = share,

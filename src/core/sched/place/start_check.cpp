@@ -4,30 +4,47 @@ namespace heddle {
 
 Candidate StartCheck::candidate(const Need& need) const {
   if (is_trial()) return {.job = job_, .need = need};
-  return {.job = job_, .need = need, .until = until_, .holds = timeline_->reservations()};
+  return {.job = job_,
+          .need = need,
+          .until = until_,
+          .holds = claims_->reservations(),
+          .heeds_claims = true,
+          .passes_claims = passes_claims_};
 }
 
-std::optional<Breach> StartCheck::find_limit(std::uint32_t group) const {
+std::optional<Breach> StartCheck::find_limit(std::uint32_t group, bool heeds_user_share) const {
   Need need = is_trial() ? job_.groups[group].need : job_.need_at_once(group);
-  if (is_trial()) need.opens_job = !job_.has_started;
-  const Candidate asking = candidate(need);
-  std::optional<Breach> breach = find_breach(ledger_, asking);
-  const QueueAccount& leaf = ledger_.queue(job_.queue);
-  if (!leaf.limits_labels && !leaf.divides_among_users) return breach;
-  // A breach that only says that the cluster is full earns a hold, which another must rule out.
-  if (breach && (is_trial() || !is_whole_cluster(ledger_, *breach))) return breach;
-  if (auto other = is_trial()
-                       ? find_label_breach(ledger_, asking, job_.job->spec.groups[group].labels)
-                       : find_asked_label_breach(ledger_, asking, group)) {
-    return other;
-  }
-  if (auto other = find_user_breach(ledger_, asking)) return other;
-  return breach;
+  if (is_trial()) need.opens_job = !job_.has_started && ledger_.queue(job_.queue).limits_jobs;
+  Candidate asking = candidate(need);
+  asking.heeds_user_share = heeds_user_share;
+  return find_breach(ledger_, asking, group);
 }
 
 std::optional<Breach> StartCheck::find_limit(std::uint32_t group, const SharedCores& cores) const {
   if (std::optional<Breach> breach = find_limit(group)) return breach;
-  return cores.check(ledger_, job_.queue, job_.need_at_once(group).shape[kCoreKind]);
+  const QueueAccount& leaf = ledger_.queue(job_.queue);
+  const std::int64_t millicores = job_.need_at_once(group).shape[kCoreKind];
+  // A task that is larger than its queue's whole share of the cores would otherwise never start.
+  if (millicores == 0 || (job_.is_on_credit && leaf.used[kCoreKind] == 0)) return std::nullopt;
+  std::optional<Breach> breach = cores.check(ledger_, job_.queue, millicores);
+  for (const LimitClaim& claim : leaf.claims) {
+    if (breach || claim.on.limit != Limit::kCoreShare || claim.owner == job_.job->id ||
+        passes_claims_) {
+      continue;
+    }
+    breach = cores.check(ledger_, job_.queue, millicores + claim.room[kCoreKind]);
+    if (breach) breach->held_for = claim.owner;
+  }
+  return breach;
+}
+
+Passer StartCheck::as_passer(std::uint32_t group) const {
+  const Request& request = job_.groups[group];
+  return {.shape = request.need.shape,
+          .until = until_,
+          .passes_claims = passes_claims_,
+          .rules = request.has_rules ? &job_.job->spec.groups[group] : nullptr,
+          .but = job_.id_if_gang()};
 }
 
 std::optional<Breach> StartCheck::find_label_limit(Spot spot) const {
@@ -43,11 +60,11 @@ std::optional<Objection> StartCheck::find_rule(Spot spot) const {
 }
 
 std::optional<Obstacle> StartCheck::find_hold(Spot spot, const Taken& taken) const {
-  const Need& need = job_.groups[spot.group].need;
-  const auto beside = taken.find(spot.node);
-  const Room all = beside == taken.end() ? need.shape : need.shape + beside->second;
-  const Hold* const hold =
-      timeline_->find_delayed(spot.node, all, until_, need.passes_holds, job_.id_if_gang());
+  Passer passer = as_passer(spot.group);
+  if (const auto beside = taken.find(spot.node); beside != taken.end()) {
+    passer.shape += beside->second;
+  }
+  const Hold* const hold = claims_->find_delayed(ledger_, spot.node, passer);
   if (hold == nullptr) return std::nullopt;
   return Obstacle{.what = Obstacle::Of::kHold, .hold = hold};
 }

@@ -6,8 +6,8 @@
 
 #include "core/sched/ledger/limits.h"
 #include "core/sched/ledger/node_rules.h"
+#include "core/sched/place/claims.h"
 #include "core/sched/place/shared_cores.h"
-#include "core/sched/place/timeline.h"
 
 namespace heddle {
 
@@ -29,13 +29,18 @@ class StartCheck {
   using Taken = std::map<NodeId, Room>;
 
   // For a start now, which must delay no hold. Limits judge a gang as a whole.
-  StartCheck(const Ledger& ledger, const JobAccount& job, const Timeline& timeline, Time now)
-      : ledger_(ledger), job_(job), timeline_(&timeline), until_(job.end_of_task_started(now)) {}
+  StartCheck(const Ledger& ledger, const JobAccount& job, const Claims& claims, Time now)
+      : ledger_(ledger),
+        job_(job),
+        claims_(&claims),
+        until_(job.end_of_task_started(now)),
+        passes_claims_(claims.waits_for_master(ledger, job)) {}
   // For a start in a TrialState, where no hold binds and a gang's tasks start one by one.
   StartCheck(const Ledger& ledger, const JobAccount& job) : ledger_(ledger), job_(job) {}
 
   // The first limit that stops the group's next task on every node.
-  [[nodiscard]] std::optional<Breach> find_limit(std::uint32_t group) const;
+  [[nodiscard]] std::optional<Breach> find_limit(std::uint32_t group,
+                                                 bool heeds_user_share = true) const;
   // The same, or else its queue's share of the cores.
   [[nodiscard]] std::optional<Breach> find_limit(std::uint32_t group,
                                                  const SharedCores& cores) const;
@@ -54,7 +59,7 @@ class StartCheck {
     if (const auto kind = job_.groups[spot.group].need.shape.lack_in(node.free)) {
       return Obstacle{.what = Obstacle::Of::kRoom, .lacking = *kind};
     }
-    if (is_trial() || !timeline_->is_held(spot.node)) return std::nullopt;
+    if (is_trial() || !claims_->is_held(spot.node)) return std::nullopt;
     return find_hold(spot, taken);
   }
   // Whether there is none. Most nodes are full, which is cheaper to see than any rule.
@@ -62,6 +67,7 @@ class StartCheck {
     return job_.groups[spot.group].need.shape.fits_in(ledger_.nodes[spot.node].free) &&
            !find_obstacle(spot, taken);
   }
+  [[nodiscard]] Passer as_passer(std::uint32_t group) const;
   // Whether only tasks and holds keep that much `room` from it, so that a wait can help.
   [[nodiscard]] bool fits_once_freed(Spot spot, const Room& room) const {
     return ledger_.nodes[spot.node].could_take(room) &&
@@ -69,15 +75,16 @@ class StartCheck {
   }
 
  private:
-  [[nodiscard]] bool is_trial() const { return timeline_ == nullptr; }
+  [[nodiscard]] bool is_trial() const { return claims_ == nullptr; }
   [[nodiscard]] Candidate candidate(const Need& need) const;
   [[nodiscard]] std::optional<Objection> find_rule(Spot spot) const;
   [[nodiscard]] std::optional<Obstacle> find_hold(Spot spot, const Taken& taken) const;
 
   const Ledger& ledger_;
   const JobAccount& job_;
-  const Timeline* timeline_ = nullptr;
+  const Claims* claims_ = nullptr;
   Time until_ = kNoEnd;
+  bool passes_claims_ = false;
 };
 
 }  // namespace heddle

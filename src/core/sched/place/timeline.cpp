@@ -2,22 +2,23 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 #include <set>
 
-#include "core/sched/ledger/limits.h"
+#include "core/sched/ledger/master_room.h"
 #include "core/sched/ledger/node_rules.h"
 #include "core/sched/place/fitter.h"
 
 namespace heddle {
 namespace {
 
-constexpr std::size_t kMostFreedKept = 4;
-
 // Up to this many nodes, all are compared. A larger cluster would make every round slow, so there a
 // hold chooses among the nodes that it had, one that was just freed, and a few more in rotation.
 constexpr std::uint32_t kMostNodesCompared = 256;
 constexpr std::size_t kSampleSize = 4;
 constexpr int kMostAlignments = 8;
+// With more, each is too small to shut a task out, and a look at all would slow every round.
+constexpr std::size_t kMostGuaranteesCounted = 64;
 
 // The largest part of any resource that the hold still lacks.
 double shortfall(const Hold& hold) {
@@ -30,164 +31,197 @@ double shortfall(const Hold& hold) {
   return most;
 }
 
-// Lower is sooner.
-std::pair<Time, double> lateness(const Hold& hold) {
-  return {hold.start.value_or(kNoEnd), hold.start ? 0 : shortfall(hold)};
-}
-
-std::pair<Time, double> lateness(const std::vector<Hold>& holds) {
-  double lacking = 0;
-  for (const Hold& hold : holds) {
-    lacking += lateness(hold).second * static_cast<double>(hold.room[kSlotKind]);
-  }
-  return {lateness(holds.front()).first, lacking};
-}
-
-bool could_hold(const Ledger& ledger, const Hold& wanted, NodeId id) {
-  return StartCheck(ledger, ledger.jobs[wanted.job])
-      .fits_once_freed({.group = wanted.group, .node = id}, wanted.room);
-}
-
 }  // namespace
 
-void Timeline::begin_round(Time now) {
-  now_ = now;
-  for (const Hold& hold : holds_) by_node_[raw(hold.node)].clear();
-  holds_before_.swap(holds_);
-  holds_.clear();
-  reservations_.clear();
-  next_lift_.reset();
-}
-
-void Timeline::end_round() {
-  freed_.clear();
-  const auto is_stalled = [&](std::size_t at) { return !holds_[at].start && !holds_[at].is_firm; };
-  for (const Hold& before : holds_before_) {
-    const auto stall = stalls_.find(before.node);
-    if (stall != stalls_.end() && stall->second.lift_at > now_ &&
-        std::ranges::none_of(holds_on(before.node), is_stalled)) {
-      stalls_.erase(stall);
-    }
-  }
-}
-
-void Timeline::note_start(NodeId node, const Room& shape, Time until) {
-  for (const std::size_t at : holds_on(node)) {
-    if (holds_[at].meets(until)) holds_[at].spare -= shape;
-  }
-}
-
-void Timeline::note_end(NodeId node, const Room& shape) {
-  const auto stall = stalls_.find(node);
-  if (stall != stalls_.end() &&
-      (stall->second.lift_at <= now_ || (stall->second.lacking & shape.kinds()) != 0)) {
-    std::erase_if(stalls_, [owner = stall->second.owner](const auto& other) {
-      return other.second.owner == owner;
-    });
-  }
-  if (freed_.size() == kMostFreedKept) freed_.erase(freed_.begin());
-  freed_.push_back(node);
-}
-
-const Hold* Timeline::find_delayed(NodeId node, const Room& shape, Time until, bool passes_holds,
-                                   std::optional<JobId> but) const {
-  const Hold* first = nullptr;
-  for (const std::size_t at : holds_on(node)) {
-    const Hold& hold = holds_[at];
-    if ((passes_holds && !hold.is_firm) || hold.owner == but || !hold.meets(until) ||
-        shape.fits_in(hold.spare)) {
+bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
+  if (ledger.guaranteed.empty() || ledger.guaranteed.size() > kMostGuaranteesCounted) return true;
+  const std::vector<QueueId>& lineage = ledger.queue(job.queue).lineage;
+  std::vector<Room> beneath(lineage.size());  // Each of its ancestors, and beside its own branch.
+  for (const QueueId id : ledger.guaranteed) {
+    const QueueAccount& other = ledger.queue(id);
+    const auto common = std::ranges::find_first_of(other.lineage, lineage);
+    const auto has_min = [&](QueueId above) { return ledger.guaranteed.contains(above); };
+    if (common == other.lineage.begin() ||
+        std::any_of(other.lineage.begin() + 1, common, has_min)) {
       continue;
     }
-    if (first == nullptr || hold.start < first->start) first = &hold;
+    Room used = other.used;
+    used.lower_to(other.guarantee);
+    beneath[static_cast<std::size_t>(std::ranges::find(lineage, *common) - lineage.begin())] +=
+        used;
   }
-  return first;
+  Room need = job.need_at_once(group).shape;
+  need[kSlotKind] = 0;
+  Room taken;
+  for (std::size_t level = 1; level < lineage.size(); ++level) {
+    taken += beneath[level];
+    if (!need.fits_in(ledger.queue(lineage[level]).ceiling - taken)) return false;
+  }
+  return true;
 }
 
-bool Timeline::hold(Ledger& ledger, JobSlot slot, std::uint32_t group) {
-  const JobAccount& job = ledger.jobs[slot];
-  const Hold wanted{
-      .owner = job.job->id, .job = slot, .group = group, .room = job.groups[group].need.shape};
-  const std::vector<Hold> holds =
-      job.gang_size > 0 ? plan_gang(ledger, wanted) : plan_task(ledger, wanted);
-  for (const Hold& hold : holds) {
-    for (const std::size_t at : holds_on(hold.node)) {
-      const Time begins = holds_[at].start.value_or(now_);
-      if (hold.start.value_or(now_) <= begins && begins < hold.end) holds_[at].spare -= hold.room;
+Timeline::Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t group, Time now)
+    : ledger_(ledger), claims_(claims), job_(ledger.jobs[slot]), now_(now) {
+  wanted_.owner = job_.job->id;
+  wanted_.job = slot;
+  wanted_.group = group;
+  wanted_.room = job_.groups[group].need.shape;
+  wanted_.leaf = job_.queue;
+  wanted_.groups = Hold::bit_of(group);
+}
+
+bool Timeline::hold() {
+  Plan best = job_.gang_size > 0 ? plan_gang() : plan_task();
+  for (const Hold& hold : best.holds) claims_.add(ledger_, hold, now_);
+  job_.claimed_spots = std::move(best.spots);
+  return !best.holds.empty();
+}
+
+bool Timeline::annex(NodeId node, const Passer& passer) {
+  if (claims_.is_held(node) || !claims_.may_annex(node, now_)) return false;
+  std::optional<Hold> hold = offer(wanted_, node);
+  if (!hold || !hold->meets(passer.until) || passer.shape.fits_in(hold->spare)) return false;
+  hold->annexed_until = now_ + Lapses::patience_of(ledger_, job_);
+  claims_.add(ledger_, *hold, now_);
+  return true;
+}
+
+std::int64_t Timeline::annex_again(std::int64_t most) {
+  const Duration patience = Lapses::patience_of(ledger_, job_);
+  std::int64_t count = 0;
+  for (const Hold& before : claims_.holds_before()) {
+    if (count == most) break;
+    if (!before.annexed_until || before.leaf != job_.queue || claims_.is_held(before.node) ||
+        before.room.kinds() != wanted_.room.kinds()) {
+      continue;
     }
-    add(hold);
-    if (!hold.start) note_stall(ledger, hold);
+    std::optional<Hold> hold = offer(wanted_, before.node);
+    if (!hold) continue;
+    if (!hold->start && *before.annexed_until <= now_) {
+      claims_.give_up_annex(before.node, now_ + patience);
+      continue;
+    }
+    hold->annexed_until = std::min(*before.annexed_until, now_ + patience);
+    claims_.add(ledger_, *hold, now_);
+    ++count;
   }
-  return !holds.empty();
+  return count;
 }
 
-void Timeline::note_stall(const Ledger& ledger, const Hold& hold) {
-  const JobAccount& job = ledger.jobs[hold.job];
-  const Stall fresh{.owner = hold.owner,
-                    .since = now_,
-                    .lift_at = now_ + ledger.cluster.at(job.queue).rules.max_hold};
-  Stall& stall = stalls_.emplace(hold.node, fresh).first->second;
-  if (!stall.covers(job)) stall = fresh;
-  stall.lacking |= (hold.spare * -1).kinds();
-  next_lift_ = std::min(next_lift_.value_or(kNoEnd), stall.lift_at);
-}
-
-void Timeline::hold_firmly(const std::vector<Hold>& holds) {
-  for (const Hold& hold : holds) add(hold);
-}
-
-void Timeline::add(const Hold& hold) {
-  if (raw(hold.node) >= by_node_.size()) by_node_.resize(raw(hold.node) + 1);
-  by_node_[raw(hold.node)].push_back(holds_.size());
-  holds_.push_back(hold);
-  if (!reservations_.empty() && reservations_.back().owner == hold.owner &&
-      reservations_.back().group == hold.group && reservations_.back().is_firm == hold.is_firm) {
-    reservations_.back().room += hold.room;
-  } else {
-    reservations_.push_back(hold);
+void Timeline::claim(const Breach& breach, bool lasts) {
+  LimitClaim claim{Claim(wanted_), limit_of(breach, job_)};
+  claim.room = job_.need_at_once(wanted_.group).shape;
+  claim.lacking = is_on_room(breach.limit) || breach.needed > 0 ? breach.kind : kSlotKind;
+  claim.lasts = lasts;
+  for (const auto& [when, ending] : ledger_.queue(breach.queue).endings) {
+    if (breach.lack <= 0 || (claim.start && when.first > *claim.start)) break;
+    const JobAccount& job = ledger_.jobs[ending.job];
+    if (!counts_toward(ledger_, job, ending.spot.node, claim.on)) continue;
+    claim.freed += job.groups[ending.spot.group].need.shape;
+    if (claim.freed[breach.kind] >= breach.lack) claim.start = when.first;
   }
+  if (!claim.start) claim.freed = {};
+  claims_.add(ledger_, std::move(claim), now_);
 }
 
-std::vector<NodeId> Timeline::nodes_of(JobId owner) const {
-  std::vector<NodeId> nodes;
-  for (const Hold& hold : holds_) {
-    if (hold.owner == owner) nodes.push_back(hold.node);
+void Timeline::keep(const LimitId& limit) {
+  LimitClaim claim{Claim(wanted_), limit};
+  claim.room = job_.need_at_once(wanted_.group).shape;
+  claim.lacking = kKinds - 1;
+  claim.start = now_;
+  claims_.add(ledger_, std::move(claim), now_);
+}
+
+std::optional<Breach> Timeline::find_label_stop() const {
+  if (!ledger_.queue(job_.queue).limits_labels) return std::nullopt;
+  if (job_.gang_size > 0) {
+    return find_label_breach_of(ledger_, job_, job_.spots_if_empty, job_.queue);
   }
-  return nodes;
+  for (std::uint32_t id = 0; id < ledger_.nodes.size(); ++id) {
+    const NodeIndex::Node& node = ledger_.nodes[NodeId{id}];
+    if (!node.could_take(wanted_.room) ||
+        find_objection(ledger_, job_, wanted_.group, NodeId{id}) != Objection::kLabelMax) {
+      continue;
+    }
+    const std::optional<Breach> breach =
+        find_label_breach(ledger_, {job_, job_.groups[wanted_.group].need}, node.spec.labels);
+    if (breach && breach->needed <= breach->most) return breach;
+  }
+  return std::nullopt;
 }
 
-bool Timeline::is_lifted(NodeId node, const JobAccount& job) const {
-  const auto stall = stalls_.find(node);
-  return stall != stalls_.end() && stall->second.lift_at <= now_ && stall->second.covers(job);
+// Whether only other jobs' tasks and holds keep it from the node, so that a wait can help.
+bool Timeline::could_hold(const Hold& wanted) const {
+  return ledger_.nodes[wanted.node].could_take(wanted.room +
+                                               own_masters_on(ledger_, job_, wanted.node)) &&
+         find_objection(ledger_, job_, wanted.group, wanted.node).value_or(Objection::kAvoided) ==
+             Objection::kAvoided;
 }
 
-const std::vector<std::size_t>& Timeline::holds_on(NodeId node) const {
-  static const std::vector<std::size_t> kNone;
-  return raw(node) < by_node_.size() ? by_node_[raw(node)] : kNone;
+Timeline::Lateness Timeline::lateness(const Hold& hold) const {
+  if (hold.start) return {*hold.start, Time::min(), 0};
+  double lacking = shortfall(hold);
+  // A task that clashes must end too. Each counts, so that the figure falls as they do.
+  if (job_.groups[hold.group].has_rules || job_.gang_size > 0) {
+    for (const Task& task : ledger_.tasks[raw(hold.node)]) {
+      const GroupSpec& other = ledger_.jobs[task.job].job->spec.groups[task.group];
+      if (clashes_with_hold(ledger_, other, hold)) ++lacking;
+    }
+  }
+  return {kNoEnd, claims_.lapses().last_lapse(hold.node, job_), lacking};
+}
+
+Timeline::Lateness Timeline::lateness(const std::vector<Hold>& holds) const {
+  Lateness all{holds.front().start.value_or(kNoEnd), Time::min(), 0};
+  for (const Hold& hold : holds) {
+    const auto [start, lapse, lacking] = lateness(hold);
+    std::get<1>(all) = std::max(std::get<1>(all), lapse);
+    std::get<2>(all) += lacking * static_cast<double>(hold.room[kSlotKind]);
+  }
+  return all;
+}
+
+void Timeline::keep_sooner(Plan& best, Plan other) const {
+  if (!other.holds.empty() &&
+      (best.holds.empty() || lateness(other.holds) < lateness(best.holds))) {
+    best = std::move(other);
+  }
 }
 
 Room Timeline::held_at(NodeId node, Time when) const {
   Room held;
-  for (const std::size_t at : holds_on(node)) {
-    const Hold& hold = holds_[at];
+  for (const std::size_t at : claims_.holds_on(node)) {
+    const Hold& hold = claims_.holds()[at];
     if (hold.start.value_or(now_) <= when && when < hold.end) held += hold.room;
   }
   return held;
 }
 
+// From when no task on the node clashes with it.
+Time Timeline::clear_from(const Hold& wanted) const {
+  const Site& site = ledger_.sites[raw(wanted.node)];
+  if (site.tags.empty() && site.avoided.empty()) return now_;
+  for (const Task& task : std::views::reverse(ledger_.tasks[raw(wanted.node)])) {
+    const GroupSpec& other = ledger_.jobs[task.job].job->spec.groups[task.group];
+    if (clashes_with_hold(ledger_, other, wanted)) return std::max(task.end, now_);
+  }
+  return now_;
+}
+
 // Finds the first instant from which the room is there for the whole time without delaying a hold.
-Hold Timeline::plan(const Ledger& ledger, Hold wanted, Time from) const {
-  const NodeTasks& tasks = ledger.tasks[raw(wanted.node)];
-  Room free = ledger.nodes[wanted.node].free;
+Hold Timeline::plan(Hold wanted, Time from) const {
+  const NodeTasks& tasks = ledger_.tasks[raw(wanted.node)];
+  Room free = ledger_.nodes[wanted.node].free;
   auto next = tasks.begin();
-  for (Time when = from; when != kNoEnd;) {
+  for (Time when = std::max(from, clear_from(wanted)); when != kNoEnd;) {
     for (; next != tasks.end() && next->end <= when; ++next) {
-      free += ledger.request_of(*next).need.shape;
+      free += ledger_.request_of(*next).need.shape;
     }
-    const Time end = ledger.jobs[wanted.job].end_of_task_started(when);
+    const Time end = job_.end_of_task_started(when);
     Time later = next == tasks.end() ? kNoEnd : next->end;
     bool delays = false;
-    for (const std::size_t at : holds_on(wanted.node)) {
-      const Hold& hold = holds_[at];
+    for (const std::size_t at : claims_.holds_on(wanted.node)) {
+      const Hold& hold = claims_.holds()[at];
       if (hold.end > when) later = std::min(later, hold.end);
       if (hold.start <= when) continue;
       later = std::min(later, *hold.start);
@@ -204,152 +238,155 @@ Hold Timeline::plan(const Ledger& ledger, Hold wanted, Time from) const {
   }
   wanted.start.reset();
   wanted.end = kNoEnd;
-  wanted.spare = ledger.nodes[wanted.node].free - held_at(wanted.node, now_) - wanted.room;
+  wanted.spare = ledger_.nodes[wanted.node].free - held_at(wanted.node, now_) - wanted.room;
   return wanted;
 }
 
-std::optional<Hold> Timeline::offer(const Ledger& ledger, Hold wanted) const {
-  if (!could_hold(ledger, wanted, wanted.node)) return std::nullopt;
-  wanted = plan(ledger, wanted, now_);
-  return wanted.start || !is_lifted(wanted.node, ledger.jobs[wanted.job]) ? std::optional(wanted)
-                                                                          : std::nullopt;
+std::optional<Hold> Timeline::offer(Hold wanted, NodeId node) const {
+  wanted.node = node;
+  if (!could_hold(wanted)) return std::nullopt;
+  wanted = plan(wanted, now_);
+  if (!wanted.start && claims_.lapses().is_lifted(node, job_)) return std::nullopt;
+  return wanted;
 }
 
 // Those that it had come first, so that a tie leaves the hold where it was.
-std::vector<NodeId> Timeline::sample(const Ledger& ledger, const Hold& wanted, std::size_t size) {
+std::vector<NodeId> Timeline::sample(std::size_t size) {
+  const std::uint32_t nodes = ledger_.nodes.size();
+  if (nodes <= std::max<std::size_t>(kMostNodesCompared, size)) return ledger_.nodes.ids();
   std::vector<NodeId> found;
-  const std::uint32_t nodes = ledger.nodes.size();
-  if (nodes <= std::max<std::size_t>(kMostNodesCompared, size)) return ledger.nodes.ids();
+  Hold wanted = wanted_;
   const auto consider = [&](NodeId id) {
-    if (could_hold(ledger, wanted, id)) found.push_back(id);
+    wanted.node = id;
+    if (could_hold(wanted)) found.push_back(id);
   };
-  for (const Hold& before : holds_before_) {
-    if (!before.is_firm && (before.owner == wanted.owner || before.room == wanted.room)) {
+  for (const Hold& before : claims_.holds_before()) {
+    if (!before.annexed_until && (before.owner == wanted.owner || before.room == wanted.room)) {
       consider(before.node);
     }
   }
   size = found.empty() ? size : std::max(found.size() + 1, size / 2);
-  if (!freed_.empty()) consider(freed_[holds_.size() % freed_.size()]);
+  if (const std::optional<NodeId> freed = claims_.just_freed()) consider(*freed);
   for (std::uint32_t seen = 0; seen < nodes && found.size() < size; ++seen) {
-    consider(NodeId{cursor_ = (cursor_ + 1) % nodes});
+    consider(claims_.next_in_rotation(nodes));
   }
   return found;
 }
 
-std::vector<Hold> Timeline::plan_task(const Ledger& ledger, Hold wanted) {
-  std::vector<Hold> best;
-  for (const NodeId node : sample(ledger, wanted, kSampleSize)) {
-    wanted.node = node;
-    const std::optional<Hold> hold = offer(ledger, wanted);
-    if (hold && (best.empty() || lateness(*hold) < lateness(best[0]))) best = {*hold};
+Timeline::Plan Timeline::plan_task() {
+  std::optional<std::pair<Lateness, Hold>> best;
+  for (const NodeId node : sample(kSampleSize)) {
+    const std::optional<Hold> hold = offer(wanted_, node);
+    if (!hold) continue;
+    if (const Lateness late = lateness(*hold); !best || late < best->first) best = {late, *hold};
   }
-  return best;
+  return best ? Plan{.holds = {best->second}} : Plan{};
 }
 
-std::vector<Hold> Timeline::plan_gang(Ledger& ledger, const Hold& wanted) {
-  const JobAccount& job = ledger.jobs[wanted.job];
-  std::vector<Hold> best;
-  if (const std::optional<Scope> near = job.job->spec.near) {
+// It leaves the spots that it had only for better ones, or their room would never add up.
+Timeline::Plan Timeline::plan_gang() {
+  Plan best = plan_gang_at(job_.claimed_spots);
+  if (const std::optional<Scope> near = job_.job->spec.near) {
     std::set<Place> places;
-    for (const NodeId node : sample(ledger, wanted, kSampleSize)) {
-      places.insert(ledger.places.of(node, *near));
-    }
+    for (const NodeId node : sample(kSampleSize)) places.insert(ledger_.places.of(node, *near));
     for (const Place place : places) {
-      std::vector<Hold> holds = plan_gang_on(ledger, wanted, ledger.places.members(*near)[place]);
-      if (!holds.empty() && (best.empty() || lateness(holds) < lateness(best))) {
-        best = std::move(holds);
-      }
+      keep_sooner(best, plan_gang_on(ledger_.places.members(*near)[place]));
     }
   } else {
     const std::vector<NodeId> nodes =
-        sample(ledger, wanted, kSampleSize * static_cast<std::size_t>(job.gang_size));
+        sample(kSampleSize * static_cast<std::size_t>(job_.gang_size));
     const std::set<NodeId> each_once(nodes.begin(), nodes.end());
-    best = plan_gang_on(ledger, wanted, {each_once.begin(), each_once.end()});
+    keep_sooner(best, plan_gang_on({each_once.begin(), each_once.end()}));
   }
-  return best.empty() ? plan_gang_as_if_empty(ledger, wanted) : best;
+  if (!best.holds.empty()) return best;
+  std::vector<Spot> spots;
+  for (const std::uint32_t group : gang_order(ledger_, job_)) {
+    std::ranges::copy_if(job_.spots_if_empty, std::back_inserter(spots),
+                         [&](const Spot& spot) { return spot.group == group; });
+  }
+  return plan_gang_at(spots);
 }
 
 // Gives each task in turn the node on which it could start first, beside the gang's others there.
-std::vector<Hold> Timeline::plan_gang_on(Ledger& ledger, Hold wanted,
-                                         const std::vector<NodeId>& nodes) const {
-  const JobAccount& job = ledger.jobs[wanted.job];
-  const std::uint32_t listed_group = wanted.group;
-  const auto is_later = [](const Hold& one, const Hold& other) {
-    return std::pair(lateness(one), one.node) > std::pair(lateness(other), other.node);
-  };
-  std::map<NodeId, Hold> parts;
+Timeline::Plan Timeline::plan_gang_on(const std::vector<NodeId>& nodes) {
+  using Offer = std::pair<Lateness, NodeId>;
+  Parts parts;
   std::vector<Spot> spots;
-  for (const std::uint32_t group : gang_order(ledger, job)) {
-    std::priority_queue<Hold, std::vector<Hold>, decltype(is_later)> offers(is_later);
+  for (const std::uint32_t group : gang_order(ledger_, job_)) {
+    const auto with_one_more = [&](NodeId node) {
+      const auto part = parts.find(node);
+      Hold more = part == parts.end() ? wanted_ : part->second;
+      more.node = node;
+      more.group = group;
+      more.room = job_.groups[group].need.shape + (part == parts.end() ? Room{} : more.room);
+      more.groups = Hold::bit_of(group) | (part == parts.end() ? 0 : more.groups);
+      return more;
+    };
+    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
     const auto ask = [&](NodeId node) {
-      wanted.group = group;
-      wanted.node = node;
-      wanted.room =
-          job.groups[group].need.shape + (parts.contains(node) ? parts[node].room : Room{});
-      if (const std::optional<Hold> hold = offer(ledger, wanted)) offers.push(*hold);
+      const auto part = parts.find(node);
+      if (part != parts.end() &&
+          clashes_with_hold(ledger_, job_.job->spec.groups[group], part->second)) {
+        return;
+      }
+      if (const auto hold = offer(with_one_more(node), node)) offers.emplace(lateness(*hold), node);
     };
     std::ranges::for_each(nodes, ask);
-    for (std::int64_t left = job.groups[group].waiting; left > 0 && !offers.empty();) {
-      const Hold hold = offers.top();
+    for (std::int64_t left = job_.groups[group].waiting; left > 0 && !offers.empty();) {
+      const Hold more = with_one_more(offers.top().second);
       offers.pop();
-      if (find_objection(ledger, job, group, hold.node)) continue;
-      (parts[hold.node] = hold).group = listed_group;
-      ledger.count_for_rules(hold.node, wanted.job, group, 1);
-      spots.push_back({.group = group, .node = hold.node});
-      ask(hold.node);
+      if (!could_hold(more)) continue;
+      parts[more.node] = more;
+      ledger_.count_for_rules(more.node, wanted_.job, group, 1);
+      spots.push_back({.group = group, .node = more.node});
+      ask(more.node);
       --left;
     }
   }
-  for (const Spot& spot : spots) ledger.count_for_rules(spot.node, wanted.job, spot.group, -1);
-  return std::ssize(spots) == job.gang_size ? align(ledger, parts, now_) : std::vector<Hold>{};
+  for (const Spot& spot : spots) ledger_.count_for_rules(spot.node, wanted_.job, spot.group, -1);
+  if (std::ssize(spots) < job_.gang_size) return {};
+  return {.holds = align(parts), .spots = std::move(spots)};
 }
 
-std::vector<Hold> Timeline::plan_gang_as_if_empty(const Ledger& ledger, Hold wanted) const {
-  const JobAccount& job = ledger.jobs[wanted.job];
-  if (find_label_breach_of(ledger, job, job.spots_if_empty, job.queue)) return {};
-  std::map<NodeId, Hold> parts;
-  wanted.room = {};
-  Time from = now_;
-  for (const Spot& spot : job.spots_if_empty) {
-    if (find_objection(ledger, job, spot.group, spot.node) == Objection::kAvoided) {
-      // Only its own `avoid` can keep further such tasks away, and not from room that is promised.
-      if (job.job->spec.groups[spot.group].avoid.empty() ||
-          !ledger.sites[raw(spot.node)].promised.empty()) {
-        return {};
-      }
-      from = kNoEnd;
-    }
-    wanted.node = spot.node;
-    parts.emplace(spot.node, wanted).first->second.room += job.groups[spot.group].need.shape;
+Timeline::Plan Timeline::plan_gang_at(const std::vector<Spot>& spots) {
+  if (std::ssize(spots) != job_.gang_size) return {};
+  Parts parts;
+  auto next = spots.begin();
+  for (; next != spots.end(); ++next) {
+    const auto [part, is_new] = parts.try_emplace(next->node, wanted_);
+    Hold& hold = part->second;
+    hold.node = next->node;
+    hold.group = next->group;
+    hold.room = job_.groups[next->group].need.shape + (is_new ? Room{} : hold.room);
+    hold.groups = Hold::bit_of(next->group) | (is_new ? 0 : hold.groups);
+    if (!could_hold(hold)) break;
+    ledger_.count_for_rules(next->node, wanted_.job, next->group, 1);
   }
-
-  // Room is no use to a gang that waits for another job's tasks to be with.
-  for (const GroupSpec& group : job.job->spec.groups) {
-    for (const std::string& tag : group.with) {
-      if (!any_has_tag(job.job->spec, tag)) return {};
-    }
+  for (const Spot& spot : std::span(spots.begin(), next)) {
+    ledger_.count_for_rules(spot.node, wanted_.job, spot.group, -1);
   }
-  return align(ledger, parts, from);
+  return next == spots.end() ? Plan{.holds = align(parts), .spots = spots} : Plan{};
 }
 
 // A gang starts on all its nodes at once.
-std::vector<Hold> Timeline::align(const Ledger& ledger, const std::map<NodeId, Hold>& parts,
-                                  Time start) const {
+std::vector<Hold> Timeline::align(const Parts& parts) const {
   std::vector<Hold> holds;
+  Time start = now_;
   for (int tries = 1;; ++tries) {
     holds.clear();
     Time latest = start;
     for (const auto& [node, part] : parts) {
-      latest =
-          std::max(latest, holds.emplace_back(plan(ledger, part, start)).start.value_or(kNoEnd));
+      holds.push_back(plan(part, start));
+      holds.back().group = wanted_.group;
+      latest = std::max(latest, holds.back().start.value_or(kNoEnd));
     }
     if (latest == start) break;
     start = tries < kMostAlignments ? latest : kNoEnd;
   }
-  const auto is_on_lifted = [&](const Hold& hold) {
-    return is_lifted(hold.node, ledger.jobs[hold.job]);
+  const auto is_lifted = [&](const Hold& hold) {
+    return claims_.lapses().is_lifted(hold.node, job_);
   };
-  return start == kNoEnd && std::ranges::any_of(holds, is_on_lifted) ? std::vector<Hold>{} : holds;
+  return start == kNoEnd && std::ranges::any_of(holds, is_lifted) ? std::vector<Hold>{} : holds;
 }
 
 }  // namespace heddle

@@ -3,78 +3,66 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <vector>
 
-#include "core/sched/ledger/ledger.h"
+#include "core/sched/place/claims.h"
 
 namespace heddle {
 
-// The future of the nodes, as far as time limits tell it, and the holds that are made on it. Holds
-// are made afresh in each round, so they move when another node frees first.
+// Whether a task of the group, or the gang, could start while the other queues use as much of their
+// guarantees as they do. If not, a claim would only keep room idle.
+bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::uint32_t group);
+
+// The future as far as time limits tell it. It works out where and when one waiting request could
+// start first, beside the claims that are made already, and enters its claim.
 class Timeline {
  public:
-  void begin_round(Time now);
-  void end_round();
-  void note_start(NodeId node, const Room& shape, Time until);
-  void note_end(NodeId node, const Room& shape);
+  Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t group, Time now);
 
-  [[nodiscard]] bool is_held(NodeId node) const {
-    return raw(node) < by_node_.size() && !by_node_[raw(node)].empty();
-  }
-  // The earliest hold that a task would delay if it started on the node now.
-  [[nodiscard]] const Hold* find_delayed(NodeId node, const Room& shape, Time until,
-                                         bool passes_holds, std::optional<JobId> but = {}) const;
-  // Holds room where a task of the group, or the job's whole gang, can start first, on nodes that
-  // its rules allow. Returns false if there are none.
-  bool hold(Ledger& ledger, JobSlot slot, std::uint32_t group);
-  void hold_firmly(const std::vector<Hold>& holds);
-
-  // One for each job and group that has holds, with all their room and the first one's node.
-  [[nodiscard]] const std::vector<Hold>& reservations() const { return reservations_; }
-  [[nodiscard]] std::vector<NodeId> nodes_of(JobId owner) const;
-  [[nodiscard]] bool is_lifted(NodeId node, const JobAccount& job) const;
-  // When a hold that gains nothing is next to be lifted.
-  [[nodiscard]] std::optional<Time> next_lift() const { return next_lift_; }
+  // Holds room for a task, or for the whole gang. Returns false if no node can be held for it.
+  bool hold();
+  // Holds one more node for a task like this, if that keeps `passer` out of room which it needs.
+  bool annex(NodeId node, const Passer& passer);
+  // Holds again up to `most` of the further nodes that its leaf had. Returns how many.
+  std::int64_t annex_again(std::int64_t most);
+  void claim(const Breach& breach, bool lasts);
+  // Claims a limit that it is within now.
+  void keep(const LimitId& limit);
+  // The label_max that closes a node to it, if there is one.
+  [[nodiscard]] std::optional<Breach> find_label_stop() const;
 
  private:
-  // A hold with no known start is lifted then, unless one of its owner's nodes gains what it lacks.
-  // So are those of the jobs that have waited as long, which would gain no more.
-  struct Stall {
-    JobId owner{};
-    Time since;
-    Time lift_at;
-    unsigned lacking = 0;  // As Room::kinds().
-
-    [[nodiscard]] bool covers(const JobAccount& job) const { return job.waiting_since <= since; }
+  using Parts = std::map<NodeId, Hold>;
+  struct Plan {
+    std::vector<Hold> holds;
+    std::vector<Spot> spots;
   };
+  // Lower is sooner: the start, then when a hold last lapsed there, then what it lacks.
+  using Lateness = std::tuple<Time, Time, double>;
 
-  void note_stall(const Ledger& ledger, const Hold& hold);
-  [[nodiscard]] const std::vector<std::size_t>& holds_on(NodeId node) const;
-  void add(const Hold& hold);
+  [[nodiscard]] bool could_hold(const Hold& wanted) const;
+  [[nodiscard]] Lateness lateness(const Hold& hold) const;
+  [[nodiscard]] Lateness lateness(const std::vector<Hold>& holds) const;
+  void keep_sooner(Plan& best, Plan other) const;
   [[nodiscard]] Room held_at(NodeId node, Time when) const;
-  [[nodiscard]] Hold plan(const Ledger& ledger, Hold wanted, Time from) const;
+  [[nodiscard]] Time clear_from(const Hold& wanted) const;
+  [[nodiscard]] Hold plan(Hold wanted, Time from) const;
   // Nothing if the node cannot be held for that.
-  [[nodiscard]] std::optional<Hold> offer(const Ledger& ledger, Hold wanted) const;
+  [[nodiscard]] std::optional<Hold> offer(Hold wanted, NodeId node) const;
 
-  [[nodiscard]] std::vector<NodeId> sample(const Ledger& ledger, const Hold& wanted,
-                                           std::size_t size);
-  [[nodiscard]] std::vector<Hold> plan_task(const Ledger& ledger, Hold wanted);
-  [[nodiscard]] std::vector<Hold> plan_gang(Ledger& ledger, const Hold& wanted);
-  [[nodiscard]] std::vector<Hold> plan_gang_on(Ledger& ledger, Hold wanted,
-                                               const std::vector<NodeId>& nodes) const;
-  [[nodiscard]] std::vector<Hold> plan_gang_as_if_empty(const Ledger& ledger, Hold wanted) const;
-  [[nodiscard]] std::vector<Hold> align(const Ledger& ledger, const std::map<NodeId, Hold>& parts,
-                                        Time start) const;
+  [[nodiscard]] std::vector<NodeId> sample(std::size_t size);
+  [[nodiscard]] Plan plan_task();
+  [[nodiscard]] Plan plan_gang();
+  [[nodiscard]] Plan plan_gang_on(const std::vector<NodeId>& nodes);
+  [[nodiscard]] Plan plan_gang_at(const std::vector<Spot>& spots);
+  [[nodiscard]] std::vector<Hold> align(const Parts& parts) const;
 
+  Ledger& ledger_;
+  Claims& claims_;
+  JobAccount& job_;
+  Hold wanted_;  // For one task, on no node yet.
   Time now_;
-  std::vector<Hold> holds_;
-  std::vector<std::vector<std::size_t>> by_node_;
-  std::vector<Hold> reservations_;
-  std::vector<Hold> holds_before_;
-  std::vector<NodeId> freed_;  // The latest, since the last round.
-  std::uint32_t cursor_ = 0;
-  std::map<NodeId, Stall> stalls_;
-  std::optional<Time> next_lift_;
 };
 
 }  // namespace heddle

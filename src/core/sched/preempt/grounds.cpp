@@ -17,9 +17,13 @@ Kind dominant_kind(const Ledger& ledger, const Room& use, const Parts& share) {
 
 }  // namespace
 
-Grounds::Grounds(const Ledger& ledger, const Shares* shares, JobSlot taker, const Room& wanted)
-    : ledger_(ledger), shares_(shares), taker_(ledger.jobs[taker]) {
-  if (shares == nullptr) return;
+Grounds::Grounds(const Ledger& ledger, Footing footing, JobSlot taker, std::uint32_t group)
+    : ledger_(ledger),
+      footing_(footing),
+      shares_(footing.ranks == nullptr ? nullptr : &footing.ranks->shares()),
+      taker_(ledger.jobs[taker]) {
+  if (shares_ == nullptr) return;
+  const Room wanted = taker_.need_at_once(group).shape;
   const Kind kind = ledger.dominant(wanted).first;
   for (const QueueId id : ledger.queue(taker_.queue).lineage) {
     const QueueAccount& queue = ledger.queue(id);
@@ -28,21 +32,54 @@ Grounds::Grounds(const Ledger& ledger, const Shares* shares, JobSlot taker, cons
     levels_.push_back(
         {.within_guarantee = passes_on || ((wanted.kinds() & queue.guarantee.kinds()) != 0 &&
                                            is_guaranteed(id, queue.used + wanted)),
-         .below_share = excess(queue.used, shares->queues[raw(id)], kind) < 0});
+         .below_share = excess(queue.used, shares_->queues[raw(id)], kind) < 0});
   }
-  job_below_share_ = excess(taker_.used, shares->jobs[taker], kind) < 0;
+  job_below_share_ = excess(taker_.used, shares_->jobs[taker], kind) < 0;
+  if (ledger.cluster.at(taker_.queue).rules.shares_among_users()) {
+    user_below_share_ =
+        excess(ledger.members[taker_.member].used, shares_->members[taker_.member], kind) < 0;
+  }
+  const Request& request = taker_.groups[group];
+  band_ = footing.ranks->band_of(taker, group, request.running);
+  may_skip_ranks_ = request.running >= request.rank_skips;
 }
 
-std::optional<Ground> Grounds::against(JobSlot victim, const Room& room) const {
+std::optional<Right> Grounds::against(JobSlot victim, std::uint32_t group) const {
   const JobAccount& job = ledger_.jobs[victim];
-  const bool takes_as_idle = taker_.job->cpu == CpuClass::kIdle;
-  if (takes_as_idle != (job.job->cpu == CpuClass::kIdle)) {
-    return takes_as_idle ? std::nullopt : std::optional(Ground::kIdle);
+  const Request& request = job.groups[group];
+  if (taker_.job->id < job.job->id && std::ranges::count(footing_.deadlocked, victim) > 0) {
+    return Right{.ground = Ground::kDeadlock};
   }
-  if (shares_ == nullptr || &job == &taker_ || !ledger_.cluster.at(job.queue).rules.preemptible) {
-    return std::nullopt;
+  if (taker_.groups[0].is_idle != request.is_idle) {
+    return request.is_idle ? std::optional(Right{.ground = Ground::kIdle}) : std::nullopt;
   }
-  return job.queue == taker_.queue ? within_leaf(victim, room) : across_queues(job.queue, room);
+  const QueueRules& rules = ledger_.cluster.at(job.queue).rules;
+  if (shares_ == nullptr || &job == &taker_ || !rules.preemptible) return std::nullopt;
+  const bool goes_whole = job.gang_size > 0 || request.need.is_master;
+  const Room& room = goes_whole ? job.used : request.need.shape;
+  const bool is_same_leaf = job.queue == taker_.queue;
+  const std::optional<Ground> ground =
+      is_same_leaf ? within_leaf(victim, room) : across_queues(job.queue, room);
+  if (!ground) return std::nullopt;
+
+  const Band band = goes_whole ? footing_.ranks->best_band_of(victim)
+                               : footing_.ranks->band_of(victim, group, request.running - 1);
+  const bool outranks = *ground == Ground::kPriority
+                            ? band_ <= band
+                            : band_ < band && (band != Band::kAcrossShare || is_same_leaf ||
+                                               *ground == Ground::kGuarantee);
+  if (outranks) return Right{.ground = *ground};
+  // Ranks alone would leave a guarantee unenforced behind a task that is too large for it.
+  if (*ground == Ground::kGuarantee && may_skip_ranks_) {
+    return Right{.ground = *ground, .skips_ranks = true};
+  }
+  // And they would often shield the victim that loses least, or the only one on the right node.
+  const bool is_first_loss = (goes_whole ? 0 : request.running - 1) < request.never_preempted;
+  return is_first_loss ? std::optional(Right{.ground = *ground}) : std::nullopt;
+}
+
+bool Grounds::is_within_a_guarantee() const {
+  return std::ranges::any_of(levels_, &Level::within_guarantee);
 }
 
 bool Grounds::may_take_beneath(std::size_t level, QueueId sibling) const {
@@ -72,6 +109,12 @@ std::optional<Ground> Grounds::within_leaf(JobSlot victim, const Room& room) con
   const QueueRules& rules = ledger_.cluster.at(job.queue).rules;
   if (rules.priority_mode == PriorityMode::kOrder && job.priority != taker_.priority) {
     return job.priority < taker_.priority ? std::optional(Ground::kPriority) : std::nullopt;
+  }
+  if (rules.shares_among_users() && job.member != taker_.member) {
+    return user_below_share_ &&
+                   keeps_share(ledger_.members[job.member].used, shares_->members[job.member], room)
+               ? std::optional(Ground::kShare)
+               : std::nullopt;
   }
   if (rules.policy == Policy::kFair && job_below_share_ &&
       keeps_share(job.used, shares_->jobs[victim], room)) {

@@ -1,24 +1,41 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/model/attempt.h"
 #include "core/sched/ledger/ledger.h"
-#include "core/sched/order/shares.h"
+#include "core/sched/preempt/ranks.h"
 
 namespace heddle {
 
-// On what ground one waiting task, or gang, may take room from others. The grounds are such that
-// nobody can take the same room back in turn.
+// What a waiting job may take room on.
+struct Footing {
+  // Null for one that has not waited for its queue's preempt_after.
+  const Ranks* ranks = nullptr;
+  // Set if its master is one of these, which leave no room for each other's workers.
+  std::span<const JobSlot> deadlocked;
+};
+
+struct Right {
+  Ground ground = Ground::kShare;
+  bool skips_ranks = false;
+};
+
+// On what ground one waiting task, or gang, may take room from others. A ground goes by what each
+// side uses now, and counts only if the victim is also of a worse rank. Each task has two
+// exceptions from that in its life: one as the taker for a guarantee, and one as a victim.
 class Grounds {
  public:
-  // The taker's side is judged now, and each victim's when it is asked about. `shares` is null for
-  // a job that has not waited for its queue's preempt_after, which takes only from the idle class.
-  Grounds(const Ledger& ledger, const Shares* shares, JobSlot taker, const Room& wanted);
+  // The taker's side is judged now, and each victim's when it is asked about.
+  Grounds(const Ledger& ledger, Footing footing, JobSlot taker, std::uint32_t group);
 
-  // For taking `room` from the job in one piece.
-  [[nodiscard]] std::optional<Ground> against(JobSlot victim, const Room& room) const;
+  // For taking the last running task of the group, with all that would go with it.
+  [[nodiscard]] std::optional<Right> against(JobSlot victim, std::uint32_t group) const;
+  [[nodiscard]] bool is_within_a_guarantee() const;
+  [[nodiscard]] std::span<const JobSlot> deadlocked() const { return footing_.deadlocked; }
 
   // Enough to rule out whole subtrees. A level is a position in the taker's lineage.
   [[nodiscard]] bool takes_only_idle() const { return shares_ == nullptr; }
@@ -43,10 +60,14 @@ class Grounds {
   [[nodiscard]] bool keeps_share(const Room& use, const Parts& share, const Room& room) const;
 
   const Ledger& ledger_;
+  Footing footing_;
   const Shares* shares_;
   const JobAccount& taker_;
   std::vector<Level> levels_;  // For each queue of the taker's lineage.
   bool job_below_share_ = false;
+  bool user_below_share_ = false;
+  Band band_ = Band::kBeyondShare;
+  bool may_skip_ranks_ = false;
 };
 
 }  // namespace heddle

@@ -1,23 +1,20 @@
 #include "core/sched/preempt/preemption.h"
 
+#include <algorithm>
 #include <ranges>
-#include <tuple>
-
-#include "core/sched/ledger/node_rules.h"
-#include "core/sched/place/fitter.h"
 
 namespace heddle {
 namespace {
 
 struct SparedUnit {
-  Claim* claim = nullptr;
+  PreemptClaim* claim = nullptr;
   std::vector<Victim> victims;
 
   void restore() const { std::ranges::copy(victims, std::back_inserter(claim->victims)); }
 };
 
 // Spares, last first, each unit of victims for which there is room beside the takers after all.
-void trim(Ledger& ledger, TrialState& trial, Claim& claim, std::vector<SparedUnit>& spared) {
+void trim(Ledger& ledger, TrialState& trial, PreemptClaim& claim, std::vector<SparedUnit>& spared) {
   std::vector<Victim>& victims = claim.victims;
   for (auto end = victims.end(); end != victims.begin();) {
     auto first = end - 1;
@@ -35,10 +32,10 @@ void trim(Ledger& ledger, TrialState& trial, Claim& claim, std::vector<SparedUni
   }
 }
 
-bool all_start(Ledger& ledger, TrialState& trial, const std::vector<Claim>& claims) {
-  for (const Claim& claim : claims) trial.end_all(claim.victims);
-  return std::ranges::all_of(claims, [&](const Claim& claim) {
-    return trial.start_all(ledger.slots.at(claim.taker), claim.spots);
+bool all_start(Ledger& ledger, TrialState& trial, const std::vector<PreemptClaim>& claims) {
+  for (const PreemptClaim& claim : claims) trial.end_all(claim.victims);
+  return std::ranges::all_of(claims, [&](const PreemptClaim& claim) {
+    return trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
   });
 }
 
@@ -46,9 +43,9 @@ bool all_start(Ledger& ledger, TrialState& trial, const std::vector<Claim>& clai
 // stand in a taker's way, as by `spread` or the masters' share. Were it spared, the others would
 // die for a start that cannot follow.
 void spare_needless(Ledger& ledger, TrialState& trial, std::size_t mark,
-                    std::vector<Claim>& claims) {
+                    std::vector<PreemptClaim>& claims) {
   std::vector<SparedUnit> spared;
-  for (Claim& claim : std::views::reverse(claims)) trim(ledger, trial, claim, spared);
+  for (PreemptClaim& claim : std::views::reverse(claims)) trim(ledger, trial, claim, spared);
   const auto all_stand = [&] {
     trial.undo_to(mark);
     return all_start(ledger, trial, claims);
@@ -64,81 +61,30 @@ void spare_needless(Ledger& ledger, TrialState& trial, std::size_t mark,
   all_stand();
 }
 
-// In the units of VictimSearch::effort(). A search stops at the first limit. One that has passed
-// the second in vain is not repeated in every round, but after a rest.
-constexpr std::int64_t kMostEffort = EffortBudget::kMost;
-constexpr std::int64_t kTiringEffort = 100'000;
-constexpr std::int64_t kEffortForAShare = 48;
-constexpr Duration kRest = std::chrono::seconds(1);
-// A gang that must be in one place compares places until it has one and has spent this much.
-constexpr std::int64_t kEnoughEffortForPlaces = 100'000;
-
-bool has_waited(const Ledger& ledger, const JobAccount& job, Time now) {
-  const std::optional<Duration> after = ledger.cluster.at(job.queue).rules.preempt_after;
-  return after && job.waiting_since && *job.waiting_since + *after <= now;
+bool has_victim(const PreemptClaim& claim, AttemptId id) {
+  return std::ranges::count(claim.victims, id, &Victim::id) > 0;
 }
 
-std::vector<JobSlot> find_takers(const Ledger& ledger, Time now) {
-  std::vector<JobSlot> takers;
-  for (JobSlot slot = 0; slot < ledger.jobs.size(); ++slot) {
-    const JobAccount& job = ledger.jobs[slot];
-    if (job.pending[kSlotKind] > 0 &&
-        (has_waited(ledger, job, now) || (ledger.idle_tasks > 0 && !job.groups[0].is_idle))) {
-      takers.push_back(slot);
-    }
-  }
-  return takers;
+// Its task has had its one chance to skip the test of ranks.
+void use_skip(Ledger& ledger, const PreemptClaim& claim) {
+  const JobSlot* const slot = ledger.slots.find(claim.taker);
+  if (!claim.skips_ranks || slot == nullptr) return;
+  JobAccount& job = ledger.jobs[*slot];
+  std::int64_t& skips = job.groups[job.gang_size > 0 ? 0 : claim.spots[0].group].rank_skips;
+  skips = std::max(skips, claim.position + 1);
 }
 
-// The most deprived first. Age does not count.
-void sort_takers(const Ledger& ledger, const Shares* shares, std::vector<JobSlot>& takers) {
-  const auto part_of_share = [&](const Room& use, const Parts& share) {
-    const double most = std::ranges::max(share);
-    return most > 0 ? ledger.dominant(use).second / most : static_cast<double>(kUnlimited);
-  };
-  std::ranges::sort(takers, {}, [&](JobSlot slot) {
-    const JobAccount& job = ledger.jobs[slot];
-    const QueueAccount& leaf = ledger.queue(job.queue);
-    if (shares == nullptr) return std::tuple(0.0, -job.priority, 0.0, job.job->id);
-    return std::tuple(part_of_share(leaf.used, shares->queues[raw(job.queue)]), -job.priority,
-                      part_of_share(job.used, shares->jobs[slot]), job.job->id);
-  });
-}
-
-// Whether one of its victims is the company for which a taker that has already killed is to come.
-bool takes_company(Ledger& ledger, const Claim& fresh, const std::vector<Claim>& claims) {
-  return std::ranges::any_of(fresh.victims, [&](const Victim& victim) {
-    const Task& task = *ledger.find_task(victim.node, victim.id);
-    const std::vector<std::string>& tags = ledger.jobs[task.job].job->spec.groups[task.group].tags;
-    const auto needs_it = [&](const Claim& claim) {
-      return claim.has_killed && std::ranges::any_of(claim.spots, [&](const Spot& spot) {
-               const JobSpec& taker = ledger.jobs[ledger.slots.at(claim.taker)].job->spec;
-               return spot.node == victim.node && share_a_name(taker.groups[spot.group].with, tags);
-             });
-    };
-    return !tags.empty() && std::ranges::any_of(claims, needs_it);
-  });
-}
-
-// Of those that a search has found, each of which may count on the ones before it.
-std::vector<Claim> worth_adding(Ledger& ledger, std::vector<Claim> found,
-                                const std::vector<Claim>& standing, bool is_owed) {
-  std::vector<Claim> chosen;
-  std::set<NodeId> emptied;
-  for (Claim& claim : found) {
-    if (takes_company(ledger, claim, standing)) break;
-    for (const Victim& victim : claim.victims) emptied.insert(victim.node);
-    if (is_owed || !claim.victims.empty() || emptied.contains(claim.spots[0].node)) {
-      chosen.push_back(std::move(claim));
-    }
-  }
-  return chosen;
+bool still_waits(const Ledger& ledger, const PreemptClaim& claim, std::int64_t claimed) {
+  const JobSlot* const slot = ledger.slots.find(claim.taker);
+  if (slot == nullptr) return false;
+  const Request& request = ledger.jobs[*slot].groups[claim.spots[0].group];
+  return request.is_listed && claimed < request.waiting;
 }
 
 }  // namespace
 
-void Preemption::note_noticed(NodeId node, AttemptId id, JobId taker) {
-  noticed_[id] = {.node = node, .taker = taker};
+void Preemption::note_noticed(NodeId node, AttemptId id, const Notice& notice) {
+  noticed_[id] = {.node = node, .taker = notice.taker, .kill_at = notice.kill_at};
   unexplained_ = true;
 }
 
@@ -147,110 +93,112 @@ void Preemption::note_leaving(NodeId node, AttemptId id) {
   leaving_.emplace(id, noticed ? noticed.mapped() : Noticed{.node = node});
 }
 
-void Preemption::note_end(AttemptId id) {
-  noticed_.erase(id);
-  leaving_.erase(id);
-  budget_.earn_for_an_end();
-}
-
-void Preemption::reconsider(JobId id) {
-  const auto involves = [&](const Claim& claim) {
-    return claim.taker == id || std::ranges::any_of(claim.victims, [&](const Victim& victim) {
-             return victim.id.job == id;
-           });
-  };
-  unexplained_ = std::erase_if(claims_, involves) > 0 || unexplained_;
-  rests_until_ = {};
-}
-
-void Preemption::recheck_grounds(const Ledger& ledger, QueueId leaf) {
-  // Planning more than these again at each end of a task would slow every round.
+void Preemption::note_end(Ledger& ledger, const Task& task) {
+  // Judging more than these again at each end of a task would slow every round.
   constexpr std::size_t kFewClaims = 64;
-  if (claims_.empty() || claims_.size() > kFewClaims) return;
-  if (budget_.is_overdrawn()) {
-    owes_recheck_ = true;
-    return;
-  }
-  drop_claims([&](const Victim& victim) {
+  bool was_noticed = noticed_.erase(task.id) > 0 || task.is_noticed;
+  const bool was_leaving = leaving_.erase(task.id) > 0;
+  std::erase_if(called_off_, [&](CalledOff& off) {
+    if (!has_victim(off.claim, task.id)) return false;
+    claims_.push_back(std::move(off.claim));
+    return was_noticed = true;
+  });
+  JobAccount& job = ledger.jobs[task.job];
+  Request& request = job.groups[task.group];
+  if (was_noticed) request.never_preempted = std::min(request.never_preempted, request.running);
+  if (was_noticed || was_leaving) return;
+  if (request.rank_skips > 0 && job.gang_size == 0) --request.rank_skips;
+  if (has_doubts_ || claims_.size() > kFewClaims) return;
+  // The leaf has less now, so it may no longer be above its share.
+  const auto is_in_leaf = [&](const Victim& victim) {
     const JobSlot* const slot = ledger.slots.find(victim.id.job);
-    return slot != nullptr && ledger.jobs[*slot].queue == leaf;
+    return slot != nullptr && ledger.jobs[*slot].queue == job.queue;
+  };
+  has_doubts_ = std::ranges::any_of(claims_, [&](const PreemptClaim& claim) {
+    return std::ranges::any_of(claim.victims, is_in_leaf);
   });
 }
 
-void Preemption::recheck_all_grounds() {
-  drop_claims([](const Victim& /*victim*/) { return true; });
-  rests_until_ = {};
-}
-
-void Preemption::catch_up(Time now) {
-  if (!owes_recheck_) return;
-  budget_.earn_until(now);
-  if (budget_.is_overdrawn()) return;
-  owes_recheck_ = false;
-  recheck_all_grounds();
-}
-
-void Preemption::drop_claims(const std::function<bool(const Victim&)>& is_affected) {
-  const auto is_in_doubt = [&](const Victim& victim) {
-    return (victim.ground == Ground::kGuarantee || victim.ground == Ground::kShare) &&
-           is_affected(victim);
+void Preemption::reconsider(JobId id) {
+  const auto involves = [&](const PreemptClaim& claim) {
+    const auto is_its = [&](const Victim& victim) { return victim.id.job == id; };
+    return claim.taker == id || std::ranges::any_of(claim.victims, is_its);
   };
-  const auto has_cost_a_task = [&](const Claim& claim) {
-    return claim.has_killed || std::ranges::any_of(claim.victims, [&](const Victim& victim) {
-             return !noticed_.contains(victim.id);
-           });
-  };
-  // Such a one may count on the others' victims.
-  if (std::ranges::any_of(claims_, has_cost_a_task)) return;
-  if (std::erase_if(claims_, [&](const Claim& claim) {
-        return std::ranges::any_of(claim.victims, is_in_doubt);
-      }) > 0) {
-    unexplained_ = true;
-    rests_until_ = {};
-  }
+  std::erase_if(called_off_, [&](const CalledOff& off) { return involves(off.claim); });
+  unexplained_ = std::erase_if(claims_, involves) > 0 || unexplained_;
+  ++drops_;
 }
 
-void Preemption::promise(Ledger& ledger, JobSlot gang, NodeId node) {
-  const JobAccount& job = ledger.jobs[gang];
-  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    const GroupSpec& wanted = job.job->spec.groups[group];
-    if (wanted.avoid.empty()) continue;
-    // The node may be held for another of its groups. This one must not shut out a taker there.
-    if (clashes_with_a_promise(ledger.sites[raw(node)], job.job->id, wanted)) continue;
-    ledger.sites[raw(node)].promised.emplace_back(job.job, group);
-    promised_.push_back(node);
+bool Preemption::has_cost_a_task(const PreemptClaim& claim) const {
+  return claim.has_killed || std::ranges::any_of(claim.victims, [&](const Victim& victim) {
+           return !noticed_.contains(victim.id);
+         });
+}
+
+void Preemption::call_off(Ledger& ledger,
+                          const std::function<bool(const PreemptClaim&, TrialState&)>& has_ground) {
+  has_doubts_ = false;
+  review(ledger);
+  TrialState trial(ledger);
+  end_leaving(ledger, trial);
+  const std::size_t before = trial.mark();
+  std::vector<PreemptClaim> standing;
+  std::vector<CalledOff> groundless;
+  for (const PreemptClaim& claim : claims_) {
+    if (has_cost_a_task(claim) || has_ground(claim, trial)) {
+      trial.end_all(claim.victims);
+      trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
+      standing.push_back(claim);
+      continue;
+    }
+    CalledOff& off = groundless.emplace_back(CalledOff{.claim = claim});
+    for (const Victim& victim : claim.victims) {
+      off.until = std::max(off.until, noticed_.at(victim.id).kill_at);
+    }
   }
+  trial.undo_to(before);
+  // One that stands may count on what another's victims leave over.
+  if (groundless.empty() || !all_start(ledger, trial, standing)) return;
+  claims_ = std::move(standing);
+  std::ranges::move(groundless, std::back_inserter(called_off_));
+  ++drops_;
+}
+
+void Preemption::end_leaving(Ledger& ledger, TrialState& trial) const {
+  for (const auto& [id, task] : leaving_) trial.end(task.node, *ledger.find_task(task.node, id));
 }
 
 void Preemption::review(Ledger& ledger) {
-  withdraw_promises(ledger);
+  for (const JobId id : std::exchange(pinned_, {})) {
+    if (const JobSlot* const slot = ledger.slots.find(id)) ledger.jobs[*slot].pinned.reset();
+  }
   spare_.clear();
   TrialState trial(ledger);
   foresee(ledger, trial);
-  for (const Claim& claim : claims_) {
+  for (const PreemptClaim& claim : claims_) {
     for (const Spot& spot : claim.spots) spare_[spot.node] = ledger.nodes[spot.node].free;
   }
 }
 
 // One taker may count on what another's victims leave over, so all are judged together.
 void Preemption::foresee(Ledger& ledger, TrialState& trial) {
-  for (const auto& [id, task] : leaving_) trial.end(task.node, *ledger.find_task(task.node, id));
+  end_leaving(ledger, trial);
   const std::size_t known = claims_.size();
   const std::size_t before = trial.mark();
   std::vector<Victim> unclaimed;
   for (bool all_stand = false; !all_stand;) {
     trial.undo_to(before);
     std::ranges::move(drop_needless(ledger), std::back_inserter(unclaimed));
-    for (const Claim& claim : claims_) trial.end_all(claim.victims);
-    std::vector<Claim> standing;
-    for (Claim& claim : claims_) {
+    for (const PreemptClaim& claim : claims_) trial.end_all(claim.victims);
+    std::vector<PreemptClaim> standing;
+    for (PreemptClaim& claim : claims_) {
       const JobSlot slot = ledger.slots.at(claim.taker);
-      bool stands = trial.start_all(slot, claim.spots);
-      // Its own victims are not to have died in vain because it counted on another's.
-      if (!stands && claim.has_killed) {
+      bool stands = trial.start_all(slot, claim.spots, /*is_claimed=*/true);
+      // Its own victims are not to have had notice in vain because it counted on another's.
+      if (!stands) {
         trial.end_all(unclaimed);
         std::ranges::move(std::exchange(unclaimed, {}), std::back_inserter(claim.victims));
-        stands = trial.start_all(slot, claim.spots);
+        stands = trial.start_all(slot, claim.spots, /*is_claimed=*/true);
       }
       if (stands) {
         standing.push_back(std::move(claim));
@@ -263,224 +211,162 @@ void Preemption::foresee(Ledger& ledger, TrialState& trial) {
   }
   spare_needless(ledger, trial, before, claims_);
   if (claims_.size() == known) return;
-  rests_until_ = {};
+  ++drops_;
   unexplained_ = unexplained_ || !noticed_.empty();
 }
 
 // Returns the victims of those that it drops.
 std::vector<Victim> Preemption::drop_needless(Ledger& ledger) {
   claimed_ = {};
-  std::vector<Victim> unclaimed;
-  for (Claim& claim : std::exchange(claims_, {})) {
+  std::vector<PreemptClaim> all = std::exchange(claims_, {});
+  for (PreemptClaim& claim : all) {
     const auto is_gone = [&](const Victim& victim) {
       const Task* const task = ledger.find_task(victim.node, victim.id);
       return task == nullptr || task->is_gone;
     };
-    claim.has_killed = std::erase_if(claim.victims, is_gone) > 0 || claim.has_killed;
-    const JobSlot* const slot = ledger.slots.find(claim.taker);
-    const std::uint32_t group = claim.spots[0].group;
-    if (slot != nullptr && ledger.jobs[*slot].groups[group].is_listed &&
-        count_claimed(claim.taker, group) < ledger.jobs[*slot].groups[group].waiting) {
-      add(std::move(claim));
+    if (std::erase_if(claim.victims, is_gone) == 0) continue;
+    claim.has_killed = true;
+    use_skip(ledger, claim);
+  }
+  // A job that needs fewer than it has keeps those that have cost a task.
+  std::vector<bool> is_needed(all.size());
+  for (const bool has_killed : {true, false}) {
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      const GroupId group{.job = all[at].taker, .position = all[at].spots[0].group};
+      if (all[at].has_killed != has_killed || !still_waits(ledger, all[at], claimed_.of(group)))
+        continue;
+      is_needed[at] = true;
+      for (const Spot& spot : all[at].spots)
+        claimed_.add({.job = group.job, .position = spot.group}, 1);
+    }
+  }
+  std::vector<Victim> unclaimed;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    if (is_needed[at]) {
+      claims_.push_back(std::move(all[at]));
     } else {
-      std::ranges::move(claim.victims, std::back_inserter(unclaimed));
+      std::ranges::move(all[at].victims, std::back_inserter(unclaimed));
     }
   }
   return unclaimed;
 }
 
-void Preemption::add(Claim claim) {
+void Preemption::add(PreemptClaim claim) {
   for (const Spot& spot : claim.spots) {
     claimed_.add({.job = claim.taker, .position = spot.group}, 1);
   }
+  claim.skips_ranks = std::ranges::any_of(
+      claim.victims, [](const Victim& victim) { return victim.right.skips_ranks; });
+  std::erase_if(called_off_, [&](const CalledOff& off) {
+    return std::ranges::any_of(
+        claim.victims, [&](const Victim& victim) { return has_victim(off.claim, victim.id); });
+  });
   claims_.push_back(std::move(claim));
 }
 
-std::optional<Claim> Preemption::take_ripe(Ledger& ledger) {
-  const auto ripe = std::ranges::find_if(claims_, [&](const Claim& claim) {
+bool Preemption::is_owed(JobId taker) const {
+  return std::ranges::any_of(leaving_,
+                             [&](const auto& task) { return task.second.taker == taker; }) &&
+         std::ranges::count(claims_, taker, &PreemptClaim::taker) == 0;
+}
+
+std::optional<PreemptClaim> Preemption::take_ripe(Ledger& ledger) {
+  const auto ripe = std::ranges::find_if(claims_, [&](const PreemptClaim& claim) {
     const JobSlot slot = ledger.slots.at(claim.taker);
     return claim.victims.empty() && ledger.jobs[slot].groups[claim.spots[0].group].is_listed &&
-           TrialState(ledger).start_all(slot, claim.spots);
+           TrialState(ledger).start_all(slot, claim.spots, /*is_claimed=*/true);
   });
   if (ripe == claims_.end()) return std::nullopt;
-  Claim taken = std::move(*ripe);
+  PreemptClaim taken = std::move(*ripe);
   claims_.erase(ripe);
+  use_skip(ledger, taken);
   return taken;
 }
 
 bool Preemption::leaves_room(Ledger& ledger, JobSlot slot, const std::vector<Spot>& spots) const {
   TrialState trial(ledger);
   if (!trial.start_all(slot, spots)) return false;
-  for (const auto& [id, task] : leaving_) trial.end(task.node, *ledger.find_task(task.node, id));
+  end_leaving(ledger, trial);
   return all_start(ledger, trial, claims_);
 }
 
-void Preemption::hold_room(Ledger& ledger, Timeline& timeline) {
-  std::vector<Hold> holds;
-  for (const Claim& claim : claims_) {
-    const JobSlot slot = ledger.slots.at(claim.taker);
-    JobAccount& job = ledger.jobs[slot];
+void Preemption::hold_room(Ledger& ledger, Claims& claims, Time now) {
+  for (const PreemptClaim& claim : claims_) {
+    JobAccount& job = ledger.jobs[ledger.slots.at(claim.taker)];
     // Its other tasks must not start in another place meanwhile.
     if (job.job->spec.near && job.gang_size == 0 && !job.pinned) {
       job.pinned = ledger.places.of(claim.spots[0].node, *job.job->spec.near);
       pinned_.push_back(claim.taker);
     }
-    for (const auto& [group, node] : claim.spots) {
-      const Room& shape = job.groups[group].need.shape;
-      if (job.groups[group].has_rules) {
-        ledger.sites[raw(node)].promised.emplace_back(job.job, group);
-        promised_.push_back(node);
-      }
-      if (!holds.empty() && holds.back().owner == claim.taker && holds.back().node == node) {
-        holds.back().room += shape;
-        continue;
-      }
-      holds.push_back({.owner = claim.taker,
-                       .job = slot,
-                       .node = node,
-                       .room = shape,
-                       .spare = spare_.at(node),
-                       .is_firm = true});
+    hold(ledger, claim, claims, now);
+  }
+  std::erase_if(called_off_, [&](const CalledOff& off) {
+    return off.until <= now ||
+           !still_waits(ledger, off.claim,
+                        count_claimed(off.claim.taker, off.claim.spots[0].group));
+  });
+  for (const CalledOff& off : called_off_) hold(ledger, off.claim, claims, now);
+}
+
+void Preemption::hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims, Time now) const {
+  const JobSlot slot = ledger.slots.at(claim.taker);
+  std::map<NodeId, Hold> holds;
+  for (const auto& [group, node] : claim.spots) {
+    Hold& hold = holds[node];
+    hold.room += ledger.jobs[slot].groups[group].need.shape;
+    hold.groups |= Hold::bit_of(group);
+  }
+  // What starts beside it must not make it wait for other claims' victims.
+  for (const Victim& victim : claim.victims) {
+    const Task* const task = ledger.find_task(victim.node, victim.id);
+    const auto hold = holds.find(victim.node);
+    if (task != nullptr && hold != holds.end())
+      hold->second.spare += ledger.request_of(*task).need.shape;
+  }
+  for (auto& [node, hold] : holds) {
+    hold.owner = claim.taker;
+    hold.job = slot;
+    hold.group = claim.spots[0].group;
+    hold.node = node;
+    hold.spare += ledger.nodes[node].free - hold.room;
+    if (const auto in_the_end = spare_.find(node); in_the_end != spare_.end()) {
+      hold.spare.lower_to(in_the_end->second);
     }
-  }
-  timeline.hold_firmly(holds);
-}
-
-void Preemption::withdraw_promises(Ledger& ledger) {
-  for (const NodeId node : promised_) ledger.sites[raw(node)].promised.clear();
-  promised_.clear();
-  for (const JobId id : std::exchange(pinned_, {})) {
-    if (const JobSlot* const slot = ledger.slots.find(id)) ledger.jobs[*slot].pinned.reset();
+    hold.is_firm = true;
+    claims.add(ledger, hold, now);
   }
 }
 
-void Preemption::settle(Ledger& ledger, std::vector<PreemptNotice>& notices,
+std::optional<Time> Preemption::due_at() const {
+  if (called_off_.empty()) return std::nullopt;
+  return std::ranges::min_element(called_off_, {}, &CalledOff::until)->until;
+}
+
+void Preemption::settle(Ledger& ledger, Time now, std::vector<PreemptNotice>& notices,
                         std::vector<AttemptId>& spared) {
   unexplained_ = false;
   std::map<AttemptId, Noticed> before = std::exchange(noticed_, {});
-  for (const Claim& claim : claims_) {
+  for (const PreemptClaim& claim : claims_) {
     for (const Victim& victim : claim.victims) {
+      if (noticed_.contains(victim.id)) continue;
+      Task& task = *ledger.find_task(victim.node, victim.id);
+      const JobAccount& job = ledger.jobs[task.job];
       const auto known = before.extract(victim.id);
       if (!known || known.mapped().taker != claim.taker) {
-        notices.push_back({.attempt = victim.id, .taker = claim.taker, .ground = victim.ground});
+        notices.push_back(
+            {.attempt = victim.id, .taker = claim.taker, .ground = victim.right.ground});
       }
-      noticed_[victim.id] = {.node = victim.node, .taker = claim.taker};
-      ledger.find_task(victim.node, victim.id)->is_noticed = true;
+      const Duration grace = ledger.cluster.at(job.queue).rules.cap_grace(job.job->spec.grace);
+      noticed_[victim.id] = {.node = victim.node,
+                             .taker = claim.taker,
+                             .kill_at = known ? known.mapped().kill_at : now + grace};
+      task.is_noticed = true;
     }
   }
   for (const auto& [id, noticed] : before) {
     ledger.find_task(noticed.node, id)->is_noticed = false;
     spared.push_back(id);
   }
-}
-
-bool Preemption::plan(Ledger& ledger, const SharedCores& shared_cores, Time now) {
-  due_at_.reset();
-  if (!ledger.any_queue_preempts && ledger.idle_tasks == 0) return false;
-  budget_.earn_until(now);
-  // Victims under notice must not be spared for want of effort.
-  const Time resumes = budget_.is_overdrawn() && !unexplained_
-                           ? std::max(rests_until_, budget_.repaid_at())
-                           : rests_until_;
-  if (now < resumes) {
-    due_at_ = resumes;
-    return false;
-  }
-  std::vector<JobSlot> takers = find_takers(ledger, now);
-  budget_.spend(std::ssize(ledger.jobs));
-  return !takers.empty() && plan_for_each(ledger, shared_cores, std::move(takers), now);
-}
-
-bool Preemption::plan_for_each(Ledger& ledger, const SharedCores& shared_cores,
-                               std::vector<JobSlot> takers, Time now) {
-  const auto waited = [&](JobSlot slot) { return has_waited(ledger, ledger.jobs[slot], now); };
-  std::optional<Shares> shares;
-  if (std::ranges::any_of(takers, waited)) shares = compute_shares(ledger, /*with_age=*/false);
-  sort_takers(ledger, shares ? &*shares : nullptr, takers);
-
-  VictimIndex index(ledger);
-  TrialState trial(ledger);
-  foresee(ledger, trial);
-  const std::size_t known = claims_.size();
-  std::int64_t effort = 0;
-  for (const JobSlot slot : takers) {
-    VictimSearch search(ledger, trial, index, shared_cores, waited(slot) ? &*shares : nullptr, slot,
-                        now);
-    const std::size_t before = trial.mark();
-    const std::size_t first = claims_.size();
-    plan_for(ledger, trial, search, slot, now);
-    // Room that it only may get must not make it look like a victim to the next.
-    trial.undo_to(before);
-    for (std::size_t at = first; at < claims_.size(); ++at) {
-      trial.end_all(claims_[at].victims);
-      trial.start_all(slot, claims_[at].spots);
-    }
-    effort += search.effort();
-    if (effort >= kMostEffort) break;
-  }
-  effort += index.effort();
-  if (shares) effort += kEffortForAShare * (std::ssize(ledger.jobs) + std::ssize(ledger.queues));
-  budget_.spend(effort);
-  if (claims_.size() == known && effort > kTiringEffort) rests_until_ = now + kRest;
-  return claims_.size() > known;
-}
-
-// Where the room is there already, or is on its way for another reason, the order decides who gets
-// it. Such a task still takes that room in the trial, so that the next one does not count on it.
-void Preemption::plan_for(Ledger& ledger, TrialState& trial, VictimSearch& search, JobSlot slot,
-                          Time now) {
-  const JobAccount& job = ledger.jobs[slot];
-  // Its victims were on their way out when its claim was forgotten.
-  const bool is_owed =
-      std::ranges::any_of(leaving_,
-                          [&](const auto& task) { return task.second.taker == job.job->id; }) &&
-      std::ranges::count(claims_, job.job->id, &Claim::taker) == 0;
-  const auto add_found = [&](std::vector<Claim> found) {
-    for (Claim& claim : worth_adding(ledger, std::move(found), claims_, is_owed)) {
-      add(std::move(claim));
-    }
-  };
-  if (job.gang_size > 0) {
-    if (count_claimed(job.job->id, 0) == 0 && (is_owed || search.has_any_ground(job.pending))) {
-      if (const auto claim = plan_gang(ledger, trial, search, slot, now)) add_found({*claim});
-    }
-    return;
-  }
-  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    const Request& request = job.groups[group];
-    const std::int64_t count = request.waiting - count_claimed(job.job->id, group);
-    if (!request.is_listed || count <= 0 ||
-        !(is_owed || search.has_any_ground(request.need.shape))) {
-      continue;
-    }
-    add_found(search.for_tasks(group, count, nodes_in_turn(ledger, search, request.need.shape)));
-  }
-}
-
-std::optional<Claim> Preemption::plan_gang(Ledger& ledger, TrialState& trial, VictimSearch& search,
-                                           JobSlot slot, Time now) {
-  const std::optional<Scope> near = ledger.jobs[slot].job->spec.near;
-  if (!near) return search.for_gang(nodes_in_turn(ledger, search, ledger.jobs[slot].pending));
-  const Timeline no_holds;
-  const std::size_t before = trial.mark();
-  std::optional<Claim> best;
-  for (const Fitter::Ranked& ranked : Fitter(ledger, no_holds, slot, now).rank_places(*near)) {
-    if (search.effort() > (best ? kEnoughEffortForPlaces : kMostEffort)) break;
-    std::optional<Claim> claim = search.for_gang(ledger.places.members(*near)[ranked.place]);
-    trial.undo_to(before);
-    if (claim && (!best || claim->loss < best->loss)) best = std::move(claim);
-  }
-  return best;
-}
-
-// Nodes are taken in rotation only where not all of them may be looked at.
-std::vector<NodeId> Preemption::nodes_in_turn(const Ledger& ledger, VictimSearch& search,
-                                              const Room& wanted) {
-  const std::uint32_t count = ledger.nodes.size();
-  cursor_ = count > kFewNodes ? (cursor_ + kFewNodes) % count : 0;
-  std::vector<NodeId> nodes = search.nodes_worth_a_look(wanted);
-  std::ranges::rotate(nodes, std::ranges::lower_bound(nodes, NodeId{cursor_}));
-  return nodes;
 }
 
 }  // namespace heddle

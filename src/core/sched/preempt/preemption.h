@@ -1,48 +1,16 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "base/time.h"
-#include "core/sched/place/timeline.h"
+#include "core/sched/place/claims.h"
 #include "core/sched/preempt/victim_search.h"
 
 namespace heddle {
-
-// How much effort searches for victims may spend, in the units of VictimSearch::effort(). One
-// search can cost as much as thousands of placements, so effort is earned, by time and by tasks
-// that end. Only a large or very busy cluster ever runs out.
-class EffortBudget {
- public:
-  static constexpr std::int64_t kMost = 4'000'000;
-
-  void earn_until(Time now) {
-    earn(std::clamp<std::int64_t>((now - counted_until_).count(), 0, kMost) * kPerMillisecond);
-    counted_until_ = now;
-  }
-  void earn_for_an_end() { earn(kPerEnd); }
-  void spend(std::int64_t effort) { left_ -= effort; }
-
-  [[nodiscard]] bool is_overdrawn() const { return left_ < 0; }
-  // For one that is overdrawn.
-  [[nodiscard]] Time repaid_at() const {
-    return counted_until_ + Duration(1 - (left_ / kPerMillisecond));
-  }
-
- private:
-  static constexpr std::int64_t kPerMillisecond = 250;  // About a twentieth of the thread.
-  static constexpr std::int64_t kPerEnd = 64;
-
-  void earn(std::int64_t effort) { left_ = std::min(left_ + effort, kMost); }
-
-  std::int64_t left_ = kMost;
-  Time counted_until_;
-};
 
 // A task that is to get notice, or whose notice now has another reason.
 struct PreemptNotice {
@@ -51,87 +19,83 @@ struct PreemptNotice {
   Ground ground = Ground::kShare;
 };
 
-// The claims that are under way. Each stands only for as long as its taker could really start on
-// its spots once its victims are gone; when it falls, they are spared.
+// The claims that have victims, and the notices that follow from them. The Planner finds them. Each
+// stands for as long as its taker could really start on its spots once the victims of all are gone,
+// and nothing may start that would change that.
 class Preemption {
  public:
-  void note_noticed(NodeId node, AttemptId id, JobId taker);
+  void note_noticed(NodeId node, AttemptId id, const Notice& notice);
   // It is being stopped anyway, so its room counts as free to come.
   void note_leaving(NodeId node, AttemptId id);
-  void note_end(AttemptId id);
+  void note_end(Ledger& ledger, const Task& task);
   // What was decided about the job, as taker or as victim, is to be decided again.
   void reconsider(JobId id);
-
-  // The leaf has less now, so it may no longer be above its share.
-  void recheck_grounds(const Ledger& ledger, QueueId leaf);
   // Any share may have changed.
-  void recheck_all_grounds();
-  // Makes the rechecks that were put off for want of effort, if there is some again.
-  void catch_up(Time now);
+  void doubt_grounds() { has_doubts_ = !claims_.empty(); }
 
+  void add(PreemptClaim claim);
+  // Spares the victims of each claim that has cost no task yet and that `has_ground` refuses. It is
+  // asked with the earlier claims carried out in the trial.
+  void call_off(Ledger& ledger,
+                const std::function<bool(const PreemptClaim&, TrialState&)>& has_ground);
   // Drops the claims that no longer stand, and the victims that are no longer needed.
   void review(Ledger& ledger);
+  // The same, and leaves those that stand in the trial.
+  void foresee(Ledger& ledger, TrialState& trial);
   // Removes and returns one whose victims are gone and whose taker can start.
-  std::optional<Claim> take_ripe(Ledger& ledger);
+  std::optional<PreemptClaim> take_ripe(Ledger& ledger);
   // Whether these tasks can start now, and all claims then still stand.
   bool leaves_room(Ledger& ledger, JobSlot slot, const std::vector<Spot>& spots) const;
   // Keeps what is freed for its takers. As of the last review().
-  void hold_room(Ledger& ledger, Timeline& timeline);
-  // Keeps tasks that clash with the gang off the nodes that are held for it, until the next
-  // review().
-  void promise(Ledger& ledger, JobSlot gang, NodeId node);
-  // Looks for new ones. Returns whether it found any.
-  bool plan(Ledger& ledger, const SharedCores& shared_cores, Time now);
+  void hold_room(Ledger& ledger, Claims& claims, Time now);
   // What has changed for the victims since the last call.
-  void settle(Ledger& ledger, std::vector<PreemptNotice>& notices, std::vector<AttemptId>& spared);
+  void settle(Ledger& ledger, Time now, std::vector<PreemptNotice>& notices,
+              std::vector<AttemptId>& spared);
 
   [[nodiscard]] bool is_quiet() const {
-    return claims_.empty() && noticed_.empty() && promised_.empty() && pinned_.empty();
+    return claims_.empty() && noticed_.empty() && called_off_.empty() && pinned_.empty();
   }
+  [[nodiscard]] bool has_doubts() const { return has_doubts_; }
   [[nodiscard]] bool has_unexplained_notices() const { return unexplained_; }
+  // Counts the times that a claim was dropped before its taker started.
+  [[nodiscard]] std::uint64_t drops() const { return drops_; }
+  // Whether its victims were on their way out when its claim was forgotten.
+  [[nodiscard]] bool is_owed(JobId taker) const;
   [[nodiscard]] std::int64_t count_claimed(JobId taker, std::uint32_t group) const {
     return claimed_.of({.job = taker, .position = group});
   }
-  [[nodiscard]] const std::vector<Claim>& claims() const { return claims_; }
-  [[nodiscard]] bool is_victim(AttemptId id) const {
-    return noticed_.contains(id) || leaving_.contains(id);
-  }
-  [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
+  [[nodiscard]] const std::vector<PreemptClaim>& claims() const { return claims_; }
+  [[nodiscard]] std::optional<Time> due_at() const;
 
  private:
   struct Noticed {
     NodeId node{};
     std::optional<JobId> taker;
+    Time kill_at;
   };
 
-  // Of those that take such a victim on the ground of a share or a guarantee.
-  void drop_claims(const std::function<bool(const Victim&)>& is_affected);
-  void withdraw_promises(Ledger& ledger);
-  // Reviews the claims, and leaves those that stand in the trial.
-  void foresee(Ledger& ledger, TrialState& trial);
-  std::vector<Victim> drop_needless(Ledger& ledger);
-  void add(Claim claim);
-  bool plan_for_each(Ledger& ledger, const SharedCores& shared_cores, std::vector<JobSlot> takers,
-                     Time now);
-  void plan_for(Ledger& ledger, TrialState& trial, VictimSearch& search, JobSlot slot, Time now);
-  std::optional<Claim> plan_gang(Ledger& ledger, TrialState& trial, VictimSearch& search,
-                                 JobSlot slot, Time now);
-  [[nodiscard]] std::vector<NodeId> nodes_in_turn(const Ledger& ledger, VictimSearch& search,
-                                                  const Room& wanted);
+  // Its victims have had their signal, and may yet exit on it. It keeps its room for that long, and
+  // stands again if one does.
+  struct CalledOff {
+    PreemptClaim claim;
+    Time until;
+  };
 
-  std::vector<Claim> claims_;
+  [[nodiscard]] bool has_cost_a_task(const PreemptClaim& claim) const;
+  void end_leaving(Ledger& ledger, TrialState& trial) const;
+  std::vector<Victim> drop_needless(Ledger& ledger);
+  void hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims, Time now) const;
+
+  std::vector<PreemptClaim> claims_;
+  std::vector<CalledOff> called_off_;
   Tally<GroupId> claimed_;
   std::map<NodeId, Room> spare_;  // On the nodes of claims, once all are done.
-  std::vector<NodeId> promised_;
   std::map<AttemptId, Noticed> noticed_;
   std::map<AttemptId, Noticed> leaving_;
   std::vector<JobId> pinned_;
   bool unexplained_ = false;
-  bool owes_recheck_ = false;
-  std::uint32_t cursor_ = 0;
-  Time rests_until_;
-  EffortBudget budget_;
-  std::optional<Time> due_at_;
+  bool has_doubts_ = false;
+  std::uint64_t drops_ = 0;
 };
 
 }  // namespace heddle

@@ -22,8 +22,8 @@ bool TrialState::keep(NodeId node, Task& task) {
   const JobAccount& job = ledger_.jobs[task.job];
   const Need need{.shape = ledger_.request_of(task).need.shape};
   if (!need.shape.fits_in(ledger_.nodes[node].free) ||
-      is_avoided(ledger_, job, job.job->spec.groups[task.group], node) ||
-      find_breach(ledger_, {job, need}) ||
+      is_avoided(ledger_, job.job->spec.groups[task.group], node) ||
+      find_max_breach(ledger_, {job, need}) ||
       find_label_breach(ledger_, {job, need}, ledger_.nodes[node].spec.labels) ||
       is_owed_to_same_user(job, need)) {
     return false;
@@ -40,25 +40,38 @@ bool TrialState::is_owed_to_same_user(const JobAccount& job, const Need& need) c
   return find_user_breach(ledger_, {job, need}) &&
          std::ranges::any_of(steps_, [&](const Step& step) {
            const JobAccount& taker = ledger_.jobs[step.job];
-           return step.task == nullptr && taker.queue == job.queue &&
+           return step.task == nullptr && !step.is_fence && taker.queue == job.queue &&
                   taker.job->owner.name == job.job->owner.name;
          });
 }
 
-bool TrialState::start(JobSlot slot, const Spot& spot) {
+bool TrialState::start(JobSlot slot, const Spot& spot, bool is_claimed) {
   JobAccount& job = ledger_.jobs[slot];
-  if (!has_place(slot, spot) || find_limit(slot, spot.group)) return false;
+  if (!has_place(slot, spot) ||
+      (is_claimed ? StartCheck(ledger_, job).find_limit(spot.group, /*heeds_user_share=*/false)
+                  : find_limit(slot, spot.group))) {
+    return false;
+  }
+  starts_.add(slot, 1);
   steps_.push_back({.job = slot, .spot = spot, .opened_job = !job.has_started});
   ledger_.count_as_running(job, true);
   ledger_.charge(spot.node, slot, spot.group, 1);
   return true;
 }
 
-bool TrialState::start_all(JobSlot slot, const std::vector<Spot>& spots) {
+bool TrialState::start_all(JobSlot slot, const std::vector<Spot>& spots, bool is_claimed) {
   const std::size_t before = mark();
-  if (std::ranges::all_of(spots, [&](const Spot& spot) { return start(slot, spot); })) return true;
+  if (std::ranges::all_of(spots, [&](const Spot& spot) { return start(slot, spot, is_claimed); })) {
+    return true;
+  }
   undo_to(before);
   return false;
+}
+
+void TrialState::fence(NodeId node, const Room& room) {
+  ledger_.nodes.occupy(node, room, 0);
+  fences_.push_back(room);
+  steps_.push_back({.spot = {.node = node}, .is_fence = true});
 }
 
 std::optional<Breach> TrialState::find_limit(JobSlot slot, std::uint32_t group) const {
@@ -79,6 +92,12 @@ std::optional<Breach> TrialState::find_limit(JobSlot slot, std::uint32_t group) 
 void TrialState::undo_to(std::size_t mark) {
   for (; steps_.size() > mark; steps_.pop_back()) {
     const Step& step = steps_.back();
+    if (step.is_fence) {
+      ledger_.nodes.occupy(step.spot.node, fences_.back() * -1, 0);
+      fences_.pop_back();
+      continue;
+    }
+    if (step.task == nullptr) starts_.add(step.job, -1);
     ledger_.charge(step.spot.node, step.job, step.spot.group, -step.count);
     if (step.task != nullptr) step.task->is_gone = step.count > 0;
     if (step.opened_job) ledger_.count_as_running(ledger_.jobs[step.job], false);

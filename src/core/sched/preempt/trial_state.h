@@ -4,15 +4,15 @@
 #include <optional>
 #include <vector>
 
-#include "core/model/attempt.h"
 #include "core/sched/place/start_check.h"
+#include "core/sched/preempt/grounds.h"
 
 namespace heddle {
 
 struct Victim {
   NodeId node{};
   AttemptId id;
-  Ground ground = Ground::kShare;
+  Right right;
   AttemptId unit;  // The same for tasks that go together: a gang, or a master's whole job.
 };
 
@@ -31,9 +31,14 @@ class TrialState {
   // Takes back its end, if it is in nobody's way.
   bool keep(NodeId node, Task& task);
   // Starts a task if room, rules and limits allow it.
-  bool start(JobSlot slot, const Spot& spot);
-  // All of them or, where one cannot start, none.
-  bool start_all(JobSlot slot, const std::vector<Spot>& spots);
+  bool start(JobSlot slot, const Spot& spot) { return start(slot, spot, /*is_claimed=*/false); }
+  // All of them or, where one cannot start, none. A min_user_share moves with what others wait
+  // for, so it does not stop those for which tasks have been given notice.
+  bool start_all(JobSlot slot, const std::vector<Spot>& spots, bool is_claimed = false);
+  // Keeps every start out of this much of the node's free room.
+  void fence(NodeId node, const Room& room);
+  // Whether a task of the job has started here.
+  [[nodiscard]] bool has_started(JobSlot slot) const { return starts_.of(slot) > 0; }
 
   [[nodiscard]] bool has_place(JobSlot slot, const Spot& spot) const {
     return StartCheck(ledger_, ledger_.jobs[slot]).fits(spot);
@@ -50,12 +55,16 @@ class TrialState {
     JobSlot job = 0;
     Spot spot;
     bool opened_job = false;
+    bool is_fence = false;
   };
 
+  bool start(JobSlot slot, const Spot& spot, bool is_claimed);
   [[nodiscard]] bool is_owed_to_same_user(const JobAccount& job, const Need& need) const;
 
   Ledger& ledger_;
   std::vector<Step> steps_;
+  std::vector<Room> fences_;
+  Tally<JobSlot> starts_;
 };
 
 }  // namespace heddle

@@ -19,7 +19,9 @@ VictimIndex::VictimIndex(const Ledger& ledger)
 }
 
 bool VictimIndex::any_job(const Grounds& grounds, QueueId top, const Visit& visit) {
-  if (std::ranges::any_of(idle_jobs_, visit)) return true;
+  if (std::ranges::any_of(idle_jobs_, visit) || std::ranges::any_of(grounds.deadlocked(), visit)) {
+    return true;
+  }
   if (grounds.takes_only_idle()) return false;
   const std::vector<QueueId>& lineage = grounds.lineage();
   if (any_beneath(lineage[0], visit)) return true;

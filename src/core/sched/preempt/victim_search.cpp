@@ -23,25 +23,17 @@ constexpr std::int64_t kEnoughOffers = 512;
 // A job that is no gang gets the rest of its room in a later search.
 constexpr std::int64_t kMostEffortForTasks = 1'000'000;
 
-// Whether a task of the job on that node counts toward the limit.
-bool counts_toward(const Ledger& ledger, const JobAccount& job, NodeId node, const Breach& breach,
-                   const JobAccount& taker) {
-  if (!ledger.is_within(job.queue, breach.queue)) return false;
-  if (breach.label != nullptr) return breach.label->is_among(ledger.nodes[node].spec.labels);
-  return breach.limit == Breach::Of::kMax || job.job->owner.name == taker.job->owner.name;
-}
-
 // No further victim helps against it, but other victims may not bring it about.
 bool meets_user_share(const Ledger& ledger, const TrialState& trial, JobSlot taker,
                       std::uint32_t group) {
   if (!ledger.cluster.at(ledger.jobs[taker].queue).rules.min_user_share) return false;
   const std::optional<Breach> breach = trial.find_limit(taker, group);
-  return breach && breach->limit == Breach::Of::kUserShare;
+  return breach && breach->limit == Limit::kUserShare;
 }
 
-double total_loss(const std::vector<Claim>& claims) {
+double total_loss(const std::vector<PreemptClaim>& claims) {
   double sum = 0;
-  for (const Claim& claim : claims) sum += claim.loss;
+  for (const PreemptClaim& claim : claims) sum += claim.loss;
   return sum;
 }
 
@@ -56,27 +48,27 @@ void sort_each_once(std::vector<NodeId>& nodes) {
 }  // namespace
 
 VictimSearch::VictimSearch(Ledger& ledger, TrialState& trial, VictimIndex& index,
-                           const SharedCores& shared_cores, const Shares* shares, JobSlot taker,
+                           const SharedCores& shared_cores, Footing footing, JobSlot taker,
                            Time now)
     : ledger_(ledger),
       trial_(trial),
       victim_index_(index),
       shared_cores_(shared_cores),
-      shares_(shares),
+      footing_(footing),
       taker_(taker),
       now_(now) {}
 
 // Each tactic is greedy, and wrong in its own way, so those that could differ are compared.
-std::vector<Claim> VictimSearch::for_tasks(std::uint32_t group, std::int64_t count,
-                                           std::span<const NodeId> nodes) {
+std::vector<PreemptClaim> VictimSearch::for_tasks(std::uint32_t group, std::int64_t count,
+                                                  std::span<const NodeId> nodes) {
   const std::size_t before = trial_.mark();
-  std::vector<Claim> best = one_by_one(group, count, nodes, {});
+  std::vector<PreemptClaim> best = one_by_one(group, count, nodes, {});
   Tactic best_tactic;
   bool is_in_trial = true;
   for (const Tactic tactic : {Tactic{.pools = true}, Tactic{.limits_last = true}}) {
     if (tactic.pools ? count == 1 || !saw_larger_ || best.empty() : under_limits_.empty()) continue;
     trial_.undo_to(before);
-    std::vector<Claim> other = one_by_one(group, count, nodes, tactic);
+    std::vector<PreemptClaim> other = one_by_one(group, count, nodes, tactic);
     is_in_trial = other.size() > best.size() ||
                   (other.size() == best.size() && total_loss(other) <= total_loss(best));
     if (!is_in_trial) continue;
@@ -100,10 +92,10 @@ double VictimSearch::count_served(const Task& task, const Room& shape) const {
   return static_cast<double>(std::max<std::int64_t>(served, 1));
 }
 
-std::vector<Claim> VictimSearch::one_by_one(std::uint32_t group, std::int64_t count,
-                                            std::span<const NodeId> nodes, Tactic tactic) {
+std::vector<PreemptClaim> VictimSearch::one_by_one(std::uint32_t group, std::int64_t count,
+                                                   std::span<const NodeId> nodes, Tactic tactic) {
   const JobAccount& job = ledger_.jobs[taker_];
-  std::vector<Claim> claims;
+  std::vector<PreemptClaim> claims;
   Offers offers;
   const auto ask = [&](NodeId node) {
     if (const auto choice = choose({.group = group, .node = node})) {
@@ -114,11 +106,9 @@ std::vector<Claim> VictimSearch::one_by_one(std::uint32_t group, std::int64_t co
   std::size_t before = trial_.mark();
   const std::int64_t tired_at = job.gang_size > 0 ? kUnlimited : effort_ + kMostEffortForTasks;
   while (std::ssize(claims) < count && effort_ < tired_at) {
-    if (job.gang_size == 0) {
-      grounds_.emplace(ledger_, shares_, taker_, job.groups[group].need.shape);
-    }
+    if (job.gang_size == 0) grounds_.emplace(ledger_, footing_, taker_, group);
     pooled_ = tactic.pools ? count - std::ssize(claims) : 1;
-    Claim claim{.taker = job.job->id};
+    PreemptClaim claim{.taker = job.job->id, .position = job.groups[group].running};
     if (!tactic.limits_last && !clear_limits(group, claim)) break;
     for (const Victim& victim : claim.victims) ask(victim.node);
     for (; unasked != nodes.end() && std::ssize(offers) < std::max(kEnoughOffers, 2 * count);
@@ -152,7 +142,7 @@ std::optional<VictimSearch::Choice> VictimSearch::take_best(std::uint32_t group,
   return std::nullopt;
 }
 
-bool VictimSearch::carry_out(const Choice& choice, Claim& claim) {
+bool VictimSearch::carry_out(const Choice& choice, PreemptClaim& claim) {
   for (const Unit& unit : choice.units) {
     claim.loss += loss_of(*unit.task);
     end(unit, &claim.victims);
@@ -166,17 +156,17 @@ bool VictimSearch::carry_out(const Choice& choice, Claim& claim) {
 }
 
 // Clears away all that it may, and lets placement pack the gang. A review spares the needless.
-std::optional<Claim> VictimSearch::for_gang_by_packing(std::span<const NodeId> nodes) {
+std::optional<PreemptClaim> VictimSearch::for_gang_by_packing(std::span<const NodeId> nodes) {
   const JobAccount& job = ledger_.jobs[taker_];
   const std::size_t before = trial_.mark();
-  Claim claim{.taker = job.job->id};
+  PreemptClaim claim{.taker = job.job->id};
   for (const Unit& unit : units_by_loss(nodes, kRootQueue)) {
     if (!ground_against(*unit.task)) continue;
     claim.loss += unit.loss;
     end(unit, &claim.victims);
   }
-  const Timeline no_holds;
-  const std::vector<Spot> spots = Fitter(ledger_, no_holds, taker_, now_).fit_gang();
+  const Claims no_claims;
+  const std::vector<Spot> spots = Fitter(ledger_, no_claims, taker_, now_).fit_gang();
   for (const std::uint32_t group : gang_order(ledger_, job)) {
     std::ranges::copy_if(spots, std::back_inserter(claim.spots),
                          [&](const Spot& spot) { return spot.group == group; });
@@ -205,20 +195,20 @@ std::vector<VictimSearch::Unit> VictimSearch::units_by_loss(std::span<const Node
   return units;
 }
 
-std::optional<Claim> VictimSearch::for_gang(std::span<const NodeId> nodes) {
+std::optional<PreemptClaim> VictimSearch::for_gang(std::span<const NodeId> nodes) {
   const JobAccount& job = ledger_.jobs[taker_];
-  grounds_.emplace(ledger_, shares_, taker_, job.pending);
+  grounds_.emplace(ledger_, footing_, taker_, 0);
   const std::size_t before = trial_.mark();
-  Claim whole{.taker = job.job->id};
+  PreemptClaim whole{.taker = job.job->id};
   for (const std::uint32_t group : gang_order(ledger_, job)) {
-    const std::vector<Claim> parts = for_tasks(group, job.groups[group].waiting, nodes);
+    const std::vector<PreemptClaim> parts = for_tasks(group, job.groups[group].waiting, nodes);
     if (std::ssize(parts) < job.groups[group].waiting) {
       trial_.undo_to(before);
       return job.groups.size() > 1 && std::ssize(nodes) <= kEnoughOffers
                  ? for_gang_by_packing(nodes)
                  : std::nullopt;
     }
-    for (const Claim& part : parts) {
+    for (const PreemptClaim& part : parts) {
       whole.spots.push_back(part.spots[0]);
       whole.victims.insert(whole.victims.end(), part.victims.begin(), part.victims.end());
       whole.loss += part.loss;
@@ -255,17 +245,17 @@ double VictimSearch::loss_of(const Task& task) {
   return known->second;
 }
 
-std::optional<Ground> VictimSearch::ground_against(const Task& task) const {
-  if (task.is_gone) return std::nullopt;
-  return grounds_->against(task.job, goes_whole(task) ? ledger_.jobs[task.job].used
-                                                      : ledger_.request_of(task).need.shape);
+std::optional<Right> VictimSearch::ground_against(const Task& task) const {
+  // The end of its master would leave a job's own victims to die in vain.
+  if (task.is_gone || (goes_whole(task) && trial_.has_started(task.job))) return std::nullopt;
+  return grounds_->against(task.job, task.group);
 }
 
 void VictimSearch::end(const Unit& unit, std::vector<Victim>* victims) {
-  const Ground ground = victims == nullptr ? Ground{} : ground_against(*unit.task).value();
+  const Right right = victims == nullptr ? Right{} : ground_against(*unit.task).value();
   const auto end_one = [&](NodeId node, Task& task) {
     if (victims != nullptr && !task.is_gone) {
-      victims->push_back({.node = node, .id = task.id, .ground = ground, .unit = unit.task->id});
+      victims->push_back({.node = node, .id = task.id, .right = right, .unit = unit.task->id});
     }
     trial_.end(node, task);
     ++effort_;
@@ -295,7 +285,8 @@ double VictimSearch::help_from(const Spot& spot, const Task& task) const {
   double help = 0;
   const std::optional<Breach> breach =
       find_label_breach(ledger_, {taker, request.need}, ledger_.nodes[spot.node].spec.labels);
-  if (breach && counts_toward(ledger_, ledger_.jobs[task.job], spot.node, *breach, taker)) {
+  if (breach &&
+      counts_toward(ledger_, ledger_.jobs[task.job], spot.node, limit_of(*breach, taker))) {
     help =
         std::min(static_cast<double>(gives[breach->kind]) / static_cast<double>(breach->lack), 1.0);
   }
@@ -374,7 +365,7 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
 }
 
 // A queue at its maximum gets room only from those beneath the same maximum, wherever they run.
-bool VictimSearch::clear_limits(std::uint32_t group, Claim& claim) {
+bool VictimSearch::clear_limits(std::uint32_t group, PreemptClaim& claim) {
   while (const std::optional<Breach> breach = trial_.find_limit(taker_, group)) {
     if (breach->lack == 0) return false;
     const Unit* const found = best_for_limit(*breach);
@@ -391,6 +382,7 @@ const VictimSearch::Unit* VictimSearch::best_for_limit(const Breach& breach) {
   if (is_new) {
     units->second = units_by_loss(nodes_with_victims(*grounds_, breach.queue), breach.queue);
   }
+  const LimitId limit = limit_of(breach, ledger_.jobs[taker_]);
   const Unit* best = nullptr;
   double least = 0;
   int seen = 0;
@@ -399,8 +391,7 @@ const VictimSearch::Unit* VictimSearch::best_for_limit(const Breach& breach) {
     const std::int64_t frees =
         std::min(ledger_.request_of(*unit.task).need.shape[breach.kind], breach.lack);
     if (frees == 0 || !ground_against(*unit.task) ||
-        !counts_toward(ledger_, ledger_.jobs[unit.task->job], unit.node, breach,
-                       ledger_.jobs[taker_])) {
+        !counts_toward(ledger_, ledger_.jobs[unit.task->job], unit.node, limit)) {
       continue;
     }
     const double merit = unit.loss / static_cast<double>(frees);
@@ -417,14 +408,14 @@ bool VictimSearch::has_ground_against(const Grounds& grounds, JobSlot victim) {
   ++effort_;
   const JobAccount& job = ledger_.jobs[victim];
   if (job.used[kSlotKind] == 0) return false;
-  return std::ranges::any_of(job.groups, [&](const Request& request) {
-    const bool is_whole = job.gang_size > 0 || request.need.is_master;
-    return grounds.against(victim, is_whole ? job.used : request.need.shape).has_value();
-  });
+  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
+    if (job.groups[group].running > 0 && grounds.against(victim, group)) return true;
+  }
+  return false;
 }
 
-bool VictimSearch::has_any_ground(const Room& wanted) {
-  const Grounds grounds(ledger_, shares_, taker_, wanted);
+bool VictimSearch::has_any_ground(std::uint32_t group) {
+  const Grounds grounds(ledger_, footing_, taker_, group);
   return victim_index_.any_job(grounds, kRootQueue,
                                [&](JobSlot job) { return has_ground_against(grounds, job); });
 }
@@ -449,23 +440,21 @@ std::vector<NodeId> VictimSearch::nodes_with_victims(const Grounds& grounds, Que
   return nodes;
 }
 
-std::vector<NodeId> VictimSearch::nodes_worth_a_look(const Room& wanted) {
+std::vector<NodeId> VictimSearch::nodes_worth_a_look(std::uint32_t group) {
   const JobAccount& job = ledger_.jobs[taker_];
-  // Nodes that could each take one of a gang's tasks may not serve together.
-  if (job.gang_size > 0) return ledger_.nodes.ids();
-  // A free node that a label_max closes may be opened by a victim elsewhere.
-  if (ledger_.queue(job.queue).limits_labels) return ledger_.nodes.ids();
   std::vector<NodeId> nodes =
-      nodes_with_victims(Grounds(ledger_, shares_, taker_, wanted), kRootQueue);
+      nodes_with_victims(Grounds(ledger_, footing_, taker_, group), kRootQueue);
   if (nodes.size() == ledger_.nodes.size()) return nodes;
-  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    std::int64_t left = job.groups[group].waiting;
-    if (left == 0) continue;
-    std::ignore = ledger_.nodes.find(job.groups[group].need.shape, [&](NodeId node) {
+  for (std::uint32_t each = 0; each < job.groups.size(); ++each) {
+    if (job.groups[each].waiting == 0) continue;
+    // A gang's other groups may need the first nodes that this one would.
+    std::int64_t left = std::max(job.groups[each].waiting, job.gang_size);
+    // A rule that closes a free node now may yield to a victim elsewhere, or to the gang's others.
+    std::ignore = ledger_.nodes.find(job.groups[each].need.shape, [&](NodeId node) {
       ++effort_;
-      if (!trial_.has_place(taker_, {.group = group, .node = node})) return false;
+      if (!could_take(ledger_, job, each, node)) return false;
       nodes.push_back(node);
-      return --left == 0 && !job.groups[group].has_rules;
+      return --left == 0 && !job.groups[each].has_rules;
     });
   }
   sort_each_once(nodes);

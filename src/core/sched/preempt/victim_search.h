@@ -18,31 +18,33 @@ namespace heddle {
 constexpr std::uint32_t kFewNodes = 512;
 
 // Room that preemption takes for one waiting task, or for a gang.
-struct Claim {
+struct PreemptClaim {
   JobId taker{};
   std::vector<Spot> spots;
   std::vector<Victim> victims;  // Those that are not gone yet.
   double loss = 0;
   bool has_killed = false;
+  bool skips_ranks = false;
+  std::int64_t position = 0;  // Of its task among the group's unfinished ones.
 };
 
 // Finds the victims that lose least for one waiting job, and leaves what it finds in the trial.
 class VictimSearch {
  public:
   VictimSearch(Ledger& ledger, TrialState& trial, VictimIndex& index,
-               const SharedCores& shared_cores, const Shares* shares, JobSlot taker, Time now);
+               const SharedCores& shared_cores, Footing footing, JobSlot taker, Time now);
 
   // One claim for each of up to `count` tasks, on these nodes.
-  std::vector<Claim> for_tasks(std::uint32_t group, std::int64_t count,
-                               std::span<const NodeId> nodes);
+  std::vector<PreemptClaim> for_tasks(std::uint32_t group, std::int64_t count,
+                                      std::span<const NodeId> nodes);
   // Leaves the trial as it was if the whole gang cannot start.
-  std::optional<Claim> for_gang(std::span<const NodeId> nodes);
+  std::optional<PreemptClaim> for_gang(std::span<const NodeId> nodes);
 
   // Whether it has a ground against any task at all.
-  bool has_any_ground(const Room& wanted);
+  bool has_any_ground(std::uint32_t group);
   // In order of id: at least the nodes where it has a ground, and enough of those where it has
   // room.
-  std::vector<NodeId> nodes_worth_a_look(const Room& wanted);
+  std::vector<NodeId> nodes_worth_a_look(std::uint32_t group);
   // Roughly, the tasks and jobs that it has looked at.
   [[nodiscard]] std::int64_t effort() const { return effort_; }
 
@@ -78,31 +80,31 @@ class VictimSearch {
 
   bool has_ground_against(const Grounds& grounds, JobSlot victim);
   std::vector<NodeId> nodes_with_victims(const Grounds& grounds, QueueId top);
-  std::optional<Claim> for_gang_by_packing(std::span<const NodeId> nodes);
+  std::optional<PreemptClaim> for_gang_by_packing(std::span<const NodeId> nodes);
   std::vector<Unit> units_by_loss(std::span<const NodeId> nodes, QueueId beneath);
   std::optional<Choice> take_best(std::uint32_t group, Offers& offers);
-  bool carry_out(const Choice& choice, Claim& claim);
-  std::vector<Claim> one_by_one(std::uint32_t group, std::int64_t count,
-                                std::span<const NodeId> nodes, Tactic tactic);
+  bool carry_out(const Choice& choice, PreemptClaim& claim);
+  std::vector<PreemptClaim> one_by_one(std::uint32_t group, std::int64_t count,
+                                       std::span<const NodeId> nodes, Tactic tactic);
   [[nodiscard]] double count_served(const Task& task, const Room& shape) const;
 
   [[nodiscard]] bool goes_whole(const Task& task) const;
   [[nodiscard]] double own_loss(const Task& task) const;
   double loss_of(const Task& task);
-  [[nodiscard]] std::optional<Ground> ground_against(const Task& task) const;
+  [[nodiscard]] std::optional<Right> ground_against(const Task& task) const;
   void end(const Unit& unit, std::vector<Victim>* victims);
 
   [[nodiscard]] double help_from(const Spot& spot, const Task& task) const;
   void extend(Cover& cover, std::size_t from);
   std::optional<Choice> choose(const Spot& spot);
-  bool clear_limits(std::uint32_t group, Claim& claim);
+  bool clear_limits(std::uint32_t group, PreemptClaim& claim);
   const Unit* best_for_limit(const Breach& breach);
 
   Ledger& ledger_;
   TrialState& trial_;
   VictimIndex& victim_index_;
   const SharedCores& shared_cores_;
-  const Shares* shares_;
+  Footing footing_;
   JobSlot taker_;
   Time now_;
   std::optional<Grounds> grounds_;

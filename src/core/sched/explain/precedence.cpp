@@ -1,0 +1,85 @@
+#include "core/sched/explain/precedence.h"
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+
+namespace heddle {
+namespace {
+
+double amount_of(const Room& room, Kind kind) {
+  return static_cast<double>(room[kind]) / units_per_amount(kind);
+}
+
+// The leaf's first request, if it needs some of the resource.
+std::optional<Turn> first_turn_in(const Ledger& ledger, const Order& order, QueueId leaf,
+                                  Kind kind) {
+  const std::optional<JobSlot> slot = order.first_in(leaf);
+  for (std::uint32_t group = 0; slot && group < ledger.jobs[*slot].groups.size(); ++group) {
+    const Request& request = ledger.jobs[*slot].groups[group];
+    if (request.shape_class && request.need.shape[kind] > 0)
+      return Turn{.job = *slot, .group = group};
+  }
+  return std::nullopt;
+}
+
+std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order, const Turn& turn,
+                                       Kind kind) {
+  const QueueId leaf = ledger.jobs[turn.job].queue;
+  const auto side_of = [&](QueueId id) {
+    const QueueAccount& queue = ledger.queue(id);
+    return Precedence::Side{.name = ledger.cluster.at(id).path,
+                            .used = amount_of(queue.used, kind),
+                            .share = amount_of(queue.share, kind),
+                            .part_of_due = queue.balance.ratio};
+  };
+  Turn first = turn;
+  for (const QueueId other : order.waiting_leaves()) {
+    const std::optional<Turn> its = first_turn_in(ledger, order, other, kind);
+    if (other != leaf && its && Order::precedes(ledger, *its, first)) first = *its;
+  }
+  const JobAccount& ahead = ledger.jobs[first.job];
+  if (ahead.queue == leaf) {
+    if (ledger.queue(kRootQueue).used[kind] == ledger.queue(leaf).used[kind]) return std::nullopt;
+    return Precedence{.resource = ledger.names.name(kind), .own = side_of(leaf)};
+  }
+  const auto [mine, theirs] =
+      std::ranges::mismatch(std::views::reverse(ledger.queue(leaf).lineage),
+                            std::views::reverse(ledger.queue(ahead.queue).lineage));
+  return Precedence{.resource = ledger.names.name(kind),
+                    .own = side_of(*mine),
+                    .ahead = side_of(*theirs),
+                    .first = ahead.job->id};
+}
+
+std::optional<Precedence> among_users(const Ledger& ledger, const Order& order, const Turn& turn,
+                                      Kind kind) {
+  const JobAccount& job = ledger.jobs[turn.job];
+  const std::optional<Turn> first = first_turn_in(ledger, order, job.queue, kind);
+  if (!first || ledger.cluster.at(job.queue).rules.policy != Policy::kFair) return std::nullopt;
+  const JobAccount& ahead = ledger.jobs[first->job];
+  if (ahead.member == job.member || ahead.aged_priority != job.aged_priority) return std::nullopt;
+  const auto side_of = [&](const MemberAccount& member) {
+    return Precedence::Side{.name = member.name,
+                            .used = amount_of(member.used, kind),
+                            .part_of_due = member.balance.ratio};
+  };
+  return Precedence{.is_of_users = true,
+                    .resource = ledger.names.name(kind),
+                    .own = side_of(ledger.members[job.member]),
+                    .ahead = side_of(ledger.members[ahead.member]),
+                    .first = ahead.job->id};
+}
+
+}  // namespace
+
+std::vector<Precedence> find_precedence(const Ledger& ledger, const Order& order,
+                                        const Turn& turn) {
+  const Kind kind = ledger.dominant(ledger.jobs[turn.job].need_at_once(turn.group).shape).first;
+  std::vector<Precedence> all;
+  if (auto queues = among_queues(ledger, order, turn, kind)) all.push_back(*std::move(queues));
+  if (auto users = among_users(ledger, order, turn, kind)) all.push_back(*std::move(users));
+  return all;
+}
+
+}  // namespace heddle

@@ -1,0 +1,88 @@
+#include "core/sched/order/order_key.h"
+
+#include <algorithm>
+
+#include "core/sched/order/filling.h"
+
+namespace heddle {
+namespace {
+
+double use_in_lane(const Ledger& ledger, const QueueAccount& queue, Kind lane) {
+  const Kind beside = lane == kCoreKind ? kMemoryKind : lane;
+  const double use = std::max(ledger.part_of_cluster(queue.used, lane),
+                              ledger.part_of_cluster(queue.used, beside));
+  return lane < kFirstNamedKind ? use
+                                : std::max(use, ledger.dominant(queue.used_with_named).second);
+}
+
+}  // namespace
+
+WeighedKey key_of_job(const Ledger& ledger, JobSlot slot) {
+  const JobAccount& job = ledger.jobs[slot];
+  const Standing standing = standing_of(ledger, job, job.aged_priority, job.used + job.pending);
+  WeighedKey found{
+      .key = {.tier = standing.tier, .level = job.rank, .oldest = job.job->id, .who = slot}};
+  const QueueRules& rules = ledger.cluster.at(job.queue).rules;
+  if (rules.policy == Policy::kFair) {
+    // A master alone does no work, so it does not put its job behind every newcomer.
+    found.key.level =
+        job.groups[0].need.passes_holds ? 0 : ledger.dominant(job.used).second / standing.weight;
+    if (!rules.shares_among_users() && rules.share_by == ShareBy::kPresent) {
+      found.weight = standing.weight;
+    }
+  }
+  // The first might otherwise wait for the end of a job that it does not let go on.
+  if (!rules.backfill && job.has_started &&
+      (job.running_masters > 0 || ledger.queue(job.queue).limits_jobs)) {
+    found.key.tier = -kUnlimited;
+  }
+  return found;
+}
+
+OrderKey key_in_leaf(const Ledger& ledger, const MemberAccount& member, const OrderKey& job) {
+  const QueueRules& rules = ledger.cluster.at(member.queue).rules;
+  if (rules.policy != Policy::kFair) return job;
+  const Balance& past = member.balance;
+  const double now = (ledger.dominant(member.used).second + past.handicap) / member.weight;
+  const double lead = past.lead / member.weight;
+  const auto [level, second, third] =
+      rules.share_by == ShareBy::kHistory ? std::tuple(past.used / member.weight, now, job.level)
+      : rules.shares_among_users()        ? std::tuple(now, lead, job.level)
+                                          : std::tuple(job.level, now, lead);
+  return {.tier = job.tier,
+          .level = level,
+          .second = second,
+          .third = third,
+          .oldest = job.oldest,
+          .who = job.who};
+}
+
+WeighedKey key_of_queue(const Ledger& ledger, QueueId id, Kind lane) {
+  const QueueAccount& queue = ledger.queue(id);
+  const Standing standing = standing_of(ledger, id, queue.used + queue.pending);
+  const double level =
+      (use_in_lane(ledger, queue, lane) + queue.balance.handicap) / standing.weight;
+  if (ledger.cluster.at(ledger.cluster.at(id).parent).rules.share_by == ShareBy::kPresent) {
+    return {.key = {.tier = standing.tier, .level = level, .who = raw(id)},
+            .weight = standing.weight};
+  }
+  return {.key = {.tier = standing.tier,
+                  .level = queue.balance.used / standing.weight,
+                  .second = level,
+                  .who = raw(id)}};
+}
+
+// By how much of its guarantee the queue uses, in that resource of the lane's of which it uses
+// most.
+OrderKey guaranteed_key_of(const Ledger& ledger, QueueId id, Kind lane) {
+  const QueueAccount& queue = ledger.queue(id);
+  double most = 0;
+  for (const Kind kind : {kMemoryKind, lane == kMemoryKind ? lane : kCoreKind, lane}) {
+    if (queue.guarantee[kind] == 0) continue;
+    most = std::max(
+        most, static_cast<double>(queue.used[kind]) / static_cast<double>(queue.guarantee[kind]));
+  }
+  return {.tier = kGuaranteedTier, .level = most, .second = queue.balance.handicap, .who = raw(id)};
+}
+
+}  // namespace heddle

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/slab.h"
+#include "core/sched/ledger/ledger.h"
+
+namespace heddle {
+
+// What one queue, or one user in a leaf, has used. Both sums are of dominant-resource seconds with
+// the whole cluster as the unit, and halve in each usage_half_life.
+struct PastUse {
+  double used = 0;
+  double due = 0;  // Its share of what it and its siblings used, for as long as it had demand.
+  Time at;
+  Duration half_life = std::chrono::hours(24);
+  // How fast each has grown since.
+  double use_rate = 0;
+  double due_rate = 0;
+
+  [[nodiscard]] PastUse as_of(Time now) const;
+};
+
+// A queue's path, and a user's name or else nothing.
+using PastUseKey = std::pair<std::string, std::string>;
+
+// The memory of use. It samples the ledger, and writes each account's Balance there. Its records go
+// by name, so they outlive a reload, and a queue or a user that has no job for a while.
+class UsageMemory {
+ public:
+  // Those whose place in the order has changed.
+  struct Moved {
+    std::vector<QueueId> queues;
+    std::vector<MemberSlot> members;
+  };
+
+  // For an account that is new.
+  void recall(Ledger& ledger, MemberSlot slot);
+  // Call at both ends of a round in which something has changed. A sample takes a look at every
+  // queue and user, so where there are many it waits until due_at().
+  Moved begin_round(Ledger& ledger, Time now);
+  void end_round(const Ledger& ledger);
+  [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
+
+  [[nodiscard]] std::map<PastUseKey, PastUse> records(Time now) const;
+  [[nodiscard]] PastUse of(const PastUseKey& key, Time now) const;
+  // Call before the first round.
+  void restore(const PastUseKey& key, const PastUse& past);
+  // For another ledger.
+  [[nodiscard]] UsageMemory detached() const;
+  // A queue has left this position.
+  void note_vacancy(QueueId id);
+
+ private:
+  using Record = std::uint32_t;
+  static constexpr Record kNoRecord = ~Record{0};
+
+  Record record_of(const PastUseKey& key);
+  Balance bring_up_to_date(Record record, Duration half_life);
+  void find_active(Ledger& ledger);
+  void balance_queues(Ledger& ledger, Moved& moved);
+  void balance_members(Ledger& ledger, Moved& moved);
+  void set_rates(Record record, double use, double due);
+  void forget_faded();
+
+  Slab<PastUse> records_;
+  std::map<PastUseKey, Record> by_key_;
+  std::vector<Record> growing_;     // Those with a rate.
+  std::vector<Record> of_queues_;   // By queue.
+  std::vector<Record> of_members_;  // By slot.
+  std::vector<QueueId> active_;     // Those that had jobs at the last sample, parents first.
+  std::size_t kept_ = 0;            // How many records were left when they were last thinned.
+  std::optional<Time> sampled_at_;
+  bool is_sampling_ = false;
+  std::optional<Time> due_at_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,207 @@
+#include "core/sched/place/claims.h"
+
+#include <algorithm>
+
+#include "core/sched/ledger/node_rules.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t kMostFreedKept = 4;
+
+bool owner_is_there(const Ledger& ledger, const Claim& claim) {
+  const std::shared_ptr<const Job>& job = ledger.jobs[claim.job].job;
+  return job && job->id == claim.owner;
+}
+
+}  // namespace
+
+void Claims::withdraw(Ledger& ledger, const Claim& claim) {
+  if (!owner_is_there(ledger, claim)) return;
+  if (std::exchange(ledger.jobs[claim.job].stall.is_claiming, false))
+    withdrawn_.push_back(claim.job);
+}
+
+void Claims::begin_pass(Ledger& ledger) {
+  for (const Hold& hold : holds_) {
+    by_node_[raw(hold.node)].clear();
+    withdraw(ledger, hold);
+  }
+  holds_before_.swap(holds_);
+  std::erase_if(holds_before_, [](const Hold& hold) { return hold.is_firm; });
+  holds_.clear();
+  reservations_.clear();
+  for (const QueueId queue : claimed_in_pass_) {
+    std::erase_if(ledger.queue(queue).claims, [&](const LimitClaim& claim) {
+      if (!claim.lasts) withdraw(ledger, claim);
+      return !claim.lasts;
+    });
+  }
+  claimed_in_pass_.clear();
+}
+
+void Claims::end_round(Ledger& ledger) {
+  freed_.clear();
+  for (const JobSlot slot : withdrawn_) {
+    if (!ledger.jobs[slot].stall.is_claiming) lapses_.end_stall(ledger, slot);
+  }
+  withdrawn_.clear();
+}
+
+void Claims::add(Ledger& ledger, const Hold& hold, Time now) {
+  if (raw(hold.node) >= by_node_.size()) by_node_.resize(raw(hold.node) + 1);
+  for (const std::size_t at : holds_on(hold.node)) {
+    const Time begins = holds_[at].start.value_or(now);
+    if (!hold.is_firm && hold.start.value_or(now) <= begins && begins < hold.end) {
+      holds_[at].spare -= hold.room;
+    }
+  }
+  by_node_[raw(hold.node)].push_back(holds_.size());
+  holds_.push_back(hold);
+  if (hold.annexed_until) return;
+  if (!hold.start && !hold.is_firm) lapses_.note_stall(ledger, hold.job, now);
+  if (!reservations_.empty() && reservations_.back().owner == hold.owner &&
+      reservations_.back().group == hold.group && reservations_.back().is_firm == hold.is_firm) {
+    reservations_.back().room += hold.room;
+  } else {
+    reservations_.push_back(hold);
+  }
+}
+
+void Claims::add(Ledger& ledger, LimitClaim claim, Time now) {
+  if (!claim.start) lapses_.note_stall(ledger, claim.job, now);
+  if (claim.lasts) {
+    ++lasting_;
+  } else {
+    claimed_in_pass_.push_back(claim.on.queue);
+  }
+  ledger.queue(claim.on.queue).claims.push_back(std::move(claim));
+}
+
+void Claims::reopen(Ledger& ledger, QueueId leaf) {
+  if (lasting_ == 0) return;
+  for (const QueueId queue : ledger.queue(leaf).lineage) {
+    lasting_ -= std::erase_if(ledger.queue(queue).claims, [&](const LimitClaim& claim) {
+      if (claim.lasts) withdraw(ledger, claim);
+      return claim.lasts;
+    });
+  }
+}
+
+void Claims::note_start(Ledger& ledger, JobSlot slot, Spot spot, Time until) {
+  JobAccount& job = ledger.jobs[slot];
+  for (const std::size_t at : holds_on(spot.node)) {
+    if (holds_[at].meets(until)) holds_[at].spare -= job.groups[spot.group].need.shape;
+  }
+  std::erase_if(holds_before_, [&](const Hold& hold) {
+    return hold.node == spot.node && hold.leaf == job.queue && hold.annexed_until;
+  });
+  // Another group of the job may be the one that is stalled.
+  if (job.stall.is_claiming) return;
+  lapses_.end_stall(ledger, slot);
+  job.stall.lapses = 0;
+}
+
+void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
+  const JobAccount& job = ledger.jobs[task.job];
+  const Room& shape = ledger.request_of(task).need.shape;
+  for (const std::size_t at : holds_on(node)) {
+    Hold& hold = holds_[at];
+    if (!owner_is_there(ledger, hold) ||
+        (((hold.spare * -1).kinds() & shape.kinds()) == 0 &&
+         !clashes_with_hold(ledger, job.job->spec.groups[task.group], hold))) {
+      continue;
+    }
+    if (hold.annexed_until) {
+      hold.annexed_until = kNoEnd;  // The next pass gives it a new time.
+    } else {
+      lapses_.end_stall(ledger, hold.job);
+    }
+  }
+  if (freed_.size() == kMostFreedKept) freed_.erase(freed_.begin());
+  freed_.push_back(node);
+  if (lasting_ == 0 && claimed_in_pass_.empty()) return;
+  for (const QueueId queue : ledger.queue(job.queue).lineage) {
+    for (const LimitClaim& claim : ledger.queue(queue).claims) {
+      const bool is_on_masters =
+          claim.on.limit == Limit::kMasters || claim.on.limit == Limit::kUserMasters;
+      if (shape[claim.lacking] > 0 && owner_is_there(ledger, claim) &&
+          (!is_on_masters || ledger.request_of(task).need.is_master) &&
+          counts_toward(ledger, job, node, claim.on)) {
+        lapses_.end_stall(ledger, claim.job);
+      }
+    }
+  }
+}
+
+std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_changed, Time now) {
+  if (has_changed) lapses_.note_change(now);
+  std::vector<JobSlot> lapsed;
+  while (const std::optional<JobSlot> slot = lapses_.first_due(now)) {
+    const JobAccount& job = ledger.jobs[*slot];
+    for (const Hold& hold : holds_) {
+      if (hold.owner == job.job->id && !hold.is_firm) lapses_.lift(ledger, hold.node, job, now);
+    }
+    for (const QueueId queue : ledger.queue(job.queue).lineage) {
+      for (const LimitClaim& claim : ledger.queue(queue).claims) {
+        if (claim.owner == job.job->id) lapses_.lift(ledger, claim.on, job, now);
+      }
+    }
+    lapses_.count_lapse(ledger, *slot, now);
+    lapsed.push_back(*slot);
+  }
+  return lapsed;
+}
+
+bool Claims::was_held(NodeId node, JobId but) const {
+  return std::ranges::any_of(
+      holds_before_, [&](const Hold& hold) { return hold.node == node && hold.owner != but; });
+}
+
+const Hold* Claims::find_delayed(const Ledger& ledger, NodeId node, const Passer& passer) const {
+  const Hold* first = nullptr;
+  for (const std::size_t at : holds_on(node)) {
+    const Hold& hold = holds_[at];
+    if ((passer.passes_claims && !hold.is_firm) || hold.owner == passer.but ||
+        !hold.meets(passer.until)) {
+      continue;
+    }
+    const bool delays = !passer.shape.fits_in(hold.spare) ||
+                        (passer.rules != nullptr && clashes_with_hold(ledger, *passer.rules, hold));
+    if (delays && (first == nullptr || hold.start < first->start)) first = &hold;
+  }
+  return first;
+}
+
+bool Claims::waits_for_master(const Ledger& ledger, const JobAccount& job) const {
+  if (!job.groups[0].need.passes_holds) return false;
+  const auto is_claimed = [&](QueueId queue) { return !ledger.queue(queue).claims.empty(); };
+  const auto is_wanted = [&](NodeId node) { return is_held(node) || was_held(node, job.job->id); };
+  return std::ranges::any_of(job.members.values(), is_wanted) ||
+         std::ranges::any_of(ledger.queue(job.queue).lineage, is_claimed);
+}
+
+const LimitClaim* Claims::find_on_limit(const Ledger& ledger, const JobAccount& job) {
+  for (const QueueId queue : ledger.queue(job.queue).lineage) {
+    const std::vector<LimitClaim>& claims = ledger.queue(queue).claims;
+    const auto found = std::ranges::find(claims, job.job->id, &Claim::owner);
+    if (found != claims.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::span<const std::size_t> Claims::holds_on(NodeId node) const {
+  if (raw(node) >= by_node_.size()) return {};
+  return by_node_[raw(node)];
+}
+
+bool Claims::may_annex(NodeId node, Time now) const {
+  const auto barren = barren_until_.find(node);
+  return barren == barren_until_.end() || barren->second <= now;
+}
+
+std::optional<NodeId> Claims::just_freed() const {
+  return freed_.empty() ? std::nullopt : std::optional(freed_[holds_.size() % freed_.size()]);
+}
+
+}  // namespace heddle

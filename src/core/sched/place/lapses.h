@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <variant>
+
+#include "core/sched/ledger/ledger.h"
+
+namespace heddle {
+
+// What a claim is on.
+using Claimed = std::variant<NodeId, LimitId>;
+
+// Keeps a claim that waits for tasks which may never end from idling room for ever. One that gains
+// nothing for max_hold lapses, and is lifted for as long again. Each lapse doubles both times, so
+// the job does get to wait out the tasks that end, however long they take.
+class Lapses {
+ public:
+  // For how long the job's claims may now gain nothing.
+  static Duration patience_of(const Ledger& ledger, const JobAccount& job);
+
+  // A lift ends only once something has changed, or two jobs would take turns at lapsing for ever.
+  void note_change(Time now) { changed_at_ = now; }
+  // The job has a claim with no known start.
+  void note_stall(Ledger& ledger, JobSlot slot, Time now);
+  // It has gained something, or has no such claim any more.
+  void end_stall(Ledger& ledger, JobSlot slot);
+
+  [[nodiscard]] std::optional<Time> due_at() const {
+    return stalls_.empty() ? std::nullopt : std::optional(stalls_.begin()->first);
+  }
+  [[nodiscard]] std::optional<JobSlot> first_due(Time now) const {
+    return due_at() && *due_at() <= now ? std::optional(stalls_.begin()->second) : std::nullopt;
+  }
+  // For a job that is due: first for each thing that it claims, and then once for the job.
+  void lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job, Time now);
+  void count_lapse(Ledger& ledger, JobSlot slot, Time now);
+
+  // A lift also holds for the jobs that had waited as long, which would gain no more.
+  [[nodiscard]] bool is_lifted(const Claimed& claimed, const JobAccount& job) const;
+  // Time::min() if it has never been lifted there.
+  [[nodiscard]] Time last_lapse(NodeId node, const JobAccount& job) const;
+
+ private:
+  struct Lift {
+    Time stalled_since;
+    Time from;
+    Time until;
+  };
+
+  [[nodiscard]] const Lift* find_lift(const Claimed& claimed, const JobAccount& job) const;
+
+  std::set<std::pair<Time, JobSlot>> stalls_;
+  std::map<Claimed, Lift> lifts_;
+  Time changed_at_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,160 @@
+#include "core/sched/place/seniority.h"
+
+#include <algorithm>
+
+namespace heddle {
+namespace {
+
+// Each senior keeps room idle, and costs every round some time.
+constexpr std::size_t kSeats = 4;
+// With more waiting leaves than these, one of them is looked at for every so many starts.
+constexpr std::size_t kFewLeaves = 8;
+// Starts on credit take at most about a fifth of a leaf's share.
+constexpr double kRestForCredit = 4;
+// A task of this many times the mean size needs more than one to end.
+constexpr double kLarge = 1.5;
+
+double mean_task(const Room& used, Kind kind) {
+  return static_cast<double>(used[kind]) /
+         static_cast<double>(std::max<std::int64_t>(used[kSlotKind], 1));
+}
+
+bool is_large_beside(const Room& need, const Room& used) {
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (used[kind] > 0 && static_cast<double>(need[kind]) > kLarge * mean_task(used, kind))
+      return true;
+  }
+  return false;
+}
+
+// A leaf at its share counts as below it if its own smaller tasks are what fills it.
+bool is_below_share(const Ledger& ledger, const JobAccount& job, const Room& need) {
+  const QueueAccount& leaf = ledger.queue(job.queue);
+  const Kind kind = ledger.dominant(need).first;
+  const double mean = mean_task(leaf.used, kind);
+  const auto excess = static_cast<double>(leaf.used[kind] - leaf.share[kind]);
+  return excess < 0 || (excess <= mean && static_cast<double>(need[kind]) > kLarge * mean);
+}
+
+bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
+  return is_below_share(ledger, job, need) &&
+         std::ranges::none_of(ledger.queue(job.queue).lineage,
+                              [&](QueueId id) { return ledger.queue(id).balance.is_ahead(); });
+}
+
+std::optional<Turn> turn_of(const Ledger& ledger, std::optional<JobSlot> slot) {
+  for (std::uint32_t group = 0; slot && group < ledger.jobs[*slot].groups.size(); ++group) {
+    const Request& request = ledger.jobs[*slot].groups[group];
+    if (request.shape_class && !request.is_idle) return Turn{.job = *slot, .group = group};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
+  for (const QueueId leaf : ended_on_credit_) {
+    if (!credits_.contains(leaf)) continue;
+    Credit& credit = credits_.at(leaf);
+    constexpr double kLongestRestS = 365.0 * 24 * 3600;
+    const std::chrono::duration<double> rest(
+        std::min(to_seconds(now - credit.started) * credit.rest, kLongestRestS));
+    credit.renewed_at = now + std::chrono::ceil<Duration>(rest);
+  }
+  ended_on_credit_.clear();
+  std::erase_if(seats_, [&](const Seat& seat) {
+    JobAccount& job = ledger.jobs[seat.job];
+    if (job.groups[seat.group].shape_class && order.eldest_in(ledger, job.queue, now) == seat.job) {
+      return false;
+    }
+    job.is_senior = job.is_on_credit = false;
+    return true;
+  });
+  for (Seat& seat : seats_) seat.is_served = false;
+}
+
+// In a cluster with one busy leaf, only a `fair` one ever puts a younger job first for good.
+bool Seniority::has_seat_for(const Ledger& ledger, QueueId leaf) const {
+  const QueueAccount& queue = ledger.queue(leaf);
+  const bool is_alone = queue.jobs == ledger.queue(kRootQueue).jobs && !queue.limits_users &&
+                        ledger.cluster.at(leaf).rules.policy != Policy::kFair;
+  const auto is_taken = [&](const Seat& seat) { return ledger.jobs[seat.job].queue == leaf; };
+  return seats_.size() < kSeats && !is_alone && queue.share != Room{} &&
+         std::ranges::none_of(seats_, is_taken);
+}
+
+void Seniority::seat(Ledger& ledger, const Turn& turn) {
+  ledger.jobs[turn.job].is_senior = true;
+  seats_.push_back({.job = turn.job, .group = turn.group, .is_served = true});
+}
+
+void Seniority::unseat(Ledger& ledger, JobSlot slot) {
+  JobAccount& job = ledger.jobs[slot];
+  if (!job.is_senior) return;
+  job.is_senior = job.is_on_credit = false;
+  std::erase_if(seats_, [&](const Seat& seat) { return seat.job == slot; });
+}
+
+void Seniority::note_turn(Ledger& ledger, const Order& order, const Turn& turn, Time now) {
+  const std::set<QueueId>& leaves = order.waiting_leaves();
+  const bool has_few = leaves.size() <= kFewLeaves;
+  if (!has_few && ++turns_ % kFewLeaves != 0) return;
+  for (std::size_t left = has_few ? leaves.size() : 1; left > 0 && seats_.size() < kSeats; --left) {
+    const auto next = leaves.upper_bound(cursor_);
+    cursor_ = next == leaves.end() ? *leaves.begin() : *next;
+    look_at(ledger, order, cursor_, turn, now);
+  }
+}
+
+void Seniority::look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn,
+                        Time now) {
+  if (!has_seat_for(ledger, leaf)) return;
+  const std::optional<Turn> eldest = turn_of(ledger, order.eldest_in(ledger, leaf, now));
+  if (!eldest || eldest->job == turn.job || !Order::precedes(ledger, *eldest, turn)) return;
+  JobAccount& job = ledger.jobs[eldest->job];
+  const Room need = job.need_at_once(eldest->group).shape;
+  // One that has its share of the GPUs loses no turn to a task that needs none.
+  const bool competes =
+      ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0;
+  if (is_owed(ledger, job, need) ||
+      ((competes || is_below_share(ledger, job, need)) && give_credit(job, now))) {
+    seat(ledger, *eldest);
+  }
+}
+
+void Seniority::note_claim(Ledger& ledger, const Order& order, const Turn& turn,
+                           const Room& in_the_way, Time now) {
+  const JobAccount& job = ledger.jobs[turn.job];
+  if (!has_seat_for(ledger, job.queue)) return;
+  const Room need = job.need_at_once(turn.group).shape;
+  if (is_large_beside(need, in_the_way) && is_owed(ledger, job, need) &&
+      order.first_in(job.queue) == turn.job &&
+      order.eldest_in(ledger, job.queue, now) == turn.job) {
+    seat(ledger, turn);
+  }
+}
+
+bool Seniority::give_credit(JobAccount& job, Time now) {
+  const auto last = credits_.find(job.queue);
+  job.is_on_credit = last == credits_.end() || last->second.renewed_at.value_or(kNoEnd) <= now;
+  return job.is_on_credit;
+}
+
+void Seniority::note_start(Ledger& ledger, JobSlot slot, std::uint32_t group, AttemptId id,
+                           Time now) {
+  const JobAccount& job = ledger.jobs[slot];
+  if (!job.is_senior || std::ranges::find(seats_, slot, &Seat::job)->group != group) return;
+  if (job.is_on_credit) {
+    const double size = ledger.dominant(job.need_at_once(group).shape).second;
+    const double share = ledger.dominant(ledger.queue(job.queue).share).second;
+    credits_[job.queue] = {.started = now, .rest = share > 0 ? kRestForCredit * size / share : 0};
+    running_on_credit_[id] = job.queue;
+  }
+  unseat(ledger, slot);
+}
+
+void Seniority::note_end(AttemptId id) {
+  if (const auto task = running_on_credit_.extract(id)) ended_on_credit_.push_back(task.mapped());
+}
+
+}  // namespace heddle

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/sched/order/order.h"
+
+namespace heddle {
+
+// Lets a job that has had its turn, and lost it for want of room, keep that turn.
+//
+// A claim binds only those that are later in order, and the order changes with every start and end.
+// So smaller work could take the room again each time that some has added up. A senior's claim is
+// entered first in each pass instead, after the work within a guarantee and the older seniors.
+//
+// Only a leaf's eldest can be senior, and each waiting job comes to be that. It gets a seat at once
+// if its queues are owed room. Otherwise it gets one on credit, which a leaf has only now and then,
+// so that seniority does not become a way round the shares.
+class Seniority {
+ public:
+  struct Seat {
+    JobSlot job = 0;
+    std::uint32_t group = 0;
+    std::vector<LimitId> limits;  // Those that have blocked it. It goes on claiming them all.
+    bool is_served = false;       // In this pass.
+  };
+
+  // Unseats those that are no longer their leaf's eldest.
+  void begin_pass(Ledger& ledger, const Order& order, Time now);
+  // Oldest first.
+  [[nodiscard]] std::vector<Seat>& seats() { return seats_; }
+
+  // Call before the turn's task starts. It may be passing the eldest of some leaf.
+  void note_turn(Ledger& ledger, const Order& order, const Turn& turn, Time now);
+  // The request has made a claim on room that these tasks together have.
+  void note_claim(Ledger& ledger, const Order& order, const Turn& turn, const Room& in_the_way,
+                  Time now);
+  void note_start(Ledger& ledger, JobSlot slot, std::uint32_t group, AttemptId id, Time now);
+  void note_end(AttemptId id);
+  // For a senior. Returns false if its leaf has no credit now.
+  bool give_credit(JobAccount& job, Time now);
+  void unseat(Ledger& ledger, JobSlot slot);
+  // A queue has left this position.
+  void note_vacancy(QueueId id) { credits_.erase(id); }
+
+ private:
+  // A leaf's latest start on credit.
+  struct Credit {
+    Time started;
+    double rest = 0;                 // For each second that the task runs.
+    std::optional<Time> renewed_at;  // None while it runs.
+  };
+
+  void look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn, Time now);
+  [[nodiscard]] bool has_seat_for(const Ledger& ledger, QueueId leaf) const;
+  void seat(Ledger& ledger, const Turn& turn);
+
+  std::vector<Seat> seats_;
+  std::map<QueueId, Credit> credits_;
+  std::map<AttemptId, QueueId> running_on_credit_;
+  std::vector<QueueId> ended_on_credit_;
+  QueueId cursor_{};
+  std::size_t turns_ = 0;
+};
+
+}  // namespace heddle

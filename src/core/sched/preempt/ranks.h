@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/sched/order/shares.h"
+
+namespace heddle {
+
+// Where a task lies in its leaf's layout, in the worst of the resources that it needs.
+enum class Band : std::uint8_t { kGuaranteed, kWithinShare, kAcrossShare, kBeyondShare };
+
+// Gives each task a rank that no preemption changes. A victim must be of a worse rank than its
+// taker, so each preemption improves the set of running tasks, and there is a last one.
+//
+// A leaf's whole demand, running and waiting alike, is laid out in order against its guarantee and
+// its share. The order is by priority without age; then, in a `fair` leaf, by the size of the job's
+// earlier tasks over its weight; then by arrival. A group's running tasks count as its first ones.
+class Ranks {
+ public:
+  // It notes the demand now, so a TrialState may change the ledger afterwards.
+  explicit Ranks(const Ledger& ledger);
+
+  [[nodiscard]] const Shares& shares() const { return shares_; }
+  // Of the group's task at this position, counted from 0. A gang is one task.
+  [[nodiscard]] Band band_of(JobSlot slot, std::uint32_t group, std::int64_t position) const;
+  // Of the job's first task, which its master has as a victim.
+  [[nodiscard]] Band best_band_of(JobSlot slot) const;
+
+  // The tasks of one group, or a gang.
+  struct Run {
+    JobSlot job = 0;
+    std::uint32_t group = 0;
+    Room shape;
+    std::int64_t count = 0;
+    std::int64_t tier = 0;
+    double level = 0;  // Of the first.
+    double step = 0;
+    // How many are in each band but the last, or in a better one.
+    std::int64_t guaranteed = 0;
+    std::int64_t within = 0;
+    std::int64_t across = 0;
+  };
+
+ private:
+  void add_runs(JobSlot slot);
+  void lay_out(QueueId leaf) const;
+
+  const Ledger& ledger_;
+  Shares shares_;
+  // By leaf, in order of arrival. A leaf is laid out when it is first asked about.
+  mutable std::vector<std::vector<Run>> runs_;
+  mutable std::vector<bool> is_laid_out_;
+  std::vector<std::size_t> first_runs_;  // By slot.
+};
+
+}  // namespace heddle
