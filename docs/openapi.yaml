@@ -411,6 +411,20 @@ paths:
             text/csv: {schema: {type: string}}
         default: {$ref: "#/components/responses/Refused"}
 
+  /usage/recent:
+    get:
+      operationId: getRecentUse
+      summary: Each queue's and user's recent use, and what was due to them
+      parameters:
+        - {name: user, in: query, schema: {type: string}}
+        - {name: queue, in: query, description: This queue and those beneath it, schema: {type: string}}
+      responses:
+        "200":
+          description: The scheduler's memory of use
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/RecentUse"}}
+        default: {$ref: "#/components/responses/Refused"}
+
   /config:
     get:
       operationId: getConfig
@@ -991,7 +1005,7 @@ components:
         preempt_after_seconds, preemptible, max_grace_seconds, max_preempt_cost, on_demand, max_on_demand,
         max_jobs, user_max_jobs, user_limit_factor, min_user_share, max_task, max_lifetime_seconds,
         default_lifetime_seconds, allowed_labels, default_labels, label_max, share_by, share_among,
-        usage_half_life_seconds, max_cpu_shares]
+        usage_half_life_seconds, max_cpu_shares, used_cluster_hours, due_cluster_hours]
       properties:
         path: {type: string}
         parent: {type: [string, "null"]}
@@ -1007,6 +1021,8 @@ components:
         pending_jobs: {type: integer}
         preemptions: {type: integer}
         lost_work_core_seconds: {type: number}
+        used_cluster_hours: {type: number}
+        due_cluster_hours: {type: number}
         weight: {type: number}
         user_max: {$ref: "#/components/schemas/Quota"}
         max_running_jobs: {type: [integer, "null"]}
@@ -1254,6 +1270,21 @@ components:
         cpu_hours: {type: number}
         memory_gib_hours: {type: number}
         resource_hours: {type: object, additionalProperties: {type: number}}
+    RecentUse:
+      type: object
+      required: [rows]
+      properties:
+        rows: {type: array, items: {$ref: "#/components/schemas/RecentUseRow"}}
+    RecentUseRow:
+      description: Of one user in a leaf, or of a whole queue if `user` is null
+      type: object
+      required: [queue, user, used_cluster_hours, due_cluster_hours, half_life_seconds]
+      properties:
+        queue: {type: string}
+        user: {anyOf: [{$ref: "#/components/schemas/Bytes"}, {type: "null"}]}
+        used_cluster_hours: {type: number}
+        due_cluster_hours: {type: number}
+        half_life_seconds: {type: number}
 
     # Replays
     Config:

@@ -12,7 +12,7 @@ heddle_program(referee referee/main.cpp LINT_WITH referee USES referee)
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 heddle_part(support USES codec os)
-heddle_part(support/unit USES config core/lifecycle store/etcd support
+heddle_part(support/unit USES config manager store/etcd support
             LIBRARIES GTest::gmock_main rapidcheck)
 target_compile_definitions(heddle_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -47,6 +47,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/budget/add", add_to_budget},
     {"GET", "/api/v1/audit", get_audit, kTakesParameters},
     {"GET", "/api/v1/usage", get_usage, kTakesParameters},
+    {"GET", "/api/v1/usage/recent", get_recent_use, kTakesParameters},
     {"POST", "/api/v1/reload", reload_config},
     {"GET", "/api/v1/config", get_config},
     {"GET", "/api/v1/history", get_history, kTakesParameters},

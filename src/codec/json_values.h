@@ -38,6 +38,9 @@ inline Json plain_number(double number) {
 }
 
 inline Json plain_seconds(Duration span) { return plain_number(to_seconds(span)); }
+inline Json plain_hours(double seconds) {
+  return plain_number(std::round(seconds / 3600 * 1e9) / 1e9);
+}
 inline double unix_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
 
 // In credits.

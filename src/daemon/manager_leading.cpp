@@ -94,7 +94,7 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
   }
   process.say_ready("leading");
   process.run(loop);
-  if (store.is_held()) manager.flush();
+  if (store.is_held()) manager.flush_for_stop();
   return {};
 }
 

@@ -103,6 +103,7 @@ Result<int> up_command(const Options& options) {
                                          loop.stop();
                                        }
                                      }});
+  manager.flush_for_stop();
   return 0;
 }
 

@@ -42,6 +42,7 @@ Manager::Manager(Timers& timers, ClusterSpec cluster, Store& store, MasterProtoc
       own_node_(own_node),
       links_(timers, store, protocol, std::bind_front(&Manager::lose_node, this)),
       next_round_(timers, [this] { run_round(); }),
+      usage_saver_(timers, store, [this]() -> const ClusterView& { return view(); }),
       stored_timeout_(cluster_.node_timeout) {}
 
 Result<std::unique_ptr<Manager>> Manager::open(Timers& timers, ClusterSpec cluster, Store& store,
@@ -60,7 +61,17 @@ Result<> Manager::restore() {
   Snapshot snapshot = TRY(store_.load());
   TRY(check_queues_kept(cluster_, snapshot.jobs));
   if (own_node_ != nullptr) give_to_own_node(snapshot, own_node_->report().spec.name);
+  // After a failed commit, the memory of use that is at hand is newer than the stored one.
+  std::optional<UsageMemory> usage;
+  if (control_) usage = view().usage();
   control_ = std::make_unique<Control>(cluster_, snapshot);
+  if (usage) {
+    usage->visit([&, now = timers_.now()](const PastUseKey& key, const PastUse& past) {
+      control_->recall_use(key, past, now);
+    });
+  } else {
+    TRY(usage_saver_.load_into(*control_));
+  }
   links_.follow(view());
   if (std::ranges::any_of(cluster_.queues, learns_run_times)) {
     for (const JobRecord& finished : TRY(store_.latest_finished(kJobsRecalled))) {
@@ -226,6 +237,13 @@ void Manager::flush() {
   if (next_round_.is_requested()) run_round();
 }
 
+void Manager::flush_for_stop() {
+  flush();
+  const Result<> saved = usage_saver_.save_exactly();
+  if (!saved)
+    log_warning("the latest use of the cluster is not stored: " + describe(saved.error()));
+}
+
 Result<JobRecord> Manager::get_job(const User& caller, JobId id) {
   std::optional<JobRecord> record = TRY(store_.find_job(id));
   if (!record && id > JobId{} && id <= TRY(store_.last_job())) {
@@ -269,6 +287,7 @@ void Manager::run_round() {
     }
     stored_timeout_ = cluster_.node_timeout;
     next_round_.note_size(round.writes);
+    usage_saver_.note_round();
     links_.carry_out(round);
     if (round.wake_at) next_round_.wake_after(now, *round.wake_at - now);
   } else {

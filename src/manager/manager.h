@@ -13,6 +13,7 @@
 #include "core/model/node_link.h"
 #include "manager/node_links.h"
 #include "manager/round_timer.h"
+#include "manager/usage_saver.h"
 #include "os/listeners.h"
 #include "os/timers.h"
 #include "store/store.h"
@@ -88,6 +89,8 @@ class Manager {
   void on_node_changed(const std::string& name);
   // Runs the round that is due, if one is, without waiting for the event loop.
   void flush();
+  // The same, and stores all of the memory of use. Call last thing before a clean stop.
+  void flush_for_stop();
 
   // Views show only what is durable.
   Result<JobRecord> get_job(const User& caller, JobId id);
@@ -136,6 +139,7 @@ class Manager {
   NodeLinks links_;
   RoundTimer next_round_;
   std::unique_ptr<Control> control_;
+  UsageSaver usage_saver_;
   std::vector<Reply<>> unanswered_;
   std::vector<AuditEntry> unstored_audit_;
   Listeners<JobId> watchers_;

@@ -53,9 +53,12 @@ Json take_snapshot(const ClusterView& view, const History& history, Time now) {
   for (std::size_t position = 0; position < views.size(); ++position) {
     if (view.cluster().queues[position].is_vacant()) continue;
     const QueueView& queue = views[position];
+    const PastUse past = view.past_use_of(static_cast<QueueId>(position), now);
     queues[view.cluster().queues[position].path] = {{"share", amounts_json(queue.share)},
                                                     {"used", amounts_json(queue.used)},
                                                     {"demand", amounts_json(queue.demand)},
+                                                    {"used_cluster_hours", plain_hours(past.used)},
+                                                    {"due_cluster_hours", plain_hours(past.due)},
                                                     {"budget", nullptr},
                                                     {"rate", nullptr}};
   }

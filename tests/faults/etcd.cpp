@@ -45,7 +45,8 @@ Result<> TermStore::commit(const Batch& batch) {
     return unavailable("the write may have failed");
   }
   tables->apply(batch);
-  hooks_.after_commit();
+  // The memory of use is stored between rounds, when the manager may have changes that are not.
+  if (batch.entries.empty()) hooks_.after_commit();
   return {};
 }
 

@@ -21,6 +21,10 @@ void Tables::apply(const Batch& batch) {
       nodes.erase(name);
     }
   }
+  for (const auto& [name, value] : batch.entries) {
+    entries.erase(name);
+    if (value) entries[name] = *value;
+  }
 }
 
 const Attempt* Tables::find(AttemptId id) const {
@@ -88,6 +92,12 @@ Result<std::vector<JobRecord>> MemoryStore::latest_finished(std::int64_t count) 
   std::ranges::sort(found, {}, [](const JobRecord& record) {
     return std::pair(record.status.ended, record.job->id);
   });
+  return found;
+}
+
+Result<std::map<std::string, std::string>> MemoryStore::entries(std::string_view prefix) {
+  std::map<std::string, std::string> found = tables->entries;
+  std::erase_if(found, [&](const auto& entry) { return !entry.first.starts_with(prefix); });
   return found;
 }
 

@@ -15,6 +15,7 @@ struct Tables {
   std::map<AttemptId, Attempt> attempts;
   std::map<std::string, Losses> losses;
   std::map<std::string, NodeRecord> nodes;
+  std::map<std::string, std::string> entries;
   MarketRecord market;
 
   void apply(const Batch& batch);
@@ -31,15 +32,13 @@ class MemoryStore : public Store {
   Result<std::optional<JobId>> find_external(std::string_view external_id) override;
   Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) override;
   Result<std::vector<JobRecord>> latest_finished(std::int64_t count) override;
+  Result<std::map<std::string, std::string>> entries(std::string_view prefix) override;
   Result<JobId> last_job() override {
     return tables->jobs.empty() ? JobId{} : tables->jobs.rbegin()->first;
   }
 
   Result<KeptJobs> kept_jobs(std::int64_t /*limit*/) override { return unused(); }
   Result<bool> drop_expired_attempts(std::int64_t /*most*/) override { return unused(); }
-  Result<std::map<std::string, std::string>> entries(std::string_view /*prefix*/) override {
-    return unused();
-  }
   Result<std::vector<LedgerEntry>> ledger_of(AccountId /*account*/) override { return unused(); }
   Result<AuditPage> audit_log(const AuditQuery& /*query*/) override { return unused(); }
   Result<std::int64_t> usage_in(

@@ -159,6 +159,7 @@ def tour_market(site):
 def tour_the_past(site):
     assert site.call("getAudit")["entries"]
     assert site.call("getUsage", by="day,user,queue")["rows"]
+    assert site.call("getRecentUse")["rows"]
     assert site.call("getHistory")["accounts"]
     assert len(site.call("listPastJobs")["jobs"]) == 3
     assert site.call("runWhatIf", {"config": site.call("getConfig")["toml"]})["queues"]

@@ -235,4 +235,49 @@ TEST(BudgetPreview, ChangesNothingAndForetellsWhatTheRateThenGives) {
   }
 }
 
+TEST(RecentUse, IsShownAndSurvivesACrashAndAStop) {
+  Daemon daemon({.config = "queue = [{ path = 'a' }, { path = 'b' }]\n[local]\nmemory = '4GiB'"});
+  EXPECT_EQ(daemon.ok({"usage", "--recent"}), "no recent use\n");
+  const auto seconds_of_a = [&] {
+    return 3600 * daemon.json({"queues"})[1]["used_cluster_hours"].get<double>();
+  };
+  daemon.ok({"node", "drain", daemon.json({"nodes"})[0]["name"]});
+  for (const char* const queue : {"a", "a", "b"}) {
+    daemon.submit({"--queue", queue, "--memory", "4GiB", "--", "sleep", "1000"});
+  }
+  daemon.ok({"node", "resume", daemon.json({"nodes"})[0]["name"]});
+  ASSERT_TRUE(eventually([&] { return seconds_of_a() > 3; }));
+  EXPECT_THAT(daemon.ok({"queues"}), HasSubstr(" 200% "));
+
+  const double before_crash = seconds_of_a();
+  daemon.stop(SIGKILL);
+  daemon.start();
+  EXPECT_GE(seconds_of_a(), before_crash);
+  daemon.ok({"cancel", "1"});
+  ASSERT_TRUE(eventually([&] { return daemon.state("3") == "running"; }));
+  daemon.ok({"cancel", "2"});
+
+  const double before_stop = seconds_of_a();
+  daemon.stop();
+  daemon.start();
+  EXPECT_NEAR(seconds_of_a(), before_stop, 0.01);
+  const Json rows = daemon.json({"usage", "--recent", "--queue", "a"});
+  ASSERT_THAT(rows, SizeIs(2));
+  EXPECT_EQ(rows[0]["user"], nullptr);
+  EXPECT_NEAR(3600 * rows[1]["used_cluster_hours"].get<double>(), before_stop, 0.01);
+  EXPECT_THAT(daemon.ok({"usage", "--recent", "--csv"}), HasSubstr("seconds\nroot,,0.00"));
+  EXPECT_THAT(daemon.cli({"usage", "--recent", "--since", "7d"}).err, HasSubstr("--since"));
+}
+
+TEST(RecentUse, OfAnotherUserIsShownOnlyToAnAdministrator) {
+  REQUIRE_ROOT();
+  const Daemon daemon;
+  for (const User& user : {ann(), bob()}) daemon.submit({"--", "sleep", "1000"}, user);
+  // The top queue and the leaf come first.
+  EXPECT_THAT(daemon.json({"usage", "--recent"}), SizeIs(4));
+  const Json rows = must(parse_json(daemon.ok({"usage", "--recent", "--json"}, ann())));
+  ASSERT_THAT(rows, SizeIs(3));
+  EXPECT_EQ(rows[2]["user"], daemon.show("1")["user"]);
+}
+
 }  // namespace heddle::testing

@@ -234,7 +234,15 @@ TEST(Reload, AppliesAllOfAConfigOrNone) {
   const std::string queues = "{ path = 'a', max = { memory = '1GiB' } }, { path = 'b' }";
   const Daemon daemon({.config = with_queues(queues)});
   const std::string id = sleeper(daemon, {"--queue", "a", "--count", "2"});
-  const Json before = daemon.json({"queues"});
+  const auto all_but_what_follows_the_clock = [&] {
+    Json listed = daemon.json({"queues"});
+    for (Json& queue : listed) {
+      queue.erase("used_cluster_hours");
+      queue.erase("due_cluster_hours");
+    }
+    return listed;
+  };
+  const Json before = all_but_what_follows_the_clock();
   const std::string gpu = "resources = { gpu = 1 }\n";
   const std::vector<std::pair<std::string, std::string>> cases{
       {with_queues("{ path = 'b', weight = 9 }", gpu), "'a'"},
@@ -248,7 +256,7 @@ TEST(Reload, AppliesAllOfAConfigOrNone) {
     daemon.files.write("config.toml", config);
     EXPECT_THAT(refusal_of(daemon, {"reload"}),
                 AllOf(HasSubstr(message), HasSubstr("nothing was changed")));
-    EXPECT_EQ(daemon.json({"queues"}), before);
+    EXPECT_EQ(all_but_what_follows_the_clock(), before);
     EXPECT_THAT(daemon.json({"nodes"})[0]["resources"], IsEmpty());
   }
 

@@ -106,14 +106,18 @@ Result<> read_grouping(const std::string& by, UsageQuery& query) {
   return {};
 }
 
-Result<UsageQuery> read_usage_query(Call& call) {
-  const Period period = TRY(read_since_and_until(call));
-  UsageQuery query{.days = {.first = day_of(period.begin)},
-                   .user = call.query.decoded("user"),
-                   .queue = call.query.decoded("queue")};
-  if (period.end != Time::max()) query.days.end = day_of(period.end - Duration(1)) + 1;
+UsageQuery read_user_and_queue(Call& call) {
+  UsageQuery query{.user = call.query.decoded("user"), .queue = call.query.decoded("queue")};
   if (query.queue == kRootPath) query.queue.clear();
   if (query.queue.starts_with("root.")) query.queue.erase(0, kRootPath.size() + 1);
+  return query;
+}
+
+Result<UsageQuery> read_usage_query(Call& call) {
+  const Period period = TRY(read_since_and_until(call));
+  UsageQuery query = read_user_and_queue(call);
+  query.days.first = day_of(period.begin);
+  if (period.end != Time::max()) query.days.end = day_of(period.end - Duration(1)) + 1;
   TRY(read_grouping(call.query.decoded("by"), query));
   return query;
 }
@@ -150,6 +154,12 @@ Handled get_usage(Call& call) {
     return true;
   };
   return answer_in_steps(call, step);
+}
+
+Handled get_recent_use(Call& call) {
+  UsageReport report(call.api.manager, call.caller, read_user_and_queue(call));
+  TRY(call.query.finish());
+  return call.answer(recent_use_view(report.recent(call.api.loop.now())));
 }
 
 }  // namespace heddle

@@ -33,7 +33,7 @@ Handled get_status(Call& call) {
 }
 
 Handled get_queues(Call& call) {
-  return call.answer({{"queues", queues_view(call.api.manager.view())}});
+  return call.answer({{"queues", queues_view(call.api.manager.view(), call.api.loop.now())}});
 }
 
 Handled reload_config(Call& call) {

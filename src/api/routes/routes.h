@@ -46,6 +46,7 @@ Handled set_budget_rate(Call& call);
 Handled add_to_budget(Call& call);
 Handled get_audit(Call& call);
 Handled get_usage(Call& call);
+Handled get_recent_use(Call& call);
 Handled reload_config(Call& call);
 
 Handled get_config(Call& call);

@@ -33,13 +33,11 @@ Json account_view(const AccountView& account, const Market& market) {
           {"runs_out_at", or_null(account.ticks_left, runs_out_at)}};
 }
 
-Json in_hours(double seconds) { return plain_number(std::round(seconds / 3600 * 1e9) / 1e9); }
-
 Json usage_sum_view(const UsageSum& sum) {
-  return {{"core_hours", in_hours(sum.core_s)},
-          {"cpu_hours", in_hours(sum.cpu_s)},
-          {"memory_gib_hours", in_hours(sum.mib_s / 1024)},
-          {"resource_hours", object_of(sum.named_s, in_hours)}};
+  return {{"core_hours", plain_hours(sum.core_s)},
+          {"cpu_hours", plain_hours(sum.cpu_s)},
+          {"memory_gib_hours", plain_hours(sum.mib_s / 1024)},
+          {"resource_hours", object_of(sum.named_s, plain_hours)}};
 }
 
 Json utc_date_view(std::int64_t day) { return format_utc_date(start_of_day(day)); }
@@ -79,6 +77,23 @@ Json usage_report_view(const UsageQuery& query, const UsageSums& rows) {
           {"last_day", query.days.end == all.end ? Json() : utc_date_view(query.days.end - 1)},
           {"rows", std::move(listed)},
           {"total", usage_sum_view(total)}};
+}
+
+Json past_use_view(const PastUse& past) {
+  return {{"used_cluster_hours", plain_hours(past.used)},
+          {"due_cluster_hours", plain_hours(past.due)}};
+}
+
+Json recent_use_view(const std::vector<std::pair<PastUseKey, PastUse>>& rows) {
+  const auto row_view = [](const std::pair<PastUseKey, PastUse>& row) {
+    const auto& [queue, user] = row.first;
+    Json view = past_use_view(row.second);
+    view.update({{"queue", queue},
+                 {"user", user.empty() ? Json() : bytes_to_json(user)},
+                 {"half_life_seconds", plain_seconds(row.second.half_life)}});
+    return view;
+  };
+  return {{"rows", array_of(rows, row_view)}};
 }
 
 Json budget_view(const Market& market, const MarketDriver& driver, std::optional<AccountId> only) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 // The audit log, reports of use and the market's budgets, as the API gives them out.
@@ -9,6 +10,7 @@
 #include "codec/json.h"
 #include "core/model/accounting.h"
 #include "core/model/market.h"
+#include "core/sched/order/usage.h"
 
 namespace heddle {
 
@@ -16,6 +18,8 @@ struct UsageQuery;
 
 Json audit_entry_view(const AuditEntry& entry);
 Json usage_report_view(const UsageQuery& query, const UsageSums& rows);
+Json past_use_view(const PastUse& past);
+Json recent_use_view(const std::vector<std::pair<PastUseKey, PastUse>>& rows);
 
 class Market;
 class MarketDriver;

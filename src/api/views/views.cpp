@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "api/views/accounting_views.h"
 #include "api/wire/brief_job.h"
 #include "api/wire/offline_views.h"
 #include "base/units.h"
@@ -267,21 +268,22 @@ Json node_view(const NodeView& node) {
           {"used", std::move(used)}};
 }
 
-Json queues_view(const ClusterView& view) {
+Json queues_view(const ClusterView& view, Time now) {
   const std::vector<QueueView> figures = view.queues();
   const std::vector<Headcount> counts = view.headcounts();
   Json queues = Json::array();
   for (const QueueId id : in_tree_order(view.cluster())) {
-    const QueueView& now = figures.at(raw(id));
+    const QueueView& queue = figures.at(raw(id));
     queues.emplace_back(public_settings_view(view.cluster(), id))
-        .update({{"min", amounts_view(now.min)},
-                 {"max", amounts_view(now.max)},
-                 {"share", amounts_view(now.share)},
-                 {"used", amounts_view(now.used)},
-                 {"demand", amounts_view(now.demand)},
+        .update({{"min", amounts_view(queue.min)},
+                 {"max", amounts_view(queue.max)},
+                 {"share", amounts_view(queue.share)},
+                 {"used", amounts_view(queue.used)},
+                 {"demand", amounts_view(queue.demand)},
                  {"running_jobs", counts.at(raw(id)).running_jobs},
                  {"pending_jobs", counts.at(raw(id)).pending_jobs}});
     queues.back().update(losses_view(view.losses_of(id)));
+    queues.back().update(past_use_view(view.past_use_of(id, now)));
   }
   return queues;
 }

@@ -24,7 +24,7 @@ Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::in
 Json node_view(const NodeView& node);
 // As they stand now, each followed by those beneath it. Every user may see this, so it leaves the
 // ACLs out.
-Json queues_view(const ClusterView& view);
+Json queues_view(const ClusterView& view, Time now);
 
 // The fields of a status that every daemon has. Those that only some know are null.
 Json daemon_view(const std::string& folder, Time started);

@@ -104,6 +104,25 @@ std::string usage_csv(const Json& report) {
   return csv;
 }
 
+std::string use_over_due_text(const Json& figures) {
+  constexpr double kMostPercent = 999;
+  const double used = figures.value("used_cluster_hours", 0.0);
+  const double due = figures.value("due_cluster_hours", 0.0);
+  if (used == 0 && due == 0) return "-";
+  return 100 * used > kMostPercent * due ? ">999%" : compose("{:.0f}%", 100 * used / due);
+}
+
+std::string recent_use_csv(const Json& rows) {
+  std::string csv = "queue,user,used_cluster_hours,due_cluster_hours,half_life_seconds\n";
+  for (const Json& row : rows) {
+    csv +=
+        compose("{},{},{:.6f},{:.6f},{}\n", csv_text(bytes_in(row.at("queue"))),
+                csv_text(bytes_in(row.at("user"))), row.at("used_cluster_hours").get<double>(),
+                row.at("due_cluster_hours").get<double>(), write_json(row.at("half_life_seconds")));
+  }
+  return csv;
+}
+
 std::string ledger_csv(const Json& ledger) {
   const std::string queue = csv_text(ledger.at("queue").get<std::string>());
   std::string csv = "time,queue,kind,amount,balance,by\n";

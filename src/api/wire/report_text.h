@@ -32,4 +32,8 @@ std::string usage_csv(const Json& report);
 // Of a queue's ledger. No cell is a formula to a spreadsheet.
 std::string ledger_csv(const Json& ledger);
 
+// Of a queue, or of a row of recent use: "130%".
+std::string use_over_due_text(const Json& figures);
+std::string recent_use_csv(const Json& rows);
+
 }  // namespace heddle

@@ -60,6 +60,7 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   std::optional<std::string> queue;
   std::optional<std::string> credits;
   bool csv = false;
+  bool recent = false;
 
   // audit and usage
   std::map<std::string, std::string> filters;  // By the API's name.

@@ -243,9 +243,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_filter(app, "by", "KEY,...", "Any of user, queue and day (default: user,queue)",
                   options);
        add_filter(app, "queue", "PATH", "Only this queue, and those beneath it", options);
+       app.add_flag("--recent", options.recent,
+                    "Show recent use against what was due, which decides whose turn it is");
        add_accounting(app, options);
      },
-     "heddle usage --since 7d\n  heddle usage --since 2026-03 --until 2026-03 --by queue --csv"},
+     "heddle usage --since 7d\n  heddle usage --recent\n  heddle usage --since 2026-03 --until "
+     "2026-03 --by queue --csv"},
     {"audit", "List who changed what, and when",
      [](CLI::App& app, Options& options) {
        add_filter(app, "action", "ACTION", "Only this action or kind: job.cancel, node", options);

@@ -108,12 +108,14 @@ std::string heading_of(std::string name) {
   return to_upper(name);
 }
 
+std::string hours_cell(double hours) {
+  return hours > 0 && hours < 0.001 ? "<0.001" : compose("{:.3f}", hours);
+}
+
 std::vector<std::string> usage_cells(const UsageColumns::Row& row) {
   std::vector<std::string> cells = row.keys;
   cells.reserve(cells.size() + row.hours.size());
-  for (const double hours : row.hours) {
-    cells.push_back(hours > 0 && hours < 0.001 ? "<0.001" : compose("{:.3f}", hours));
-  }
+  for (const double hours : row.hours) cells.push_back(hours_cell(hours));
   return cells;
 }
 
@@ -133,7 +135,35 @@ std::string render_usage(const Json& report) {
   for (const UsageColumns::Row& row : columns.rows) table.add(usage_cells(row));
   columns.total.keys.at(0) = "total";
   if (columns.rows.size() > 1) table.add(usage_cells(columns.total));
-  return compose("{}\n{}; CPU is measured, and the rest is as asked for\n", table.render(), days);
+  return compose(
+      "{}\n{}; CPU is measured, and the rest is as asked for\n"
+      "`heddle usage --recent` shows who is ahead of their due, and who behind\n",
+      table.render(), days);
+}
+
+std::string render_recent_use(const Json& rows) {
+  if (rows.empty()) return "no recent use\n";
+  Table table{"QUEUE", "USER", "USED>", "DUE>", "USE/DUE>", "HALF-LIFE>"};
+  for (const Json& row : rows) {
+    table.add({cell(row.at("queue")), bytes_from_json(row.at("user")).value_or("(all)"),
+               hours_cell(row.at("used_cluster_hours")), hours_cell(row.at("due_cluster_hours")),
+               use_over_due_text(row), exact_duration(row.at("half_life_seconds"))});
+  }
+  return table.render() +
+         "\nin hours of the whole cluster, which count half after each half-life; under 100% is "
+         "owed a turn\n";
+}
+
+Result<int> print_recent_use(const Options& options) {
+  for (const char* const name : {"since", "until", "by"}) {
+    if (!options.filters.contains(name)) continue;
+    return invalid(compose("--recent cannot go with --{}", name),
+                   "recent use is one fading sum for each queue and user; leave out either flag");
+  }
+  const std::string query = TRY(filters_as_query(options, {}));
+  const Json rows = TRY(TRY(Client::connect(options.dir)).get("/usage/recent?" + query)).at("rows");
+  if (options.json) return print_json(rows);
+  return print(options.csv ? recent_use_csv(rows) : render_recent_use(rows));
 }
 
 }  // namespace
@@ -155,6 +185,7 @@ Result<int> audit_command(const Options& options) {
 }
 
 Result<int> usage_command(const Options& options) {
+  if (options.recent) return print_recent_use(options);
   const std::string query = TRY(filters_as_query(options, {}));
   const Json report = TRY(TRY(Client::connect(options.dir)).get("/usage?" + query));
   if (options.json) return print_json(report.at("rows"));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/wire/offline_views.h"
+#include "api/wire/report_text.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -60,8 +61,8 @@ Result<int> import_config(const Options& options) {
 Result<int> queues_command(const Options& options) {
   const Json queues = TRY(TRY(Client::connect(options.dir)).get("/queues")).at("queues");
   if (options.json) return print_json(queues);
-  Table table{"QUEUE",  "WEIGHT>",  "MIN",      "MAX",        "SHARE",      "USED",
-              "DEMAND", "RUNNING>", "PENDING>", "PREEMPTED>", "LOST WORK>", "STATE"};
+  Table table{"QUEUE",    "WEIGHT>",  "MIN",        "MAX",        "SHARE",    "USED", "DEMAND",
+              "RUNNING>", "PENDING>", "PREEMPTED>", "LOST WORK>", "USE/DUE>", "STATE"};
   for (const Json& queue : queues) {
     table.add(
         {indented_path(queue), cell(queue.at("weight")), quota_text(queue.at("min")),
@@ -70,7 +71,7 @@ Result<int> queues_command(const Options& options) {
          cell(queue.at("running_jobs")), cell(queue.at("pending_jobs")),
          cell(queue.at("preemptions")),
          queue.at("preemptions") == 0 ? "-" : brief_duration(queue.at("lost_work_core_seconds")),
-         queue_state_text(queue)});
+         use_over_due_text(queue), queue_state_text(queue)});
   }
   return print(table.render());
 }

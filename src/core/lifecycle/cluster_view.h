@@ -33,6 +33,12 @@ class ClusterView {
   [[nodiscard]] Headcount headcount() const;
   // Of the queue and all beneath it.
   [[nodiscard]] Losses losses_of(QueueId queue) const { return notices_.losses_of(queue); }
+  [[nodiscard]] const UsageMemory& usage() const { return scheduler_.usage(); }
+  [[nodiscard]] PastUse past_use_of(QueueId queue, Time now) const {
+    return usage().of({cluster().at(queue).path, {}}, now);
+  }
+  // Whether any task holds room.
+  [[nodiscard]] bool is_in_use() const { return ledger().queue(kRootQueue).used != Room{}; }
   [[nodiscard]] const Market& market() const { return billing_.market(); }
   [[nodiscard]] const Billing& billing() const { return billing_; }
 

@@ -60,6 +60,11 @@ void Control::recall(const JobRecord& finished) {
   }
 }
 
+void Control::recall_use(const PastUseKey& key, const PastUse& past, Time rates_end) {
+  // One that has stopped growing keeps its time, by which it is forgotten.
+  scheduler_.restore_usage(key, past.is_growing() ? past.as_of(rates_end) : past);
+}
+
 Result<Warnings> Control::reconfigure(ClusterSpec cluster) {
   std::vector<JobRecord> records;
   records.reserve(jobs_.all().size());

@@ -20,6 +20,9 @@ class Control {
   Control& operator=(const Control&) = delete;
   // Teaches the `turnaround` policy about a job that finished before this Control was built.
   void recall(const JobRecord& finished);
+  // Takes in a record of an earlier memory of use, which went on growing until `rates_end`. Call
+  // before the first round.
+  void recall_use(const PastUseKey& key, const PastUse& past, Time rates_end);
 
   Admission& admission() { return admission_; }
   TaskRunner& tasks() { return tasks_; }

@@ -1,5 +1,7 @@
 #include "manager/history/usage_report.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "core/lifecycle/access.h"
 
@@ -44,13 +46,31 @@ Result<bool> UsageReport::step(Time now) {
   return query_.days.first >= query_.days.end;
 }
 
+std::vector<std::pair<PastUseKey, PastUse>> UsageReport::recent(Time now) {
+  std::vector<std::pair<PastUseKey, PastUse>> rows;
+  manager_.view().usage().visit([&](const PastUseKey& key, const PastUse& past) {
+    const auto& [queue, user] = key;
+    if (past.is_blank() || !is_asked_for(queue, user)) return;
+    if (user.empty() || may_see(queue, user)) rows.emplace_back(key, past.as_of(now));
+  });
+  std::ranges::stable_partition(rows, [](const auto& row) { return row.first.first == kRootPath; });
+  return rows;
+}
+
 void UsageReport::add(const UsageKey& key, const UsageSum& sum) {
-  if (!query_.user.empty() && key.user != query_.user) return;
-  if (!query_.queue.empty() && !lies_within(key.queue, query_.queue)) return;
-  if (key.user != reader_.name && !administers(key.queue)) return;
+  if (!is_asked_for(key.queue, key.user) || !may_see(key.queue, key.user)) return;
   rows_[{.day = query_.by_day ? key.day : 0,
          .user = query_.by_user ? key.user : "",
          .queue = query_.by_queue ? key.queue : ""}] += sum;
+}
+
+bool UsageReport::is_asked_for(const std::string& queue, const std::string& user) const {
+  return (query_.user.empty() || user == query_.user) &&
+         (query_.queue.empty() || lies_within(queue, query_.queue));
+}
+
+bool UsageReport::may_see(const std::string& queue, const std::string& user) {
+  return user == reader_.name || administers(queue);
 }
 
 bool UsageReport::administers(const std::string& queue) {

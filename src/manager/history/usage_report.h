@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/model/accounting.h"
 #include "manager/manager.h"
@@ -32,9 +34,14 @@ class UsageReport {
   Result<bool> step(Time now);
   // A part of the key that the query does not group by is 0, or empty.
   [[nodiscard]] const UsageSums& rows() const { return rows_; }
+  // The scheduler's memory of use instead, with the top queue first and each leaf before its users.
+  // Anyone may see a queue's own record, as they may its share. Days and grouping play no part.
+  [[nodiscard]] std::vector<std::pair<PastUseKey, PastUse>> recent(Time now);
 
  private:
   void add(const UsageKey& key, const UsageSum& sum);
+  [[nodiscard]] bool is_asked_for(const std::string& queue, const std::string& user) const;
+  bool may_see(const std::string& queue, const std::string& user);
   bool administers(const std::string& queue);
 
   Manager& manager_;

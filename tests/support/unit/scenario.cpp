@@ -99,7 +99,13 @@ void Scenario::report(const NodeSpec& spec, const std::string& trouble) {
 }
 
 void Scenario::restart() {
+  if (control) {
+    usage_->compare(control->view(), now, StoredUsage::Precision::kExact);
+    must(usage_->write_all());
+  }
   control = std::make_unique<Control>(cluster_, must(store_->load()));
+  usage_ = std::make_unique<StoredUsage>(*store_);
+  must(usage_->load_into(*control, now));
   node_ids_.clear();
   for (const auto& [name, spec] : nodes_) {
     if (!silent_.contains(name)) report(spec);

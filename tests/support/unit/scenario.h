@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/lifecycle/control.h"
+#include "manager/stored_usage.h"
 #include "store/store.h"
 
 namespace heddle::testing {
@@ -82,6 +83,7 @@ class Scenario {
   std::map<std::string, NodeId> node_ids_;
   std::set<std::string> silent_;
   std::unique_ptr<Store> store_;
+  std::unique_ptr<StoredUsage> usage_;
   std::set<AttemptId> ever_started_;
 };
 

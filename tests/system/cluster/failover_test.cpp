@@ -39,6 +39,19 @@ TEST(FailOver, AStandbyServesClientsAndSendsAgentsToTheLeader) {
   EXPECT_EQ(managers.first.json({"jobs", "--all"}).size(), 1);
 }
 
+TEST(FailOver, TheNextLeaderRemembersRecentUse) {
+  ManagerPair managers;
+  const Daemon agent = start_agent(managers.first, "n1");
+  managers.first.submit({"--memory", "8GiB", "--", "sleep", "1000"});
+  const auto seconds_used = [](const Daemon& manager) {
+    return 3600 * manager.json({"queues"})[0]["used_cluster_hours"].get<double>();
+  };
+  ASSERT_TRUE(eventually([&] { return seconds_used(managers.first) > 3; }));
+  managers.first.stop(SIGKILL);
+  ASSERT_TRUE(takes_role(managers.second, "leader"));
+  EXPECT_GT(seconds_used(managers.second), 3);
+}
+
 TEST(FailOver, WorkGoesOnWhenTheLeaderIsKilled) {
   ManagerPair managers;
   const Daemon agent = start_agent(managers.first, "n1", "max_tasks = 1");

@@ -146,6 +146,8 @@ export interface Queue {
   pending_jobs: number;
   preemptions: number;
   lost_work_core_seconds: number;
+  used_cluster_hours: number;
+  due_cluster_hours: number;
   weight: number;
   policy: string;
   cpu: string;

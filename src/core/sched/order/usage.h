@@ -24,6 +24,8 @@ struct PastUse {
   double due_rate = 0;
 
   [[nodiscard]] PastUse as_of(Time now) const;
+  [[nodiscard]] bool is_growing() const { return use_rate != 0 || due_rate != 0; }
+  [[nodiscard]] bool is_blank() const { return used == 0 && due == 0 && !is_growing(); }
 };
 
 // A queue's path, and a user's name or else nothing.
@@ -49,6 +51,10 @@ class UsageMemory {
 
   [[nodiscard]] std::map<PastUseKey, PastUse> records(Time now) const;
   [[nodiscard]] PastUse of(const PastUseKey& key, Time now) const;
+  // Calls with each key, in order, and its record as of its last sample.
+  void visit(const auto& call) const {
+    for (const auto& [key, record] : by_key_) call(key, records_[record]);
+  }
   // Call before the first round.
   void restore(const PastUseKey& key, const PastUse& past);
   // For another ledger.

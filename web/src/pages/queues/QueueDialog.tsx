@@ -1,5 +1,5 @@
 import type { Queue } from "../../api/types";
-import { amounts, duration, number } from "../../lib/format";
+import { amounts, duration, number, percent } from "../../lib/format";
 import { href } from "../../lib/route";
 import { Dialog } from "../../ui/Dialog";
 import { Facts } from "../../ui/Facts";
@@ -15,6 +15,9 @@ export function QueueDialog({ queue, onClose }: { queue: Queue; onClose: () => v
           Share: amounts(queue.share),
           Use: amounts(queue.used),
           Demand: amounts(queue.demand),
+          "Recent use":
+            queue.due_cluster_hours &&
+            `${percent((100 * queue.used_cluster_hours) / queue.due_cluster_hours)} of its due`,
           Weight: number(queue.weight),
           Policy: queue.policy,
           "CPU class": queue.cpu,
