@@ -35,6 +35,7 @@ struct Request {
   bool is_idle = false;
   bool is_stuck = false;  // Its rules leave it no node until some task starts or ends.
   std::int64_t running = 0;
+  Time last_start = Time::min();
   // Its first so many unfinished tasks have had their one chance to skip the test of ranks.
   std::int64_t rank_skips = 0;
   // It has never been preempted down to fewer running tasks than these.
@@ -117,6 +118,21 @@ struct JobAccount {
     Need need = groups[group].need;
     if (gang_size > 0) need.shape = gang_room;
     return need;
+  }
+
+  // Of those that have a turn, the one that has gone longest without a start.
+  [[nodiscard]] std::optional<std::uint32_t> least_served_group() const {
+    std::optional<std::uint32_t> least;
+    for (std::uint32_t group = 0; group < groups.size(); ++group) {
+      if (groups[group].shape_class && (!least || groups[group].last_start < groups[*least].last_start)) {
+        least = group;
+      }
+    }
+    return least;
+  }
+
+  [[nodiscard]] Time unserved_since(std::uint32_t group) const {
+    return std::max(waiting_since.value_or(job->submitted), groups[group].last_start);
   }
 
   [[nodiscard]] Time end_of_task_started(Time start) const {

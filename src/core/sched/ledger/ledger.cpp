@@ -198,6 +198,7 @@ void Ledger::add_task(NodeId node, const Task& task) {
   JobAccount& job = jobs[task.job];
   count_as_running(job, true);
   job.last_start = std::max(job.last_start, task.saved);
+  job.groups[task.group].last_start = std::max(job.groups[task.group].last_start, task.saved);
   NodeTasks& there = tasks[raw(node)];
   there.insert(std::ranges::upper_bound(there, task.end, {}, &Task::end), task);
   if (job.gang_size > 0 ||

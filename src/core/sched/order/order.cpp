@@ -204,7 +204,12 @@ void Order::relist_job(const Ledger& ledger, JobSlot slot) {
     return;
   }
   const auto [key, weight] = key_of_job(ledger, slot);
-  if (!job.groups[0].is_idle) set_age(job.queue, place, Age{key.tier, job.rank, key.oldest, slot});
+  if (!job.groups[0].is_idle) {
+    const double age = ledger.cluster.at(job.queue).rules.policy == Policy::kFair
+                           ? to_seconds(job.unserved_since(*job.least_served_group()).time_since_epoch())
+                           : job.rank;
+    set_age(job.queue, place, Age{key.tier, age, key.oldest, slot});
+  }
   if (place.declined_in == pass_) return;
 
   queues_[raw(job.queue)].spent &= ~shapes;
@@ -219,6 +224,12 @@ void Order::relist_job(const Ledger& ledger, JobSlot slot) {
 void Order::set_age(QueueId leaf, JobPlace& place, const std::optional<Age>& age) {
   if (place.age == age) return;
   std::set<Age>& by_age = queues_[raw(leaf)].by_age;
+  if (place.age && age) {
+    auto node = by_age.extract(*place.age);
+    node.value() = *(place.age = age);
+    by_age.insert(by_age.end(), std::move(node));
+    return;
+  }
   if (by_age.empty()) waiting_leaves_.insert(leaf);
   if (place.age) by_age.erase(*place.age);
   if (age) by_age.insert(*age);
@@ -308,11 +319,18 @@ std::optional<JobSlot> Order::first_in(QueueId leaf) const {
 std::optional<JobSlot> Order::eldest_in(const Ledger& ledger, QueueId leaf, Time now) const {
   int passed = 0;
   for (const auto& [tier, rank, id, slot] : queues_[raw(leaf)].by_age) {
-    const JobSlot eldest = ledger.cluster.at(leaf).rules.backfill ? slot : first_in(leaf).value();
-    if (ledger.jobs[eldest].unseated_until <= now) return eldest;
-    if (++passed == kMostUnseated) break;
+    if (ledger.jobs[slot].unseated_until <= now) return slot;
+    if (++passed == kMostUnseated || !ledger.cluster.at(leaf).rules.backfill) break;
   }
   return std::nullopt;
+}
+
+bool Order::is_still_eldest(const Ledger& ledger, JobSlot slot, Time now) const {
+  const JobAccount& job = ledger.jobs[slot];
+  const std::optional<JobSlot> eldest = eldest_in(ledger, job.queue, now);
+  if (!eldest || eldest == slot || job.unseated_until > now) return eldest == slot;
+  return ledger.cluster.at(job.queue).rules.policy == Policy::kFair &&
+         key_of_job(ledger, slot).key.tier <= key_of_job(ledger, *eldest).key.tier;
 }
 
 bool Order::precedes(const Ledger& ledger, const Turn& one, const Turn& other) {

@@ -88,10 +88,12 @@ class Order {
                                                 std::int64_t priority) const;
   // The job that stands first in the leaf.
   [[nodiscard]] std::optional<JobSlot> first_in(QueueId leaf) const;
-  // The waiting job that must come to start next, if all are to: the oldest of the highest priority
-  // in a `fair` leaf, and otherwise the first. Those that are `unseated_until` later are left out.
+  // Of the leaf's highest priority: in a `fair` leaf the job that has gone longest without a start,
+  // and otherwise the first. Those that are `unseated_until` later are left out.
   [[nodiscard]] std::optional<JobSlot> eldest_in(const Ledger& ledger, QueueId leaf,
                                                  Time now) const;
+  // For one that was. Only a higher priority displaces it in a `fair` leaf.
+  [[nodiscard]] bool is_still_eldest(const Ledger& ledger, JobSlot slot, Time now) const;
   // Those that have a waiting job of another class than `idle`.
   [[nodiscard]] const std::set<QueueId>& waiting_leaves() const { return waiting_leaves_; }
   // Whether the one request stands before the other, guarantees aside. Both must be listed.

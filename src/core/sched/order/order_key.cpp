@@ -36,6 +36,10 @@ WeighedKey key_of_job(const Ledger& ledger, JobSlot slot) {
       (job.running_masters > 0 || ledger.queue(job.queue).limits_jobs)) {
     found.key.tier = -kUnlimited;
   }
+  // And the idle class must not keep the others waiting.
+  if (!rules.backfill && job.groups[0].is_idle && found.key.tier != -kUnlimited) {
+    found.key.tier += 4 * kMaxPriority;
+  }
   return found;
 }
 

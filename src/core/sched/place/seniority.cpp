@@ -42,12 +42,17 @@ bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
                               [&](QueueId id) { return ledger.queue(id).balance.is_ahead(); });
 }
 
-std::optional<Turn> turn_of(const Ledger& ledger, std::optional<JobSlot> slot) {
-  for (std::uint32_t group = 0; slot && group < ledger.jobs[*slot].groups.size(); ++group) {
-    const Request& request = ledger.jobs[*slot].groups[group];
-    if (request.shape_class && !request.is_idle) return Turn{.job = *slot, .group = group};
-  }
-  return std::nullopt;
+// Whether the one has had its turn, if the other starts now. Ties go by arrival, but that must not
+// let one job of a user's be served over and over before another that runs nothing.
+bool is_passed(const Ledger& ledger, const Turn& waiting, const Turn& starting) {
+  const JobAccount& job = ledger.jobs[waiting.job];
+  const JobAccount& other = ledger.jobs[starting.job];
+  if (waiting.job == starting.job) return waiting.group < starting.group;
+  return Order::precedes(ledger, waiting, starting) ||
+         (job.member == other.member && job.aged_priority == other.aged_priority &&
+          job.used[kSlotKind] == job.running_masters &&
+          other.last_start > job.unserved_since(waiting.group) &&
+          ledger.cluster.at(job.queue).rules.policy == Policy::kFair);
 }
 
 }  // namespace
@@ -64,7 +69,7 @@ void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
   ended_on_credit_.clear();
   std::erase_if(seats_, [&](const Seat& seat) {
     JobAccount& job = ledger.jobs[seat.job];
-    if (job.groups[seat.group].shape_class && order.eldest_in(ledger, job.queue, now) == seat.job) {
+    if (job.groups[seat.group].shape_class && order.is_still_eldest(ledger, seat.job, now)) {
       return false;
     }
     job.is_senior = job.is_on_credit = false;
@@ -109,16 +114,18 @@ void Seniority::note_turn(Ledger& ledger, const Order& order, const Turn& turn, 
 void Seniority::look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn,
                         Time now) {
   if (!has_seat_for(ledger, leaf)) return;
-  const std::optional<Turn> eldest = turn_of(ledger, order.eldest_in(ledger, leaf, now));
-  if (!eldest || eldest->job == turn.job || !Order::precedes(ledger, *eldest, turn)) return;
-  JobAccount& job = ledger.jobs[eldest->job];
-  const Room need = job.need_at_once(eldest->group).shape;
+  const std::optional<JobSlot> slot = order.eldest_in(ledger, leaf, now);
+  if (!slot) return;
+  JobAccount& job = ledger.jobs[*slot];
+  const Turn eldest{.job = *slot, .group = job.least_served_group().value()};
+  if (!is_passed(ledger, eldest, turn)) return;
+  const Room need = job.need_at_once(eldest.group).shape;
   // One that has its share of the GPUs loses no turn to a task that needs none.
   const bool competes =
       ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0;
   if (is_owed(ledger, job, need) ||
       ((competes || is_below_share(ledger, job, need)) && give_credit(job, now))) {
-    seat(ledger, *eldest);
+    seat(ledger, eldest);
   }
 }
 
