@@ -30,7 +30,8 @@ std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Room&
   const Kind kind = ledger.dominant(shape).first;
   const std::int64_t of_others = ledger.queue(kRootQueue).used[kind] - leaf.used[kind];
   const std::int64_t owed =
-      std::min({leaf.share[kind] - leaf.used[kind], leaf.pending[kind], of_others});
+      std::min({whole_units(ledger.share_of(job.queue, kind)) - leaf.used[kind], leaf.pending[kind],
+                of_others});
   if (owed <= 0 || shape[kind] == 0 || leaf.balance.is_ahead()) return 0;
   return (owed / shape[kind]) + (leaf.balance.is_behind() && owed < leaf.pending[kind] ? 1 : 0);
 }
@@ -68,7 +69,10 @@ void Pass::serve_takers() {
     if (overtake(*ripe)) continue;
     std::vector<Spot> spots = ripe->spots;
     std::ranges::stable_sort(spots, {}, &Spot::group);
-    place(ledger_.slots.at(ripe->taker), spots);
+    const Turn turn{.job = ledger_.slots.at(ripe->taker), .group = spots[0].group};
+    state_.order.settle(ledger_);
+    state_.seniority.note_turn(ledger_, state_.order, turn, now_);
+    place(turn.job, spots);
   }
   if (any) state_.preemption.review(ledger_);
   state_.preemption.hold_room(ledger_, state_.claims, now_);
@@ -195,7 +199,7 @@ void Pass::take_turns(Reach reach) {
     if (!turn->node) {
       if (!claim(*turn)) without_claim_.emplace(turn->job, turn->group);
     } else if (!annex(*turn)) {
-      if (!serves_idle_) state_.seniority.note_turn(ledger_, state_.order, *turn, now_);
+      state_.seniority.note_turn(ledger_, state_.order, *turn, now_);
       start(*turn);
     }
   }
@@ -436,7 +440,7 @@ void Pass::place(JobSlot slot, std::span<const Spot> spots) {
     const Task task{.end = end, .id = id, .job = slot, .group = group, .saved = now_};
     ledger_.add_task(node, task);
     state_.note_tags(task);
-    state_.claims.note_start(ledger_, slot, {.group = group, .node = node}, end);
+    state_.claims.note_start(ledger_, slot, {.group = group, .node = node}, now_);
     state_.seniority.note_start(ledger_, slot, group, id, now_);
     placements_.push_back({.attempt = id, .group = group, .node = node});
     names_cores = names_cores || request.named_millicores > 0;

@@ -136,7 +136,7 @@ std::vector<Task> Progress::immovable_tasks(std::size_t job) const {
   for (const Task& task : state.tasks) {
     // A master that waits for no worker is part of no deadlock.
     const bool lingers = model.family == Family::kMasters && state.group_of(task).is_master &&
-                         !state.waits(task.job);
+                         (!state.waits(task.job) || task.job == job);
     bool is_immovable = lingers || state.group_of(task).duration == kNever;
     for (std::size_t queue = state.jobs[task.job].queue;
          !model.is_within(state.jobs[job].queue, queue); queue = state.queues[queue].parent) {

@@ -74,6 +74,8 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
                                      : survey_nodes(ledger, claims, job, group, now);
   if (!reason) return std::nullopt;
   reason->ahead = ahead;
+  const std::optional<Duration> gap = reason->held.starts_in;
+  reason->held.lets_it_pass = gap > Duration::zero() && would_start_within(slot, group, *gap);
   reason->is_shut_out = !fits_beside_guarantees(ledger, job, group);
   reason->precedence = find_precedence(ledger, order, {.job = slot, .group = group});
   for (const Hold& hold : claims.holds()) {
@@ -87,6 +89,20 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
                         .is_senior = job.is_senior};
   }
   return *std::move(reason);
+}
+
+// Puts the job to the same tests again, as if it had that time limit.
+bool Explainer::would_start_within(JobSlot slot, std::uint32_t group, Duration limit) const {
+  auto& borrowed = const_cast<Ledger&>(ledger);
+  JobAccount& job = borrowed.jobs[slot];
+  const auto shorter = std::make_shared<Job>(*job.job);
+  shorter->spec.time_limit = limit;
+  const std::shared_ptr<const Job> real = std::exchange(job.job, shorter);
+  Fitter fitter(borrowed, claims, slot, now);
+  const bool starts = job.gang_size > 0 ? std::ssize(fitter.fit_gang()) == job.gang_size
+                                        : fitter.find(group).has_value();
+  job.job = real;
+  return starts;
 }
 
 std::optional<Error> check_limits_for_move(const Ledger& ledger, JobId id, QueueId queue) {

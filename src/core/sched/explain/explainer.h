@@ -24,6 +24,7 @@ struct Explainer {
   Time now;
 
  private:
+  [[nodiscard]] bool would_start_within(JobSlot slot, std::uint32_t group, Duration limit) const;
   [[nodiscard]] std::optional<Preempting> find_claims(JobId id) const;
   [[nodiscard]] std::optional<WaitReason> why_request_waits(JobSlot slot,
                                                             std::uint32_t group) const;

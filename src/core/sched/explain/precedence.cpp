@@ -30,7 +30,7 @@ std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
     const QueueAccount& queue = ledger.queue(id);
     return Precedence::Side{.name = ledger.cluster.at(id).path,
                             .used = amount_of(queue.used, kind),
-                            .share = amount_of(queue.share, kind),
+                            .share = ledger.share_of(id, kind) / units_per_amount(kind),
                             .part_of_due = queue.balance.ratio};
   };
   Turn first = turn;

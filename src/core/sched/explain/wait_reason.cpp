@@ -168,7 +168,8 @@ std::string tell(const std::vector<Precedence>& all, const Namer& name) {
   for (const Precedence& each : all) {
     text += ". Its " + tell(each, each.own);
     if (!each.ahead) continue;
-    text += compose("; {} is ahead of it, since its {}", name(each.first), tell(each, *each.ahead));
+    text += compose("; {} is ahead of it, and that one's {}", name(each.first),
+                    tell(each, *each.ahead));
   }
   return text;
 }
@@ -265,7 +266,7 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
   if (reason.gang && reason.gang->even_if_empty) {
     return "ask for fewer or smaller tasks, loosen its rules, or add nodes";
   }
-  if (reason.held.starts_in > Duration::zero() && (!reason.gang || !reason.own_hold)) {
+  if (reason.held.lets_it_pass) {
     return compose("a time_limit of at most {} would let it go first",
                    whole_seconds(*reason.held.starts_in));
   }

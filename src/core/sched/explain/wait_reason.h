@@ -148,6 +148,7 @@ struct NoRoom {
     std::int64_t nodes = 0;
     JobId job{};  // Whose hold starts last.
     std::optional<Duration> starts_in;
+    bool lets_it_pass = false;  // It would start now, if it were sure to end by then.
   };
   // The rest then says what stops the first task that does not fit.
   struct Gang {

@@ -49,6 +49,12 @@ struct Request {
   Tally<Place> spread_places;
 };
 
+// How often work that may pass a senior's hold has taken the room on one node, and when last.
+struct Overruns {
+  int count = 0;
+  Time last = Time::min();
+};
+
 // For how long a job's claims have gained nothing.
 struct Stall {
   Time since;
@@ -76,10 +82,15 @@ struct JobAccount {
   Room pending;  // Of the tasks that may be placed.
   std::int64_t running_masters = 0;
   std::int64_t gang_size = 0;  // 0 for a job that is no gang.
-  bool is_senior = false;      // See Seniority, for these three.
+  bool is_senior = false;      // See Seniority, for these five.
   bool is_on_credit = false;
+  Time seated_at;
   Time unseated_until = Time::min();
+  std::map<NodeId, Overruns> overruns;  // While it is senior.
   Stall stall;
+  // Set from when preemption takes the last task of a group until one ends by itself. Lower is
+  // earlier.
+  std::optional<std::uint64_t> setback;
   std::optional<JobId> yields_to;      // The older job that its master was evicted for.
   std::optional<NodeId> workers_node;  // The only one for its workers, if its master must keep off.
   // The nodes of its tasks, by serial, if one of them can cost it the others.
@@ -124,7 +135,8 @@ struct JobAccount {
   [[nodiscard]] std::optional<std::uint32_t> least_served_group() const {
     std::optional<std::uint32_t> least;
     for (std::uint32_t group = 0; group < groups.size(); ++group) {
-      if (groups[group].shape_class && (!least || groups[group].last_start < groups[*least].last_start)) {
+      if (groups[group].shape_class &&
+          (!least || groups[group].last_start < groups[*least].last_start)) {
         least = group;
       }
     }
@@ -229,7 +241,7 @@ struct QueueAccount {
   double task_size = 0;
   // As of the last sample of use.
   Balance balance;
-  Room share;
+  Parts share{};
 
   [[nodiscard]] const UserAccount& user(const std::string& name) const;
 };

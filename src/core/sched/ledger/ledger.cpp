@@ -146,7 +146,7 @@ void Ledger::list_requests(JobAccount& job) {
     }
     if (request.is_listed) pending += need.shape * count_allowed(*this, job, group);
   }
-  if (passes && pending != Room{}) {
+  if (passes) {
     lone_masters.emplace(job.job->id, slots.at(job.job->id));
     ++lone_changes;
   } else if (!lone_masters.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -59,6 +60,13 @@ struct Ledger : QueueTree {
     return static_cast<double>(room[kind]) * part_per_unit[kind];
   }
 
+  // As of the last sample of use. Shares are not whole amounts.
+  [[nodiscard]] double share_of(QueueId id, Kind kind) const {
+    constexpr double kSteps = 1000;
+    const double share = queue(id).share[kind] * static_cast<double>(nodes.total()[kind]);
+    return std::round(share * kSteps) / kSteps;
+  }
+
   ResourceNames names;
   NodeIndex nodes;
   Places places;
@@ -74,7 +82,7 @@ struct Ledger : QueueTree {
   IdMap<JobId, JobSlot> slots;
   Slab<MemberAccount> members;
   std::map<std::pair<QueueId, std::string>, MemberSlot> member_slots;
-  // The jobs that run nothing but their master, and wait for a worker.
+  // The jobs that run nothing but their master, whether or not they wait for a worker.
   std::map<JobId, JobSlot> lone_masters;
   std::uint64_t lone_changes = 0;  // Counts the times that one of them was listed, or left.
   ShapeTable shapes;

@@ -16,7 +16,9 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
                                         UserAccount taken, const Counts& counts,
                                         const Check& check) {
   std::optional<Breach> breach = check(taken);
+  bool has_added = false;
   const auto add = [&](const Claim& claim, const Room& room, bool lasts) {
+    has_added = true;
     const JobAccount& owner = ledger.jobs[claim.job];
     taken.used += room;
     taken.running_jobs += owner.has_started ? 0 : 1;
@@ -35,18 +37,19 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
       return is_firm && owner.pending[kSlotKind] > claim.room[kSlotKind];
     return (is_firm || !candidate.passes_claims) && claim.meets(candidate.until);
   };
-  bool lasts = true;
+  for (const Hold& hold : candidate.holds) {
+    if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue) &&
+        counts(hold)) {
+      add(hold, hold.room, /*lasts=*/false);
+    }
+  }
+  // These come last, since they count on what time limits will have freed by their start.
+  bool lasts = !has_added;
   for (const LimitClaim& claim : ledger.queue(queue).claims) {
     if (candidate.heeds_claims && claim.on.limit == limit && claim.on.name == name &&
         binds(claim, /*is_firm=*/false) && !(claim.lasts && candidate.job.is_senior)) {
       lasts = lasts && claim.lasts;
       add(claim, claim.room - claim.freed, lasts);
-    }
-  }
-  for (const Hold& hold : candidate.holds) {
-    if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue) &&
-        counts(hold)) {
-      add(hold, hold.room, /*lasts=*/false);
     }
   }
   return breach;

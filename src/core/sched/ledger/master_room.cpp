@@ -9,6 +9,8 @@
 namespace heddle {
 namespace {
 
+bool has_workers(const Request& request) { return request.is_listed || request.running > 0; }
+
 // Some masters, and what they have of each node and each limit.
 class MasterRoom {
  public:
@@ -40,7 +42,7 @@ class MasterRoom {
   [[nodiscard]] bool leaves_a_worker_room(const JobAccount& job) const {
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
       const Request& request = job.groups[group];
-      if (request.need.is_master || !request.is_listed) continue;
+      if (request.need.is_master || !has_workers(request)) continue;
       if (!is_within_limits(job, request.need.shape, {})) continue;
       for (std::uint32_t node = 0; node < ledger_.nodes.size(); ++node) {
         if (fits(job, {.group = group, .node = NodeId{node}})) return true;
@@ -115,10 +117,16 @@ std::vector<NodeId> first_two_nodes(const Ledger& ledger, const JobAccount& job,
 // A job whose worker has room will end, and its master's room may then serve another.
 std::vector<JobSlot> find_deadlocked(const Ledger& ledger) {
   std::vector<JobSlot> stuck;
-  stuck.reserve(ledger.lone_masters.size());
-  for (const auto& [id, slot] : ledger.lone_masters) stuck.push_back(slot);
+  MasterRoom at_rest(ledger);  // One that asks for nothing may stay for ever.
+  for (const auto& [id, slot] : ledger.lone_masters) {
+    if (ledger.jobs[slot].pending == Room{}) {
+      at_rest.add_running(ledger.jobs[slot]);
+    } else {
+      stuck.push_back(slot);
+    }
+  }
   while (stuck.size() > 1) {
-    MasterRoom masters(ledger);
+    MasterRoom masters = at_rest;
     for (const JobSlot slot : stuck) masters.add_running(ledger.jobs[slot]);
     const auto goes_on = [&](JobSlot slot) {
       return masters.leaves_a_worker_room(ledger.jobs[slot]);
@@ -133,7 +141,10 @@ bool would_block_workers(const Ledger& ledger, const JobAccount& job, Spot spot)
   const JobSlot* const slot = job.yields_to ? ledger.slots.find(*job.yields_to) : nullptr;
   if (slot == nullptr) return false;
   const JobAccount& older = ledger.jobs[*slot];
-  if (older.running_masters == 0 || older.pending == Room{}) return false;
+  if (older.running_masters == 0 ||
+      (older.pending == Room{} && older.used[kSlotKind] == older.running_masters)) {
+    return false;
+  }
   MasterRoom masters(ledger);
   masters.add(job, spot);
   masters.add_running(older);

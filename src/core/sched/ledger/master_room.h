@@ -12,7 +12,7 @@ namespace heddle {
 // A master keeps its room until its workers have run, so masters can leave no room for a worker.
 
 // The lone masters that wait for each other, oldest first: none has a worker that would fit if
-// every other task ended.
+// every task but the lone masters ended.
 std::vector<JobSlot> find_deadlocked(const Ledger& ledger);
 
 // Whether the job's master on that spot would shut out its own workers, or those of the job that it

@@ -97,6 +97,9 @@ struct Room {
   auto operator<=>(const Room&) const = default;
 };
 
+// Of each resource, a part of the cluster from 0 to 1.
+using Parts = std::array<double, kKinds>;
+
 // Gives named resources their positions. Only nodes, queues and running tasks add names, so that
 // jobs cannot use them up.
 class ResourceNames {

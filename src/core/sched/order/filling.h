@@ -23,9 +23,6 @@ Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t p
                      const Room& demand);
 Standing standing_of(const Ledger& ledger, QueueId queue, Room demand);
 
-// Of each resource, a part of the cluster from 0 to 1.
-using Parts = std::array<double, kKinds>;
-
 // A queue or a job, as a node of the tree that the cluster is divided over.
 struct Contender {
   std::size_t parent = 0;  // It comes earlier in the list.

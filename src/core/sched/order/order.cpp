@@ -205,9 +205,10 @@ void Order::relist_job(const Ledger& ledger, JobSlot slot) {
   }
   const auto [key, weight] = key_of_job(ledger, slot);
   if (!job.groups[0].is_idle) {
-    const double age = ledger.cluster.at(job.queue).rules.policy == Policy::kFair
-                           ? to_seconds(job.unserved_since(*job.least_served_group()).time_since_epoch())
-                           : job.rank;
+    const double age =
+        ledger.cluster.at(job.queue).rules.policy == Policy::kFair
+            ? to_seconds(job.unserved_since(*job.least_served_group()).time_since_epoch())
+            : job.rank;
     set_age(job.queue, place, Age{key.tier, age, key.oldest, slot});
   }
   if (place.declined_in == pass_) return;

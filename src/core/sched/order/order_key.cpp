@@ -71,7 +71,7 @@ WeighedKey key_of_queue(const Ledger& ledger, QueueId id, Kind lane) {
             .weight = standing.weight};
   }
   return {.key = {.tier = standing.tier,
-                  .level = queue.balance.used / standing.weight,
+                  .level = queue.balance.used / standing_of(ledger, id, Room{}).weight,
                   .second = level,
                   .who = raw(id)}};
 }

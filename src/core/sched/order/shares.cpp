@@ -178,14 +178,6 @@ Parts to_parts(const Ledger& ledger, const Room& room) {
   return parts;
 }
 
-Room to_room(const Ledger& ledger, const Parts& parts) {
-  Room room;
-  for (Kind kind = 0; kind < kKinds; ++kind) {
-    room[kind] = std::llround(parts[kind] * static_cast<double>(ledger.nodes.total()[kind]));
-  }
-  return room;
-}
-
 Contender contender_of(const Ledger& ledger, QueueId id, const Room& demand) {
   return {.parent = raw(ledger.cluster.at(id).parent),
           .standing = standing_of(ledger, id, demand),

@@ -30,6 +30,5 @@ Contender contender_of(const Ledger& ledger, QueueId id, const Room& demand);
 // One for each queue, at the position of its id.
 std::vector<Contender> contenders_of_queues(const Ledger& ledger);
 Parts to_parts(const Ledger& ledger, const Room& room);
-Room to_room(const Ledger& ledger, const Parts& parts);
 
 }  // namespace heddle

@@ -17,6 +17,10 @@ constexpr std::size_t kAccountsPerMillisecond = 4;
 // A record is forgotten after so many half-lives without a job.
 constexpr int kHalfLivesKept = 20;
 
+// Under demand weights a queue is due at least this much of what its own weight would give it, or
+// the others could keep it waiting for as long as they liked by asking for more.
+constexpr double kLeastOfPlainShare = 0.125;
+
 // A sibling that has had this much more of its due than another counts as using one more task.
 constexpr double kGapForATask = 0.05;
 constexpr double kMostTasksOfHandicap = 4;
@@ -54,6 +58,14 @@ void handicap(std::span<Sibling> siblings) {
   }
 }
 
+struct Sums {
+  double use = 0;
+  double share = 0;
+  double weight = 0;
+};
+
+double size_of(const Ledger& ledger, const Room& room) { return ledger.dominant(room).second; }
+
 // Each queue's demand is taken as one shape, which is far cheaper than a look at each job.
 void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto demand_of = [&](QueueId id) {
@@ -62,8 +74,9 @@ void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
   if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
     for (const QueueId id : active) {
-      ledger.queue(id).share = demand_of(id);
-      ledger.queue(id).share.lower_to(ledger.queue(id).ceiling);
+      Room share = demand_of(id);
+      share.lower_to(ledger.queue(id).ceiling);
+      ledger.queue(id).share = to_parts(ledger, share);
     }
     return;
   }
@@ -80,7 +93,7 @@ void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   }
   const std::vector<Parts> shares = fill(std::move(contenders));
   for (std::size_t at = 0; at < active.size(); ++at) {
-    ledger.queue(active[at]).share = to_room(ledger, shares[at]);
+    ledger.queue(active[at]).share = shares[at];
   }
 }
 
@@ -199,7 +212,7 @@ void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
     for (siblings.clear(); at != waiting.end() && parent_of(*at) == parent; ++at) {
       QueueAccount& queue = ledger.queue(*at);
       largest = std::max(largest, queue.task_size);
-      if (queue.share == Room{}) continue;
+      if (std::ranges::max(queue.share) < kSumStep * kSumStep) continue;
       siblings.push_back({.balance = &queue.balance, .task_size = queue.task_size});
     }
     handicap(siblings);
@@ -238,45 +251,52 @@ void UsageMemory::set_rates(Record record, double use, double due) {
 
 void UsageMemory::end_round(const Ledger& ledger) {
   if (!std::exchange(is_sampling_, false)) return;
-  const auto size_of = [&](const Room& room) { return ledger.dominant(room).second; };
-  struct Sums {
-    double use = 0;
-    double share = 0;
-  };
   std::vector<Sums> of_children(ledger.queues.size());
   for (const QueueId id : active_ | std::views::drop(1)) {
     Sums& sums = of_children[raw(ledger.cluster.at(id).parent)];
-    sums.use += size_of(ledger.queue(id).used);
-    sums.share += size_of(ledger.queue(id).share);
+    sums.use += size_of(ledger, ledger.queue(id).used);
+    sums.share += std::ranges::max(ledger.queue(id).share);
+    sums.weight += ledger.cluster.at(id).weight;
   }
   for (const QueueId id : active_) {
     const Sums& all = of_children[raw(ledger.cluster.at(id).parent)];
-    const double use = size_of(ledger.queue(id).used);
-    const bool is_alone = id == kRootQueue || all.share == 0;
-    set_rates(of_queues_[raw(id)], use,
-              is_alone ? use : all.use * size_of(ledger.queue(id).share) / all.share);
+    const double use = size_of(ledger, ledger.queue(id).used);
+    if (id == kRootQueue || all.share == 0) {
+      set_rates(of_queues_[raw(id)], use, use);
+      continue;
+    }
+    const QueueSpec& spec = ledger.cluster.at(id);
+    double part = std::ranges::max(ledger.queue(id).share) / all.share;
+    if (ledger.cluster.at(spec.parent).rules.demand_weight != DemandWeight::kNone &&
+        spec.weight > 0 && ledger.queue(id).pending != Room{}) {
+      part = std::max(part, kLeastOfPlainShare * spec.weight / all.weight);
+    }
+    set_rates(of_queues_[raw(id)], use, all.use * part);
   }
+  set_members_rates(ledger);
+}
 
-  // A user who has less than an equal part and waits for nothing has their due.
+// A user who has less than an equal part and waits for nothing has their due.
+void UsageMemory::set_members_rates(const Ledger& ledger) {
   for_each_leaf(ledger, [&](QueueId /*leaf*/, const std::vector<MemberSlot>& slots) {
     Sums all;
     for (const MemberSlot slot : slots) {
-      all.use += size_of(ledger.members[slot].used);
+      all.use += size_of(ledger, ledger.members[slot].used);
       all.share += ledger.members[slot].weight;
     }
     const auto is_content = [&](const MemberAccount& member) {
       return member.waiting_jobs == 0 &&
-             size_of(member.used) * all.share <= all.use * member.weight;
+             size_of(ledger, member.used) * all.share <= all.use * member.weight;
     };
     Sums rest;
     for (const MemberSlot slot : slots) {
       if (is_content(ledger.members[slot])) continue;
-      rest.use += size_of(ledger.members[slot].used);
+      rest.use += size_of(ledger, ledger.members[slot].used);
       rest.share += ledger.members[slot].weight;
     }
     for (const MemberSlot slot : slots) {
       const MemberAccount& member = ledger.members[slot];
-      const double use = size_of(member.used);
+      const double use = size_of(ledger, member.used);
       set_rates(of_members_[slot], use,
                 is_content(member) ? use : rest.use * member.weight / rest.share);
     }

@@ -72,6 +72,7 @@ class UsageMemory {
   void balance_queues(Ledger& ledger, Moved& moved);
   void balance_members(Ledger& ledger, Moved& moved);
   void set_rates(Record record, double use, double due);
+  void set_members_rates(const Ledger& ledger);
   void forget_faded();
 
   Slab<PastUse> records_;

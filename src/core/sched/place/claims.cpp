@@ -14,6 +14,18 @@ bool owner_is_there(const Ledger& ledger, const Claim& claim) {
   return job && job->id == claim.owner;
 }
 
+// Whether the tasks that have passed the senior on its node leave it no place beside them.
+bool is_overrun(const Ledger& ledger, const Hold& hold) {
+  Room all = hold.room;
+  for (const Task& task : ledger.tasks[raw(hold.node)]) {
+    if (task.saved <= ledger.jobs[hold.job].seated_at || !hold.meets(task.end)) continue;
+    if (clashes_with_hold(ledger, ledger.jobs[task.job].job->spec.groups[task.group], hold))
+      return true;
+    all += ledger.request_of(task).need.shape;
+  }
+  return !ledger.nodes[hold.node].could_take(all);
+}
+
 }  // namespace
 
 void Claims::withdraw(Ledger& ledger, const Claim& claim) {
@@ -88,8 +100,18 @@ void Claims::reopen(Ledger& ledger, QueueId leaf) {
   }
 }
 
-void Claims::note_start(Ledger& ledger, JobSlot slot, Spot spot, Time until) {
+void Claims::note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now) {
   JobAccount& job = ledger.jobs[slot];
+  const Time until = job.end_of_task_started(now);
+  for (const Hold& before : holds_before_) {
+    JobAccount& owner = ledger.jobs[before.job];
+    if (before.node != spot.node || !owner.is_senior || before.job == slot ||
+        before.annexed_until || is_held(spot.node) || !is_overrun(ledger, before)) {
+      continue;
+    }
+    Overruns& overruns = owner.overruns[spot.node];
+    if (std::exchange(overruns.last, now) != now) ++overruns.count;
+  }
   for (const std::size_t at : holds_on(spot.node)) {
     if (holds_[at].meets(until)) holds_[at].spare -= job.groups[spot.group].need.shape;
   }

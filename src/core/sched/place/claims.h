@@ -33,7 +33,7 @@ class Claims {
   // Withdraws the claims that last on the limits of the leaf, and of each queue above it.
   void reopen(Ledger& ledger, QueueId leaf);
 
-  void note_start(Ledger& ledger, JobSlot slot, Spot spot, Time until);
+  void note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now);
   // Call before reopen().
   void note_end(Ledger& ledger, NodeId node, const Task& task);
   // Call before the job leaves the ledger.

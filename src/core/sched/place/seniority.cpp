@@ -1,4 +1,5 @@
 #include "core/sched/place/seniority.h"
+#include "core/sched/place/lapses.h"
 
 #include <algorithm>
 
@@ -11,6 +12,8 @@ constexpr std::size_t kSeats = 4;
 constexpr std::size_t kFewLeaves = 8;
 // Starts on credit take at most about a fifth of a leaf's share.
 constexpr double kRestForCredit = 4;
+// One that is overrun so often on a node has tried the others too, and gives up its seat.
+constexpr int kMostOverruns = 3;
 // A task of this many times the mean size needs more than one to end.
 constexpr double kLarge = 1.5;
 
@@ -32,14 +35,19 @@ bool is_below_share(const Ledger& ledger, const JobAccount& job, const Room& nee
   const QueueAccount& leaf = ledger.queue(job.queue);
   const Kind kind = ledger.dominant(need).first;
   const double mean = mean_task(leaf.used, kind);
-  const auto excess = static_cast<double>(leaf.used[kind] - leaf.share[kind]);
+  const auto excess = static_cast<double>(leaf.used[kind]) - ledger.share_of(job.queue, kind);
   return excess < 0 || (excess <= mean && static_cast<double>(need[kind]) > kLarge * mean);
+}
+
+bool is_above_share(const Ledger& ledger, const JobAccount& job, const Room& need) {
+  const Kind kind = ledger.dominant(need).first;
+  return static_cast<double>(ledger.queue(job.queue).used[kind]) > ledger.share_of(job.queue, kind);
 }
 
 bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
   return is_below_share(ledger, job, need) &&
          std::ranges::none_of(ledger.queue(job.queue).lineage,
-                              [&](QueueId id) { return ledger.queue(id).balance.is_ahead(); });
+                              [&](QueueId id) { return ledger.queue(id).balance.ratio > 1; });
 }
 
 // Whether the one has had its turn, if the other starts now. Ties go by arrival, but that must not
@@ -47,12 +55,18 @@ bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
 bool is_passed(const Ledger& ledger, const Turn& waiting, const Turn& starting) {
   const JobAccount& job = ledger.jobs[waiting.job];
   const JobAccount& other = ledger.jobs[starting.job];
+  if (other.groups[starting.group].is_idle && other.queue == job.queue) return true;
   if (waiting.job == starting.job) return waiting.group < starting.group;
   return Order::precedes(ledger, waiting, starting) ||
          (job.member == other.member && job.aged_priority == other.aged_priority &&
           job.used[kSlotKind] == job.running_masters &&
           other.last_start > job.unserved_since(waiting.group) &&
           ledger.cluster.at(job.queue).rules.policy == Policy::kFair);
+}
+
+void end_seniority(JobAccount& job) {
+  job.is_senior = job.is_on_credit = false;
+  job.overruns.clear();
 }
 
 }  // namespace
@@ -69,10 +83,14 @@ void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
   ended_on_credit_.clear();
   std::erase_if(seats_, [&](const Seat& seat) {
     JobAccount& job = ledger.jobs[seat.job];
+    if (std::ranges::any_of(job.overruns,
+                            [](const auto& on) { return on.second.count >= kMostOverruns; })) {
+      job.unseated_until = now + Lapses::patience_of(ledger, job);
+    }
     if (job.groups[seat.group].shape_class && order.is_still_eldest(ledger, seat.job, now)) {
       return false;
     }
-    job.is_senior = job.is_on_credit = false;
+    end_seniority(job);
     return true;
   });
   for (Seat& seat : seats_) seat.is_served = false;
@@ -84,19 +102,20 @@ bool Seniority::has_seat_for(const Ledger& ledger, QueueId leaf) const {
   const bool is_alone = queue.jobs == ledger.queue(kRootQueue).jobs && !queue.limits_users &&
                         ledger.cluster.at(leaf).rules.policy != Policy::kFair;
   const auto is_taken = [&](const Seat& seat) { return ledger.jobs[seat.job].queue == leaf; };
-  return seats_.size() < kSeats && !is_alone && queue.share != Room{} &&
+  return seats_.size() < kSeats && !is_alone && queue.share != Parts{} &&
          std::ranges::none_of(seats_, is_taken);
 }
 
-void Seniority::seat(Ledger& ledger, const Turn& turn) {
+void Seniority::seat(Ledger& ledger, const Turn& turn, Time now) {
   ledger.jobs[turn.job].is_senior = true;
+  ledger.jobs[turn.job].seated_at = now;
   seats_.push_back({.job = turn.job, .group = turn.group, .is_served = true});
 }
 
 void Seniority::unseat(Ledger& ledger, JobSlot slot) {
   JobAccount& job = ledger.jobs[slot];
   if (!job.is_senior) return;
-  job.is_senior = job.is_on_credit = false;
+  end_seniority(job);
   std::erase_if(seats_, [&](const Seat& seat) { return seat.job == slot; });
 }
 
@@ -120,12 +139,12 @@ void Seniority::look_at(Ledger& ledger, const Order& order, QueueId leaf, const 
   const Turn eldest{.job = *slot, .group = job.least_served_group().value()};
   if (!is_passed(ledger, eldest, turn)) return;
   const Room need = job.need_at_once(eldest.group).shape;
-  // One that has its share of the GPUs loses no turn to a task that needs none.
+  // One that has more than its share of the GPUs loses no turn to a task that needs none.
   const bool competes =
       ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0;
   if (is_owed(ledger, job, need) ||
-      ((competes || is_below_share(ledger, job, need)) && give_credit(job, now))) {
-    seat(ledger, eldest);
+      ((competes || !is_above_share(ledger, job, need)) && give_credit(job, now))) {
+    seat(ledger, eldest, now);
   }
 }
 
@@ -137,7 +156,7 @@ void Seniority::note_claim(Ledger& ledger, const Order& order, const Turn& turn,
   if (is_large_beside(need, in_the_way) && is_owed(ledger, job, need) &&
       order.first_in(job.queue) == turn.job &&
       order.eldest_in(ledger, job.queue, now) == turn.job) {
-    seat(ledger, turn);
+    seat(ledger, turn, now);
   }
 }
 
@@ -153,7 +172,7 @@ void Seniority::note_start(Ledger& ledger, JobSlot slot, std::uint32_t group, At
   if (!job.is_senior || std::ranges::find(seats_, slot, &Seat::job)->group != group) return;
   if (job.is_on_credit) {
     const double size = ledger.dominant(job.need_at_once(group).shape).second;
-    const double share = ledger.dominant(ledger.queue(job.queue).share).second;
+    const double share = std::ranges::max(ledger.queue(job.queue).share);
     credits_[job.queue] = {.started = now, .rest = share > 0 ? kRestForCredit * size / share : 0};
     running_on_credit_[id] = job.queue;
   }

@@ -55,7 +55,7 @@ class Seniority {
 
   void look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn, Time now);
   [[nodiscard]] bool has_seat_for(const Ledger& ledger, QueueId leaf) const;
-  void seat(Ledger& ledger, const Turn& turn);
+  void seat(Ledger& ledger, const Turn& turn, Time now);
 
   std::vector<Seat> seats_;
   std::map<QueueId, Credit> credits_;

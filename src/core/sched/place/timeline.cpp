@@ -31,6 +31,20 @@ double shortfall(const Hold& hold) {
   return most;
 }
 
+// A guarantee is met once the queue has all of it in one resource.
+Room guaranteed_use(const QueueAccount& queue) {
+  double part = 1;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (queue.guarantee[kind] == 0 || queue.used[kind] == 0) continue;
+    part = std::min(
+        part, static_cast<double>(queue.guarantee[kind]) / static_cast<double>(queue.used[kind]));
+  }
+  Room used = queue.used;
+  for (std::int64_t& amount : used.of) amount = whole_units(part * static_cast<double>(amount));
+  used.lower_to(queue.guarantee);
+  return used;
+}
+
 }  // namespace
 
 bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
@@ -45,8 +59,7 @@ bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::ui
         std::any_of(other.lineage.begin() + 1, common, has_min)) {
       continue;
     }
-    Room used = other.used;
-    used.lower_to(other.guarantee);
+    const Room used = guaranteed_use(other);
     beneath[static_cast<std::size_t>(std::ranges::find(lineage, *common) - lineage.begin())] +=
         used;
   }
@@ -159,7 +172,9 @@ bool Timeline::could_hold(const Hold& wanted) const {
 }
 
 Timeline::Lateness Timeline::lateness(const Hold& hold) const {
-  if (hold.start) return {*hold.start, Time::min(), 0};
+  const auto overruns = job_.overruns.find(hold.node);
+  const Time overrun = overruns == job_.overruns.end() ? Time::min() : overruns->second.last;
+  if (hold.start) return {.overrun = overrun, .start = *hold.start};
   double lacking = shortfall(hold);
   // A task that clashes must end too. Each counts, so that the figure falls as they do.
   if (job_.groups[hold.group].has_rules || job_.gang_size > 0) {
@@ -168,15 +183,18 @@ Timeline::Lateness Timeline::lateness(const Hold& hold) const {
       if (clashes_with_hold(ledger_, other, hold)) ++lacking;
     }
   }
-  return {kNoEnd, claims_.lapses().last_lapse(hold.node, job_), lacking};
+  return {.overrun = overrun,
+          .lapse = claims_.lapses().last_lapse(hold.node, job_),
+          .lacking = lacking};
 }
 
 Timeline::Lateness Timeline::lateness(const std::vector<Hold>& holds) const {
-  Lateness all{holds.front().start.value_or(kNoEnd), Time::min(), 0};
+  Lateness all{.start = holds.front().start.value_or(kNoEnd)};
   for (const Hold& hold : holds) {
-    const auto [start, lapse, lacking] = lateness(hold);
-    std::get<1>(all) = std::max(std::get<1>(all), lapse);
-    std::get<2>(all) += lacking * static_cast<double>(hold.room[kSlotKind]);
+    const Lateness one = lateness(hold);
+    all.overrun = std::max(all.overrun, one.overrun);
+    all.lapse = std::max(all.lapse, one.lapse);
+    all.lacking += one.lacking * static_cast<double>(hold.room[kSlotKind]);
   }
   return all;
 }
@@ -310,7 +328,7 @@ Timeline::Plan Timeline::plan_gang() {
 // Gives each task in turn the node on which it could start first, beside the gang's others there.
 Timeline::Plan Timeline::plan_gang_on(const std::vector<NodeId>& nodes) {
   using Offer = std::pair<Lateness, NodeId>;
-  Parts parts;
+  HoldsByNode parts;
   std::vector<Spot> spots;
   for (const std::uint32_t group : gang_order(ledger_, job_)) {
     const auto with_one_more = [&](NodeId node) {
@@ -350,7 +368,7 @@ Timeline::Plan Timeline::plan_gang_on(const std::vector<NodeId>& nodes) {
 
 Timeline::Plan Timeline::plan_gang_at(const std::vector<Spot>& spots) {
   if (std::ssize(spots) != job_.gang_size) return {};
-  Parts parts;
+  HoldsByNode parts;
   auto next = spots.begin();
   for (; next != spots.end(); ++next) {
     const auto [part, is_new] = parts.try_emplace(next->node, wanted_);
@@ -369,7 +387,7 @@ Timeline::Plan Timeline::plan_gang_at(const std::vector<Spot>& spots) {
 }
 
 // A gang starts on all its nodes at once.
-std::vector<Hold> Timeline::align(const Parts& parts) const {
+std::vector<Hold> Timeline::align(const HoldsByNode& parts) const {
   std::vector<Hold> holds;
   Time start = now_;
   for (int tries = 1;; ++tries) {

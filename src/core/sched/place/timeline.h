@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <tuple>
 #include <vector>
 
 #include "core/sched/place/claims.h"
@@ -33,13 +32,21 @@ class Timeline {
   [[nodiscard]] std::optional<Breach> find_label_stop() const;
 
  private:
-  using Parts = std::map<NodeId, Hold>;
+  using HoldsByNode = std::map<NodeId, Hold>;
   struct Plan {
     std::vector<Hold> holds;
     std::vector<Spot> spots;
   };
-  // Lower is sooner: the start, then when a hold last lapsed there, then what it lacks.
-  using Lateness = std::tuple<Time, Time, double>;
+  // Lower is better. A hold leaves a node where work within a guarantee takes the room, and tries
+  // the others before one where it has lapsed.
+  struct Lateness {
+    Time overrun = Time::min();
+    Time start = kNoEnd;
+    Time lapse = Time::min();
+    double lacking = 0;
+
+    auto operator<=>(const Lateness&) const = default;
+  };
 
   [[nodiscard]] bool could_hold(const Hold& wanted) const;
   [[nodiscard]] Lateness lateness(const Hold& hold) const;
@@ -56,7 +63,7 @@ class Timeline {
   [[nodiscard]] Plan plan_gang();
   [[nodiscard]] Plan plan_gang_on(const std::vector<NodeId>& nodes);
   [[nodiscard]] Plan plan_gang_at(const std::vector<Spot>& spots);
-  [[nodiscard]] std::vector<Hold> align(const Parts& parts) const;
+  [[nodiscard]] std::vector<Hold> align(const HoldsByNode& parts) const;
 
   Ledger& ledger_;
   Claims& claims_;

@@ -32,7 +32,8 @@ Grounds::Grounds(const Ledger& ledger, Footing footing, JobSlot taker, std::uint
     levels_.push_back(
         {.within_guarantee = passes_on || ((wanted.kinds() & queue.guarantee.kinds()) != 0 &&
                                            is_guaranteed(id, queue.used + wanted)),
-         .below_share = excess(queue.used, shares_->queues[raw(id)], kind) < 0});
+         .below_share = excess(queue.used, shares_->queues[raw(id)], kind) < 0,
+         .lack = -excess(queue.used, shares_->queues[raw(id)], kind)});
   }
   job_below_share_ = excess(taker_.used, shares_->jobs[taker], kind) < 0;
   if (ledger.cluster.at(taker_.queue).rules.shares_among_users()) {
@@ -60,7 +61,10 @@ std::optional<Right> Grounds::against(JobSlot victim, std::uint32_t group) const
   const bool is_same_leaf = job.queue == taker_.queue;
   const std::optional<Ground> ground =
       is_same_leaf ? within_leaf(victim, room) : across_queues(job.queue, room);
-  if (!ground) return std::nullopt;
+  if (!ground || (*ground == Ground::kShare && (goes_whole || request.running == 1) &&
+                  footing_.ranks->is_sheltered(victim))) {
+    return std::nullopt;
+  }
 
   const Band band = goes_whole ? footing_.ranks->best_band_of(victim)
                                : footing_.ranks->band_of(victim, group, request.running - 1);
@@ -116,7 +120,9 @@ std::optional<Ground> Grounds::within_leaf(JobSlot victim, const Room& room) con
                ? std::optional(Ground::kShare)
                : std::nullopt;
   }
+  // A limit on its user may leave a job no share, but it keeps a worker so that it can end.
   if (rules.policy == Policy::kFair && job_below_share_ &&
+      job.used[kSlotKind] > job.running_masters + room[kSlotKind] &&
       keeps_share(job.used, shares_->jobs[victim], room)) {
     return Ground::kShare;
   }
@@ -142,8 +148,12 @@ std::optional<Ground> Grounds::across_queues(QueueId leaf, const Room& room) con
                                  excess(use, share, ledger_.dominant(room).first) > 0)) {
     return Ground::kGuarantee;
   }
-  return level.below_share && keeps_share(use, share, room) ? std::optional(Ground::kShare)
-                                                            : std::nullopt;
+  // Large tasks come to their shares by taking turns, which the one that is ahead must not undo.
+  const double handicap =
+      ledger_.queue(*my_side).balance.handicap - ledger_.queue(*their_side).balance.handicap;
+  return level.below_share && handicap < level.lack && keeps_share(use, share, room)
+             ? std::optional(Ground::kShare)
+             : std::nullopt;
 }
 
 // 0 where the two are equal but for rounding.

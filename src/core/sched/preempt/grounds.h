@@ -51,6 +51,7 @@ class Grounds {
   struct Level {
     bool within_guarantee = false;
     bool below_share = false;
+    double lack = 0;  // By this part of the cluster.
   };
 
   [[nodiscard]] bool is_guaranteed(QueueId queue, const Room& use) const;

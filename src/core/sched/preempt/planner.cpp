@@ -116,6 +116,10 @@ class Planner::Round {
         index_(ledger),
         trial_(ledger) {
     preemption.foresee(ledger, trial_);
+    preemption.shield_called_off(ledger, trial_);
+    for (const Hold& hold : around.claims.holds()) {
+      if (!hold.is_firm && ledger.jobs[hold.job].is_senior) seniors_holds_.push_back(&hold);
+    }
   }
 
   // Returns whether it has made a claim.
@@ -143,21 +147,37 @@ class Planner::Round {
   [[nodiscard]] std::int64_t effort() const { return effort_ + index_.effort(); }
 
  private:
+  [[nodiscard]] bool binds(const Claim& claim, JobSlot slot, Footing footing) const {
+    const JobAccount& job = ledger_.jobs[slot];
+    const JobAccount& owner = ledger_.jobs[claim.job];
+    return owner.is_senior && claim.job != slot && footing.deadlocked.empty() &&
+           !around_.claims.waits_for_master(ledger_, job) &&
+           (owner.queue != job.queue || owner.priority >= job.priority) &&
+           claim.meets(job.end_of_task_started(around_.now)) && !is_guaranteed(slot, footing);
+  }
+
   // A taker may have what its victims free on a senior's node, but not what has added up there.
   void fence_seniors_room(JobSlot slot, Footing footing) {
-    const JobAccount& job = ledger_.jobs[slot];
-    for (const Hold& hold : around_.claims.holds()) {
-      const JobAccount& owner = ledger_.jobs[hold.job];
-      if (hold.is_firm || !owner.is_senior || hold.job == slot || job.groups[0].need.passes_holds ||
-          (owner.queue == job.queue && owner.priority < job.priority) ||
-          !hold.meets(job.end_of_task_started(around_.now)) || is_guaranteed(slot, footing)) {
-        continue;
-      }
-      Room kept = ledger_.nodes[hold.node].free;
-      kept.lower_to(hold.room);
-      kept.raise_to({});
-      trial_.fence(hold.node, kept);
+    for (const Hold* const hold : seniors_holds_) {
+      if (binds(*hold, slot, footing)) trial_.fence(hold->node, hold->room);
     }
+  }
+
+  // Whether it could start only by using up a limit that a senior needs.
+  [[nodiscard]] bool is_behind_senior(JobSlot slot, std::uint32_t group, Footing footing) const {
+    const JobAccount& job = ledger_.jobs[slot];
+    const std::optional<Breach> breach =
+        StartCheck(ledger_, job, around_.claims, around_.now).find_limit(group);
+    if (!breach) return false;
+    const auto is_cause = [&](const Claim& claim) { return claim.owner == breach->held_for; };
+    return std::ranges::any_of(ledger_.queue(breach->queue).claims,
+                               [&](const LimitClaim& claim) {
+                                 return claim.on == limit_of(*breach, job) &&
+                                        binds(claim, slot, footing);
+                               }) ||
+           std::ranges::any_of(seniors_holds_, [&](const Hold* hold) {
+             return is_cause(*hold) && binds(*hold, slot, footing);
+           });
   }
 
   [[nodiscard]] bool is_guaranteed(JobSlot slot, Footing footing) const {
@@ -180,7 +200,7 @@ class Planner::Round {
       std::int64_t count =
           job.groups[group].waiting - preemption_.count_claimed(job.job->id, group);
       if (!job.groups[group].shape_class || count <= 0 ||
-          !(is_owed || search.has_any_ground(group))) {
+          !(is_owed || (search.has_any_ground(group) && !is_behind_senior(slot, group, footing)))) {
         continue;
       }
       // One worker is enough for a job to go on.
@@ -228,6 +248,7 @@ class Planner::Round {
   std::uint32_t& cursor_;
   VictimIndex index_;
   TrialState trial_;
+  std::vector<const Hold*> seniors_holds_;
   std::int64_t effort_ = 0;
 };
 

@@ -25,6 +25,12 @@ void trim(Ledger& ledger, TrialState& trial, PreemptClaim& claim, std::vector<Sp
     });
     if (needless) {
       spared.push_back({.claim = &claim, .victims = {first, end}});
+      for (const Victim& victim : spared.back().victims) {
+        if (ledger.find_task(victim.node, victim.id)->is_noticed &&
+            std::ranges::count(claim.spared, victim.id, &Victim::id) == 0) {
+          claim.spared.push_back(victim);
+        }
+      }
     } else {
       trial.undo_to(before);
     }
@@ -45,7 +51,10 @@ bool all_start(Ledger& ledger, TrialState& trial, const std::vector<PreemptClaim
 void spare_needless(Ledger& ledger, TrialState& trial, std::size_t mark,
                     std::vector<PreemptClaim>& claims) {
   std::vector<SparedUnit> spared;
-  for (PreemptClaim& claim : std::views::reverse(claims)) trim(ledger, trial, claim, spared);
+  for (PreemptClaim& claim : std::views::reverse(claims)) {
+    // One that has cost a task must not be put off until a later claim's victims are gone.
+    if (!claim.has_killed || claim.fits_now) trim(ledger, trial, claim, spared);
+  }
   const auto all_stand = [&] {
     trial.undo_to(mark);
     return all_start(ledger, trial, claims);
@@ -61,8 +70,15 @@ void spare_needless(Ledger& ledger, TrialState& trial, std::size_t mark,
   all_stand();
 }
 
-bool has_victim(const PreemptClaim& claim, AttemptId id) {
-  return std::ranges::count(claim.victims, id, &Victim::id) > 0;
+bool can_start(Ledger& ledger, const PreemptClaim& claim) {
+  return TrialState(ledger).start_all(ledger.slots.at(claim.taker), claim.spots,
+                                      /*is_claimed=*/true);
+}
+
+bool has_warned(const PreemptClaim& claim, AttemptId id) {
+  return std::ranges::count(claim.victims, id, &Victim::id) +
+             std::ranges::count(claim.spared, id, &Victim::id) >
+         0;
 }
 
 // Its task has had its one chance to skip the test of ranks.
@@ -98,15 +114,18 @@ void Preemption::note_end(Ledger& ledger, const Task& task) {
   constexpr std::size_t kFewClaims = 64;
   bool was_noticed = noticed_.erase(task.id) > 0 || task.is_noticed;
   const bool was_leaving = leaving_.erase(task.id) > 0;
-  std::erase_if(called_off_, [&](CalledOff& off) {
-    if (!has_victim(off.claim, task.id)) return false;
-    claims_.push_back(std::move(off.claim));
+  std::erase_if(called_off_, [&](PreemptClaim& claim) {
+    if (!has_warned(claim, task.id)) return false;
+    claim.has_killed = true;
+    claims_.push_back(std::move(claim));
     return was_noticed = true;
   });
   JobAccount& job = ledger.jobs[task.job];
   Request& request = job.groups[task.group];
   if (was_noticed) request.never_preempted = std::min(request.never_preempted, request.running);
+  if (was_noticed && request.running == 0 && !job.setback) job.setback = ++setbacks_;
   if (was_noticed || was_leaving) return;
+  if (job.gang_size == 0 && request.never_preempted == 0) job.setback.reset();
   if (request.rank_skips > 0 && job.gang_size == 0) --request.rank_skips;
   if (has_doubts_ || claims_.size() > kFewClaims) return;
   // The leaf has less now, so it may no longer be above its share.
@@ -124,7 +143,7 @@ void Preemption::reconsider(JobId id) {
     const auto is_its = [&](const Victim& victim) { return victim.id.job == id; };
     return claim.taker == id || std::ranges::any_of(claim.victims, is_its);
   };
-  std::erase_if(called_off_, [&](const CalledOff& off) { return involves(off.claim); });
+  std::erase_if(called_off_, involves);
   unexplained_ = std::erase_if(claims_, involves) > 0 || unexplained_;
   ++drops_;
 }
@@ -143,7 +162,7 @@ void Preemption::call_off(Ledger& ledger,
   end_leaving(ledger, trial);
   const std::size_t before = trial.mark();
   std::vector<PreemptClaim> standing;
-  std::vector<CalledOff> groundless;
+  std::vector<PreemptClaim> groundless;
   for (const PreemptClaim& claim : claims_) {
     if (has_cost_a_task(claim) || has_ground(claim, trial)) {
       trial.end_all(claim.victims);
@@ -151,10 +170,7 @@ void Preemption::call_off(Ledger& ledger,
       standing.push_back(claim);
       continue;
     }
-    CalledOff& off = groundless.emplace_back(CalledOff{.claim = claim});
-    for (const Victim& victim : claim.victims) {
-      off.until = std::max(off.until, noticed_.at(victim.id).kill_at);
-    }
+    groundless.push_back(claim);
   }
   trial.undo_to(before);
   // One that stands may count on what another's victims leave over.
@@ -189,6 +205,9 @@ void Preemption::foresee(Ledger& ledger, TrialState& trial) {
   for (bool all_stand = false; !all_stand;) {
     trial.undo_to(before);
     std::ranges::move(drop_needless(ledger), std::back_inserter(unclaimed));
+    for (PreemptClaim& claim : claims_) {
+      claim.fits_now = claim.has_killed && !claim.victims.empty() && can_start(ledger, claim);
+    }
     for (const PreemptClaim& claim : claims_) trial.end_all(claim.victims);
     std::vector<PreemptClaim> standing;
     for (PreemptClaim& claim : claims_) {
@@ -219,12 +238,16 @@ void Preemption::foresee(Ledger& ledger, TrialState& trial) {
 std::vector<Victim> Preemption::drop_needless(Ledger& ledger) {
   claimed_ = {};
   std::vector<PreemptClaim> all = std::exchange(claims_, {});
+  const auto has_ended = [&](const Victim& victim) {
+    return ledger.find_task(victim.node, victim.id) == nullptr;
+  };
   for (PreemptClaim& claim : all) {
     const auto is_gone = [&](const Victim& victim) {
       const Task* const task = ledger.find_task(victim.node, victim.id);
       return task == nullptr || task->is_gone;
     };
-    if (std::erase_if(claim.victims, is_gone) == 0) continue;
+    if (std::erase_if(claim.victims, is_gone) + std::erase_if(claim.spared, has_ended) == 0)
+      continue;
     claim.has_killed = true;
     use_skip(ledger, claim);
   }
@@ -257,11 +280,18 @@ void Preemption::add(PreemptClaim claim) {
   }
   claim.skips_ranks = std::ranges::any_of(
       claim.victims, [](const Victim& victim) { return victim.right.skips_ranks; });
-  std::erase_if(called_off_, [&](const CalledOff& off) {
-    return std::ranges::any_of(
-        claim.victims, [&](const Victim& victim) { return has_victim(off.claim, victim.id); });
-  });
   claims_.push_back(std::move(claim));
+}
+
+void Preemption::shield_called_off(const Ledger& ledger, TrialState& trial) const {
+  for (const PreemptClaim& claim : called_off_) {
+    const JobSlot* const slot = ledger.slots.find(claim.taker);
+    if (slot == nullptr) continue;
+    for (const Victim& victim : claim.victims) trial.shield(victim.id);
+    for (const auto& [group, node] : claim.spots) {
+      trial.fence(node, ledger.jobs[*slot].groups[group].need.shape);
+    }
+  }
 }
 
 bool Preemption::is_owed(JobId taker) const {
@@ -270,11 +300,28 @@ bool Preemption::is_owed(JobId taker) const {
          std::ranges::count(claims_, taker, &PreemptClaim::taker) == 0;
 }
 
+// Whether its start now would make that one wait for more than its own victims.
+bool Preemption::puts_off_an_earlier(Ledger& ledger, const PreemptClaim& claim) const {
+  return std::any_of(claims_.data(), &claim, [&](const PreemptClaim& earlier) {
+    if (earlier.taker == claim.taker ||
+        std::ranges::find_first_of(earlier.spots, claim.spots, {}, &Spot::node, &Spot::node) ==
+            earlier.spots.end()) {
+      return false;
+    }
+    TrialState trial(ledger);
+    end_leaving(ledger, trial);
+    trial.end_all(earlier.victims);
+    if (!can_start(ledger, earlier)) return false;
+    trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
+    return !can_start(ledger, earlier);
+  });
+}
+
 std::optional<PreemptClaim> Preemption::take_ripe(Ledger& ledger) {
   const auto ripe = std::ranges::find_if(claims_, [&](const PreemptClaim& claim) {
     const JobSlot slot = ledger.slots.at(claim.taker);
     return claim.victims.empty() && ledger.jobs[slot].groups[claim.spots[0].group].is_listed &&
-           TrialState(ledger).start_all(slot, claim.spots, /*is_claimed=*/true);
+           can_start(ledger, claim) && !puts_off_an_earlier(ledger, claim);
   });
   if (ripe == claims_.end()) return std::nullopt;
   PreemptClaim taken = std::move(*ripe);
@@ -300,12 +347,11 @@ void Preemption::hold_room(Ledger& ledger, Claims& claims, Time now) {
     }
     hold(ledger, claim, claims, now);
   }
-  std::erase_if(called_off_, [&](const CalledOff& off) {
-    return off.until <= now ||
-           !still_waits(ledger, off.claim,
-                        count_claimed(off.claim.taker, off.claim.spots[0].group));
+  std::erase_if(called_off_, [&](const PreemptClaim& claim) {
+    return claim.graces_end < now ||
+           !still_waits(ledger, claim, count_claimed(claim.taker, claim.spots[0].group));
   });
-  for (const CalledOff& off : called_off_) hold(ledger, off.claim, claims, now);
+  for (const PreemptClaim& claim : called_off_) hold(ledger, claim, claims, now);
 }
 
 void Preemption::hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims, Time now) const {
@@ -339,14 +385,15 @@ void Preemption::hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims,
 
 std::optional<Time> Preemption::due_at() const {
   if (called_off_.empty()) return std::nullopt;
-  return std::ranges::min_element(called_off_, {}, &CalledOff::until)->until;
+  return std::ranges::min_element(called_off_, {}, &PreemptClaim::graces_end)->graces_end +
+         Duration(1);
 }
 
 void Preemption::settle(Ledger& ledger, Time now, std::vector<PreemptNotice>& notices,
                         std::vector<AttemptId>& spared) {
   unexplained_ = false;
   std::map<AttemptId, Noticed> before = std::exchange(noticed_, {});
-  for (const PreemptClaim& claim : claims_) {
+  for (PreemptClaim& claim : claims_) {
     for (const Victim& victim : claim.victims) {
       if (noticed_.contains(victim.id)) continue;
       Task& task = *ledger.find_task(victim.node, victim.id);
@@ -360,6 +407,7 @@ void Preemption::settle(Ledger& ledger, Time now, std::vector<PreemptNotice>& no
       noticed_[victim.id] = {.node = victim.node,
                              .taker = claim.taker,
                              .kill_at = known ? known.mapped().kill_at : now + grace};
+      claim.graces_end = std::max(claim.graces_end, noticed_[victim.id].kill_at);
       task.is_noticed = true;
     }
   }

@@ -42,6 +42,8 @@ class Preemption {
   void review(Ledger& ledger);
   // The same, and leaves those that stand in the trial.
   void foresee(Ledger& ledger, TrialState& trial);
+  // Keeps the room and the victims of each claim that may yet stand again from other takers.
+  void shield_called_off(const Ledger& ledger, TrialState& trial) const;
   // Removes and returns one whose victims are gone and whose taker can start.
   std::optional<PreemptClaim> take_ripe(Ledger& ledger);
   // Whether these tasks can start now, and all claims then still stand.
@@ -74,20 +76,16 @@ class Preemption {
     Time kill_at;
   };
 
-  // Its victims have had their signal, and may yet exit on it. It keeps its room for that long, and
-  // stands again if one does.
-  struct CalledOff {
-    PreemptClaim claim;
-    Time until;
-  };
-
   [[nodiscard]] bool has_cost_a_task(const PreemptClaim& claim) const;
+  [[nodiscard]] bool puts_off_an_earlier(Ledger& ledger, const PreemptClaim& claim) const;
   void end_leaving(Ledger& ledger, TrialState& trial) const;
   std::vector<Victim> drop_needless(Ledger& ledger);
   void hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims, Time now) const;
 
   std::vector<PreemptClaim> claims_;
-  std::vector<CalledOff> called_off_;
+  // Their victims have had their signal, and may yet exit on it. Each keeps its room for that long,
+  // and stands again if one does.
+  std::vector<PreemptClaim> called_off_;
   Tally<GroupId> claimed_;
   std::map<NodeId, Room> spare_;  // On the nodes of claims, once all are done.
   std::map<AttemptId, Noticed> noticed_;
@@ -96,6 +94,7 @@ class Preemption {
   bool unexplained_ = false;
   bool has_doubts_ = false;
   std::uint64_t drops_ = 0;
+  std::uint64_t setbacks_ = 0;
 };
 
 }  // namespace heddle

@@ -16,6 +16,11 @@ using Run = Ranks::Run;
 constexpr double kShareSlack = 1e-6;
 constexpr int kHalvings = 48;
 
+struct Extent {
+  std::int64_t units = 0;
+  bool has_a_rest = false;
+};
+
 std::int64_t count_up_to(const Run& run, double level) {
   if (run.level > level) return 0;
   const double more =
@@ -29,9 +34,10 @@ std::int64_t amount_up_to(std::span<Run* const> runs, Kind kind, double level) {
   return sum;
 }
 
-// Lays one tier out against `amount`, which it exceeds. Tells `note` how many of each run's tasks
+// Lays one tier out against the extent, which it exceeds. Tells `note` how many of each run's tasks
 // lie within it, and whether the next lies across its end.
-void cut_tier(std::span<Run* const> runs, Kind kind, std::int64_t amount, const auto& note) {
+void cut_tier(std::span<Run* const> runs, Kind kind, Extent extent, const auto& note) {
+  const std::int64_t amount = extent.units;
   double low = -1;
   double high = 0;
   for (const Run* const run : runs) {
@@ -47,21 +53,23 @@ void cut_tier(std::span<Run* const> runs, Kind kind, std::int64_t amount, const 
     const std::int64_t tied = count_up_to(*run, high) - below;
     const std::int64_t fit = std::min(tied, left / run->shape[kind]);
     left -= fit * run->shape[kind];
-    note(*run, below + fit, fit < tied && left > 0);
-    if (fit < tied) left = 0;
+    note(*run, below + fit, fit < tied && (left > 0 || extent.has_a_rest));
+    if (fit == tied) continue;
+    left = 0;
+    extent.has_a_rest = false;
   }
 }
 
 // The same for all of a leaf's runs that need the resource, which are in order of tier.
-void cut_layout(std::vector<Run*> runs, Kind kind, std::int64_t amount, const auto& note) {
+void cut_layout(std::vector<Run*> runs, Kind kind, Extent extent, const auto& note) {
   constexpr double kAll = std::numeric_limits<double>::infinity();
   std::erase_if(runs, [&](const Run* run) { return run->shape[kind] == 0; });
   for (auto first = runs.begin(); first != runs.end();) {
     const auto last = std::ranges::upper_bound(first, runs.end(), (*first)->tier, {}, &Run::tier);
     const std::span<Run* const> tier(std::exchange(first, last), last);
     const std::int64_t all = amount_up_to(tier, kind, kAll);
-    if (all > amount) cut_tier(tier, kind, amount, note);
-    amount = std::max<std::int64_t>(amount - all, 0);
+    if (all > extent.units) cut_tier(tier, kind, extent, note);
+    extent = all > extent.units ? Extent{} : Extent{extent.units - all, extent.has_a_rest};
   }
 }
 
@@ -94,8 +102,17 @@ Ranks::Ranks(const Ledger& ledger)
       shares_(compute_standing_shares(ledger)),
       runs_(ledger.queues.size()),
       is_laid_out_(ledger.queues.size()),
-      first_runs_(ledger.jobs.size()) {
-  for (const auto& [id, slot] : ledger.slots) add_runs(slot);
+      first_runs_(ledger.jobs.size()),
+      sheltered_(ledger.queues.size()) {
+  for (const auto& [id, slot] : ledger.slots) {
+    add_runs(slot);
+    const JobAccount& job = ledger.jobs[slot];
+    std::optional<JobSlot>& first = sheltered_[raw(job.queue)];
+    if (job.setback && job.used[kSlotKind] > 0 && shares_.queues[raw(job.queue)] != Parts{} &&
+        (!first || job.setback < ledger.jobs[*first].setback)) {
+      first = slot;
+    }
+  }
 }
 
 void Ranks::add_runs(JobSlot slot) {
@@ -116,6 +133,7 @@ void Ranks::add_runs(JobSlot slot) {
               .count = std::llround(std::ceil(static_cast<double>(count) * shares_.admitted[slot])),
               .tier = standing.tier + (job.groups[group].is_idle ? 4 * kMaxPriority : 0),
               .level = level};
+      if (job.has_started) run.count = std::max(run.count, std::min<std::int64_t>(count, 1));
       if (run.count == 0) continue;
       if (rules.policy == Policy::kFair) {
         run.step =
@@ -140,16 +158,20 @@ void Ranks::lay_out(QueueId leaf) const {
     by_tier.push_back(&run);
   }
   std::ranges::stable_sort(by_tier, {}, &Run::tier);
-  const Room share = to_room(ledger_, shares_.queues[raw(leaf)]);
   for (Kind kind = 0; kind < ledger_.names.count(); ++kind) {
     if (kind == kSlotKind) continue;
-    const std::int64_t amount = whole_units(static_cast<double>(share[kind]) * (1 + kShareSlack));
-    cut_layout(by_tier, kind, amount, [](Run& run, std::int64_t within, bool is_across) {
-      run.within = std::min(run.within, within);
-      run.across = std::min(run.across, within + (is_across ? 1 : 0));
-    });
+    const double share =
+        shares_.queues[raw(leaf)][kind] * static_cast<double>(ledger_.nodes.total()[kind]);
+    const std::int64_t amount = whole_units(share * (1 + kShareSlack));
+    // A share may end inside a unit, such as a GPU.
+    const bool has_a_rest = share * (1 - kShareSlack) > static_cast<double>(amount) + kShareSlack;
+    cut_layout(by_tier, kind, {amount, has_a_rest},
+               [](Run& run, std::int64_t within, bool is_across) {
+                 run.within = std::min(run.within, within);
+                 run.across = std::min(run.across, within + (is_across ? 1 : 0));
+               });
     if (guarantee[kind] == 0) continue;
-    cut_layout(by_tier, kind, guarantee[kind],
+    cut_layout(by_tier, kind, {guarantee[kind]},
                [](Run& run, std::int64_t within, bool /*is_across*/) {
                  run.guaranteed = std::min(run.guaranteed, within);
                });

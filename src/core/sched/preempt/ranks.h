@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/sched/order/shares.h"
@@ -27,6 +28,12 @@ class Ranks {
   // Of the job's first task, which its master has as a victim.
   [[nodiscard]] Band best_band_of(JobSlot slot) const;
 
+  // Of a leaf's running jobs that have had to start over, the first to do so keeps its last task
+  // from a taker by share, whatever its band. So one after another they all end.
+  [[nodiscard]] bool is_sheltered(JobSlot slot) const {
+    return sheltered_[raw(ledger_.jobs[slot].queue)] == slot;
+  }
+
   // The tasks of one group, or a gang.
   struct Run {
     JobSlot job = 0;
@@ -51,7 +58,8 @@ class Ranks {
   // By leaf, in order of arrival. A leaf is laid out when it is first asked about.
   mutable std::vector<std::vector<Run>> runs_;
   mutable std::vector<bool> is_laid_out_;
-  std::vector<std::size_t> first_runs_;  // By slot.
+  std::vector<std::size_t> first_runs_;            // By slot.
+  std::vector<std::optional<JobSlot>> sheltered_;  // By leaf.
 };
 
 }  // namespace heddle

@@ -68,7 +68,9 @@ bool TrialState::start_all(JobSlot slot, const std::vector<Spot>& spots, bool is
   return false;
 }
 
-void TrialState::fence(NodeId node, const Room& room) {
+void TrialState::fence(NodeId node, Room room) {
+  room.lower_to(ledger_.nodes[node].free);
+  room.raise_to({});
   ledger_.nodes.occupy(node, room, 0);
   fences_.push_back(room);
   steps_.push_back({.spot = {.node = node}, .is_fence = true});

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/sched/place/start_check.h"
@@ -35,8 +36,11 @@ class TrialState {
   // All of them or, where one cannot start, none. A min_user_share moves with what others wait
   // for, so it does not stop those for which tasks have been given notice.
   bool start_all(JobSlot slot, const std::vector<Spot>& spots, bool is_claimed = false);
-  // Keeps every start out of this much of the node's free room.
-  void fence(NodeId node, const Room& room);
+  // Keeps every start out of the node's free room, up to this much.
+  void fence(NodeId node, Room room);
+  // No search may choose it. This is never undone.
+  void shield(AttemptId id) { shielded_.insert(id); }
+  [[nodiscard]] bool is_shielded(AttemptId id) const { return shielded_.contains(id); }
   // Whether a task of the job has started here.
   [[nodiscard]] bool has_started(JobSlot slot) const { return starts_.of(slot) > 0; }
 
@@ -65,6 +69,7 @@ class TrialState {
   std::vector<Step> steps_;
   std::vector<Room> fences_;
   Tally<JobSlot> starts_;
+  std::set<AttemptId> shielded_;
 };
 
 }  // namespace heddle

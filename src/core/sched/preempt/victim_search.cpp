@@ -247,7 +247,10 @@ double VictimSearch::loss_of(const Task& task) {
 
 std::optional<Right> VictimSearch::ground_against(const Task& task) const {
   // The end of its master would leave a job's own victims to die in vain.
-  if (task.is_gone || (goes_whole(task) && trial_.has_started(task.job))) return std::nullopt;
+  if (task.is_gone || trial_.is_shielded(task.id) ||
+      (goes_whole(task) && trial_.has_started(task.job))) {
+    return std::nullopt;
+  }
   return grounds_->against(task.job, task.group);
 }
 

@@ -22,8 +22,11 @@ struct PreemptClaim {
   JobId taker{};
   std::vector<Spot> spots;
   std::vector<Victim> victims;  // Those that are not gone yet.
+  std::vector<Victim> spared;   // They have had notice for it, and may still exit on that.
+  Time graces_end;              // Of all that have had notice for it.
   double loss = 0;
   bool has_killed = false;
+  bool fits_now = false;  // As of the last review, for one that has killed.
   bool skips_ranks = false;
   std::int64_t position = 0;  // Of its task among the group's unfinished ones.
 };
