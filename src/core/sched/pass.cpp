@@ -1,6 +1,7 @@
 #include "core/sched/pass.h"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "core/sched/place/fitter.h"
@@ -24,16 +25,22 @@ bool may_fit_after_a_start(const Ledger& ledger, const JobAccount& job) {
          job.pending.fits_in(ledger.nodes.total_free());
 }
 
-// How many tasks like this the leaf is below its share, as far as other queues have that room.
+// How many tasks like this the leaf is below its share, and two more while it is behind, as far as
+// other queues want that room.
 std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Room& shape) {
   const QueueAccount& leaf = ledger.queue(job.queue);
   const Kind kind = ledger.dominant(shape).first;
-  const std::int64_t of_others = ledger.queue(kRootQueue).used[kind] - leaf.used[kind];
-  const std::int64_t owed =
-      std::min({whole_units(ledger.share_of(job.queue, kind)) - leaf.used[kind], leaf.pending[kind],
-                of_others});
-  if (owed <= 0 || shape[kind] == 0 || leaf.balance.is_ahead()) return 0;
-  return (owed / shape[kind]) + (leaf.balance.is_behind() && owed < leaf.pending[kind] ? 1 : 0);
+  const QueueAccount& root = ledger.queue(kRootQueue);
+  const std::int64_t of_others =
+      root.used[kind] + root.pending[kind] - leaf.used[kind] - leaf.pending[kind];
+  const auto any_above = [&](auto is_so) {
+    return std::ranges::any_of(
+        leaf.lineage, [&](QueueId id) { return std::invoke(is_so, ledger.queue(id).balance); });
+  };
+  if (shape[kind] == 0 || any_above(&Balance::is_ahead)) return 0;
+  const std::int64_t more = any_above(&Balance::is_behind) ? 2 * shape[kind] : 0;
+  const std::int64_t lack = whole_units(ledger.share_of(job.queue, kind)) - leaf.used[kind];
+  return std::min({lack + more, leaf.pending[kind], of_others}) / shape[kind];
 }
 
 // A start must not take a place, or cores of a node, that the job's own claims count on.
@@ -213,7 +220,7 @@ bool Pass::judge(Turn& turn) {
     return false;
   }
   if (const std::optional<Breach> breach = find_limit(turn)) {
-    if (is_whole_cluster(ledger_, *breach) ? may_hold(turn) : may_claim(turn, *breach)) return true;
+    if ((holds_from(turn, breach) && may_hold(turn)) || may_claim(turn, *breach)) return true;
     note_limit(turn, *breach);
     return false;
   }
@@ -263,12 +270,19 @@ void Pass::start(const Turn& turn) {
 bool Pass::claim(const Turn& turn) {
   if (!fits_beside_guarantees(ledger_, ledger_.jobs[turn.job], turn.group)) return false;
   std::optional<Breach> breach = find_limit(turn);
-  if (!breach || is_whole_cluster(ledger_, *breach)) {
-    if (hold(turn)) return true;
-    without_claim_.emplace(turn.job, turn.group);
-    breach = Timeline(ledger_, state_.claims, turn.job, turn.group, now_).find_label_stop();
+  if (const std::optional<Time> from = holds_from(turn, breach)) {
+    if (hold(turn, *from)) return true;
+    if (*from == now_) {
+      breach = Timeline(ledger_, state_.claims, turn.job, turn.group, now_).find_label_stop();
+    }
   }
   return breach && claim_limit(turn, *breach);
+}
+
+// Nothing if it waits for the limit rather than for a node.
+std::optional<Time> Pass::holds_from(const Turn& turn, const std::optional<Breach>& breach) const {
+  if (!breach || is_whole_cluster(ledger_, *breach)) return now_;
+  return Timeline(ledger_, state_.claims, turn.job, turn.group, now_).keeps_hold_from(*breach);
 }
 
 bool Pass::claim_limit(const Turn& turn, const Breach& breach) {
@@ -289,10 +303,10 @@ bool Pass::claim_limit(const Turn& turn, const Breach& breach) {
   return true;
 }
 
-bool Pass::hold(const Turn& turn) {
+bool Pass::hold(const Turn& turn, Time from) {
   const JobAccount& job = ledger_.jobs[turn.job];
   Timeline timeline(ledger_, state_.claims, turn.job, turn.group, now_);
-  if (!timeline.hold()) return false;
+  if (!timeline.hold(from)) return false;
   const Room& shape = job.groups[turn.group].need.shape;
   Holder& holder =
       holders_.emplace_back(Holder{.turn = turn, .leaf = job.queue, .kinds = shape.kinds()});
@@ -381,13 +395,20 @@ bool Pass::may_hold(const Turn& turn) const {
          !without_claim_.contains({turn.job, turn.group}) && !is_taking(job, turn.group);
 }
 
+bool Pass::is_holding(const JobAccount& job, std::uint32_t group) const {
+  return std::ranges::any_of(holders_, [&](const Holder& holder) {
+    return &ledger_.jobs[holder.turn.job] == &job && holder.turn.group == group;
+  });
+}
+
 // Only the first that a limit blocks claims it, and only if some is left that others could take.
 bool Pass::may_claim(const Turn& turn, const Breach& breach) const {
   const JobAccount& job = ledger_.jobs[turn.job];
   const auto is_like = [&](const LimitClaim& other) {
     return other.lacking == breach.kind && other.on == limit_of(breach, job);
   };
-  return !breach.held_for && breach.lack < breach.needed && breach.limit != Limit::kUserShare &&
+  return !breach.held_for && !is_whole_cluster(ledger_, breach) && !is_holding(job, turn.group) &&
+         breach.lack < breach.needed && breach.limit != Limit::kUserShare &&
          breach.limit != Limit::kCoreShare &&
          std::ranges::none_of(ledger_.queue(breach.queue).claims, is_like) &&
          !without_claim_.contains({turn.job, turn.group}) && !is_taking(job, turn.group);

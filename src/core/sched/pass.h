@@ -57,7 +57,10 @@ class Pass {
   // For one that cannot start. Returns whether it has a claim.
   bool claim(const Turn& turn);
   bool claim_limit(const Turn& turn, const Breach& breach);
-  bool hold(const Turn& turn);
+  [[nodiscard]] std::optional<Time> holds_from(const Turn& turn,
+                                               const std::optional<Breach>& breach) const;
+  bool hold(const Turn& turn, Time from);
+  [[nodiscard]] bool is_holding(const JobAccount& job, std::uint32_t group) const;
   bool annex(const Turn& turn);
   void note_limit(const Turn& turn, const Breach& breach);
   [[nodiscard]] bool stops_class(const Turn& turn, const Breach& breach) const;

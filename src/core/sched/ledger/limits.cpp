@@ -29,13 +29,17 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
     breach->held_from = claim.start;
     breach->lasts = lasts;
   };
+  // A job keeps its place until its last task has ended.
+  const bool outlasts_its_task =
+      limit <= Limit::kJobs && candidate.job.pending[kSlotKind] > candidate.need.shape[kSlotKind];
   const auto binds = [&](const Claim& claim, bool is_firm) {
     const JobAccount& owner = ledger.jobs[claim.job];
     if (breach || !owner.job || owner.job->id != claim.owner) return false;
     // Its own start makes its claim needless, unless it waits for more than it has claimed.
     if (&owner == &candidate.job)
       return is_firm && owner.pending[kSlotKind] > claim.room[kSlotKind];
-    return (is_firm || !candidate.passes_claims) && claim.meets(candidate.until);
+    return (is_firm || !candidate.passes_claims) &&
+           (outlasts_its_task || claim.meets(candidate.until));
   };
   for (const Hold& hold : candidate.holds) {
     if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue) &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <string_view>
 #include <tuple>
 
 #include "core/sched/ledger/limits.h"
@@ -30,8 +31,9 @@ class Admissible {
     for (const QueueId queue : lineage) {
       admitted_[raw(queue)] += opened;
       if (!ledger_.queue(queue).limits_users) continue;
-      user(job, queue).used += pending;
-      user(job, queue).running_jobs += opened;
+      UserAccount& taken = user(job, queue);
+      taken.used += pending;
+      taken.running_jobs += opened;
     }
     return pending;
   }
@@ -81,7 +83,8 @@ class Admissible {
 
   UserAccount& user(const JobAccount& job, QueueId queue) {
     const std::string& name = job.job->owner.name;
-    const auto [user, is_new] = users_.try_emplace({queue, name}, ledger_.queue(queue).user(name));
+    const auto [user, is_new] = users_.try_emplace({queue, name});
+    if (is_new) user->second = ledger_.queue(queue).user(name);
     if (is_new && from_nothing_) user->second.used = {};
     return user->second;
   }
@@ -94,18 +97,19 @@ class Admissible {
     };
     if (is_shut(queue.running_jobs + admitted_[raw(id)], spec.max_running_jobs)) return 0;
     if (!queue.limits_users) return 1;
-    if (is_shut(user(job, id).running_jobs, spec.max_running_jobs_of(job.job->owner.name))) {
+    const UserAccount& taken = user(job, id);
+    if (is_shut(taken.running_jobs, spec.max_running_jobs_of(job.job->owner.name))) {
       return 0;
     }
     Room limit = factor_limit(ledger_, id, job.job->owner.name);
     limit.lower_to(queue.user_limit);
-    return part_within(wanted, limit - user(job, id).used);
+    return part_within(wanted, limit - taken.used);
   }
 
   const Ledger& ledger_;
   bool from_nothing_;
   std::vector<std::int64_t> admitted_;
-  std::map<std::pair<QueueId, std::string>, UserAccount> users_;
+  std::map<std::pair<QueueId, std::string_view>, UserAccount> users_;
   std::map<std::pair<QueueId, std::string>, Room> on_labels_;
 };
 

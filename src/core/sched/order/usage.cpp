@@ -17,8 +17,9 @@ constexpr std::size_t kAccountsPerMillisecond = 4;
 // A record is forgotten after so many half-lives without a job.
 constexpr int kHalfLivesKept = 20;
 
-// Under demand weights a queue is due at least this much of what its own weight would give it, or
-// the others could keep it waiting for as long as they liked by asking for more.
+// A queue that waits is due at least this much of what its own weight alone would give it. Under
+// demand weights the others could otherwise keep it waiting as long as they liked, by asking for
+// more.
 constexpr double kLeastOfPlainShare = 0.125;
 
 // A sibling that has had this much more of its due than another counts as using one more task.
@@ -61,10 +62,29 @@ void handicap(std::span<Sibling> siblings) {
 struct Sums {
   double use = 0;
   double share = 0;
-  double weight = 0;
 };
 
 double size_of(const Ledger& ledger, const Room& room) { return ledger.dominant(room).second; }
+
+void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active) {
+  std::vector<double> weights(ledger.queues.size());
+  for (const QueueId id : active | std::views::drop(1)) {
+    weights[raw(ledger.cluster.at(id).parent)] += ledger.cluster.at(id).weight;
+  }
+  for (const QueueId id : active | std::views::drop(1)) {
+    const QueueSpec& spec = ledger.cluster.at(id);
+    QueueAccount& queue = ledger.queue(id);
+    if (spec.weight == 0) continue;
+    const double least = kLeastOfPlainShare * spec.weight / weights[raw(spec.parent)] *
+                         std::ranges::max(ledger.queue(spec.parent).share);
+    if (std::ranges::max(queue.share) >= least) continue;
+    Room demand = queue.used + queue.pending;
+    demand.lower_to(queue.ceiling);
+    for (Kind kind = 0; kind < kKinds; ++kind) {
+      queue.share[kind] = std::min(least, ledger.part_of_cluster(demand, kind));
+    }
+  }
+}
 
 // Each queue's demand is taken as one shape, which is far cheaper than a look at each job.
 void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
@@ -95,6 +115,7 @@ void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   for (std::size_t at = 0; at < active.size(); ++at) {
     ledger.queue(active[at]).share = shares[at];
   }
+  raise_least_shares(ledger, active);
 }
 
 // Calls `visit` with the slots of each leaf's users.
@@ -256,7 +277,6 @@ void UsageMemory::end_round(const Ledger& ledger) {
     Sums& sums = of_children[raw(ledger.cluster.at(id).parent)];
     sums.use += size_of(ledger, ledger.queue(id).used);
     sums.share += std::ranges::max(ledger.queue(id).share);
-    sums.weight += ledger.cluster.at(id).weight;
   }
   for (const QueueId id : active_) {
     const Sums& all = of_children[raw(ledger.cluster.at(id).parent)];
@@ -265,13 +285,8 @@ void UsageMemory::end_round(const Ledger& ledger) {
       set_rates(of_queues_[raw(id)], use, use);
       continue;
     }
-    const QueueSpec& spec = ledger.cluster.at(id);
-    double part = std::ranges::max(ledger.queue(id).share) / all.share;
-    if (ledger.cluster.at(spec.parent).rules.demand_weight != DemandWeight::kNone &&
-        spec.weight > 0 && ledger.queue(id).pending != Room{}) {
-      part = std::max(part, kLeastOfPlainShare * spec.weight / all.weight);
-    }
-    set_rates(of_queues_[raw(id)], use, all.use * part);
+    set_rates(of_queues_[raw(id)], use,
+              all.use * std::ranges::max(ledger.queue(id).share) / all.share);
   }
   set_members_rates(ledger);
 }

@@ -39,9 +39,10 @@ bool is_below_share(const Ledger& ledger, const JobAccount& job, const Room& nee
   return excess < 0 || (excess <= mean && static_cast<double>(need[kind]) > kLarge * mean);
 }
 
-bool is_above_share(const Ledger& ledger, const JobAccount& job, const Room& need) {
+bool is_a_task_above_share(const Ledger& ledger, const JobAccount& job, const Room& need) {
   const Kind kind = ledger.dominant(need).first;
-  return static_cast<double>(ledger.queue(job.queue).used[kind]) > ledger.share_of(job.queue, kind);
+  return static_cast<double>(ledger.queue(job.queue).used[kind] - need[kind]) >=
+         ledger.share_of(job.queue, kind);
 }
 
 bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
@@ -143,7 +144,7 @@ void Seniority::look_at(Ledger& ledger, const Order& order, QueueId leaf, const 
   const bool competes =
       ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0;
   if (is_owed(ledger, job, need) ||
-      ((competes || !is_above_share(ledger, job, need)) && give_credit(job, now))) {
+      ((competes || !is_a_task_above_share(ledger, job, need)) && give_credit(job, now))) {
     seat(ledger, eldest, now);
   }
 }

@@ -74,7 +74,7 @@ bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::ui
 }
 
 Timeline::Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t group, Time now)
-    : ledger_(ledger), claims_(claims), job_(ledger.jobs[slot]), now_(now) {
+    : ledger_(ledger), claims_(claims), job_(ledger.jobs[slot]), now_(now), from_(now) {
   wanted_.owner = job_.job->id;
   wanted_.job = slot;
   wanted_.group = group;
@@ -83,7 +83,8 @@ Timeline::Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t g
   wanted_.groups = Hold::bit_of(group);
 }
 
-bool Timeline::hold() {
+bool Timeline::hold(Time from) {
+  from_ = from;
   Plan best = job_.gang_size > 0 ? plan_gang() : plan_task();
   for (const Hold& hold : best.holds) claims_.add(ledger_, hold, now_);
   job_.claimed_spots = std::move(best.spots);
@@ -121,11 +122,10 @@ std::int64_t Timeline::annex_again(std::int64_t most) {
   return count;
 }
 
-void Timeline::claim(const Breach& breach, bool lasts) {
+LimitClaim Timeline::plan_limit(const Breach& breach) const {
   LimitClaim claim{Claim(wanted_), limit_of(breach, job_)};
   claim.room = job_.need_at_once(wanted_.group).shape;
-  claim.lacking = is_on_room(breach.limit) || breach.needed > 0 ? breach.kind : kSlotKind;
-  claim.lasts = lasts;
+  claim.lacking = breach.needed > 0 ? breach.kind : kSlotKind;
   for (const auto& [when, ending] : ledger_.queue(breach.queue).endings) {
     if (breach.lack <= 0 || (claim.start && when.first > *claim.start)) break;
     const JobAccount& job = ledger_.jobs[ending.job];
@@ -134,7 +134,21 @@ void Timeline::claim(const Breach& breach, bool lasts) {
     if (claim.freed[breach.kind] >= breach.lack) claim.start = when.first;
   }
   if (!claim.start) claim.freed = {};
+  return claim;
+}
+
+void Timeline::claim(const Breach& breach, bool lasts) {
+  LimitClaim claim = plan_limit(breach);
+  claim.lasts = lasts;
   claims_.add(ledger_, std::move(claim), now_);
+}
+
+std::optional<Time> Timeline::keeps_hold_from(const Breach& breach) const {
+  const auto is_own = [&](const Hold& hold) {
+    return hold.owner == wanted_.owner && hold.group == wanted_.group && hold.start;
+  };
+  if (breach.held_for || std::ranges::none_of(claims_.holds_before(), is_own)) return std::nullopt;
+  return plan_limit(breach).start;
 }
 
 void Timeline::keep(const LimitId& limit) {
@@ -230,10 +244,19 @@ Time Timeline::clear_from(const Hold& wanted) const {
 Hold Timeline::plan(Hold wanted, Time from) const {
   const NodeTasks& tasks = ledger_.tasks[raw(wanted.node)];
   Room free = ledger_.nodes[wanted.node].free;
+  // It is about to take the room of idle tasks, so what starts beside it must not count on their
+  // time.
+  const bool takes_idle = ledger_.idle_tasks > 0 && !job_.groups[wanted.group].is_idle;
+  const auto is_idle = [&](const Task& task) {
+    return takes_idle && ledger_.request_of(task).is_idle;
+  };
+  for (const Task& task : takes_idle ? std::span(tasks) : std::span<const Task>()) {
+    if (is_idle(task)) free += ledger_.request_of(task).need.shape;
+  }
   auto next = tasks.begin();
   for (Time when = std::max(from, clear_from(wanted)); when != kNoEnd;) {
     for (; next != tasks.end() && next->end <= when; ++next) {
-      free += ledger_.request_of(*next).need.shape;
+      if (!is_idle(*next)) free += ledger_.request_of(*next).need.shape;
     }
     const Time end = job_.end_of_task_started(when);
     Time later = next == tasks.end() ? kNoEnd : next->end;
@@ -263,7 +286,7 @@ Hold Timeline::plan(Hold wanted, Time from) const {
 std::optional<Hold> Timeline::offer(Hold wanted, NodeId node) const {
   wanted.node = node;
   if (!could_hold(wanted)) return std::nullopt;
-  wanted = plan(wanted, now_);
+  wanted = plan(wanted, from_);
   if (!wanted.start && claims_.lapses().is_lifted(node, job_)) return std::nullopt;
   return wanted;
 }
@@ -389,7 +412,7 @@ Timeline::Plan Timeline::plan_gang_at(const std::vector<Spot>& spots) {
 // A gang starts on all its nodes at once.
 std::vector<Hold> Timeline::align(const HoldsByNode& parts) const {
   std::vector<Hold> holds;
-  Time start = now_;
+  Time start = from_;
   for (int tries = 1;; ++tries) {
     holds.clear();
     Time latest = start;

@@ -20,7 +20,10 @@ class Timeline {
   Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t group, Time now);
 
   // Holds room for a task, or for the whole gang. Returns false if no node can be held for it.
-  bool hold();
+  bool hold(Time from);
+  // Tasks that have passed its hold may fill a limit until their time is up. That must not cost it
+  // the hold. Returns when the limit is free again.
+  [[nodiscard]] std::optional<Time> keeps_hold_from(const Breach& breach) const;
   // Holds one more node for a task like this, if that keeps `passer` out of room which it needs.
   bool annex(NodeId node, const Passer& passer);
   // Holds again up to `most` of the further nodes that its leaf had. Returns how many.
@@ -48,6 +51,7 @@ class Timeline {
     auto operator<=>(const Lateness&) const = default;
   };
 
+  [[nodiscard]] LimitClaim plan_limit(const Breach& breach) const;
   [[nodiscard]] bool could_hold(const Hold& wanted) const;
   [[nodiscard]] Lateness lateness(const Hold& hold) const;
   [[nodiscard]] Lateness lateness(const std::vector<Hold>& holds) const;
@@ -70,6 +74,7 @@ class Timeline {
   JobAccount& job_;
   Hold wanted_;  // For one task, on no node yet.
   Time now_;
+  Time from_;  // It cannot start earlier.
 };
 
 }  // namespace heddle

@@ -1,5 +1,6 @@
 #include "core/sched/preempt/planner.h"
 
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -43,14 +44,57 @@ void sort_takers(const Ledger& ledger, const Shares* shares, std::vector<JobSlot
     const double most = std::ranges::max(share);
     return most > 0 ? ledger.dominant(use).second / most : static_cast<double>(kUnlimited);
   };
-  std::ranges::sort(takers, {}, [&](JobSlot slot) {
+  std::vector<std::tuple<double, std::int64_t, double, JobId, JobSlot>> keys;
+  keys.reserve(takers.size());
+  for (const JobSlot slot : takers) {
     const JobAccount& job = ledger.jobs[slot];
-    const QueueAccount& leaf = ledger.queue(job.queue);
-    if (shares == nullptr) return std::tuple(0.0, -job.priority, 0.0, job.job->id);
-    return std::tuple(part_of_share(leaf.used, shares->queues[raw(job.queue)]), -job.priority,
-                      part_of_share(job.used, shares->jobs[slot]), job.job->id);
-  });
+    const Room& of_leaf = ledger.queue(job.queue).used;
+    keys.emplace_back(
+        shares == nullptr ? 0 : part_of_share(of_leaf, shares->queues[raw(job.queue)]),
+        -job.priority, shares == nullptr ? 0 : part_of_share(job.used, shares->jobs[slot]),
+        job.job->id, slot);
+  }
+  std::ranges::sort(keys);
+  std::ranges::transform(keys, takers.begin(), [](const auto& key) { return std::get<4>(key); });
 }
+
+// The jobs of one user that have never started, and for which a search was in vain. Their younger
+// likes have no better ground, so a long backlog costs few searches.
+class VainSearches {
+ public:
+  explicit VainSearches(const Ledger& ledger) : ledger_(ledger) {}
+
+  [[nodiscard]] bool covers(const JobAccount& job) const {
+    const auto [first, last] = by_member_.equal_range(job.member);
+    return !job.has_started && std::any_of(first, last, [&](const auto& entry) {
+      return is_like(job, ledger_.jobs[entry.second]);
+    });
+  }
+
+  void add(JobSlot slot) {
+    constexpr std::size_t kMostKept = 16;
+    const JobAccount& job = ledger_.jobs[slot];
+    if (!job.has_started && by_member_.count(job.member) < kMostKept)
+      by_member_.emplace(job.member, slot);
+  }
+
+ private:
+  static bool is_like(const JobAccount& job, const JobAccount& older) {
+    const auto rules_of = [](const GroupSpec& group) {
+      return std::tie(group.count, group.labels, group.tags, group.avoid, group.with, group.spread,
+                      group.max_per_node);
+    };
+    const auto asks_of = [](const JobAccount& each) {
+      return std::tie(each.priority, each.gang_size, each.job->cpu, each.job->spec.near);
+    };
+    return older.job->id < job.job->id && asks_of(job) == asks_of(older) &&
+           std::ranges::equal(job.groups, older.groups, {}, &Request::need, &Request::need) &&
+           std::ranges::equal(job.job->spec.groups, older.job->spec.groups, {}, rules_of, rules_of);
+  }
+
+  const Ledger& ledger_;
+  std::multimap<MemberSlot, JobSlot> by_member_;
+};
 
 // Whether one of its victims is the company for which a taker is to come.
 bool takes_company(Ledger& ledger, const PreemptClaim& fresh,
@@ -326,8 +370,14 @@ bool Planner::plan(Ledger& ledger, Preemption& preemption, const Surroundings& a
   bool has_found = std::ranges::any_of(deadlocked, [&](JobSlot slot) {
     return round.effort() < kMostEffort && round.plan_for(slot, {.deadlocked = deadlocked});
   });
+  VainSearches in_vain(ledger);
   for (const JobSlot slot : takers) {
-    has_found = round.plan_for(slot, {.ranks = waited(slot) ? &*ranks : nullptr}) || has_found;
+    if (in_vain.covers(ledger.jobs[slot])) continue;
+    if (round.plan_for(slot, {.ranks = waited(slot) ? &*ranks : nullptr})) {
+      has_found = true;
+    } else if (preemption.count_claimed(ledger.jobs[slot].job->id, 0) == 0) {
+      in_vain.add(slot);
+    }
     if (round.effort() >= kMostEffort) break;
   }
   effort += round.effort();
