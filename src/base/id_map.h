@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <type_traits>
 #include <utility>
 
 #include "base/id_table.h"
@@ -9,13 +10,18 @@
 namespace heddle {
 
 // A std::map with a hash table beside it, since a walk down a large tree costs several cache
-// misses. Its values never move, and are listed in order of id.
+// misses. It lists its values in order of id. They never move, except that a number is found in the
+// table itself: it cannot be changed, and a pointer to it lasts until the next add() or erase().
 template <class Id, class Value>
 class IdMap {
+  static constexpr bool kCopies = std::is_integral_v<Value>;
+  using Found = std::conditional_t<kCopies, const Value, Value>;
+  using Indexed = std::conditional_t<kCopies, Value, Value*>;
+
  public:
   IdMap() = default;
   IdMap(const IdMap& other) : all_(other.all_) {
-    for (auto entry = all_.begin(); entry != all_.end(); ++entry) table_[entry->first] = entry;
+    for (auto entry = all_.begin(); entry != all_.end(); ++entry) index(entry);
   }
   IdMap(IdMap&&) noexcept = default;
   IdMap& operator=(IdMap other) noexcept {
@@ -26,24 +32,25 @@ class IdMap {
   ~IdMap() = default;
 
   // The id must be new.
-  Value& add(Id id, Value value) {
-    return (table_[id] = all_.emplace_hint(all_.end(), id, std::move(value)))->second;
+  Found& add(Id id, Value value) {
+    index(all_.emplace_hint(all_.end(), id, std::move(value)));
+    return at(id);
   }
 
   void erase(Id id) {
-    all_.erase(table_.at(id));
+    all_.erase(id);
     table_.erase(id);
   }
 
   // Null if it is absent.
-  [[nodiscard]] Value* find(Id id) {
-    const auto* const entry = table_.find(id);
-    return entry == nullptr ? nullptr : &(*entry)->second;
+  [[nodiscard]] Found* find(Id id) {
+    const Indexed* const entry = table_.find(id);
+    return entry == nullptr ? nullptr : &value_of(*entry);
   }
   [[nodiscard]] const Value* find(Id id) const { return const_cast<IdMap*>(this)->find(id); }
 
-  [[nodiscard]] Value& at(Id id) { return table_.at(id)->second; }
-  [[nodiscard]] const Value& at(Id id) const { return table_.at(id)->second; }
+  [[nodiscard]] Found& at(Id id) { return value_of(table_.at(id)); }
+  [[nodiscard]] const Value& at(Id id) const { return value_of(table_.at(id)); }
   // The id is about to be looked up.
   void prefetch_place(Id id) const { table_.prefetch_place(id); }
 
@@ -55,8 +62,24 @@ class IdMap {
   [[nodiscard]] auto upper_bound(Id id) const { return all_.upper_bound(id); }
 
  private:
+  void index(typename std::map<Id, Value>::iterator entry) {
+    if constexpr (kCopies) {
+      table_[entry->first] = entry->second;
+    } else {
+      table_[entry->first] = &entry->second;
+    }
+  }
+
+  static Found& value_of(const Indexed& entry) {
+    if constexpr (kCopies) {
+      return entry;
+    } else {
+      return *entry;
+    }
+  }
+
   std::map<Id, Value> all_;
-  IdTable<Id, typename std::map<Id, Value>::iterator> table_;
+  IdTable<Id, Indexed> table_;
 };
 
 }  // namespace heddle

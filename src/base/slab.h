@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/large_vector.h"
+
 namespace heddle {
 
 // A vector whose positions are used again once they are freed, the latest first.
@@ -27,7 +29,7 @@ class Slab {
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(items_.size()); }
 
  private:
-  std::vector<Item> items_;
+  LargeVector<Item> items_;
   std::vector<std::uint32_t> unused_;
 };
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "base/prefetch.h"
 #include "base/slab.h"
@@ -23,14 +24,14 @@ namespace heddle {
 template <class Item>
 class SummaryTree {
  public:
-  using Summary = decltype(std::declval<Item>().summary());
+  using Summary = std::remove_cvref_t<decltype(std::declval<Item>().summary())>;
   using Handle = std::uint32_t;
   static constexpr Handle kNone = ~Handle{0};
 
   Handle insert(const Item& item) {
     const Handle handle = store(item);
     if (root_.count == kWidth) deepen();
-    const Summary own = item.summary();
+    const Summary& own = item.summary();
     if (empty()) root_.summary = own;
     for (Position at = kRoot;; at = make_way(at, item)) {
       Node& node = node_at(at);
@@ -65,6 +66,27 @@ class SummaryTree {
     }
   }
 
+  // As erase() and then insert(), but faster in a small set. A summary has `exchange(old, new)` for
+  // this, which takes in the change of one item if that is easy, and otherwise returns false.
+  void replace(Handle& handle, const Item& item) {
+    if (handle == kNone || !root_.is_leaf) {
+      erase(handle);
+      handle = insert(item);
+      return;
+    }
+    if (!root_.summary.exchange(at(handle).summary(), item.summary())) {
+      root_.summary.add(item.summary());
+      root_.is_exact = false;
+    }
+    cells_[handle].item = item;
+    const auto first = root_.member.begin();
+    const auto last = first + root_.count - 1;
+    auto place = std::find(first, last, handle);
+    for (; place != first && item < at(place[-1]); --place) *place = place[-1];
+    for (; place != last && at(place[1]) < item; ++place) *place = place[1];
+    *place = handle;
+  }
+
   [[nodiscard]] bool empty() const { return root_.count == 0; }
   [[nodiscard]] const Item& at(Handle handle) const { return cells_[handle].item; }
   // Of all items. There must be one.
@@ -78,6 +100,11 @@ class SummaryTree {
     return !empty() && walk_below(root_, enter, visit);
   }
 
+  // A small set is about to be read or changed. Prefetch the tree itself first.
+  void prefetch_items() const {
+    if (root_.is_leaf)
+      prefetch_bytes(cells_.data(), std::min<std::size_t>(cells_.size(), kWidth) * sizeof(Cell));
+  }
   // The item is about to be erased.
   void prefetch_item(Handle handle) const {
     if (handle != kNone) prefetch(cells_[handle]);
@@ -178,9 +205,9 @@ class SummaryTree {
   const Summary& exact_summary(const Node& node) const {
     if (std::exchange(node.is_exact, true)) return node.summary;
     if (node.is_leaf) {
-      sum_up(node, [&](Handle handle) { return cells_[handle].item.summary(); });
+      sum_up(node, [&](Handle handle) -> decltype(auto) { return at(handle).summary(); });
     } else {
-      sum_up(node, [&](Position child) { return exact_summary(branches_[child].node); });
+      sum_up(node, [&](Position child) -> auto& { return exact_summary(branches_[child].node); });
     }
     return node.summary;
   }
@@ -204,14 +231,14 @@ class SummaryTree {
     if (node.is_leaf) {
       exact_summary(node);
     } else if (!node.is_exact) {
-      sum_up(node, [&](Position child) { return branches_[child].node.summary; });
+      sum_up(node, [&](Position child) -> auto& { return branches_[child].node.summary; });
     }
     return false;
   }
 
-  std::vector<Cell> cells_;  // By handle.
   Handle first_unused_ = kNone;
   Node root_;
+  boost::container::small_vector<Cell, 1> cells_;  // By handle. Many sets have one item.
   Slab<Branch> branches_;
 };
 

@@ -16,6 +16,11 @@ struct Summed {
   struct Total {
     std::uint64_t sum = 0;
     void add(const Total& other) { sum += other.sum; }
+    // It takes in only some, so that both ways are tried.
+    bool exchange(const Total& before, const Total& after) {
+      if (after.sum % 2 == 0) sum += after.sum - before.sum;
+      return after.sum % 2 == 0;
+    }
   };
 
   std::uint64_t key = 0;
@@ -86,6 +91,32 @@ TEST(SummaryTree, KeepsItsOrderAndItsSumsThroughChangesInBatches) {
   }
 }
 
+TEST(SummaryTree, AReplacedItemTakesItsNewPlace) {
+  for (const std::uint64_t count : {1U, 10U, 100U}) {
+    std::mt19937 random(1);
+    SummaryTree<Summed> tree;
+    std::vector<SummaryTree<Summed>::Handle> handles(count, SummaryTree<Summed>::kNone);
+    std::map<std::uint64_t, std::uint64_t> keys;
+    for (int step = 0; step < 500; ++step) {
+      const std::uint64_t which = random() % count;
+      keys[which] = (random() % 1000 * 101) + which;
+      tree.replace(handles[which], {keys[which]});
+      std::vector<std::uint64_t> expected;
+      expected.reserve(keys.size());
+      for (const auto& [each, key] : keys) expected.push_back(key);
+      std::ranges::sort(expected);
+      std::vector<std::uint64_t> held;
+      tree.walk([](const auto& /*total*/) { return true; },
+                [&](const Summed& item) {
+                  held.push_back(item.key);
+                  return false;
+                });
+      ASSERT_EQ(held, expected);
+      ASSERT_EQ(tree.summary().sum, std::reduce(held.begin(), held.end()));
+    }
+  }
+}
+
 TEST(SummaryTree, ASearchFindsTheFirstMatchAsTheTreeGrowsDeepAndEmpties) {
   std::mt19937 random(1);
   SummaryTree<Sized> tree;
@@ -116,7 +147,7 @@ TEST(SummaryTree, ASearchFindsTheFirstMatchAsTheTreeGrowsDeepAndEmpties) {
 }
 
 TEST(ForEachAhead, GivesEachItemToEveryStageInTurn) {
-  for (const std::size_t count : {0U, 1U, 5U, 40U}) {
+  for (const std::size_t count : {0U, 2U, 5U, 40U}) {
     std::vector<std::string> seen(count);
     std::vector<std::size_t> items(count);
     std::iota(items.begin(), items.end(), 0);

@@ -182,19 +182,18 @@ void JobTable::update_scheduler(Time now) {
       [&](Touched job) {
         if (!settle(now, *job.live)) touched_[kept++] = job;
       },
-      [](Touched job) { prefetch(*job.live); });
+      [](Touched job) { prefetch(*job.live); },
+      [&](Touched job) { prefetch(headcounts_[raw(job.live->queue)]); });
   touched_.resize(kept);
 
   const Ledger& ledger = scheduler_.ledger();
-  const auto if_known = [&](void (*hint)(const Ledger&, JobSlot)) {
-    return [&ledger, hint](Touched job) {
-      if (const JobSlot* const slot = ledger.slots.find(job.id)) hint(ledger, *slot);
-    };
-  };
   for_each_ahead(
       touched_,
       [&](Touched job) { scheduler_.set_job(job.live->job, job.live->status, job.live->queue); },
-      if_known(prefetch_job), if_known(prefetch_request_and_leaf));
+      [&](Touched job) { ledger.slots.prefetch_place(job.id); },
+      [&](Touched job) {
+        if (const JobSlot* const slot = ledger.slots.find(job.id)) prefetch_job(ledger, *slot);
+      });
   for (const QueueId queue : std::exchange(left_queues_, {})) close_if_empty(queue);
 }
 
@@ -206,7 +205,8 @@ void JobTable::write_statuses(Time now) {
         job.live->is_touched = false;
         round_.writes.statuses.emplace_back(job.id, job.live->status);
       },
-      [](Touched job) { prefetch(*job.live); });
+      [](Touched job) { prefetch(*job.live); },
+      [&](Touched job) { prefetch(headcounts_[raw(job.live->queue)]); });
   touched_.clear();
 }
 

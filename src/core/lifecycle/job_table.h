@@ -67,12 +67,20 @@ struct LiveJob {
     if (std::exchange(status.has_user_cpu_group, wanted) != wanted) cpu_group = {};
   }
 
+  // What an end reads of this record.
+  void prefetch_for_task() const {
+    prefetch_between(*this, status.first_failure);
+    prefetch_between(status.groups, status.master);
+    prefetch_flag(status.master);
+    prefetch_between(status.gang, requeued);
+  }
   // What a start or an end reads of the job's spec.
   void prefetch_spec() const {
     prefetch_bytes(job.get(), 1);  // Its count of owners lies just before it.
     prefetch_between(job->cpu, job->spec.name);
     prefetch_between(job->spec.time_limit, job->spec.grace);
     prefetch_between(job->spec.groups, job->spec.master);
+    prefetch_flag(job->spec.master);
   }
 
   [[nodiscard]] CpuClaim cpu_claim(const RunningAttempt& attempt) const {

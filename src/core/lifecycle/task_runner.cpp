@@ -308,18 +308,20 @@ void TaskRunner::end_unlaunched(Time now) {
 // waits for memory in place of twenty.
 void TaskRunner::prefetch_for_end(NodeId node, AttemptId id) const {
   const Ledger& ledger = scheduler_.ledger();
+  jobs_.all().prefetch_place(id.job);
   prefetch_places(ledger, node, id.job);
 
   const LiveJob* const live = jobs_.all().find(id.job);
   const JobSlot* const slot = ledger.slots.find(id.job);
   if (live == nullptr || slot == nullptr) return;
-  prefetch(*live);
+  live->prefetch_for_task();
   prefetch_job(ledger, *slot);
-  prefetch_tasks(ledger, node);
+  ledger.tasks[raw(node)].prefetch_keys();
 
   live->running.prefetch_place(id.serial);
   live->prefetch_spec();
-  prefetch_request_and_leaf(ledger, *slot);
+  prefetch_owners(ledger, *slot);
+  ledger.tasks[raw(node)].prefetch_task(id);
 }
 
 void TaskRunner::observe_end(Time now, NodeId node, AttemptId id, const Outcome& outcome) {

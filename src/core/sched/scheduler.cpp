@@ -1,6 +1,7 @@
 #include "core/sched/scheduler.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 
 #include "core/sched/explain/explainer.h"
@@ -12,6 +13,16 @@ namespace {
 
 // A round searches again only if its starts have undone what the last search found.
 constexpr int kMostSearches = 4;
+
+// A job's place in the order goes by its part of the cluster as of its last start or end. All are
+// put in order again once that may be out by one part in this many.
+constexpr std::int64_t kDriftOfOneIn = 256;
+
+bool has_drifted(const Room& then, const Room& now) {
+  return !std::ranges::equal(then.of, now.of, [](std::int64_t before, std::int64_t after) {
+    return std::abs(after - before) <= before / kDriftOfOneIn;
+  });
+}
 
 }  // namespace
 
@@ -29,7 +40,7 @@ Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
 
 QueueId Scheduler::add_queue(QueueSpec spec) {
   const QueueId id = state_.ledger.add_queue(std::move(spec));
-  state_.order.add(id);
+  state_.order.add(state_.ledger, id);
   state_.shared_cores.note_vacancy(id);
   resolve_new_queue(state_.ledger, id);
   note_new_sibling(id);
@@ -58,6 +69,7 @@ void Scheduler::set_node(NodeId id, const NodeSpec& spec, Presence presence) {
   const Kind kinds = state_.ledger.names.count();
   state_.ledger.set_node(id, spec, presence);
   nodes_changed_ = true;
+  changed_nodes_.add(id);
   state_.note_change();
   if (state_.ledger.names.count() > kinds) take_in_nodes();
 }
@@ -74,7 +86,7 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
   if (is_respecified) {
     account.job = job;
     ledger.shape_requests(account);
-    ledger.note_if_seeker(slot);
+    ledger.note_rules(slot);
   }
   for (std::size_t group = 0; group < account.groups.size(); ++group) {
     const std::int64_t waiting = status.cancelling ? 0 : status.groups[group].left();
@@ -200,19 +212,47 @@ std::vector<bool> Scheduler::take_weights(const WeightSource& source) {
   return changed;
 }
 
-// Shares are parts of the cluster, so all of them change with it.
+// Quotas are parts of the cluster, so all of them change with it. But to most jobs, one more or one
+// fewer of many like nodes makes no difference.
 void Scheduler::take_in_nodes() {
   Ledger& ledger = state_.ledger;
   nodes_changed_ = quotas_changed_ = false;
-  empty_cluster_.forget_nodes();
   resolve_quotas(ledger);
-  for (const auto& [id, slot] : ledger.slots) {
-    ledger.shape_requests(ledger.jobs[slot]);
-    empty_cluster_.try_gang(ledger, slot);
-    state_.reopen(ledger.jobs[slot].queue);
-    state_.note_job(slot);
-    state_.reviews.add(slot);
+  empty_cluster_.take_in_nodes(ledger, changed_nodes_.ids());
+  if (ledger.nodes.take_other_sorts() || ledger.names.count() != ordered_kinds_ ||
+      has_drifted(ordered_total_, ledger.nodes.total())) {
+    ordered_total_ = ledger.nodes.total();
+    ordered_kinds_ = ledger.names.count();
+    for (const auto& [id, slot] : ledger.slots) reshape(slot);
+  } else {
+    for (const JobSlot slot : ledger.counting_nodes) {
+      if (ledger.jobs[slot].gang_size == 0 || may_fit_otherwise(ledger.jobs[slot])) reshape(slot);
+    }
+    ++ledger.lone_changes;
   }
+  changed_nodes_.clear();
+  for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) {
+    if (ledger.queues[id].jobs == 0 || !ledger.cluster.queues[id].is_leaf) continue;
+    state_.reopen(QueueId{id});
+    state_.order.touch(QueueId{id});
+    ledger.stir(QueueId{id});
+  }
+  state_.note_change();
+}
+
+void Scheduler::reshape(JobSlot slot) {
+  state_.ledger.shape_requests(state_.ledger.jobs[slot]);
+  empty_cluster_.try_gang(state_.ledger, slot);
+  state_.note_job(slot);
+  state_.reviews.add(slot);
+}
+
+// Where it would go on the empty cluster stands while those nodes do, unless a label_max is in the
+// way there.
+bool Scheduler::may_fit_otherwise(const JobAccount& gang) const {
+  return gang.is_misfit || ledger().queue(gang.queue).limits_labels ||
+         std::ranges::any_of(gang.spots_if_empty,
+                             [&](const Spot& spot) { return changed_nodes_.contains(spot.node); });
 }
 
 void Scheduler::take_in_quotas() {

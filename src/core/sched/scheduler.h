@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/work_list.h"
 #include "core/model/attempt.h"
 #include "core/model/queue.h"
 #include "core/sched/explain/empty_cluster.h"
@@ -85,12 +86,18 @@ class Scheduler {
  private:
   void note_new_sibling(QueueId id);
   void take_in_nodes();
+  void reshape(JobSlot slot);
+  [[nodiscard]] bool may_fit_otherwise(const JobAccount& gang) const;
   void take_in_quotas();
   [[nodiscard]] const Shares& shares() const;
 
   SchedulerState state_;
   EmptyCluster empty_cluster_;
   bool nodes_changed_ = true;
+  WorkList<NodeId> changed_nodes_;
+  // The cluster's size and resources when every job was last put in order.
+  Room ordered_total_;
+  Kind ordered_kinds_ = 0;
   bool quotas_changed_ = false;
 };
 

@@ -37,7 +37,18 @@ void EmptyCluster::try_gang(Ledger& ledger, JobSlot slot) {
   const Trial& trial = trial_of(ledger, job.job);
   job.spots_if_empty = trial.spots;
   job.is_misfit = trial.misfit.has_value();
-  if (trial.misfit) misfits_[job.job->id] = *trial.misfit;
+  misfits_.erase(job.job->id);
+  if (trial.misfit) misfits_.emplace(job.job->id, *trial.misfit);
+}
+
+void EmptyCluster::take_in_nodes(const Ledger& ledger, std::span<const NodeId> changed) {
+  last_ = {};
+  if (bare_ && bare_->names.count() != ledger.names.count()) bare_.reset();
+  if (!bare_) return;
+  bare_->part_per_unit = ledger.part_per_unit;
+  for (const NodeId id : changed) {
+    bare_->set_node(id, ledger.nodes[id].spec, ledger.nodes[id].presence());
+  }
 }
 
 const EmptyCluster::Trial& EmptyCluster::trial_of(const Ledger& ledger,

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/sched/explain/wait_reason.h"
@@ -22,8 +23,8 @@ class EmptyCluster {
   [[nodiscard]] const NoRoom& why_misfit(JobId id) const { return misfits_.at(id); }
 
   void forget_job(JobId id) { misfits_.erase(id); }
-  // Each gang must then be tried again.
-  void forget_nodes() { *this = {}; }
+  // Then each gang that they may matter to must be tried again.
+  void take_in_nodes(const Ledger& ledger, std::span<const NodeId> changed);
 
  private:
   struct Trial {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "base/tally.h"
 #include "core/model/job.h"
 #include "core/sched/ledger/claim.h"
+#include "core/sched/ledger/node_tasks.h"
 #include "core/sched/ledger/places.h"
 #include "core/sched/ledger/room.h"
 #include "core/sched/ledger/shape_table.h"
@@ -63,7 +65,7 @@ struct Stall {
   int lapses = 0;  // Since a task of the job last started.
 };
 
-// What one job has and wants.
+// What one job has and wants. What each start and end reads comes first, down to `groups`.
 struct JobAccount {
   std::shared_ptr<const Job> job;  // Null while the slot is unused.
   QueueId queue{};
@@ -77,7 +79,6 @@ struct JobAccount {
   Time ranked_until = kNoEnd;
   bool has_started = false;
   std::uint64_t last_serial = 0;
-  std::vector<Request> groups;
   Room used;
   Room pending;  // Of the tasks that may be placed.
   std::int64_t running_masters = 0;
@@ -95,6 +96,7 @@ struct JobAccount {
   std::optional<NodeId> workers_node;  // The only one for its workers, if its master must keep off.
   // The nodes of its tasks, by serial, if one of them can cost it the others.
   IdTable<std::uint64_t, NodeId> members;
+  boost::container::small_vector<Request, 1> groups;
 
   std::vector<std::string> avoided_nodes;  // By its workers.
   // For a job with a master: the cores that its workers name on each node, without reserving them.
@@ -202,10 +204,13 @@ struct LabelAccount {
   }
 };
 
+// A queue, and then each one above it.
+using Lineage = boost::container::small_vector<QueueId, 4>;
+
 // Every figure covers the queue and all that is beneath it. What each start and end reads comes
 // first.
 struct QueueAccount {
-  std::vector<QueueId> lineage;  // The queue, then each one above it.
+  Lineage lineage;
   bool limits_users = false;
   bool divides_among_users = false;  // A leaf with a user_limit_factor or a min_user_share.
   bool limits_labels = false;        // It, or a queue above it, has a label_max.
@@ -219,6 +224,11 @@ struct QueueAccount {
   std::int64_t running_jobs = 0;
   Room used;
   Room pending;
+  // In a leaf: the dominant share of the latest task or gang to wait or to start.
+  double task_size = 0;
+  // As of the last sample of use.
+  Balance balance;
+  std::vector<LimitClaim> claims;  // On its own limits.
 
   // Its quotas as amounts, for the nodes that there are now.
   Room guarantee;
@@ -234,27 +244,12 @@ struct QueueAccount {
   std::map<std::string, std::map<JobId, JobSlot>> waiting;
   std::vector<LabelAccount> labels;
   std::int64_t made_children = 0;
-  std::vector<LimitClaim> claims;                        // On its own limits.
   std::map<std::pair<Time, AttemptId>, Ending> endings;  // Kept only if it limits room.
 
-  // In a leaf: the dominant share of the latest task or gang to wait or to start.
-  double task_size = 0;
   // As of the last sample of use.
-  Balance balance;
   Parts share{};
 
   [[nodiscard]] const UserAccount& user(const std::string& name) const;
-};
-
-struct Task {
-  Time end;  // By its time limit.
-  AttemptId id;
-  JobSlot job = 0;
-  std::uint32_t group = 0;
-  Time saved;  // Its start, or its last checkpoint.
-  std::optional<double> cost;
-  bool is_noticed = false;
-  bool is_gone = false;  // In a TrialState.
 };
 
 // What placement rules need to know of a node.
@@ -264,8 +259,5 @@ struct Site {
   Tally<std::string> avoided;
   Room masters;
 };
-
-// A node's tasks, in the order in which their time limits run out.
-using NodeTasks = std::vector<Task>;
 
 }  // namespace heddle

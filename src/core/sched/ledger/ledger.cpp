@@ -57,7 +57,7 @@ JobSlot Ledger::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
   jobs[slot] = {.job = std::move(job), .queue = queue_id, .member = member};
   for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
   shape_requests(jobs[slot]);
-  note_if_seeker(slot);
+  note_rules(slot);
   return slot;
 }
 
@@ -72,10 +72,12 @@ MemberSlot Ledger::join(QueueId leaf, const std::string& user) {
   return known->second;
 }
 
-void Ledger::note_if_seeker(JobSlot slot) {
-  if (std::ranges::any_of(jobs[slot].job->spec.groups,
-                          [](const GroupSpec& group) { return !group.with.empty(); })) {
-    seekers.insert(slot);
+void Ledger::note_rules(JobSlot slot) {
+  const JobSpec& spec = jobs[slot].job->spec;
+  if (spec.gang || (spec.near && spec.groups.size() > 1)) counting_nodes.insert(slot);
+  for (const GroupSpec& group : spec.groups) {
+    if (!group.with.empty()) seekers.insert(slot);
+    if (group.spread || group.max_per_node) counting_nodes.insert(slot);
   }
 }
 
@@ -92,6 +94,7 @@ void Ledger::remove_job(JobSlot slot) {
   }
   slots.erase(job.job->id);
   seekers.erase(slot);
+  counting_nodes.erase(slot);
   job = {};
   jobs.free(slot);
 }
@@ -199,8 +202,7 @@ void Ledger::add_task(NodeId node, const Task& task) {
   count_as_running(job, true);
   job.last_start = std::max(job.last_start, task.saved);
   job.groups[task.group].last_start = std::max(job.groups[task.group].last_start, task.saved);
-  NodeTasks& there = tasks[raw(node)];
-  there.insert(std::ranges::upper_bound(there, task.end, {}, &Task::end), task);
+  tasks[raw(node)].prefetch_keys();
   if (job.gang_size > 0 ||
       std::ranges::any_of(job.groups, [](const Request& each) { return each.need.is_master; })) {
     job.members[task.id.serial] = node;
@@ -211,14 +213,14 @@ void Ledger::add_task(NodeId node, const Task& task) {
                                                  .spot = {.group = task.group, .node = node}};
   }
   charge(node, task.job, task.group, 1);
+  tasks[raw(node)].insert(task);
 }
 
 Task Ledger::remove_task(NodeId node, AttemptId id) {
   const Task* const found = find_task(node, id);
   ensure(found != nullptr, "a node gives back only what was taken");
   const Task task = *found;
-  NodeTasks& there = tasks[raw(node)];
-  there.erase(there.begin() + (found - there.data()));
+  tasks[raw(node)].erase(*found);
   jobs[task.job].members.erase(id.serial);
   for (const QueueId above : queue(jobs[task.job].queue).lineage) {
     if (task.end != kNoEnd && queue(above).limits_room) queue(above).endings.erase({task.end, id});
@@ -227,10 +229,7 @@ Task Ledger::remove_task(NodeId node, AttemptId id) {
   return task;
 }
 
-Task* Ledger::find_task(NodeId node, AttemptId id) {
-  const auto found = std::ranges::find(tasks[raw(node)], id, &Task::id);
-  return found == tasks[raw(node)].end() ? nullptr : &*found;
-}
+Task* Ledger::find_task(NodeId node, AttemptId id) { return tasks[raw(node)].find(id); }
 
 void Ledger::count_for_rules(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t count) {
   JobAccount& job = jobs[slot];
@@ -278,7 +277,7 @@ void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t
     sites[raw(node)].masters += room;
   }
   if (request.is_idle) idle_tasks += count;
-  const bool has_named = request.need.shape.kinds() >> kFirstNamedKind != 0;
+  const bool has_named = request.need.shape.has_named();
   for (const QueueId above : queue(job.queue).lineage) {
     QueueAccount& account = queue(above);
     account.used += room;

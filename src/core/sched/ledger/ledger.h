@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/id_map.h"
+#include "base/large_vector.h"
 #include "base/slab.h"
 #include "core/sched/ledger/node_index.h"
 #include "core/sched/ledger/queue_tree.h"
@@ -31,7 +32,7 @@ struct Ledger : QueueTree {
   void remove_job(JobSlot slot);
   // Works out the job's requests again, from its spec and the nodes.
   void shape_requests(JobAccount& job) const;
-  void note_if_seeker(JobSlot slot);
+  void note_rules(JobSlot slot);
   // Brings the job's classes, and the pending room above it, in line with its waiting counts.
   void list_requests(JobAccount& job);
   void count_as_running(JobAccount& job, bool running);
@@ -70,10 +71,12 @@ struct Ledger : QueueTree {
   ResourceNames names;
   NodeIndex nodes;
   Places places;
-  std::vector<NodeTasks> tasks;  // By node.
+  LargeVector<NodeTasks> tasks;  // By node.
   std::vector<Site> sites;       // By node.
   Tally<std::string> tags;
   std::set<JobSlot> seekers;  // The jobs with a `with`.
+  // The jobs that depend on how many nodes there are and where, and not only on their sorts.
+  std::set<JobSlot> counting_nodes;
   std::int64_t idle_tasks = 0;
   bool has_node_managers = false;
   bool is_bare = false;

@@ -15,7 +15,9 @@ void NodeIndex::set_node(NodeId id, const NodeSpec& spec, const Room& capacity, 
   Node& node = nodes_[raw(id)];
   count_free(node, -1);
   if (node.counts) total_ -= node.capacity;
-  if (node.open && --sizes_[node.capacity] == 0) sizes_.erase(node.capacity);
+  // The new goes in first, so that a node which reports the same again changes nothing here.
+  if (presence == Presence::kOpen) count_sort(spec, capacity, 1);
+  if (node.open) count_sort(node.spec, node.capacity, -1);
   node.free += capacity - node.capacity;
   node.spec = spec;
   node.capacity = capacity;
@@ -23,7 +25,6 @@ void NodeIndex::set_node(NodeId id, const NodeSpec& spec, const Room& capacity, 
   node.open = presence == Presence::kOpen;
   node.counts = presence != Presence::kAbsent;
   if (node.counts) total_ += capacity;
-  if (node.open) ++sizes_[capacity];
   count_free(node, 1);
   touch(id);
 }
@@ -35,6 +36,14 @@ void NodeIndex::occupy(NodeId id, const Room& shape, std::int64_t load_millicore
   node.load_millicores += load_millicores;
   count_free(node, 1);
   touch(id);
+}
+
+void NodeIndex::count_sort(const NodeSpec& spec, const Room& capacity, std::int64_t more) {
+  sizes_.add(capacity, more);
+  const Sort sort(capacity, spec.labels, spec.kind);
+  const bool was_there = sorts_.of(sort) > 0;
+  sorts_.add(sort, more);
+  has_other_sorts_ = has_other_sorts_ || was_there != (sorts_.of(sort) > 0);
 }
 
 void NodeIndex::count_free(const Node& node, std::int64_t sign) {
@@ -86,10 +95,11 @@ void NodeIndex::prepare_for(const Room& shape) {
     return node.open && (!packing || packs(node.free)) ? &node.free : nullptr;
   };
   const auto key = [&](NodeId id) { return key_of(nodes_[raw(id)], packing); };
+  const auto hint = [&](NodeId id) { prefetch_node(id); };
   if (packing) {
-    packed_.prepare_for(shape, free_of, key);
+    packed_.prepare_for(shape, free_of, key, hint);
   } else {
-    spread_.prepare_for(shape, free_of, key);
+    spread_.prepare_for(shape, free_of, key, hint);
   }
 }
 

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/ids.h"
+#include "base/large_vector.h"
 #include "base/prefetch.h"
+#include "base/tally.h"
 #include "core/model/cluster.h"
 #include "core/sched/ledger/room.h"
 #include "core/sched/ledger/sorted_nodes.h"
@@ -64,6 +68,9 @@ class NodeIndex {
   [[nodiscard]] bool any_open() const { return !sizes_.empty(); }
   [[nodiscard]] bool any_large_enough(const Room& shape) const;
   [[nodiscard]] Room largest() const;
+  // Whether, since the last call, the first node of some size, labels and kind has opened, or the
+  // last has closed.
+  [[nodiscard]] bool take_other_sorts() { return std::exchange(has_other_sorts_, false); }
 
   // The best open node that has room for `shape` now and that `accept` takes. Reserved cores and
   // named resources are packed, so that large shapes stay possible. Other work goes where the most
@@ -75,14 +82,20 @@ class NodeIndex {
   }
 
  private:
+  // All that decides whether a task could ever run on a node.
+  using Sort = std::tuple<Room, std::vector<std::string>, NodeKind>;
+
   void touch(NodeId id);
+  void count_sort(const NodeSpec& spec, const Room& capacity, std::int64_t more);
   void count_free(const Node& node, std::int64_t sign);
   void prepare_for(const Room& shape);
 
-  std::vector<Node> nodes_;
+  LargeVector<Node> nodes_;
   Room total_;
   Room total_free_;
-  std::map<Room, std::int64_t> sizes_;  // How many open nodes have each capacity.
+  Tally<Room> sizes_;  // These two count the open nodes.
+  Tally<Sort> sorts_;
+  bool has_other_sorts_ = false;
   SortedNodes<MostRoom> packed_;
   SortedNodes<MostMemory> spread_;  // Its shapes need only memory and one slot.
 };

@@ -14,22 +14,30 @@ inline void prefetch_places(const Ledger& ledger, NodeId node, JobId job) {
   prefetch(ledger.tasks[raw(node)]);
 }
 
-inline void prefetch_tasks(const Ledger& ledger, NodeId node) {
-  constexpr std::size_t kMostTasks = 32;
-  const NodeTasks& tasks = ledger.tasks[raw(node)];
-  prefetch_bytes(tasks.data(), std::min(tasks.size(), kMostTasks) * sizeof(Task));
-}
-
 inline void prefetch_job(const Ledger& ledger, JobSlot slot) {
   const JobAccount& job = ledger.jobs[slot];
-  prefetch_between(job, job.avoided_nodes);
+  // The first request lies within the account, and ends with what only rules need.
+  prefetch_bytes(&job, bytes_between(job, job.avoided_nodes) - (2 * sizeof(Tally<NodeId>)));
 }
 
-inline void prefetch_request_and_leaf(const Ledger& ledger, JobSlot slot) {
-  const JobAccount& job = ledger.jobs[slot];
-  prefetch_between(job.groups[0], job.groups[0].on_nodes);
-  const QueueAccount& leaf = ledger.queue(job.queue);
-  prefetch_between(leaf, leaf.guarantee);
+inline void prefetch_member(const Ledger& ledger, MemberSlot slot) {
+  prefetch_between(ledger.members[slot], ledger.members[slot].name);
+}
+
+inline void prefetch_queue(const Ledger& ledger, QueueId id) {
+  prefetch_between(ledger.queue(id), ledger.queue(id).limit);
+}
+
+inline void prefetch_owners(const Ledger& ledger, JobSlot slot) {
+  prefetch_member(ledger, ledger.jobs[slot].member);
+  prefetch_queue(ledger, ledger.jobs[slot].queue);
+}
+
+// The settings that the order reads.
+inline void prefetch_settings(const Ledger& ledger, QueueId id) {
+  const QueueSpec& spec = ledger.cluster.queues[raw(id)];
+  prefetch_between(spec.parent, spec.min);
+  prefetch_between(spec.rules, spec.rules.submit_acl);
 }
 
 }  // namespace heddle

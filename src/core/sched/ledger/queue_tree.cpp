@@ -18,7 +18,8 @@ void QueueTree::open_account(QueueId id) {
   const QueueSpec& spec = cluster.at(id);
   QueueAccount& account = queue(id);
   QueueAccount& parent = queue(spec.parent);
-  account.lineage = cluster.lineage(id);
+  const std::vector<QueueId> lineage = cluster.lineage(id);
+  account.lineage.assign(lineage.begin(), lineage.end());
   if (spec.is_vacant()) {
     vacancies_.insert(id);
   } else {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/large_vector.h"
 #include "core/sched/ledger/accounts.h"
 
 namespace heddle {
@@ -36,7 +37,7 @@ class QueueTree {
   void audit_tree() const;
 
   ClusterSpec cluster;
-  std::vector<QueueAccount> queues;
+  LargeVector<QueueAccount> queues;
   std::set<QueueId> guaranteed;  // Those with a `min`.
   bool any_queue_preempts = false;
   bool needs_capacities = false;  // They are worked out only then.

@@ -9,6 +9,7 @@
 #include "base/ids.h"
 #include "base/prefetch.h"
 #include "base/summary_tree.h"
+#include "base/work_list.h"
 #include "core/sched/ledger/room.h"
 
 namespace heddle {
@@ -36,22 +37,14 @@ struct MostMemory {
 template <class Most>
 class SortedNodes {
  public:
-  void resize(std::size_t nodes) {
-    handles_.resize(nodes, Tree::kNone);
-    is_stale_.resize(nodes);
-  }
-
-  void touch(NodeId id) {
-    if (is_stale_[raw(id)]) return;
-    is_stale_[raw(id)] = true;
-    stale_.push_back(id);
-  }
+  void resize(std::size_t nodes) { handles_.resize(nodes, Tree::kNone); }
+  void touch(NodeId id) { stale_.add(id); }
 
   // Call before find(). `free_of(id)` is null for a node that is to be left out.
-  void prepare_for(const Room& shape, const auto& free_of, const auto& key_of) {
+  void prepare_for(const Room& shape, const auto& free_of, const auto& key_of,
+                   const auto& prefetch_node) {
     lower_least_to(shape);
     const auto relist = [&](NodeId id) {
-      is_stale_[raw(id)] = false;
       auto& handle = handles_[raw(id)];
       tree_.erase(handle);
       const Room* const free = free_of(id);
@@ -59,7 +52,11 @@ class SortedNodes {
       handle = tree_.insert({.key = key_of(id), .id = id, .free = Most::of(*free)});
     };
     for_each_ahead(
-        stale_, relist, [&](NodeId id) { prefetch(handles_[raw(id)]); },
+        stale_.ids(), relist,
+        [&](NodeId id) {
+          prefetch(handles_[raw(id)]);
+          prefetch_node(id);
+        },
         [&](NodeId id) { tree_.prefetch_item(handles_[raw(id)]); });
     stale_.clear();
   }
@@ -109,8 +106,7 @@ class SortedNodes {
   // full cluster is nearly all.
   Room least_ = Room::each(kUnlimited);
   std::vector<typename Tree::Handle> handles_;
-  std::vector<bool> is_stale_;
-  std::vector<NodeId> stale_;
+  WorkList<NodeId> stale_;
 };
 
 }  // namespace heddle

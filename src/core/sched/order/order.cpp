@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/sched/ledger/prefetching.h"
+
 namespace heddle {
 namespace {
 
 // Stepping over a job is far cheaper than taking it out of line and putting it back, but must not
 // be repeated for every placement of a large round.
 constexpr int kMostTimesPassed = 16;
+
+// A sum of use is kept up by differences, so it may be out by this part of the cluster.
+constexpr double kRoundingOfUse = 1e-12;
 
 constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
 
@@ -44,7 +49,7 @@ Order::Entry Order::entry_of(const OrderKey& key, double weight, Summary waiting
   return entry;
 }
 
-void Order::Summary::add(const Summary& other) {
+[[gnu::always_inline]] inline void Order::Summary::add(const Summary& other) {
   shapes |= other.shapes;
   within_share |= other.within_share;
   shortest = std::min(shortest, other.shortest);
@@ -62,22 +67,40 @@ void Order::Summary::add(const Summary& other) {
   }
 }
 
+// Most starts and ends change nothing but a use.
+bool Order::Summary::exchange(const Summary& before, const Summary& after) {
+  const auto all_but_use = [](const Summary& one) {
+    return std::tie(one.shapes, one.within_share, one.shortest, one.oldest, one.tier, one.weight,
+                    one.heaviest_weight, one.heaviest);
+  };
+  if (all_but_use(before) != all_but_use(after)) return false;
+  if (after.tier != tier || after.weight == 0) return true;
+  // Of several that are heaviest, the first in line is the one that is named.
+  if (after.heaviest_weight == heaviest_weight &&
+      (after.heaviest == heaviest || after.use < before.use)) {
+    return false;
+  }
+  use += after.use - before.use;
+  return true;
+}
+
+Order::Order(const Ledger& ledger) {
+  queues_.reserve(ledger.queues.size());
+  for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) add(ledger, QueueId{id});
+}
+
 void Order::touch(JobSlot job) {
   if (job >= jobs_.size()) jobs_.resize(job + 1);
   jobs_[job].declined_in = 0;
-  if (!std::exchange(jobs_[job].is_stale, true)) stale_jobs_.push_back(job);
+  stale_jobs_.add(job);
 }
 
 void Order::touch_member(MemberSlot member) {
   if (member >= members_.size()) members_.resize(member + 1);
-  if (!std::exchange(members_[member].is_stale, true)) stale_members_.push_back(member);
+  stale_members_.add(member);
 }
 
-void Order::touch(QueueId queue) {
-  if (std::exchange(queues_[raw(queue)].is_stale, true)) return;
-  stale_queues_.push_back(queue);
-  std::ranges::push_heap(stale_queues_);
-}
+void Order::touch(QueueId queue) { stale_queues_[depths_[raw(queue)]].add(queue); }
 
 void Order::remove(const Ledger& ledger, JobSlot job) {
   const QueueId leaf = ledger.jobs[job].queue;
@@ -90,8 +113,15 @@ void Order::remove(const Ledger& ledger, JobSlot job) {
   touch(leaf);
 }
 
-void Order::add(QueueId queue) {
-  if (raw(queue) >= queues_.size()) queues_.resize(raw(queue) + 1);
+void Order::add(const Ledger& ledger, QueueId id) {
+  if (raw(id) >= queues_.size()) {
+    queues_.resize(raw(id) + 1);
+    depths_.resize(queues_.size());
+  }
+  queues_[raw(id)].lanes.resize(ledger.cluster.at(id).is_leaf ? 1 : kKinds);
+  const std::size_t levels = ledger.queue(id).lineage.size();
+  depths_[raw(id)] = static_cast<std::uint32_t>(levels - 1);
+  if (levels > stale_queues_.size()) stale_queues_.resize(levels);
 }
 
 void Order::remove(const Ledger& ledger, QueueId id) {
@@ -101,7 +131,7 @@ void Order::remove(const Ledger& ledger, QueueId id) {
     queues_[raw(parent)].lanes[lane].erase(queue.places[lane].plain);
     queues_[raw(parent)].lanes[lane].erase(queue.places[lane].guaranteed);
   }
-  queue = {.is_stale = queue.is_stale};
+  queue = {};
   barring_.erase(id);
   touch(parent);
 }
@@ -170,23 +200,55 @@ void Order::settle(Ledger& ledger) {
       touch_member(member);
     }
   }
-  for (const JobSlot job : stale_jobs_) {
-    jobs_[job].is_stale = false;
-    if (ledger.jobs[job].job) relist_job(ledger, job);
-  }
+  relist_stale(ledger);
+}
+
+// From the jobs up, since each change is one to the entry above too.
+void Order::relist_stale(const Ledger& ledger) {
+  for_each_ahead(
+      stale_jobs_.ids(),
+      [&](JobSlot slot) {
+        if (ledger.jobs[slot].job) relist_job(ledger, slot);
+      },
+      [&](JobSlot slot) {
+        prefetch_job(ledger, slot);
+        prefetch(jobs_[slot]);
+      },
+      [&](JobSlot slot) {
+        const JobAccount& job = ledger.jobs[slot];
+        if (!job.job || job.member >= members_.size()) return;
+        prefetch(job.job->id);
+        prefetch(job.job->spec.time_limit);
+        prefetch(members_[job.member]);
+        prefetch(queues_[raw(job.queue)].spent);
+        prefetch_settings(ledger, job.queue);
+      });
   stale_jobs_.clear();
-  for (const MemberSlot member : stale_members_) {
-    members_[member].is_stale = false;
-    if (ledger.members[member].jobs > 0) relist_member(ledger, member);
-  }
+  for_each_ahead(
+      stale_members_.ids(),
+      [&](MemberSlot slot) {
+        if (ledger.members[slot].jobs > 0) relist_member(ledger, slot);
+      },
+      [&](MemberSlot slot) { prefetch_member(ledger, slot); },
+      [&](MemberSlot slot) { prefetch(queues_[raw(ledger.members[slot].queue)]); },
+      [&](MemberSlot slot) {
+        const MemberAccount& member = ledger.members[slot];
+        if (member.jobs > 0) queues_[raw(member.queue)].lanes[0].prefetch_items();
+      });
   stale_members_.clear();
-  while (!stale_queues_.empty()) {
-    std::ranges::pop_heap(stale_queues_);
-    const QueueId id = stale_queues_.back();
-    stale_queues_.pop_back();
-    queues_[raw(id)].is_stale = false;
-    if (id != kRootQueue) relist_queue(ledger, id);
+  for (std::size_t depth = stale_queues_.size() - 1; depth > 0; --depth) {
+    for_each_ahead(
+        stale_queues_[depth].ids(), [&](QueueId id) { relist_queue(ledger, id); },
+        [&](QueueId id) { prefetch_standing(ledger, id); });
+    stale_queues_[depth].clear();
   }
+  stale_queues_[0].clear();
+}
+
+void Order::prefetch_standing(const Ledger& ledger, QueueId id) const {
+  prefetch(queues_[raw(id)]);
+  prefetch_queue(ledger, id);
+  prefetch_settings(ledger, id);
 }
 
 void Order::relist_job(const Ledger& ledger, JobSlot slot) {
@@ -194,11 +256,11 @@ void Order::relist_job(const Ledger& ledger, JobSlot slot) {
   JobPlace& place = jobs_[slot];
   touch_member(job.member);
   Line& line = members_[job.member].jobs;
-  line.erase(place.handle);
   ShapeSet shapes;
   for (const Request& request : job.groups) {
     if (request.shape_class) shapes.set(*request.shape_class);
   }
+  if (shapes.none() || place.declined_in == pass_) line.erase(place.handle);
   if (shapes.none()) {
     set_age(job.queue, place, std::nullopt);
     return;
@@ -214,12 +276,12 @@ void Order::relist_job(const Ledger& ledger, JobSlot slot) {
   if (place.declined_in == pass_) return;
 
   queues_[raw(job.queue)].spent &= ~shapes;
-  place.handle =
-      line.insert(entry_of(key, weight,
-                           {.shapes = shapes,
-                            .within_share = shapes,
-                            .shortest = job.job->spec.time_limit.value_or(Duration::max()),
-                            .oldest = key.oldest}));
+  line.replace(place.handle,
+               entry_of(key, weight,
+                        {.shapes = shapes,
+                         .within_share = shapes,
+                         .shortest = job.job->spec.time_limit.value_or(Duration::max()),
+                         .oldest = key.oldest}));
 }
 
 void Order::set_age(QueueId leaf, JobPlace& place, const std::optional<Age>& age) {
@@ -242,54 +304,74 @@ void Order::relist_member(const Ledger& ledger, MemberSlot slot) {
   const MemberAccount& account = ledger.members[slot];
   Member& member = members_[slot];
   Line& line = queues_[raw(account.queue)].lanes[0];
-  line.erase(member.handle);
   touch(account.queue);
-  if (member.jobs.empty()) return;
+  if (member.jobs.empty()) {
+    line.erase(member.handle);
+    return;
+  }
   Entry entry{.key = key_in_leaf(ledger, account, first_of(member.jobs)->key),
               .waiting = member.jobs.summary()};
   entry.waiting.shapes &= ~member.barred;
-  member.handle = line.insert(entry);
+  line.replace(member.handle, entry);
 }
 
 void Order::relist_queue(const Ledger& ledger, QueueId id) {
-  const QueueSpec& spec = ledger.cluster.at(id);
-  Queue& queue = queues_[raw(id)];
-  touch(spec.parent);
+  if (queues_[raw(id)].lanes.empty()) return;  // It has been removed since it was touched.
+  const QueueId parent = ledger.cluster.at(id).parent;
+  touch(parent);
   for (Kind lane = 0; lane < ledger.names.count(); ++lane) {
-    Line& line = queues_[raw(spec.parent)].lanes[lane];
-    line.erase(queue.places[lane].plain);
-    line.erase(queue.places[lane].guaranteed);
-    const Line& own = queue.lanes[spec.is_leaf ? 0 : lane];
-    if (!own.empty()) list_in_lane(ledger, id, lane, own.summary());
+    if (lane != kSlotKind) list_in_lane(ledger, id, lane, queues_[raw(parent)].lanes[lane]);
   }
 }
 
-void Order::list_in_lane(const Ledger& ledger, QueueId id, Kind lane, const Summary& waiting) {
+void Order::list_in_lane(const Ledger& ledger, QueueId id, Kind lane, Line& line) {
   Queue& queue = queues_[raw(id)];
-  const QueueSpec& spec = ledger.cluster.at(id);
-  Summary own = waiting;
-  own.shapes &= ~(queue.barred | queue.spent);
-  if (spec.is_leaf) own.shapes &= ledger.shapes.in_lane(lane);
-  if (own.shapes.none()) return;
-  own.within_share &= ~queue.past_share;
-  const QueueAccount& account = ledger.queue(id);
-  Line& line = queues_[raw(spec.parent)].lanes[lane];
-
-  if (const unsigned kinds = account.guarantee.kinds(); kinds != 0) {
-    const OrderKey key = guaranteed_key_of(ledger, id, lane);
-    // A parent with no `min` of its own passes on its children's, for as long as one is below it.
-    if (spec.min.empty() ? waiting.tier == kGuaranteedTier : key.level < 1) {
-      Summary within = own;
-      within.shapes &= ledger.shapes.needing(kinds);
-      // A task that is larger than what is left of it would otherwise win every turn.
-      if (account.balance.is_ahead()) within.shapes &= ~past_guarantee(ledger, account);
-      if (within.shapes.any())
-        queue.places[lane].guaranteed = line.insert(entry_of(key, 0, within));
-      if (within.shapes == own.shapes) return;
-    }
+  Places& places = queue.places[lane];
+  const bool is_leaf = queue.lanes.size() == 1;
+  const Line& below = queue.lanes[is_leaf ? 0 : lane];
+  ShapeSet shapes = below.empty() ? ShapeSet() : below.summary().shapes;
+  shapes &= ~(queue.barred | queue.spent);
+  if (is_leaf) shapes &= ledger.shapes.in_lane(lane);
+  if (shapes.none()) {
+    line.erase(places.guaranteed);
+    line.erase(places.plain);
+    return;
   }
-  const auto [key, weight] = key_of_queue(ledger, id, lane);
-  queue.places[lane].plain = line.insert(entry_of(key, weight, own));
+  Summary own = below.summary();
+  own.shapes = shapes;
+  own.within_share &= ~queue.past_share;
+
+  const std::optional<Entry> guaranteed = guaranteed_entry(ledger, id, lane, own);
+  if (guaranteed) {
+    line.replace(places.guaranteed, *guaranteed);
+  } else {
+    line.erase(places.guaranteed);
+  }
+  if (guaranteed && guaranteed->waiting.shapes == shapes) {
+    line.erase(places.plain);
+  } else {
+    const auto [key, weight] = key_of_queue(ledger, id, lane);
+    line.replace(places.plain, entry_of(key, weight, own));
+  }
+}
+
+// For those of the waiting shapes that the queue's guarantee puts first, if there are any.
+std::optional<Order::Entry> Order::guaranteed_entry(const Ledger& ledger, QueueId id, Kind lane,
+                                                    const Summary& waiting) {
+  const QueueAccount& account = ledger.queue(id);
+  const unsigned kinds = account.guarantee.kinds();
+  if (kinds == 0) return std::nullopt;
+  const OrderKey key = guaranteed_key_of(ledger, id, lane);
+  // A parent with no `min` of its own passes on its children's, for as long as one is below it.
+  const bool is_below =
+      ledger.cluster.at(id).min.empty() ? waiting.tier == kGuaranteedTier : key.level < 1;
+  if (!is_below) return std::nullopt;
+  Summary within = waiting;
+  within.shapes &= ledger.shapes.needing(kinds);
+  // A task that is larger than what is left of it would otherwise win every turn.
+  if (account.balance.is_ahead()) within.shapes &= ~past_guarantee(ledger, account);
+  if (within.shapes.none()) return std::nullopt;
+  return entry_of(key, 0, within);
 }
 
 const Order::Entry* Order::first_of(const Line& line) {
@@ -401,7 +483,7 @@ const Order::Entry* Order::find_lagging(const Search& search, QueueId id,
   const auto owed = [&](const Entry& entry) {
     return (all.use / all.weight - entry.key.level) * entry.waiting.weight;
   };
-  if (owed(heaviest) <= std::max(owed(first), 0.0)) return nullptr;
+  if (owed(heaviest) <= std::max(owed(first), 0.0) + kRoundingOfUse) return nullptr;
 
   // A sibling that is far ahead raises the average. So it may not pass where a task would put
   // `first`.
@@ -432,6 +514,7 @@ bool Order::search_parent(Search& search, QueueId id, const ShapeSet& allowed,
   const auto descend = [&](const Entry& entry) {
     const QueueId child{entry.key.who};
     const QueueSpec& spec = search.ledger.cluster.at(child);
+    if (depths_[raw(child)] + 1 == stale_queues_.size()) prefetch_standing(search.ledger, child);
     const ShapeSet its = allowed & entry.waiting.shapes;
     if (!is_worth_a_look(entry.waiting) ||
         !(spec.is_leaf ? search_leaf(search, child, its)
@@ -497,12 +580,18 @@ std::optional<OrderKey> Order::search_members(Search& search, QueueId id, const 
   };
   bool is_first = true;
   bool is_lagging = false;
+  queues_[raw(id)].lanes[0].prefetch_items();
   const auto is_worth_a_look = [&](const Summary& part) {
     return may_have(search, id, allowed, part);
   };
   queues_[raw(id)].lanes[0].walk(is_worth_a_look, [&](const Entry& user) {
     if (best && *best < user.key) return true;
+    if (!is_worth_a_look(user.waiting)) return false;
+    prefetch_job(ledger, user.key.who);
+    prefetch(jobs_[user.key.who]);
+    prefetch_member(ledger, ledger.jobs[user.key.who].member);
     const Member& member = members_[ledger.jobs[user.key.who].member];
+    prefetch(member);
     member.jobs.walk(
         [&](const Summary& part) { return may_have(search, id, allowed & ~member.barred, part); },
         [&](const Entry& job) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -8,7 +9,9 @@
 #include <tuple>
 #include <vector>
 
+#include "base/large_vector.h"
 #include "base/summary_tree.h"
+#include "base/work_list.h"
 #include "core/sched/ledger/ledger.h"
 #include "core/sched/order/order_key.h"
 
@@ -53,7 +56,7 @@ class Order {
   // Takes the request's turn, or returns false to let the search go on.
   using Judge = std::function<bool(Turn&)>;
 
-  explicit Order(const Ledger& ledger) : queues_(ledger.queues.size()) {}
+  explicit Order(const Ledger& ledger);
 
   // Its figures have changed.
   void touch(JobSlot job);
@@ -61,7 +64,7 @@ class Order {
   void touch(QueueId queue);
   // Call before the job leaves the ledger.
   void remove(const Ledger& ledger, JobSlot job);
-  void add(QueueId queue);
+  void add(const Ledger& ledger, QueueId id);
   // Call before the queue, which has no job, leaves the ledger.
   void remove(const Ledger& ledger, QueueId id);
 
@@ -115,6 +118,7 @@ class Order {
     std::uint32_t heaviest = 0;
 
     void add(const Summary& other);
+    bool exchange(const Summary& before, const Summary& after);
   };
 
   // A job among its user's, a user in a leaf, or a queue in one of its parent's lanes.
@@ -123,7 +127,7 @@ class Order {
     Summary waiting;
 
     bool operator<(const Entry& other) const { return key < other.key; }
-    [[nodiscard]] Summary summary() const { return waiting; }
+    [[nodiscard]] const Summary& summary() const { return waiting; }
   };
 
   using Line = SummaryTree<Entry>;
@@ -136,25 +140,22 @@ class Order {
   };
 
   struct Queue {
-    std::array<Line, kKinds> lanes;  // A leaf uses only the first.
     std::array<Places, kKinds> places;
     ShapeSet barred;
     ShapeSet past_share;
-    bool is_stale = false;
     ShapeSet spent;  // In this leaf, these can have no turn in this pass.
+    boost::container::small_vector<Line, 1> lanes;  // A leaf has only one.
     std::set<Age> by_age;
   };
 
   struct Member {
-    Line jobs;
     Line::Handle handle = Line::kNone;
-    bool is_stale = false;
     ShapeSet barred;
+    Line jobs;
   };
 
   struct JobPlace {
     Line::Handle handle = Line::kNone;
-    bool is_stale = false;
     std::uint64_t declined_in = 0;  // The pass.
     int times_passed = 0;
     std::optional<Age> age;
@@ -172,11 +173,15 @@ class Order {
 
   static const Entry* first_of(const Line& line);
   static Entry entry_of(const OrderKey& key, double weight, Summary waiting);
+  void relist_stale(const Ledger& ledger);
+  void prefetch_standing(const Ledger& ledger, QueueId id) const;
   void relist_job(const Ledger& ledger, JobSlot slot);
   void set_age(QueueId leaf, JobPlace& place, const std::optional<Age>& age);
   void relist_member(const Ledger& ledger, MemberSlot slot);
   void relist_queue(const Ledger& ledger, QueueId id);
-  void list_in_lane(const Ledger& ledger, QueueId id, Kind lane, const Summary& waiting);
+  void list_in_lane(const Ledger& ledger, QueueId id, Kind lane, Line& line);
+  [[nodiscard]] static std::optional<Entry> guaranteed_entry(const Ledger& ledger, QueueId id,
+                                                             Kind lane, const Summary& waiting);
   [[nodiscard]] bool may_have(const Search& search, QueueId id, const ShapeSet& allowed,
                               const Summary& part) const;
   bool search_parent(Search& search, QueueId id, const ShapeSet& allowed, bool only_guaranteed);
@@ -186,13 +191,14 @@ class Order {
   [[nodiscard]] const Entry* find_lagging(const Search& search, QueueId id,
                                           const Entry& first) const;
 
-  std::vector<Queue> queues_;
-  std::vector<Member> members_;
-  std::vector<JobPlace> jobs_;
-  std::vector<JobSlot> stale_jobs_;
-  std::vector<MemberSlot> stale_members_;
-  std::vector<QueueId> stale_queues_;  // A heap, so that children come before their parents.
-  std::set<QueueId> barring_;          // Those with a class that is barred, or past their share.
+  LargeVector<Queue> queues_;
+  LargeVector<Member> members_;
+  LargeVector<JobPlace> jobs_;
+  std::vector<std::uint32_t> depths_;  // By queue. The root's is 0.
+  WorkList<JobSlot> stale_jobs_;
+  WorkList<MemberSlot> stale_members_;
+  std::vector<WorkList<QueueId>> stale_queues_;  // By depth.
+  std::set<QueueId> barring_;  // Those with a class that is barred, or past their share.
   std::set<QueueId> waiting_leaves_;
   std::vector<JobSlot> jobs_aside_;
   std::vector<MemberSlot> barred_members_;

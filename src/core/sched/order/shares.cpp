@@ -22,7 +22,7 @@ class Admissible {
 
   Room admit(const JobAccount& job, const Room& wanted) {
     if (wanted == Room{}) return {};
-    const std::vector<QueueId>& lineage = ledger_.queue(job.queue).lineage;
+    const Lineage& lineage = ledger_.queue(job.queue).lineage;
     double part = 1;
     for (const QueueId queue : lineage) part = std::min(part, part_allowed(job, queue, wanted));
     Room pending = part < 1 ? part_of(wanted, part) : wanted;

@@ -36,7 +36,7 @@ void Claims::withdraw(Ledger& ledger, const Claim& claim) {
 
 void Claims::begin_pass(Ledger& ledger) {
   for (const Hold& hold : holds_) {
-    by_node_[raw(hold.node)].clear();
+    by_node_.erase(hold.node);
     withdraw(ledger, hold);
   }
   holds_before_.swap(holds_);
@@ -61,14 +61,13 @@ void Claims::end_round(Ledger& ledger) {
 }
 
 void Claims::add(Ledger& ledger, const Hold& hold, Time now) {
-  if (raw(hold.node) >= by_node_.size()) by_node_.resize(raw(hold.node) + 1);
   for (const std::size_t at : holds_on(hold.node)) {
     const Time begins = holds_[at].start.value_or(now);
     if (!hold.is_firm && hold.start.value_or(now) <= begins && begins < hold.end) {
       holds_[at].spare -= hold.room;
     }
   }
-  by_node_[raw(hold.node)].push_back(holds_.size());
+  by_node_[hold.node].push_back(holds_.size());
   holds_.push_back(hold);
   if (hold.annexed_until) return;
   if (!hold.start && !hold.is_firm) lapses_.note_stall(ledger, hold.job, now);
@@ -213,8 +212,9 @@ const LimitClaim* Claims::find_on_limit(const Ledger& ledger, const JobAccount& 
 }
 
 std::span<const std::size_t> Claims::holds_on(NodeId node) const {
-  if (raw(node) >= by_node_.size()) return {};
-  return by_node_[raw(node)];
+  const std::vector<std::size_t>* const holds = by_node_.find(node);
+  if (holds == nullptr) return {};
+  return *holds;
 }
 
 bool Claims::may_annex(NodeId node, Time now) const {

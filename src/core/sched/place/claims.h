@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/id_table.h"
 #include "core/sched/ledger/limits.h"
 #include "core/sched/place/lapses.h"
 
@@ -41,9 +42,7 @@ class Claims {
   // Lifts the claims that have gained nothing for too long, and returns their jobs.
   std::vector<JobSlot> lift_lapsed(Ledger& ledger, bool has_changed, Time now);
 
-  [[nodiscard]] bool is_held(NodeId node) const {
-    return raw(node) < by_node_.size() && !by_node_[raw(node)].empty();
-  }
+  [[nodiscard]] bool is_held(NodeId node) const { return by_node_.find(node) != nullptr; }
   // Whether the last pass held it for another job, which may not have had its turn yet in this one.
   [[nodiscard]] bool was_held(NodeId node, JobId but) const;
   // The earliest hold that the task would delay if it started on the node.
@@ -72,7 +71,7 @@ class Claims {
   void withdraw(Ledger& ledger, const Claim& claim);
 
   std::vector<Hold> holds_;
-  std::vector<std::vector<std::size_t>> by_node_;
+  IdTable<NodeId, std::vector<std::size_t>> by_node_;  // Few nodes have any.
   std::vector<Hold> reservations_;
   std::vector<Hold> holds_before_;  // Without the firm ones.
   std::vector<QueueId> claimed_in_pass_;

@@ -49,7 +49,7 @@ Room guaranteed_use(const QueueAccount& queue) {
 
 bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
   if (ledger.guaranteed.empty() || ledger.guaranteed.size() > kMostGuaranteesCounted) return true;
-  const std::vector<QueueId>& lineage = ledger.queue(job.queue).lineage;
+  const Lineage& lineage = ledger.queue(job.queue).lineage;
   std::vector<Room> beneath(lineage.size());  // Each of its ancestors, and beside its own branch.
   for (const QueueId id : ledger.guaranteed) {
     const QueueAccount& other = ledger.queue(id);
@@ -250,7 +250,8 @@ Hold Timeline::plan(Hold wanted, Time from) const {
   const auto is_idle = [&](const Task& task) {
     return takes_idle && ledger_.request_of(task).is_idle;
   };
-  for (const Task& task : takes_idle ? std::span(tasks) : std::span<const Task>()) {
+  for (const Task& task :
+       std::ranges::subrange(takes_idle ? tasks.begin() : tasks.end(), tasks.end())) {
     if (is_idle(task)) free += ledger_.request_of(task).need.shape;
   }
   auto next = tasks.begin();

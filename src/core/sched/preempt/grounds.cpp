@@ -131,8 +131,8 @@ std::optional<Ground> Grounds::within_leaf(JobSlot victim, const Room& room) con
 
 // The two are compared at the children of their lowest common ancestor.
 std::optional<Ground> Grounds::across_queues(QueueId leaf, const Room& room) const {
-  const std::vector<QueueId>& mine = ledger_.queue(taker_.queue).lineage;
-  const std::vector<QueueId>& theirs = ledger_.queue(leaf).lineage;
+  const Lineage& mine = ledger_.queue(taker_.queue).lineage;
+  const Lineage& theirs = ledger_.queue(leaf).lineage;
   const auto [my_side, their_side] =
       std::ranges::mismatch(mine.rbegin(), mine.rend(), theirs.rbegin(), theirs.rend());
   const Level& level = levels_[static_cast<std::size_t>(mine.rend() - my_side - 1)];

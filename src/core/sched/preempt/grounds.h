@@ -39,9 +39,7 @@ class Grounds {
 
   // Enough to rule out whole subtrees. A level is a position in the taker's lineage.
   [[nodiscard]] bool takes_only_idle() const { return shares_ == nullptr; }
-  [[nodiscard]] const std::vector<QueueId>& lineage() const {
-    return ledger_.queue(taker_.queue).lineage;
-  }
+  [[nodiscard]] const Lineage& lineage() const { return ledger_.queue(taker_.queue).lineage; }
   [[nodiscard]] bool is_owed_at(std::size_t level) const {
     return levels_[level].within_guarantee || levels_[level].below_share;
   }

@@ -225,7 +225,7 @@ class Planner::Round {
   }
 
   [[nodiscard]] bool is_guaranteed(JobSlot slot, Footing footing) const {
-    const std::vector<Request>& groups = ledger_.jobs[slot].groups;
+    const auto& groups = ledger_.jobs[slot].groups;
     for (std::uint32_t group = 0; group < groups.size(); ++group) {
       if (groups[group].shape_class &&
           Grounds(ledger_, footing, slot, group).is_within_a_guarantee()) {

@@ -23,7 +23,7 @@ bool VictimIndex::any_job(const Grounds& grounds, QueueId top, const Visit& visi
     return true;
   }
   if (grounds.takes_only_idle()) return false;
-  const std::vector<QueueId>& lineage = grounds.lineage();
+  const Lineage& lineage = grounds.lineage();
   if (any_beneath(lineage[0], visit)) return true;
   for (std::size_t level = 0; lineage[level] != top; ++level) {
     if (!grounds.is_owed_at(level)) continue;
