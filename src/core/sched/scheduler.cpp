@@ -14,8 +14,8 @@ namespace {
 // A round searches again only if its starts have undone what the last search found.
 constexpr int kMostSearches = 4;
 
-// A job's place in the order goes by its part of the cluster as of its last start or end. All are
-// put in order again once that may be out by one part in this many.
+// A job's place in the order goes by its part of the cluster as of its last start or end. Those
+// that run are put in order again once that may be out by one part in this many.
 constexpr std::int64_t kDriftOfOneIn = 256;
 
 bool has_drifted(const Room& then, const Room& now) {
@@ -219,10 +219,10 @@ void Scheduler::take_in_nodes() {
   nodes_changed_ = quotas_changed_ = false;
   resolve_quotas(ledger);
   empty_cluster_.take_in_nodes(ledger, changed_nodes_.ids());
-  if (ledger.nodes.take_other_sorts() || ledger.names.count() != ordered_kinds_ ||
-      has_drifted(ordered_total_, ledger.nodes.total())) {
-    ordered_total_ = ledger.nodes.total();
-    ordered_kinds_ = ledger.names.count();
+  const bool has_new_kind =
+      std::exchange(known_kinds_, ledger.names.count()) != ledger.names.count();
+  if (has_drifted(ordered_total_, ledger.nodes.total())) reorder_running();
+  if (ledger.nodes.take_other_sorts() || has_new_kind) {
     for (const auto& [id, slot] : ledger.slots) reshape(slot);
   } else {
     for (const JobSlot slot : ledger.counting_nodes) {
@@ -238,6 +238,19 @@ void Scheduler::take_in_nodes() {
     ledger.stir(QueueId{id});
   }
   state_.note_change();
+}
+
+// A job that runs nothing has no part of the cluster, whatever its size.
+void Scheduler::reorder_running() {
+  const Ledger& ledger = state_.ledger;
+  ordered_total_ = ledger.nodes.total();
+  if (std::ssize(ledger.slots) <= ledger.queue(kRootQueue).used[kSlotKind]) {
+    for (const auto& [id, slot] : ledger.slots) state_.order.touch(slot);
+    return;
+  }
+  for (const NodeTasks& tasks : ledger.tasks) {
+    for (const Task& task : tasks) state_.order.touch(task.job);
+  }
 }
 
 void Scheduler::reshape(JobSlot slot) {

@@ -86,6 +86,7 @@ class Scheduler {
  private:
   void note_new_sibling(QueueId id);
   void take_in_nodes();
+  void reorder_running();
   void reshape(JobSlot slot);
   [[nodiscard]] bool may_fit_otherwise(const JobAccount& gang) const;
   void take_in_quotas();
@@ -95,9 +96,8 @@ class Scheduler {
   EmptyCluster empty_cluster_;
   bool nodes_changed_ = true;
   WorkList<NodeId> changed_nodes_;
-  // The cluster's size and resources when every job was last put in order.
-  Room ordered_total_;
-  Kind ordered_kinds_ = 0;
+  Room ordered_total_;  // The cluster's size at the last reorder_running().
+  Kind known_kinds_ = 0;
   bool quotas_changed_ = false;
 };
 
