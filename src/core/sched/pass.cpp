@@ -183,15 +183,16 @@ void Pass::claim_for_senior(Seniority::Seat& seat) {
     return;
   }
   const LimitClaim* const own = Claims::find_on_limit(ledger_, job);
-  if (own == nullptr) return;  // A hold counts toward every limit.
-  const LimitId blocking = own->on;
+  const std::optional<LimitId> blocking = own == nullptr ? std::nullopt : std::optional(own->on);
   for (const LimitId& limit : seat.limits) {
-    // The jobs or masters that it waits for must have room to end in.
-    if (limit != blocking && (is_on_room(blocking.limit) || !is_on_room(limit.limit))) {
+    // A hold counts toward the other limits. And the jobs or masters that it waits for must have
+    // room to end in.
+    if (blocking ? limit != blocking && (is_on_room(blocking->limit) || !is_on_room(limit.limit))
+                 : limit.limit == Limit::kUserShare) {
       Timeline(ledger_, state_.claims, turn.job, turn.group, now_).keep(limit);
     }
   }
-  if (std::ranges::count(seat.limits, blocking) == 0) seat.limits.push_back(blocking);
+  if (blocking && std::ranges::count(seat.limits, *blocking) == 0) seat.limits.push_back(*blocking);
 }
 
 void Pass::take_turns(Reach reach) {

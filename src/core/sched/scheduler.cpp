@@ -296,7 +296,7 @@ Rulings Scheduler::decide(Time now) {
   const UsageMemory::Moved moved = state_.usage.begin_round(ledger, now);
   for (const QueueId queue : moved.queues) state_.order.touch(queue);
   for (const MemberSlot member : moved.members) state_.order.touch_member(member);
-  for (const JobSlot slot : state_.claims.lift_lapsed(ledger, state_.has_changed, now)) {
+  for (const JobSlot slot : state_.claims.lift_lapsed(ledger, state_.has_new_work, now)) {
     state_.reopen(ledger.jobs[slot].queue);
   }
   const Surroundings around{
@@ -315,7 +315,7 @@ Rulings Scheduler::decide(Time now) {
   state_.claims.end_round(ledger);
   state_.usage.end_round(ledger);
   preemption.settle(ledger, now, rulings.notices, rulings.spared);
-  state_.has_changed = false;
+  state_.has_changed = state_.has_new_work = false;
   return rulings;
 }
 

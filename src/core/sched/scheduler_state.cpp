@@ -8,6 +8,7 @@ void SchedulerState::note_job(JobSlot slot) {
   ledger.list_requests(ledger.jobs[slot]);
   ledger.stir(ledger.jobs[slot].queue);
   order.touch(slot);
+  has_new_work = true;
   note_change();
 }
 

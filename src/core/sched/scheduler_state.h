@@ -48,6 +48,7 @@ struct SchedulerState {
   Preemption preemption;
   Planner planner;
   mutable std::optional<Shares> shares;  // Worked out when a report asks for them.
+  bool has_new_work = false;             // Some job has other tasks than at the last round.
   bool has_changed = true;               // Since the last round.
 };
 

@@ -110,7 +110,7 @@ bool Progress::has_own_excuse(std::size_t job) const {
   const Job& spec = model.jobs[job];
   if (spec.cpu == Cpu::kIdle || model.share_by_weight(spec.queue) == 0) return true;
   if (!state.waits(job)) return false;
-  if (is_outranked(job) || !is_runnable(state, job)) return true;
+  if (is_outranked(job) || !is_runnable(state, job) || is_share_used_for_ever(job)) return true;
   const std::vector<Task> immovable = immovable_tasks(job);
   for (std::size_t group = 0; !immovable.empty() && group < spec.groups.size(); ++group) {
     if (state.waits(job, group) && !surely_fits(state, job, group, immovable)) return true;
@@ -126,6 +126,33 @@ bool Progress::is_outranked(std::size_t job) const {
            state.jobs[other].priority > state.jobs[job].priority &&
            model.jobs[other].cpu != Cpu::kIdle;
   });
+}
+
+// Whether tasks that never end hold all the share of a queue that the job is in. Guarantees and
+// demand weights can make a share smaller than the weights do, but not below an eighth of that.
+bool Progress::is_share_used_for_ever(std::size_t job) const {
+  Amount total{};
+  for (const Node& node : model.nodes) add(total, node.capacity);
+  const bool goes_by_weight = std::ranges::none_of(model.queues, [](const Queue& queue) {
+    return queue.min.is_set() || queue.other_keys.contains("demand_weight");
+  });
+  for (std::size_t queue = state.jobs[job].queue; queue != kRoot;
+       queue = model.queues[queue].parent) {
+    Amount held{};
+    for (const Task& task : state.tasks) {
+      if (state.group_of(task).duration == kNever &&
+          model.is_within(state.jobs[task.job].queue, queue)) {
+        add(held, task.need);
+      }
+    }
+    const std::int64_t share = model.share_by_weight(queue) / (goes_by_weight ? 1 : 8);
+    if (std::ranges::any_of(kResources, [&](std::size_t resource) {
+          return held[resource] > 0 && held[resource] * kWhole >= share * total[resource];
+        })) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // The log does not say which of a queue's tasks are the guaranteed ones, so on each node it may be

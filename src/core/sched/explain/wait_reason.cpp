@@ -184,6 +184,12 @@ std::string sentence(const OverLimit& reason, const Namer& name) {
   const std::string facts = compose("{}, and it needs {} more", state_limit(reason),
                                     figure(reason.resource, reason.needed));
   const std::string held = reason.held_for ? " of what is held for " + name(*reason.held_for) : "";
+  if (reason.key == LimitKey::kMinUserShare && reason.others_waiting == 0 && reason.held_for) {
+    return compose(
+        "{} keeps its turn, and needs all of the part that {} has by {}; it goes on once that job "
+        "has started",
+        name(*reason.held_for), holder(reason.queue, reason.user), key);
+  }
   if (reason.key == LimitKey::kMinUserShare) {
     return compose(
         "{}{}; it starts when {} there {} caught up or stopped waiting, or its own tasks end",

@@ -216,6 +216,23 @@ std::set<std::string> find_waiting(const Ledger& ledger, QueueId leaf, Kind kind
   return users;
 }
 
+// A min_user_share moves with what the others wait for, so it may stop a senior just when its room
+// is free. Its user's other jobs therefore wait until it has started.
+std::optional<Breach> find_users_senior(const Ledger& ledger, const Candidate& candidate) {
+  if (!candidate.heeds_claims || candidate.passes_claims) return std::nullopt;
+  const JobAccount& job = candidate.job;
+  for (const LimitClaim& claim : ledger.queue(job.queue).claims) {
+    if (claim.on.limit == Limit::kUserShare && claim.owner != job.job->id &&
+        claim.on.name == job.job->owner.name) {
+      return Breach{.limit = Limit::kUserShare,
+                    .queue = job.queue,
+                    .kind = kMemoryKind,
+                    .held_for = claim.owner};
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Breach> check_label(QueueId queue, const LabelAccount& account, const Room& taken,
                                   const Room& room) {
   auto breach = check_room(Limit::kLabelMax, queue, account.limit, taken, room);
@@ -440,9 +457,10 @@ std::optional<Breach> find_user_breach(const Ledger& ledger, const Candidate& ca
     return find_factor_breach(ledger, job, job.queue, candidate.need, held.used);
   });
   if (breach || !candidate.heeds_user_share) return breach;
-  return check_as(Limit::kUserShare, [&](const UserAccount& held) {
+  const auto of_share = check_as(Limit::kUserShare, [&](const UserAccount& held) {
     return find_user_share_breach(ledger, job, candidate.need, held.used);
   });
+  return of_share ? of_share : find_users_senior(ledger, candidate);
 }
 
 std::optional<Breach> find_label_breach(const Ledger& ledger, const Candidate& candidate,

@@ -155,8 +155,8 @@ void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
   }
 }
 
-std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_changed, Time now) {
-  if (has_changed) lapses_.note_change(now);
+std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_new_work, Time now) {
+  if (has_new_work) lapses_.note_change(now);
   std::vector<JobSlot> lapsed;
   while (const std::optional<JobSlot> slot = lapses_.first_due(now)) {
     const JobAccount& job = ledger.jobs[*slot];

@@ -40,7 +40,7 @@ class Claims {
   // Call before the job leaves the ledger.
   void remove_job(Ledger& ledger, JobSlot slot) { lapses_.end_stall(ledger, slot); }
   // Lifts the claims that have gained nothing for too long, and returns their jobs.
-  std::vector<JobSlot> lift_lapsed(Ledger& ledger, bool has_changed, Time now);
+  std::vector<JobSlot> lift_lapsed(Ledger& ledger, bool has_new_work, Time now);
 
   [[nodiscard]] bool is_held(NodeId node) const { return by_node_.find(node) != nullptr; }
   // Whether the last pass held it for another job, which may not have had its turn yet in this one.

@@ -21,7 +21,8 @@ class Lapses {
   // For how long the job's claims may now gain nothing.
   static Duration patience_of(const Ledger& ledger, const JobAccount& job);
 
-  // A lift ends only once something has changed, or two jobs would take turns at lapsing for ever.
+  // A lift ends only once a task has come or gone, or two jobs would take turns at lapsing for
+  // ever.
   void note_change(Time now) { changed_at_ = now; }
   // The job has a claim with no known start.
   void note_stall(Ledger& ledger, JobSlot slot, Time now);
