@@ -43,6 +43,14 @@ std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Room&
   return std::min({lack + more, leaf.pending[kind], of_others}) / shape[kind];
 }
 
+// Whether the leaf is in a queue below its guarantee, which the other leaf is not in.
+bool is_guaranteed_beside(const Ledger& ledger, QueueId leaf, QueueId other) {
+  return std::ranges::any_of(ledger.queue(leaf).lineage, [&](QueueId id) {
+    return !ledger.is_within(other, id) && ledger.guaranteed.contains(id) &&
+           guaranteed_key_of(ledger, id, kMemoryKind).level < 1;
+  });
+}
+
 // A start must not take a place, or cores of a node, that the job's own claims count on.
 bool could_crowd_itself(const JobAccount& job, std::uint32_t group) {
   const GroupSpec& wanted = job.job->spec.groups[group];
@@ -64,7 +72,7 @@ bool Pass::run() {
     take_turns();
     state_.order.end_pass(ledger_);
   }
-  return pass_again_;
+  return pass_again_ || state_.claims.take_new_wait_for_master(ledger_);
 }
 
 // Starts the tasks whose victims are gone, and holds the room for the others.
@@ -139,14 +147,20 @@ void Pass::serve_seniors() {
       searched.push_back(top);
       take_turns({.top = top, .only_guaranteed = true});
     }
-    serve_senior_of(leaf);
+    while (has_unserved_senior(leaf)) serve_senior_before(leaf);
   }
 }
 
-bool Pass::serve_senior_of(QueueId leaf) {
+bool Pass::has_unserved_senior(QueueId leaf) const {
+  return std::ranges::any_of(state_.seniority.seats(), [&](const Seniority::Seat& seat) {
+    return !seat.is_served && ledger_.jobs[seat.job].queue == leaf;
+  });
+}
+
+bool Pass::serve_senior_before(QueueId leaf) {
   std::vector<Seniority::Seat>& seats = state_.seniority.seats();
   const auto seat = std::ranges::find_if(seats, [&](const Seniority::Seat& each) {
-    return !each.is_served && ledger_.jobs[each.job].queue == leaf;
+    return !each.is_served && !is_guaranteed_beside(ledger_, leaf, ledger_.jobs[each.job].queue);
   });
   if (seat == seats.end()) return false;
   seat->is_served = true;
@@ -203,7 +217,7 @@ void Pass::take_turns(Reach reach) {
     return takes_turn;
   };
   while (const auto turn = state_.order.next(ledger_, ruled_out_, judge_now, reach)) {
-    if (reach.only_guaranteed && serve_senior_of(ledger_.jobs[turn->job].queue)) continue;
+    if (reach.only_guaranteed && serve_senior_before(ledger_.jobs[turn->job].queue)) continue;
     if (!turn->node) {
       if (!claim(*turn)) without_claim_.emplace(turn->job, turn->group);
     } else if (!annex(*turn)) {
@@ -292,7 +306,8 @@ bool Pass::claim_limit(const Turn& turn, const Breach& breach) {
                              (breach.limit == Limit::kMax || breach.limit == Limit::kUserMax ||
                               breach.limit == Limit::kLabelMax);
   if (can_never_fit || job.groups[turn.group].is_idle ||
-      state_.claims.lapses().is_lifted(limit_of(breach, job), job)) {
+      state_.claims.lapses().is_lifted(limit_of(breach, job), job,
+                                       job.need_at_once(turn.group).shape)) {
     return false;
   }
   // The order does not offer a job again while a limit on its whole queue bars it.
@@ -469,6 +484,7 @@ void Pass::place(JobSlot slot, std::span<const Spot> spots) {
     // It may end another task's wait for company or for a node, or make its own claim needless.
     const GroupSpec& wanted = job.job->spec.groups[group];
     pass_again_ = pass_again_ || state_.preemption.count_claimed(id.job, group) > 0 ||
+                  state_.preemption.count_called_off(id.job, group) > 0 ||
                   (request.has_rules && !(wanted.tags.empty() && wanted.avoid.empty()));
   }
   ledger_.note_task_size(job, spots[0].group);

@@ -45,9 +45,10 @@ class Pass {
   void serve_takers();
   bool overtake(const PreemptClaim& claim);
   void serve_seniors();
-  // The senior of that leaf, if it has not had its turn in this pass. Returns whether there was
-  // one.
-  bool serve_senior_of(QueueId leaf);
+  [[nodiscard]] bool has_unserved_senior(QueueId leaf) const;
+  // The oldest that has not had its turn in this pass, and that no guarantee lets the leaf pass.
+  // Returns whether there was one.
+  bool serve_senior_before(QueueId leaf);
   void claim_for_senior(Seniority::Seat& seat);
   void take_turns(Reach reach = {});
   bool judge(Turn& turn);

@@ -12,6 +12,7 @@ namespace {
 // holds for good once that time exceeds a step, and the lapses before that add up to under 4 steps.
 // The rest is for older claims, for draining the node, and for the task's own run.
 constexpr Millis kStepsForATurn = 12;
+constexpr Millis kLongestMaxHold = 10 * kMinute;
 
 // The longest that a task can keep its room from a job that is owed it.
 Millis longest_step(const Model& model, std::size_t job) {
@@ -49,7 +50,13 @@ Millis progress_bound(const Model& model, std::size_t job) {
   // After a turn with the whole cluster, its queue may have to wait until its share has caught up.
   const Millis turn = kStepsForATurn * step + (share == 0 ? 0 : 2 * step * kWhole / share) +
                       (age_step == kNever ? 0 : kTopPriority * age_step);
-  Millis bound = 0;
+  // Another watched job may be stuck behind a task that never ends, and claim room until it lapses.
+  const bool may_be_stuck = std::ranges::any_of(model.jobs, [](const Job& other) {
+    return std::ranges::count(other.groups, kNever, &Group::duration) > 0;
+  });
+  Millis bound = may_be_stuck
+                     ? kLongestMaxHold * std::ranges::count(model.jobs, Role::kWatched, &Job::role)
+                     : 0;
   for (const Job& other : model.jobs) {
     if (other.role == Role::kWatched) {
       bound += turn * (other.is_gang ? 1 : other.tasks());
@@ -131,6 +138,17 @@ bool Progress::is_outranked(std::size_t job) const {
 // Whether tasks that never end hold all the share of a queue that the job is in. Guarantees and
 // demand weights can make a share smaller than the weights do, but not below an eighth of that.
 bool Progress::is_share_used_for_ever(std::size_t job) const {
+  // Its user's limit yields only to their first task in the leaf.
+  const Rules& rules = state.rules_of(job);
+  const auto is_users_for_ever = [&](const Task& task) {
+    return state.group_of(task).duration == kNever &&
+           model.jobs[task.job].user == model.jobs[job].user &&
+           state.jobs[task.job].queue == state.jobs[job].queue;
+  };
+  if (rules.user_limit_factor + rules.min_user_percent > 0 &&
+      std::ranges::any_of(state.tasks, is_users_for_ever)) {
+    return true;
+  }
   Amount total{};
   for (const Node& node : model.nodes) add(total, node.capacity);
   const bool goes_by_weight = std::ranges::none_of(model.queues, [](const Queue& queue) {

@@ -144,7 +144,8 @@ std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Claims& claims,
       count_objection(ledger, check, job, spot, obstacle->rule, reason.objections);
       continue;
     }
-    reason.hold_lifted = reason.hold_lifted || claims.lapses().is_lifted(spot.node, job);
+    reason.hold_lifted = reason.hold_lifted ||
+                         claims.lapses().is_lifted(spot.node, job, job.groups[group].need.shape);
     if (obstacle->what == Obstacle::Of::kRoom) {
       count_lack(ledger, ledger.nodes[spot.node].free, obstacle->lacking, reason);
       continue;

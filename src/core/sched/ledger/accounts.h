@@ -238,6 +238,7 @@ struct QueueAccount {
   Room capacity;  // Its guarantee, or else its weight's part of the parent's capacity.
 
   Room used_with_named;  // By tasks that have a named resource.
+  Room used_by_idle;
   Room masters;
   std::map<std::string, UserAccount> users;  // Kept only where users have a limit.
   // By user, the jobs with tasks that may be placed. Kept only in a leaf with a min_user_share.

@@ -80,6 +80,7 @@ struct Hold : Claim {
 struct LimitClaim : Claim {
   LimitId on;
   Kind lacking = 0;
+  Room left;   // Of the limit, as far as it is known.
   Room freed;  // By time limits, before its start.
   // It stands until something changes beneath the queue. The others are made again in each pass.
   bool lasts = false;

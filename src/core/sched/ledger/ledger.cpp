@@ -284,6 +284,7 @@ void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t
     account.named_millicores += request.named_millicores * count;
     if (request.need.is_master) account.masters += room;
     if (has_named) account.used_with_named += room;
+    if (request.is_idle) account.used_by_idle += room;
     if (!account.limits_users) continue;
     UserAccount& user = account.users[job.job->owner.name];
     user.used += room;

@@ -34,6 +34,11 @@ class QueueTree {
   [[nodiscard]] bool is_within(QueueId id, QueueId top) const {
     return std::ranges::count(queue(id).lineage, top) > 0;
   }
+  // Whether no queue from it up has a weight of 0.
+  [[nodiscard]] bool has_weight(QueueId id) const {
+    return std::ranges::all_of(queue(id).lineage,
+                               [&](QueueId above) { return cluster.at(above).weight > 0; });
+  }
   void audit_tree() const;
 
   ClusterSpec cluster;

@@ -543,10 +543,10 @@ bool Order::search_parent(Search& search, QueueId id, const ShapeSet& allowed,
 bool Order::search_leaf(Search& search, QueueId id, const ShapeSet& allowed) {
   Queue& queue = queues_[raw(id)];
   if (!search.ledger.cluster.at(id).rules.backfill) {
-    const OrderKey& first = first_of(queue.lanes[0])->key;
-    if (!search_job(search, first.who, allowed)) return false;
-    path_.push_back(first);
-    return true;
+    std::optional<OrderKey> found = first_of(queue.lanes[0])->key;
+    if (!search_job(search, found->who, allowed)) found = search_started_idle(search, id, allowed);
+    if (found) path_.push_back(*found);
+    return found.has_value();
   }
   if (const std::optional<OrderKey> found = search_members(search, id, allowed)) {
     path_.push_back(*found);
@@ -559,6 +559,23 @@ bool Order::search_leaf(Search& search, QueueId id, const ShapeSet& allowed) {
     touch(id);
   }
   return false;
+}
+
+std::optional<OrderKey> Order::search_started_idle(Search& search, QueueId id,
+                                                   const ShapeSet& allowed) {
+  const QueueAccount& leaf = search.ledger.queue(id);
+  std::optional<OrderKey> found;
+  if (!leaf.limits_jobs && leaf.masters[kSlotKind] == 0) return found;
+  const auto ask = [&](const Entry& job) {
+    if (job.key.tier == kStartedIdleTier && search_job(search, job.key.who, allowed))
+      found = job.key;
+    return found || job.key.tier > kStartedIdleTier;
+  };
+  queues_[raw(id)].lanes[0].walk(kEnterAll, [&](const Entry& user) {
+    members_[search.ledger.jobs[user.key.who].member].jobs.walk(kEnterAll, ask);
+    return found.has_value();
+  });
+  return found;
 }
 
 // A user's entry has the key of their first job, so no later user can beat a job that is before it.

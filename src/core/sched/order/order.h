@@ -187,6 +187,7 @@ class Order {
   bool search_parent(Search& search, QueueId id, const ShapeSet& allowed, bool only_guaranteed);
   bool search_leaf(Search& search, QueueId id, const ShapeSet& allowed);
   std::optional<OrderKey> search_members(Search& search, QueueId id, const ShapeSet& allowed);
+  std::optional<OrderKey> search_started_idle(Search& search, QueueId id, const ShapeSet& allowed);
   bool search_job(Search& search, JobSlot slot, const ShapeSet& allowed);
   [[nodiscard]] const Entry* find_lagging(const Search& search, QueueId id,
                                           const Entry& first) const;

@@ -37,8 +37,9 @@ WeighedKey key_of_job(const Ledger& ledger, JobSlot slot) {
     found.key.tier = -kUnlimited;
   }
   // And the idle class must not keep the others waiting.
-  if (!rules.backfill && job.groups[0].is_idle && found.key.tier != -kUnlimited) {
-    found.key.tier += 4 * kMaxPriority;
+  if (!rules.backfill && job.groups[0].is_idle) {
+    found.key.tier =
+        found.key.tier == -kUnlimited ? kStartedIdleTier : found.key.tier + (2 * kStartedIdleTier);
   }
   return found;
 }

@@ -10,6 +10,9 @@ namespace heddle {
 
 constexpr std::int64_t kGuaranteedTier = -1;  // Among queues.
 
+// In a leaf without backfilling, of an idle job that has a place or a master which others wait for.
+constexpr std::int64_t kStartedIdleTier = 2 * kMaxPriority;
+
 // Where a job or a queue stands among its siblings. The lowest goes first.
 struct OrderKey {
   std::int64_t tier = 0;

@@ -49,11 +49,13 @@ void Claims::begin_pass(Ledger& ledger) {
       return !claim.lasts;
     });
   }
+  claimed_before_.swap(claimed_in_pass_);
   claimed_in_pass_.clear();
 }
 
 void Claims::end_round(Ledger& ledger) {
   freed_.clear();
+  has_told_of_master_ = false;
   for (const JobSlot slot : withdrawn_) {
     if (!ledger.jobs[slot].stall.is_claiming) lapses_.end_stall(ledger, slot);
   }
@@ -63,7 +65,8 @@ void Claims::end_round(Ledger& ledger) {
 void Claims::add(Ledger& ledger, const Hold& hold, Time now) {
   for (const std::size_t at : holds_on(hold.node)) {
     const Time begins = holds_[at].start.value_or(now);
-    if (!hold.is_firm && hold.start.value_or(now) <= begins && begins < hold.end) {
+    if (!hold.is_firm && hold.start.value_or(now) <= begins && begins < hold.end &&
+        ledger.nodes[hold.node].could_take(holds_[at].room + hold.room)) {
       holds_[at].spare -= hold.room;
     }
   }
@@ -161,11 +164,13 @@ std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_new_work, Time
   while (const std::optional<JobSlot> slot = lapses_.first_due(now)) {
     const JobAccount& job = ledger.jobs[*slot];
     for (const Hold& hold : holds_) {
-      if (hold.owner == job.job->id && !hold.is_firm) lapses_.lift(ledger, hold.node, job, now);
+      if (hold.owner == job.job->id && !hold.is_firm) {
+        lapses_.lift(ledger, hold.node, job, ledger.nodes[hold.node].free, now);
+      }
     }
     for (const QueueId queue : ledger.queue(job.queue).lineage) {
       for (const LimitClaim& claim : ledger.queue(queue).claims) {
-        if (claim.owner == job.job->id) lapses_.lift(ledger, claim.on, job, now);
+        if (claim.owner == job.job->id) lapses_.lift(ledger, claim.on, job, claim.left, now);
       }
     }
     lapses_.count_lapse(ledger, *slot, now);
@@ -196,10 +201,23 @@ const Hold* Claims::find_delayed(const Ledger& ledger, NodeId node, const Passer
 
 bool Claims::waits_for_master(const Ledger& ledger, const JobAccount& job) const {
   if (!job.groups[0].need.passes_holds) return false;
-  const auto is_claimed = [&](QueueId queue) { return !ledger.queue(queue).claims.empty(); };
+  const auto is_claimed = [&](QueueId queue) {
+    return !ledger.queue(queue).claims.empty() || std::ranges::count(claimed_before_, queue) > 0;
+  };
   const auto is_wanted = [&](NodeId node) { return is_held(node) || was_held(node, job.job->id); };
   return std::ranges::any_of(job.members.values(), is_wanted) ||
          std::ranges::any_of(ledger.queue(job.queue).lineage, is_claimed);
+}
+
+bool Claims::take_new_wait_for_master(const Ledger& ledger) {
+  if (has_told_of_master_ || ledger.lone_masters.empty()) return false;
+  const auto is_new = [&](const Hold& hold) {
+    return ledger.sites[raw(hold.node)].masters[kSlotKind] > 0 && !hold.is_firm &&
+           std::ranges::count(holds_before_, hold.node, &Hold::node) == 0;
+  };
+  has_told_of_master_ =
+      std::ranges::any_of(holds_, is_new) || claimed_in_pass_ != claimed_before_ || lasting_ > 0;
+  return has_told_of_master_;
 }
 
 const LimitClaim* Claims::find_on_limit(const Ledger& ledger, const JobAccount& job) {

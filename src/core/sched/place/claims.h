@@ -50,6 +50,9 @@ class Claims {
                                          const Passer& passer) const;
   // Whether a claim may be waiting for the end of this job's master, which waits for a worker.
   [[nodiscard]] bool waits_for_master(const Ledger& ledger, const JobAccount& job) const;
+  // Whether this pass has made a claim that a master's workers may pass, and the last had not. It
+  // is true only once in a round.
+  bool take_new_wait_for_master(const Ledger& ledger);
   [[nodiscard]] static const LimitClaim* find_on_limit(const Ledger& ledger, const JobAccount& job);
 
   [[nodiscard]] const std::vector<Hold>& holds() const { return holds_; }
@@ -75,6 +78,8 @@ class Claims {
   std::vector<Hold> reservations_;
   std::vector<Hold> holds_before_;  // Without the firm ones.
   std::vector<QueueId> claimed_in_pass_;
+  std::vector<QueueId> claimed_before_;
+  bool has_told_of_master_ = false;
   std::size_t lasting_ = 0;
   std::vector<JobSlot> withdrawn_;  // In this round.
   Lapses lapses_;

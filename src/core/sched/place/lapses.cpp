@@ -25,9 +25,13 @@ void Lapses::end_stall(Ledger& ledger, JobSlot slot) {
   if (due != kNoEnd) stalls_.erase({due, slot});
 }
 
-void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job, Time now) {
-  lifts_[claimed] = {
-      .stalled_since = job.stall.since, .from = now, .until = now + patience_of(ledger, job)};
+void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
+                  const Room& gained, Time now) {
+  lifts_[claimed] = {.stalled_since = job.stall.since,
+                     .from = now,
+                     .until = now + patience_of(ledger, job),
+                     .owner = job.job->id,
+                     .gained = gained};
 }
 
 void Lapses::count_lapse(Ledger& ledger, JobSlot slot, Time now) {
@@ -47,12 +51,14 @@ const Lapses::Lift* Lapses::find_lift(const Claimed& claimed, const JobAccount& 
                                                                                    : nullptr;
 }
 
-bool Lapses::is_lifted(const Claimed& claimed, const JobAccount& job) const {
+bool Lapses::is_lifted(const Claimed& claimed, const JobAccount& job, const Room& need) const {
   const Lift* const lift = find_lift(claimed, job);
-  // One that has lapsed more often has longer to wait, and goes on with that.
-  const bool waits_on = lift != nullptr && job.stall.lapses > 0 && job.stall.lapses_at != kNoEnd &&
-                        job.stall.since < lift->from;
-  return lift != nullptr && changed_at_ < lift->until && !waits_on;
+  if (lift == nullptr || lift->until <= changed_at_) return false;
+  if (lift->owner == job.job->id) return true;
+  // One that has lapsed before has longer to wait, and goes on with that.
+  const bool waits_on =
+      job.stall.lapses > 0 && job.stall.lapses_at != kNoEnd && job.stall.since < lift->from;
+  return !waits_on && !need.fits_in(lift->gained);
 }
 
 Time Lapses::last_lapse(NodeId node, const JobAccount& job) const {

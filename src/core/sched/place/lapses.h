@@ -36,11 +36,14 @@ class Lapses {
     return due_at() && *due_at() <= now ? std::optional(stalls_.begin()->second) : std::nullopt;
   }
   // For a job that is due: first for each thing that it claims, and then once for the job.
-  void lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job, Time now);
+  void lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job, const Room& gained,
+            Time now);
   void count_lapse(Ledger& ledger, JobSlot slot, Time now);
 
-  // A lift also holds for the jobs that had waited as long, which would gain no more.
-  [[nodiscard]] bool is_lifted(const Claimed& claimed, const JobAccount& job) const;
+  // A lift also holds for the jobs that had waited as long, unless the room that had added up would
+  // have been enough for them.
+  [[nodiscard]] bool is_lifted(const Claimed& claimed, const JobAccount& job,
+                               const Room& need) const;
   // Time::min() if it has never been lifted there.
   [[nodiscard]] Time last_lapse(NodeId node, const JobAccount& job) const;
 
@@ -49,6 +52,8 @@ class Lapses {
     Time stalled_since;
     Time from;
     Time until;
+    JobId owner{};
+    Room gained;
   };
 
   [[nodiscard]] const Lift* find_lift(const Claimed& claimed, const JobAccount& job) const;

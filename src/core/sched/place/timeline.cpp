@@ -33,13 +33,13 @@ double shortfall(const Hold& hold) {
 
 // A guarantee is met once the queue has all of it in one resource.
 Room guaranteed_use(const QueueAccount& queue) {
+  Room used = queue.used - queue.used_by_idle;
   double part = 1;
   for (Kind kind = 0; kind < kKinds; ++kind) {
-    if (queue.guarantee[kind] == 0 || queue.used[kind] == 0) continue;
-    part = std::min(
-        part, static_cast<double>(queue.guarantee[kind]) / static_cast<double>(queue.used[kind]));
+    if (queue.guarantee[kind] == 0 || used[kind] == 0) continue;
+    part = std::min(part,
+                    static_cast<double>(queue.guarantee[kind]) / static_cast<double>(used[kind]));
   }
-  Room used = queue.used;
   for (std::int64_t& amount : used.of) amount = whole_units(part * static_cast<double>(amount));
   used.lower_to(queue.guarantee);
   return used;
@@ -126,6 +126,8 @@ LimitClaim Timeline::plan_limit(const Breach& breach) const {
   LimitClaim claim{Claim(wanted_), limit_of(breach, job_)};
   claim.room = job_.need_at_once(wanted_.group).shape;
   claim.lacking = breach.needed > 0 ? breach.kind : kSlotKind;
+  claim.left = Room::each(kUnlimited);
+  claim.left[claim.lacking] = breach.lack > 0 ? breach.needed - breach.lack : 0;
   for (const auto& [when, ending] : ledger_.queue(breach.queue).endings) {
     if (breach.lack <= 0 || (claim.start && when.first > *claim.start)) break;
     const JobAccount& job = ledger_.jobs[ending.job];
@@ -280,7 +282,14 @@ Hold Timeline::plan(Hold wanted, Time from) const {
   }
   wanted.start.reset();
   wanted.end = kNoEnd;
-  wanted.spare = ledger_.nodes[wanted.node].free - held_at(wanted.node, now_) - wanted.room;
+  // Where it can only follow the other holds, it needs the same room again, and not more.
+  Room all = held_at(wanted.node, now_);
+  if (ledger_.nodes[wanted.node].could_take(all + wanted.room)) {
+    all += wanted.room;
+  } else {
+    all.raise_to(wanted.room);
+  }
+  wanted.spare = ledger_.nodes[wanted.node].free - all;
   return wanted;
 }
 
@@ -288,7 +297,7 @@ std::optional<Hold> Timeline::offer(Hold wanted, NodeId node) const {
   wanted.node = node;
   if (!could_hold(wanted)) return std::nullopt;
   wanted = plan(wanted, from_);
-  if (!wanted.start && claims_.lapses().is_lifted(node, job_)) return std::nullopt;
+  if (!wanted.start && claims_.lapses().is_lifted(node, job_, wanted.room)) return std::nullopt;
   return wanted;
 }
 
@@ -426,7 +435,7 @@ std::vector<Hold> Timeline::align(const HoldsByNode& parts) const {
     start = tries < kMostAlignments ? latest : kNoEnd;
   }
   const auto is_lifted = [&](const Hold& hold) {
-    return claims_.lapses().is_lifted(hold.node, job_);
+    return claims_.lapses().is_lifted(hold.node, job_, hold.room);
   };
   return start == kNoEnd && std::ranges::any_of(holds, is_lifted) ? std::vector<Hold>{} : holds;
 }

@@ -82,8 +82,11 @@ std::optional<Right> Grounds::against(JobSlot victim, std::uint32_t group) const
   return is_first_loss ? std::optional(Right{.ground = *ground}) : std::nullopt;
 }
 
-bool Grounds::is_within_a_guarantee() const {
-  return std::ranges::any_of(levels_, &Level::within_guarantee);
+bool Grounds::is_guaranteed_beside(QueueId leaf) const {
+  for (std::size_t at = 0; at < levels_.size() && !ledger_.is_within(leaf, lineage()[at]); ++at) {
+    if (levels_[at].within_guarantee) return true;
+  }
+  return false;
 }
 
 bool Grounds::may_take_beneath(std::size_t level, QueueId sibling) const {

@@ -34,7 +34,8 @@ class Grounds {
 
   // For taking the last running task of the group, with all that would go with it.
   [[nodiscard]] std::optional<Right> against(JobSlot victim, std::uint32_t group) const;
-  [[nodiscard]] bool is_within_a_guarantee() const;
+  // Whether it stays within the guarantee of a queue that the other leaf is not in.
+  [[nodiscard]] bool is_guaranteed_beside(QueueId leaf) const;
   [[nodiscard]] std::span<const JobSlot> deadlocked() const { return footing_.deadlocked; }
 
   // Enough to rule out whole subtrees. A level is a position in the taker's lineage.

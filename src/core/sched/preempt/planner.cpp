@@ -172,7 +172,7 @@ class Planner::Round {
     VictimSearch search(ledger_, trial_, index_, around_.shared_cores, footing, slot, around_.now);
     const std::size_t before = trial_.mark();
     const std::size_t first = preemption_.claims().size();
-    fence_seniors_room(slot, footing);
+    fence_seniors_room(search, slot, footing);
     search_for(search, slot, footing);
     effort_ += search.effort();
     // Room that it only may get must not make it look like a victim to the next.
@@ -197,13 +197,17 @@ class Planner::Round {
     return owner.is_senior && claim.job != slot && footing.deadlocked.empty() &&
            !around_.claims.waits_for_master(ledger_, job) &&
            (owner.queue != job.queue || owner.priority >= job.priority) &&
-           claim.meets(job.end_of_task_started(around_.now)) && !is_guaranteed(slot, footing);
+           claim.meets(job.end_of_task_started(around_.now)) &&
+           !is_guaranteed(slot, footing, owner.queue);
   }
 
   // A taker may have what its victims free on a senior's node, but not what has added up there.
-  void fence_seniors_room(JobSlot slot, Footing footing) {
+  void fence_seniors_room(VictimSearch& search, JobSlot slot, Footing footing) {
     for (const Hold* const hold : seniors_holds_) {
-      if (binds(*hold, slot, footing)) trial_.fence(hold->node, hold->room);
+      if (!binds(*hold, slot, footing)) continue;
+      trial_.fence(hold->node, hold->room);
+      // Tasks that keep replacing each other would never let the node empty.
+      if (ledger_.jobs[hold->job].overruns.contains(hold->node)) search.keep_shares_off(hold->node);
     }
   }
 
@@ -224,11 +228,11 @@ class Planner::Round {
            });
   }
 
-  [[nodiscard]] bool is_guaranteed(JobSlot slot, Footing footing) const {
+  [[nodiscard]] bool is_guaranteed(JobSlot slot, Footing footing, QueueId beside) const {
     const auto& groups = ledger_.jobs[slot].groups;
     for (std::uint32_t group = 0; group < groups.size(); ++group) {
       if (groups[group].shape_class &&
-          Grounds(ledger_, footing, slot, group).is_within_a_guarantee()) {
+          Grounds(ledger_, footing, slot, group).is_guaranteed_beside(beside)) {
         return true;
       }
     }
@@ -241,8 +245,9 @@ class Planner::Round {
     const JobAccount& job = ledger_.jobs[slot];
     const bool is_owed = preemption_.is_owed(job.job->id);
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-      std::int64_t count =
-          job.groups[group].waiting - preemption_.count_claimed(job.job->id, group);
+      std::int64_t count = job.groups[group].waiting -
+                           preemption_.count_claimed(job.job->id, group) -
+                           preemption_.count_called_off(job.job->id, group);
       if (!job.groups[group].shape_class || count <= 0 ||
           !(is_owed || (search.has_any_ground(group) && !is_behind_senior(slot, group, footing)))) {
         continue;

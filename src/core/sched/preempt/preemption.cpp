@@ -294,6 +294,14 @@ void Preemption::shield_called_off(const Ledger& ledger, TrialState& trial) cons
   }
 }
 
+std::int64_t Preemption::count_called_off(JobId taker, std::uint32_t group) const {
+  std::int64_t count = 0;
+  for (const PreemptClaim& claim : called_off_) {
+    if (claim.taker == taker) count += std::ranges::count(claim.spots, group, &Spot::group);
+  }
+  return count;
+}
+
 bool Preemption::is_owed(JobId taker) const {
   return std::ranges::any_of(leaving_,
                              [&](const auto& task) { return task.second.taker == taker; }) &&
@@ -347,9 +355,15 @@ void Preemption::hold_room(Ledger& ledger, Claims& claims, Time now) {
     }
     hold(ledger, claim, claims, now);
   }
+  Tally<GroupId> kept;
   std::erase_if(called_off_, [&](const PreemptClaim& claim) {
-    return claim.graces_end < now ||
-           !still_waits(ledger, claim, count_claimed(claim.taker, claim.spots[0].group));
+    const GroupId group{.job = claim.taker, .position = claim.spots[0].group};
+    if (claim.graces_end < now ||
+        !still_waits(ledger, claim, claimed_.of(group) + kept.of(group))) {
+      return true;
+    }
+    kept.add(group, 1);
+    return false;
   });
   for (const PreemptClaim& claim : called_off_) hold(ledger, claim, claims, now);
 }

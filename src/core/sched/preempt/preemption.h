@@ -66,6 +66,7 @@ class Preemption {
   [[nodiscard]] std::int64_t count_claimed(JobId taker, std::uint32_t group) const {
     return claimed_.of({.job = taker, .position = group});
   }
+  [[nodiscard]] std::int64_t count_called_off(JobId taker, std::uint32_t group) const;
   [[nodiscard]] const std::vector<PreemptClaim>& claims() const { return claims_; }
   [[nodiscard]] std::optional<Time> due_at() const;
 

@@ -108,7 +108,7 @@ Ranks::Ranks(const Ledger& ledger)
     add_runs(slot);
     const JobAccount& job = ledger.jobs[slot];
     std::optional<JobSlot>& first = sheltered_[raw(job.queue)];
-    if (job.setback && job.used[kSlotKind] > 0 && shares_.queues[raw(job.queue)] != Parts{} &&
+    if (job.setback && job.used[kSlotKind] > 0 && ledger.has_weight(job.queue) &&
         (!first || job.setback < ledger.jobs[*first].setback)) {
       first = slot;
     }

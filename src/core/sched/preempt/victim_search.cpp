@@ -186,7 +186,7 @@ std::vector<VictimSearch::Unit> VictimSearch::units_by_loss(std::span<const Node
   for (const NodeId node : nodes) {
     effort_ += std::ssize(ledger_.tasks[raw(node)]);
     for (Task& task : ledger_.tasks[raw(node)]) {
-      if (ledger_.is_within(ledger_.jobs[task.job].queue, beneath) && ground_against(task)) {
+      if (ledger_.is_within(ledger_.jobs[task.job].queue, beneath) && may_take(node, task)) {
         units.push_back({.node = node, .task = &task, .loss = loss_of(task)});
       }
     }
@@ -252,6 +252,11 @@ std::optional<Right> VictimSearch::ground_against(const Task& task) const {
     return std::nullopt;
   }
   return grounds_->against(task.job, task.group);
+}
+
+bool VictimSearch::may_take(NodeId node, const Task& task) const {
+  const std::optional<Right> right = ground_against(task);
+  return right && (right->ground != Ground::kShare || !kept_from_shares_.contains(node));
 }
 
 void VictimSearch::end(const Unit& unit, std::vector<Victim>* victims) {
@@ -345,7 +350,7 @@ std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
   Room at_most = node.free;
   for (Task& task : ledger_.tasks[raw(spot.node)]) {
     ++effort_;
-    if (!ground_against(task)) continue;
+    if (!may_take(spot.node, task)) continue;
     at_most += ledger_.request_of(task).need.shape;
     const double help = help_from(spot, task);
     if (help == 0) continue;

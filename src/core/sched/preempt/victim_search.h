@@ -43,6 +43,9 @@ class VictimSearch {
   // Leaves the trial as it was if the whole gang cannot start.
   std::optional<PreemptClaim> for_gang(std::span<const NodeId> nodes);
 
+  // It takes no task there on the ground of a share.
+  void keep_shares_off(NodeId node) { kept_from_shares_.insert(node); }
+
   // Whether it has a ground against any task at all.
   bool has_any_ground(std::uint32_t group);
   // In order of id: at least the nodes where it has a ground, and enough of those where it has
@@ -95,6 +98,7 @@ class VictimSearch {
   [[nodiscard]] double own_loss(const Task& task) const;
   double loss_of(const Task& task);
   [[nodiscard]] std::optional<Right> ground_against(const Task& task) const;
+  [[nodiscard]] bool may_take(NodeId node, const Task& task) const;
   void end(const Unit& unit, std::vector<Victim>* victims);
 
   [[nodiscard]] double help_from(const Spot& spot, const Task& task) const;
@@ -111,6 +115,7 @@ class VictimSearch {
   JobSlot taker_;
   Time now_;
   std::optional<Grounds> grounds_;
+  std::set<NodeId> kept_from_shares_;
   std::map<JobSlot, double> whole_losses_;
   std::map<QueueId, std::vector<Unit>> under_limits_;  // By loss, for each queue at a limit.
   std::int64_t pooled_ = 1;  // How many waiting tasks may share the loss of one victim.
