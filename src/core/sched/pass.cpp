@@ -177,6 +177,8 @@ bool Pass::serve_senior_before(QueueId leaf) {
   }
   if (!breach && !find_node(turn)) return true;
   if (turn.node) {
+    state_.order.settle(ledger_);
+    state_.seniority.note_turn(ledger_, state_.order, turn, now_);
     start(turn);
   } else if (!is_taking(job, turn.group)) {
     claim_for_senior(*seat);
@@ -306,7 +308,7 @@ bool Pass::claim_limit(const Turn& turn, const Breach& breach) {
                              (breach.limit == Limit::kMax || breach.limit == Limit::kUserMax ||
                               breach.limit == Limit::kLabelMax);
   if (can_never_fit || job.groups[turn.group].is_idle ||
-      state_.claims.lapses().is_lifted(limit_of(breach, job), job,
+      state_.claims.lapses().is_lifted(ledger_, limit_of(breach, job), job,
                                        job.need_at_once(turn.group).shape)) {
     return false;
   }
@@ -322,7 +324,8 @@ bool Pass::claim_limit(const Turn& turn, const Breach& breach) {
 bool Pass::hold(const Turn& turn, Time from) {
   const JobAccount& job = ledger_.jobs[turn.job];
   Timeline timeline(ledger_, state_.claims, turn.job, turn.group, now_);
-  if (!timeline.hold(from)) return false;
+  const std::int64_t owed = count_owed(ledger_, job, job.need_at_once(turn.group).shape);
+  if (!timeline.hold(from, owed > 0 && !job.is_senior)) return false;
   const Room& shape = job.groups[turn.group].need.shape;
   Holder& holder =
       holders_.emplace_back(Holder{.turn = turn, .leaf = job.queue, .kinds = shape.kinds()});
@@ -330,8 +333,7 @@ bool Pass::hold(const Turn& turn, Time from) {
   const NodeIndex::Node& node = ledger_.nodes[state_.claims.holds().back().node];
   state_.seniority.note_claim(ledger_, state_.order, turn, node.capacity - node.free, now_);
   if (job.gang_size > 0) return true;
-  holder.more =
-      std::clamp<std::int64_t>(count_owed(ledger_, job, shape) - 1, 0, kMostAnnexed - annexed_);
+  holder.more = std::clamp<std::int64_t>(owed - 1, 0, kMostAnnexed - annexed_);
   const std::int64_t kept = timeline.annex_again(holder.more);
   holder.more -= kept;
   annexed_ += kept;

@@ -168,9 +168,11 @@ void Scheduler::release(NodeId node, AttemptId id) {
   Ledger& ledger = state_.ledger;
   const Task task = ledger.remove_task(node, id);
   const JobAccount& job = ledger.jobs[task.job];
-  state_.claims.note_end(ledger, node, task);
+  state_.claims.note_end(node, ledger.request_of(task).need.shape);
   state_.seniority.note_end(id);
-  if (job.gang_size > 0) state_.reviews.add(task.job);
+  // Its rules may let a task wait again now, which then ages.
+  if (job.gang_size > 0 || (job.pending == Room{} && job.waiting_since))
+    state_.reviews.add(task.job);
   state_.preemption.note_end(ledger, task);
   state_.planner.note_end();
   state_.note_tags(task);
@@ -299,12 +301,15 @@ Rulings Scheduler::decide(Time now) {
   for (const JobSlot slot : state_.claims.lift_lapsed(ledger, state_.has_new_work, now)) {
     state_.reopen(ledger.jobs[slot].queue);
   }
-  const Surroundings around{
-      .shared_cores = state_.shared_cores, .claims = state_.claims, .now = now};
+  const Surroundings around{.shared_cores = state_.shared_cores,
+                            .order = state_.order,
+                            .claims = state_.claims,
+                            .now = now};
   state_.planner.call_off_groundless(ledger, preemption, now);
   // Room that was freed for someone must not go to others before they have claimed it again.
   if (preemption.has_unexplained_notices()) {
     preemption.review(ledger);
+    state_.order.settle(ledger);
     state_.planner.plan(ledger, preemption, around);
   }
   Rulings rulings;

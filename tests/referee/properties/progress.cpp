@@ -12,6 +12,8 @@ namespace {
 // holds for good once that time exceeds a step, and the lapses before that add up to under 4 steps.
 // The rest is for older claims, for draining the node, and for the task's own run.
 constexpr Millis kStepsForATurn = 12;
+// A queue that is ahead of its due rests between two of them.
+constexpr Millis kStepsForAnEarlierTask = 3;
 constexpr Millis kLongestMaxHold = 10 * kMinute;
 
 // The longest that a task can keep its room from a job that is owed it.
@@ -40,6 +42,21 @@ bool is_below_guarantee(const Amount& used, const Amount& need, const Amount& gu
   return is_named;
 }
 
+// In a resource that its `min` does not name, a queue passes on the guarantees beneath it.
+Amount guarantee_of(const State& state, std::size_t queue) {
+  Amount guarantee = state.most[queue].min;
+  for (const std::size_t resource : kResources) {
+    if (guarantee[resource] != kUnlimited) continue;
+    std::int64_t beneath = 0;
+    for (std::size_t other = queue + 1; other < state.queues.size(); ++other) {
+      const std::int64_t its = state.most[other].min[resource];
+      if (state.model.is_within(other, queue) && its != kUnlimited) beneath += its;
+    }
+    if (beneath > 0) guarantee[resource] = beneath;
+  }
+  return guarantee;
+}
+
 }  // namespace
 
 Millis progress_bound(const Model& model, std::size_t job) {
@@ -61,7 +78,7 @@ Millis progress_bound(const Model& model, std::size_t job) {
     if (other.role == Role::kWatched) {
       bound += turn * (other.is_gang ? 1 : other.tasks());
     } else if (other.role == Role::kStream && other.at <= own.at) {
-      bound += other.tasks() * other.groups[0].duration;
+      bound += kStepsForAnEarlierTask * other.tasks() * other.groups[0].duration;
     }
   }
   return bound;
@@ -83,7 +100,12 @@ void Progress::before(const Entry& entry) {
 void Progress::after_instant(Millis next) {
   std::erase_if(clocks_, [&](const auto& each) { return !has_work_left(each.first); });
   for (auto& [job, clock] : clocks_) {
-    if (clock.spent > clock.bound || has_excuse(job)) continue;
+    if (clock.spent > clock.bound) continue;
+    // What has an excuse to pass it takes the room that had added up.
+    if (has_excuse(job)) {
+      clock.spent = 0;
+      continue;
+    }
     clock.spent += std::min(next, log.end) - state.now;
     if (clock.spent <= clock.bound) continue;
     verdict.add(kProgress, state.now,
@@ -138,14 +160,15 @@ bool Progress::is_outranked(std::size_t job) const {
 // Whether tasks that never end hold all the share of a queue that the job is in. Guarantees and
 // demand weights can make a share smaller than the weights do, but not below an eighth of that.
 bool Progress::is_share_used_for_ever(std::size_t job) const {
-  // Its user's limit yields only to their first task in the leaf.
+  // A `fair` leaf serves the users who have less first, and a limit on users yields only to their
+  // first task.
   const Rules& rules = state.rules_of(job);
   const auto is_users_for_ever = [&](const Task& task) {
     return state.group_of(task).duration == kNever &&
            model.jobs[task.job].user == model.jobs[job].user &&
            state.jobs[task.job].queue == state.jobs[job].queue;
   };
-  if (rules.user_limit_factor + rules.min_user_percent > 0 &&
+  if ((rules.policy == "fair" || rules.user_limit_factor + rules.min_user_percent > 0) &&
       std::ranges::any_of(state.tasks, is_users_for_ever)) {
     return true;
   }
@@ -187,7 +210,8 @@ std::vector<Task> Progress::immovable_tasks(std::size_t job) const {
          !model.is_within(state.jobs[job].queue, queue); queue = state.queues[queue].parent) {
       if (!state.queues[queue].min.is_set() || model.jobs[task.job].cpu == Cpu::kIdle) continue;
       Amount& before = used[{queue, task.node}];
-      is_immovable = is_immovable || is_below_guarantee(before, task.need, state.most[queue].min);
+      is_immovable =
+          is_immovable || is_below_guarantee(before, task.need, guarantee_of(state, queue));
       add(before, task.need);
     }
     if (is_immovable) found.push_back(task);

@@ -144,8 +144,9 @@ std::optional<NoRoom> survey_nodes(const Ledger& ledger, const Claims& claims,
       count_objection(ledger, check, job, spot, obstacle->rule, reason.objections);
       continue;
     }
-    reason.hold_lifted = reason.hold_lifted ||
-                         claims.lapses().is_lifted(spot.node, job, job.groups[group].need.shape);
+    reason.hold_lifted =
+        reason.hold_lifted ||
+        claims.lapses().is_lifted(ledger, spot.node, job, job.groups[group].need.shape);
     if (obstacle->what == Obstacle::Of::kRoom) {
       count_lack(ledger, ledger.nodes[spot.node].free, obstacle->lacking, reason);
       continue;

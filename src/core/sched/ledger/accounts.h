@@ -61,6 +61,7 @@ struct Overruns {
 struct Stall {
   Time since;
   Time lapses_at = kNoEnd;  // None while it has no claim, or one with a known start.
+  double lacking = 0;       // The least that they have lacked since.
   bool is_claiming = false;
   int lapses = 0;  // Since a task of the job last started.
 };
@@ -146,7 +147,10 @@ struct JobAccount {
   }
 
   [[nodiscard]] Time unserved_since(std::uint32_t group) const {
-    return std::max(waiting_since.value_or(job->submitted), groups[group].last_start);
+    // Its first few starts leave a job its place, so that a small one does not queue for each task.
+    constexpr std::uint64_t kFewStarts = 8;
+    const Time since = waiting_since.value_or(job->submitted);
+    return last_serial < kFewStarts ? since : std::max(since, groups[group].last_start);
   }
 
   [[nodiscard]] Time end_of_task_started(Time start) const {

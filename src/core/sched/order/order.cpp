@@ -413,7 +413,8 @@ bool Order::is_still_eldest(const Ledger& ledger, JobSlot slot, Time now) const 
   const std::optional<JobSlot> eldest = eldest_in(ledger, job.queue, now);
   if (!eldest || eldest == slot || job.unseated_until > now) return eldest == slot;
   return ledger.cluster.at(job.queue).rules.policy == Policy::kFair &&
-         key_of_job(ledger, slot).key.tier <= key_of_job(ledger, *eldest).key.tier;
+         (job.priority >= ledger.jobs[*eldest].priority ||
+          key_of_job(ledger, slot).key.tier <= key_of_job(ledger, *eldest).key.tier);
 }
 
 bool Order::precedes(const Ledger& ledger, const Turn& one, const Turn& other) {

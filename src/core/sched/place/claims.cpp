@@ -73,7 +73,6 @@ void Claims::add(Ledger& ledger, const Hold& hold, Time now) {
   by_node_[hold.node].push_back(holds_.size());
   holds_.push_back(hold);
   if (hold.annexed_until) return;
-  if (!hold.start && !hold.is_firm) lapses_.note_stall(ledger, hold.job, now);
   if (!reservations_.empty() && reservations_.back().owner == hold.owner &&
       reservations_.back().group == hold.group && reservations_.back().is_firm == hold.is_firm) {
     reservations_.back().room += hold.room;
@@ -82,8 +81,7 @@ void Claims::add(Ledger& ledger, const Hold& hold, Time now) {
   }
 }
 
-void Claims::add(Ledger& ledger, LimitClaim claim, Time now) {
-  if (!claim.start) lapses_.note_stall(ledger, claim.job, now);
+void Claims::add(Ledger& ledger, LimitClaim claim) {
   if (claim.lasts) {
     ++lasting_;
   } else {
@@ -126,36 +124,15 @@ void Claims::note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now) {
   job.stall.lapses = 0;
 }
 
-void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
-  const JobAccount& job = ledger.jobs[task.job];
-  const Room& shape = ledger.request_of(task).need.shape;
+void Claims::note_end(NodeId node, const Room& shape) {
   for (const std::size_t at : holds_on(node)) {
     Hold& hold = holds_[at];
-    if (!owner_is_there(ledger, hold) ||
-        (((hold.spare * -1).kinds() & shape.kinds()) == 0 &&
-         !clashes_with_hold(ledger, job.job->spec.groups[task.group], hold))) {
-      continue;
-    }
-    if (hold.annexed_until) {
-      hold.annexed_until = kNoEnd;  // The next pass gives it a new time.
-    } else {
-      lapses_.end_stall(ledger, hold.job);
-    }
+    // It has gained, so the next pass gives it a new time.
+    if (hold.annexed_until && ((hold.spare * -1).kinds() & shape.kinds()) != 0)
+      hold.annexed_until = kNoEnd;
   }
   if (freed_.size() == kMostFreedKept) freed_.erase(freed_.begin());
   freed_.push_back(node);
-  if (lasting_ == 0 && claimed_in_pass_.empty()) return;
-  for (const QueueId queue : ledger.queue(job.queue).lineage) {
-    for (const LimitClaim& claim : ledger.queue(queue).claims) {
-      const bool is_on_masters =
-          claim.on.limit == Limit::kMasters || claim.on.limit == Limit::kUserMasters;
-      if (shape[claim.lacking] > 0 && owner_is_there(ledger, claim) &&
-          (!is_on_masters || ledger.request_of(task).need.is_master) &&
-          counts_toward(ledger, job, node, claim.on)) {
-        lapses_.end_stall(ledger, claim.job);
-      }
-    }
-  }
 }
 
 std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_new_work, Time now) {

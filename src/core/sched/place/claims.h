@@ -30,13 +30,15 @@ class Claims {
   void begin_pass(Ledger& ledger);
   void end_round(Ledger& ledger);
   void add(Ledger& ledger, const Hold& hold, Time now);
-  void add(Ledger& ledger, LimitClaim claim, Time now);
+  void add(Ledger& ledger, LimitClaim claim);
+  void note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now) {
+    lapses_.note_stall(ledger, slot, lacking, now);
+  }
   // Withdraws the claims that last on the limits of the leaf, and of each queue above it.
   void reopen(Ledger& ledger, QueueId leaf);
 
   void note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now);
-  // Call before reopen().
-  void note_end(Ledger& ledger, NodeId node, const Task& task);
+  void note_end(NodeId node, const Room& shape);
   // Call before the job leaves the ledger.
   void remove_job(Ledger& ledger, JobSlot slot) { lapses_.end_stall(ledger, slot); }
   // Lifts the claims that have gained nothing for too long, and returns their jobs.

@@ -11,10 +11,12 @@ Duration Lapses::patience_of(const Ledger& ledger, const JobAccount& job) {
   return std::min(patience, kLongest);
 }
 
-void Lapses::note_stall(Ledger& ledger, JobSlot slot, Time now) {
+void Lapses::note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now) {
   JobAccount& job = ledger.jobs[slot];
   job.stall.is_claiming = true;
-  if (job.stall.lapses_at != kNoEnd) return;
+  if (job.stall.lapses_at != kNoEnd && lacking >= job.stall.lacking) return;
+  end_stall(ledger, slot);
+  job.stall.lacking = lacking;
   job.stall.since = now;
   job.stall.lapses_at = now + patience_of(ledger, job);
   stalls_.emplace(job.stall.lapses_at, slot);
@@ -27,11 +29,14 @@ void Lapses::end_stall(Ledger& ledger, JobSlot slot) {
 
 void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
                   const Room& gained, Time now) {
-  lifts_[claimed] = {.stalled_since = job.stall.since,
-                     .from = now,
-                     .until = now + patience_of(ledger, job),
-                     .owner = job.job->id,
-                     .gained = gained};
+  for (auto [at, last] = lifts_.equal_range(claimed); at != last;) {
+    at = at->second.until <= changed_at_ ? lifts_.erase(at) : std::next(at);
+  }
+  lifts_.emplace(claimed, Lift{.stalled_since = job.stall.since,
+                               .from = now,
+                               .until = now + patience_of(ledger, job),
+                               .owner = job.job->id,
+                               .gained = gained});
 }
 
 void Lapses::count_lapse(Ledger& ledger, JobSlot slot, Time now) {
@@ -45,28 +50,27 @@ void Lapses::count_lapse(Ledger& ledger, JobSlot slot, Time now) {
   });
 }
 
-const Lapses::Lift* Lapses::find_lift(const Claimed& claimed, const JobAccount& job) const {
-  const auto found = lifts_.find(claimed);
-  return found != lifts_.end() && job.waiting_since <= found->second.stalled_since ? &found->second
-                                                                                   : nullptr;
-}
-
-bool Lapses::is_lifted(const Claimed& claimed, const JobAccount& job, const Room& need) const {
-  const Lift* const lift = find_lift(claimed, job);
-  if (lift == nullptr || lift->until <= changed_at_) return false;
-  if (lift->owner == job.job->id) return true;
-  // One that has lapsed before has longer to wait, and goes on with that.
-  const bool waits_on =
-      job.stall.lapses > 0 && job.stall.lapses_at != kNoEnd && job.stall.since < lift->from;
-  return !waits_on && !need.fits_in(lift->gained);
+bool Lapses::is_lifted(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
+                       const Room& need) const {
+  const auto [first, last] = lifts_.equal_range(claimed);
+  return std::any_of(first, last, [&](const auto& entry) {
+    const Lift& lift = entry.second;
+    return lift.until > changed_at_ &&
+           (lift.owner == job.job->id ||
+            (job.waiting_since <= lift.stalled_since &&
+             patience_of(ledger, job) <= lift.until - lift.from && !need.fits_in(lift.gained)));
+  });
 }
 
 Time Lapses::last_lapse(NodeId node, const JobAccount& job) const {
-  const Lift* const lift = find_lift(node, job);
-  if (lift == nullptr || (job.stall.lapses_at != kNoEnd && job.stall.since < lift->from)) {
-    return Time::min();
+  Time latest = Time::min();
+  for (auto [at, last] = lifts_.equal_range(node); at != last; ++at) {
+    const Lift& lift = at->second;
+    // One that came while its own claim stood must not move that.
+    const bool is_news = job.stall.lapses_at != kNoEnd && job.stall.since < lift.from;
+    if (job.waiting_since <= lift.stalled_since && !is_news) latest = std::max(latest, lift.from);
   }
-  return lift->from;
+  return latest;
 }
 
 }  // namespace heddle

@@ -24,9 +24,10 @@ class Lapses {
   // A lift ends only once a task has come or gone, or two jobs would take turns at lapsing for
   // ever.
   void note_change(Time now) { changed_at_ = now; }
-  // The job has a claim with no known start.
-  void note_stall(Ledger& ledger, JobSlot slot, Time now);
-  // It has gained something, or has no such claim any more.
+  // The job has a claim with no known start. It gains only by lacking less than it ever has, so
+  // room that frees and is taken again is no gain.
+  void note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now);
+  // It has no such claim any more.
   void end_stall(Ledger& ledger, JobSlot slot);
 
   [[nodiscard]] std::optional<Time> due_at() const {
@@ -40,9 +41,9 @@ class Lapses {
             Time now);
   void count_lapse(Ledger& ledger, JobSlot slot, Time now);
 
-  // A lift also holds for the jobs that had waited as long, unless the room that had added up would
-  // have been enough for them.
-  [[nodiscard]] bool is_lifted(const Claimed& claimed, const JobAccount& job,
+  // A lift also holds for the jobs that had waited as long, unless they have more time to gain, or
+  // the room that had added up would have been enough for them.
+  [[nodiscard]] bool is_lifted(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
                                const Room& need) const;
   // Time::min() if it has never been lifted there.
   [[nodiscard]] Time last_lapse(NodeId node, const JobAccount& job) const;
@@ -56,10 +57,8 @@ class Lapses {
     Room gained;
   };
 
-  [[nodiscard]] const Lift* find_lift(const Claimed& claimed, const JobAccount& job) const;
-
   std::set<std::pair<Time, JobSlot>> stalls_;
-  std::map<Claimed, Lift> lifts_;
+  std::multimap<Claimed, Lift> lifts_;
   Time changed_at_;
 };
 

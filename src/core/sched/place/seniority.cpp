@@ -46,7 +46,7 @@ bool is_a_task_above_share(const Ledger& ledger, const JobAccount& job, const Ro
 }
 
 bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
-  return is_below_share(ledger, job, need) &&
+  return is_below_share(ledger, job, need) && ledger.members[job.member].balance.ratio <= 1 &&
          std::ranges::none_of(ledger.queue(job.queue).lineage,
                               [&](QueueId id) { return ledger.queue(id).balance.ratio > 1; });
 }
@@ -61,7 +61,7 @@ bool is_passed(const Ledger& ledger, const Turn& waiting, const Turn& starting) 
   return Order::precedes(ledger, waiting, starting) ||
          (job.member == other.member && job.aged_priority == other.aged_priority &&
           job.used[kSlotKind] == job.running_masters &&
-          other.last_start > job.unserved_since(waiting.group) &&
+          other.last_start > std::max(job.waiting_since.value_or(job.last_start), job.last_start) &&
           ledger.cluster.at(job.queue).rules.policy == Policy::kFair);
 }
 
@@ -134,19 +134,29 @@ void Seniority::note_turn(Ledger& ledger, const Order& order, const Turn& turn, 
 void Seniority::look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn,
                         Time now) {
   if (!has_seat_for(ledger, leaf)) return;
-  const std::optional<JobSlot> slot = order.eldest_in(ledger, leaf, now);
-  if (!slot) return;
-  JobAccount& job = ledger.jobs[*slot];
-  const Turn eldest{.job = *slot, .group = job.least_served_group().value()};
-  if (!is_passed(ledger, eldest, turn)) return;
-  const Room need = job.need_at_once(eldest.group).shape;
+  const std::optional<JobSlot> eldest = order.eldest_in(ledger, leaf, now);
+  if (!eldest || seat_if_passed(ledger, *eldest, turn, /*may_use_credit=*/true, now)) return;
+  const std::optional<JobSlot> first = order.first_in(leaf);
+  if (first && first != eldest && ledger.jobs[*first].used == Room{} &&
+      order.is_still_eldest(ledger, *first, now)) {
+    seat_if_passed(ledger, *first, turn, /*may_use_credit=*/false, now);
+  }
+}
+
+bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, bool may_use_credit,
+                               Time now) {
+  JobAccount& job = ledger.jobs[slot];
+  const Turn waiting{.job = slot, .group = job.least_served_group().value()};
+  if (job.groups[waiting.group].is_idle || !is_passed(ledger, waiting, turn)) return false;
+  const Room need = job.need_at_once(waiting.group).shape;
   // One that has more than its share of the GPUs loses no turn to a task that needs none.
   const bool competes =
-      ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0;
-  if (is_owed(ledger, job, need) ||
-      ((competes || !is_a_task_above_share(ledger, job, need)) && give_credit(job, now))) {
-    seat(ledger, eldest, now);
-  }
+      ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0 ||
+      !is_a_task_above_share(ledger, job, need);
+  if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now)))
+    return false;
+  seat(ledger, waiting, now);
+  return true;
 }
 
 void Seniority::note_claim(Ledger& ledger, const Order& order, const Turn& turn,

@@ -15,9 +15,9 @@ namespace heddle {
 // So smaller work could take the room again each time that some has added up. A senior's claim is
 // entered first in each pass instead, after the work within a guarantee and the older seniors.
 //
-// Only a leaf's eldest can be senior, and each waiting job comes to be that. It gets a seat at once
-// if its queues are owed room. Otherwise it gets one on credit, which a leaf has only now and then,
-// so that seniority does not become a way round the shares.
+// A leaf's first job or its eldest gets a seat at once if its queues and its user are owed room.
+// Otherwise the eldest, which each waiting job comes to be, gets one on credit, which a leaf has
+// only now and then, so that seniority does not become a way round the shares.
 class Seniority {
  public:
   struct Seat {
@@ -54,6 +54,8 @@ class Seniority {
   };
 
   void look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn, Time now);
+  bool seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, bool may_use_credit,
+                      Time now);
   [[nodiscard]] bool has_seat_for(const Ledger& ledger, QueueId leaf) const;
   void seat(Ledger& ledger, const Turn& turn, Time now);
 

@@ -83,9 +83,17 @@ Timeline::Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t g
   wanted_.groups = Hold::bit_of(group);
 }
 
-bool Timeline::hold(Time from) {
+bool Timeline::hold(Time from, bool is_owed_more) {
   from_ = from;
-  Plan best = job_.gang_size > 0 ? plan_gang() : plan_task();
+  Plan best;
+  // The end of its leaf's own task would bring the leaf no nearer to its share.
+  for (spares_own_ = is_owed_more;; spares_own_ = false) {
+    best = job_.gang_size > 0 ? plan_gang() : plan_task();
+    if (!best.holds.empty() || !spares_own_) break;
+  }
+  if (!best.holds.empty() && !best.holds[0].start) {
+    claims_.note_stall(ledger_, wanted_.job, lateness(best.holds).lacking, now_);
+  }
   for (const Hold& hold : best.holds) claims_.add(ledger_, hold, now_);
   job_.claimed_spots = std::move(best.spots);
   return !best.holds.empty();
@@ -142,7 +150,12 @@ LimitClaim Timeline::plan_limit(const Breach& breach) const {
 void Timeline::claim(const Breach& breach, bool lasts) {
   LimitClaim claim = plan_limit(breach);
   claim.lasts = lasts;
-  claims_.add(ledger_, std::move(claim), now_);
+  if (!claim.start) {
+    const double lacking = static_cast<double>(breach.lack) /
+                           static_cast<double>(std::max<std::int64_t>(breach.needed, 1));
+    claims_.note_stall(ledger_, wanted_.job, lacking, now_);
+  }
+  claims_.add(ledger_, std::move(claim));
 }
 
 std::optional<Time> Timeline::keeps_hold_from(const Breach& breach) const {
@@ -158,7 +171,7 @@ void Timeline::keep(const LimitId& limit) {
   claim.room = job_.need_at_once(wanted_.group).shape;
   claim.lacking = kKinds - 1;
   claim.start = now_;
-  claims_.add(ledger_, std::move(claim), now_);
+  claims_.add(ledger_, std::move(claim));
 }
 
 std::optional<Breach> Timeline::find_label_stop() const {
@@ -181,8 +194,15 @@ std::optional<Breach> Timeline::find_label_stop() const {
 
 // Whether only other jobs' tasks and holds keep it from the node, so that a wait can help.
 bool Timeline::could_hold(const Hold& wanted) const {
-  return ledger_.nodes[wanted.node].could_take(wanted.room +
-                                               own_masters_on(ledger_, job_, wanted.node)) &&
+  Room all = wanted.room;
+  if (spares_own_) {
+    for (const Task& task : ledger_.tasks[raw(wanted.node)]) {
+      if (ledger_.jobs[task.job].queue == job_.queue) all += ledger_.request_of(task).need.shape;
+    }
+  } else {
+    all += own_masters_on(ledger_, job_, wanted.node);
+  }
+  return ledger_.nodes[wanted.node].could_take(all) &&
          find_objection(ledger_, job_, wanted.group, wanted.node).value_or(Objection::kAvoided) ==
              Objection::kAvoided;
 }
@@ -297,7 +317,8 @@ std::optional<Hold> Timeline::offer(Hold wanted, NodeId node) const {
   wanted.node = node;
   if (!could_hold(wanted)) return std::nullopt;
   wanted = plan(wanted, from_);
-  if (!wanted.start && claims_.lapses().is_lifted(node, job_, wanted.room)) return std::nullopt;
+  if (!wanted.start && claims_.lapses().is_lifted(ledger_, node, job_, wanted.room))
+    return std::nullopt;
   return wanted;
 }
 
@@ -435,7 +456,7 @@ std::vector<Hold> Timeline::align(const HoldsByNode& parts) const {
     start = tries < kMostAlignments ? latest : kNoEnd;
   }
   const auto is_lifted = [&](const Hold& hold) {
-    return claims_.lapses().is_lifted(hold.node, job_, hold.room);
+    return claims_.lapses().is_lifted(ledger_, hold.node, job_, hold.room);
   };
   return start == kNoEnd && std::ranges::any_of(holds, is_lifted) ? std::vector<Hold>{} : holds;
 }

@@ -20,7 +20,7 @@ class Timeline {
   Timeline(Ledger& ledger, Claims& claims, JobSlot slot, std::uint32_t group, Time now);
 
   // Holds room for a task, or for the whole gang. Returns false if no node can be held for it.
-  bool hold(Time from);
+  bool hold(Time from, bool is_owed_more);
   // Tasks that have passed its hold may fill a limit until their time is up. That must not cost it
   // the hold. Returns when the limit is free again.
   [[nodiscard]] std::optional<Time> keeps_hold_from(const Breach& breach) const;
@@ -74,7 +74,8 @@ class Timeline {
   JobAccount& job_;
   Hold wanted_;  // For one task, on no node yet.
   Time now_;
-  Time from_;  // It cannot start earlier.
+  bool spares_own_ = false;  // It looks only where it fits beside its leaf's tasks.
+  Time from_;                // It cannot start earlier.
 };
 
 }  // namespace heddle

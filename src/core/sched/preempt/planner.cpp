@@ -26,12 +26,14 @@ bool has_waited(const Ledger& ledger, const JobAccount& job, Time now) {
   return after && job.waiting_since && *job.waiting_since + *after <= now;
 }
 
-std::vector<JobSlot> find_takers(const Ledger& ledger, Time now) {
+std::vector<JobSlot> find_takers(const Ledger& ledger, const Order& order, Time now) {
   std::vector<JobSlot> takers;
   for (JobSlot slot = 0; slot < ledger.jobs.size(); ++slot) {
     const JobAccount& job = ledger.jobs[slot];
     if (job.pending[kSlotKind] > 0 &&
-        (has_waited(ledger, job, now) || (ledger.idle_tasks > 0 && !job.groups[0].is_idle))) {
+        (has_waited(ledger, job, now) || (ledger.idle_tasks > 0 && !job.groups[0].is_idle)) &&
+        (ledger.cluster.at(job.queue).rules.backfill || job.is_senior ||
+         order.first_in(job.queue) == slot)) {
       takers.push_back(slot);
     }
   }
@@ -359,7 +361,7 @@ bool Planner::plan(Ledger& ledger, Preemption& preemption, const Surroundings& a
   }
   std::vector<JobSlot> takers;
   if (may_preempt) {
-    takers = find_takers(ledger, now);
+    takers = find_takers(ledger, around.order, now);
     budget_.spend(std::ssize(ledger.jobs));
   }
   if (takers.empty() && deadlocked.empty()) return false;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "core/sched/order/order.h"
 #include "core/sched/preempt/preemption.h"
 
 namespace heddle {
@@ -43,6 +44,7 @@ class EffortBudget {
 // What a search for victims must respect, as the last pass left it.
 struct Surroundings {
   const SharedCores& shared_cores;
+  const Order& order;
   const Claims& claims;
   Time now;
 };

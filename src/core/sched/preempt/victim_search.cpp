@@ -256,7 +256,8 @@ std::optional<Right> VictimSearch::ground_against(const Task& task) const {
 
 bool VictimSearch::may_take(NodeId node, const Task& task) const {
   const std::optional<Right> right = ground_against(task);
-  return right && (right->ground != Ground::kShare || !kept_from_shares_.contains(node));
+  return right && (right->ground == Ground::kIdle || right->ground == Ground::kPriority ||
+                   !kept_from_shares_.contains(node));
 }
 
 void VictimSearch::end(const Unit& unit, std::vector<Victim>* victims) {

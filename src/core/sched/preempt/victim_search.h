@@ -43,7 +43,7 @@ class VictimSearch {
   // Leaves the trial as it was if the whole gang cannot start.
   std::optional<PreemptClaim> for_gang(std::span<const NodeId> nodes);
 
-  // It takes no task there on the ground of a share.
+  // It takes no task there on the ground of a share or a guarantee.
   void keep_shares_off(NodeId node) { kept_from_shares_.insert(node); }
 
   // Whether it has a ground against any task at all.
