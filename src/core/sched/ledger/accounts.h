@@ -147,10 +147,12 @@ struct JobAccount {
   }
 
   [[nodiscard]] Time unserved_since(std::uint32_t group) const {
-    // Its first few starts leave a job its place, so that a small one does not queue for each task.
-    constexpr std::uint64_t kFewStarts = 8;
+    // A small job keeps its place, so that it does not queue again for each task.
+    constexpr std::int64_t kFewTasks = 8;
     const Time since = waiting_since.value_or(job->submitted);
-    return last_serial < kFewStarts ? since : std::max(since, groups[group].last_start);
+    return static_cast<std::int64_t>(last_serial) + groups[group].waiting <= kFewTasks
+               ? since
+               : std::max(since, groups[group].last_start);
   }
 
   [[nodiscard]] Time end_of_task_started(Time start) const {

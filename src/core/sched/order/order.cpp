@@ -403,7 +403,8 @@ std::optional<JobSlot> Order::eldest_in(const Ledger& ledger, QueueId leaf, Time
   int passed = 0;
   for (const auto& [tier, rank, id, slot] : queues_[raw(leaf)].by_age) {
     if (ledger.jobs[slot].unseated_until <= now) return slot;
-    if (++passed == kMostUnseated || !ledger.cluster.at(leaf).rules.backfill) break;
+    const QueueRules& rules = ledger.cluster.at(leaf).rules;
+    if (++passed == kMostUnseated || (!rules.backfill && rules.policy != Policy::kFair)) break;
   }
   return std::nullopt;
 }

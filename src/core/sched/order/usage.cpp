@@ -31,7 +31,10 @@ constexpr double kShortOfATask = 1e-3;
 constexpr double kSumStep = 1e-6;
 constexpr double kRatioStep = 1e-5;
 
-double in_steps(double amount, double step) { return std::round(amount / step) * step; }
+double in_steps(double amount, double step) {
+  const double steps = std::round(1 / step);
+  return std::round(amount * steps) / steps;
+}
 
 struct Sibling {
   Balance* balance = nullptr;

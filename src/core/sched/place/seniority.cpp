@@ -162,7 +162,11 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
 void Seniority::note_claim(Ledger& ledger, const Order& order, const Turn& turn,
                            const Room& in_the_way, Time now) {
   const JobAccount& job = ledger.jobs[turn.job];
-  if (!has_seat_for(ledger, job.queue)) return;
+  // The order among one user's jobs does not change behind its back.
+  if (ledger.members[job.member].jobs == ledger.queue(kRootQueue).jobs ||
+      !has_seat_for(ledger, job.queue)) {
+    return;
+  }
   const Room need = job.need_at_once(turn.group).shape;
   if (is_large_beside(need, in_the_way) && is_owed(ledger, job, need) &&
       order.first_in(job.queue) == turn.job &&

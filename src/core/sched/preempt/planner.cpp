@@ -162,7 +162,7 @@ class Planner::Round {
         index_(ledger),
         trial_(ledger) {
     preemption.foresee(ledger, trial_);
-    preemption.shield_called_off(ledger, trial_);
+    preemption.shield_called_off(trial_);
     for (const Hold& hold : around.claims.holds()) {
       if (!hold.is_firm && ledger.jobs[hold.job].is_senior) seniors_holds_.push_back(&hold);
     }

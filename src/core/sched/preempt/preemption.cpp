@@ -75,6 +75,29 @@ bool can_start(Ledger& ledger, const PreemptClaim& claim) {
                                       /*is_claimed=*/true);
 }
 
+// What the claim needs of each of its nodes, beyond what its victims free there.
+std::map<NodeId, Room> free_room_needed(const Ledger& ledger, const PreemptClaim& claim) {
+  std::map<NodeId, Room> needed;
+  const JobSlot* const slot = ledger.slots.find(claim.taker);
+  if (slot == nullptr) return needed;
+  for (const auto& [group, node] : claim.spots)
+    needed[node] += ledger.jobs[*slot].groups[group].need.shape;
+  for (const Victim& victim : claim.victims) {
+    const Task* const task = ledger.find_task(victim.node, victim.id);
+    const auto here = needed.find(victim.node);
+    if (task != nullptr && here != needed.end())
+      here->second -= ledger.request_of(*task).need.shape;
+  }
+  return needed;
+}
+
+void fence_room_of(const Ledger& ledger, TrialState& trial,
+                   const std::vector<PreemptClaim>& claims) {
+  for (const PreemptClaim& claim : claims) {
+    for (const auto& [node, room] : free_room_needed(ledger, claim)) trial.fence(node, room);
+  }
+}
+
 bool has_warned(const PreemptClaim& claim, AttemptId id) {
   return std::ranges::count(claim.victims, id, &Victim::id) +
              std::ranges::count(claim.spared, id, &Victim::id) >
@@ -159,7 +182,7 @@ void Preemption::call_off(Ledger& ledger,
   has_doubts_ = false;
   review(ledger);
   TrialState trial(ledger);
-  end_leaving(ledger, trial);
+  begin_trial(ledger, trial);
   const std::size_t before = trial.mark();
   std::vector<PreemptClaim> standing;
   std::vector<PreemptClaim> groundless;
@@ -173,6 +196,7 @@ void Preemption::call_off(Ledger& ledger,
     groundless.push_back(claim);
   }
   trial.undo_to(before);
+  fence_room_of(ledger, trial, groundless);
   // One that stands may count on what another's victims leave over.
   if (groundless.empty() || !all_start(ledger, trial, standing)) return;
   claims_ = std::move(standing);
@@ -182,6 +206,11 @@ void Preemption::call_off(Ledger& ledger,
 
 void Preemption::end_leaving(Ledger& ledger, TrialState& trial) const {
   for (const auto& [id, task] : leaving_) trial.end(task.node, *ledger.find_task(task.node, id));
+}
+
+void Preemption::begin_trial(Ledger& ledger, TrialState& trial) const {
+  end_leaving(ledger, trial);
+  fence_room_of(ledger, trial, called_off_);
 }
 
 void Preemption::review(Ledger& ledger) {
@@ -198,7 +227,7 @@ void Preemption::review(Ledger& ledger) {
 
 // One taker may count on what another's victims leave over, so all are judged together.
 void Preemption::foresee(Ledger& ledger, TrialState& trial) {
-  end_leaving(ledger, trial);
+  begin_trial(ledger, trial);
   const std::size_t known = claims_.size();
   const std::size_t before = trial.mark();
   std::vector<Victim> unclaimed;
@@ -283,14 +312,10 @@ void Preemption::add(PreemptClaim claim) {
   claims_.push_back(std::move(claim));
 }
 
-void Preemption::shield_called_off(const Ledger& ledger, TrialState& trial) const {
+void Preemption::shield_called_off(TrialState& trial) const {
   for (const PreemptClaim& claim : called_off_) {
-    const JobSlot* const slot = ledger.slots.find(claim.taker);
-    if (slot == nullptr) continue;
     for (const Victim& victim : claim.victims) trial.shield(victim.id);
-    for (const auto& [group, node] : claim.spots) {
-      trial.fence(node, ledger.jobs[*slot].groups[group].need.shape);
-    }
+    for (const Victim& victim : claim.spared) trial.shield(victim.id);
   }
 }
 
@@ -326,6 +351,8 @@ bool Preemption::puts_off_an_earlier(Ledger& ledger, const PreemptClaim& claim) 
 }
 
 std::optional<PreemptClaim> Preemption::take_ripe(Ledger& ledger) {
+  TrialState trial(ledger);
+  fence_room_of(ledger, trial, called_off_);
   const auto ripe = std::ranges::find_if(claims_, [&](const PreemptClaim& claim) {
     const JobSlot slot = ledger.slots.at(claim.taker);
     return claim.victims.empty() && ledger.jobs[slot].groups[claim.spots[0].group].is_listed &&
@@ -341,7 +368,7 @@ std::optional<PreemptClaim> Preemption::take_ripe(Ledger& ledger) {
 bool Preemption::leaves_room(Ledger& ledger, JobSlot slot, const std::vector<Spot>& spots) const {
   TrialState trial(ledger);
   if (!trial.start_all(slot, spots)) return false;
-  end_leaving(ledger, trial);
+  begin_trial(ledger, trial);
   return all_start(ledger, trial, claims_);
 }
 
@@ -377,18 +404,13 @@ void Preemption::hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims,
     hold.groups |= Hold::bit_of(group);
   }
   // What starts beside it must not make it wait for other claims' victims.
-  for (const Victim& victim : claim.victims) {
-    const Task* const task = ledger.find_task(victim.node, victim.id);
-    const auto hold = holds.find(victim.node);
-    if (task != nullptr && hold != holds.end())
-      hold->second.spare += ledger.request_of(*task).need.shape;
-  }
+  const std::map<NodeId, Room> needed = free_room_needed(ledger, claim);
   for (auto& [node, hold] : holds) {
     hold.owner = claim.taker;
     hold.job = slot;
     hold.group = claim.spots[0].group;
     hold.node = node;
-    hold.spare += ledger.nodes[node].free - hold.room;
+    hold.spare = ledger.nodes[node].free - needed.at(node);
     if (const auto in_the_end = spare_.find(node); in_the_end != spare_.end()) {
       hold.spare.lower_to(in_the_end->second);
     }

@@ -42,8 +42,8 @@ class Preemption {
   void review(Ledger& ledger);
   // The same, and leaves those that stand in the trial.
   void foresee(Ledger& ledger, TrialState& trial);
-  // Keeps the room and the victims of each claim that may yet stand again from other takers.
-  void shield_called_off(const Ledger& ledger, TrialState& trial) const;
+  // Keeps the victims of each claim that may yet stand again from other takers.
+  void shield_called_off(TrialState& trial) const;
   // Removes and returns one whose victims are gone and whose taker can start.
   std::optional<PreemptClaim> take_ripe(Ledger& ledger);
   // Whether these tasks can start now, and all claims then still stand.
@@ -80,6 +80,8 @@ class Preemption {
   [[nodiscard]] bool has_cost_a_task(const PreemptClaim& claim) const;
   [[nodiscard]] bool puts_off_an_earlier(Ledger& ledger, const PreemptClaim& claim) const;
   void end_leaving(Ledger& ledger, TrialState& trial) const;
+  // Ends the tasks that are leaving, and keeps back the room of the claims that are called off.
+  void begin_trial(Ledger& ledger, TrialState& trial) const;
   std::vector<Victim> drop_needless(Ledger& ledger);
   void hold(Ledger& ledger, const PreemptClaim& claim, Claims& claims, Time now) const;
 
