@@ -72,7 +72,8 @@ bool Pass::run() {
     take_turns();
     state_.order.end_pass(ledger_);
   }
-  return pass_again_ || state_.claims.take_new_wait_for_master(ledger_);
+  return pass_again_ || state_.seniority.may_start_now() ||
+         state_.claims.take_new_wait_for_master(ledger_);
 }
 
 // Starts the tasks whose victims are gone, and holds the room for the others.
@@ -325,7 +326,7 @@ bool Pass::hold(const Turn& turn, Time from) {
   const JobAccount& job = ledger_.jobs[turn.job];
   Timeline timeline(ledger_, state_.claims, turn.job, turn.group, now_);
   const std::int64_t owed = count_owed(ledger_, job, job.need_at_once(turn.group).shape);
-  if (!timeline.hold(from, owed > 0 && !job.is_senior)) return false;
+  if (!timeline.hold(from, owed > 0)) return false;
   const Room& shape = job.groups[turn.group].need.shape;
   Holder& holder =
       holders_.emplace_back(Holder{.turn = turn, .leaf = job.queue, .kinds = shape.kinds()});

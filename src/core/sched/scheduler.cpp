@@ -168,7 +168,7 @@ void Scheduler::release(NodeId node, AttemptId id) {
   Ledger& ledger = state_.ledger;
   const Task task = ledger.remove_task(node, id);
   const JobAccount& job = ledger.jobs[task.job];
-  state_.claims.note_end(node, ledger.request_of(task).need.shape);
+  state_.claims.note_end(ledger, node, task);
   state_.seniority.note_end(id);
   // Its rules may let a task wait again now, which then ages.
   if (job.gang_size > 0 || (job.pending == Room{} && job.waiting_since))
@@ -344,6 +344,7 @@ std::optional<WaitReason> Scheduler::check(const std::shared_ptr<const Job>& job
 std::optional<WaitReason> Scheduler::why_waiting(JobId id, Time now) const {
   const Explainer explainer{.ledger = state_.ledger,
                             .order = state_.order,
+                            .usage = state_.usage,
                             .claims = state_.claims,
                             .shared_cores = state_.shared_cores,
                             .preemption = state_.preemption,

@@ -40,6 +40,12 @@ bool NoIdleRoom::may_be_held_back(std::size_t job, std::size_t group) const {
   if ((!rules.backfill && spec.groups.size() > 1) || !jobs_in_the_way(state, job).empty()) {
     return true;
   }
+  // The room that is being taken for it counts as its own already.
+  if (std::ranges::any_of(state.tasks, [&](const Task& task) {
+        return task.notice != nullptr && task.notice->taker == job;
+      })) {
+    return true;
+  }
   // Cores that `shared` tasks name bound what other queues may reserve.
   return own.need[kCores] > 0 && std::ranges::any_of(state.live_jobs, [&](std::size_t other) {
            return model.jobs[other].names_unreserved_cores;

@@ -14,6 +14,8 @@ namespace {
 constexpr Millis kStepsForATurn = 12;
 // A queue that is ahead of its due rests between two of them.
 constexpr Millis kStepsForAnEarlierTask = 3;
+// Whatever the others ask for, a queue is due one in so many of its share by weight.
+constexpr std::int64_t kLeastShare = 8;
 constexpr Millis kLongestMaxHold = 10 * kMinute;
 
 // The longest that a task can keep its room from a job that is owed it.
@@ -62,7 +64,10 @@ Amount guarantee_of(const State& state, std::size_t queue) {
 Millis progress_bound(const Model& model, std::size_t job) {
   const Job& own = model.jobs[job];
   const Millis step = longest_step(model, job);
-  const std::int64_t share = model.share_by_weight(own.queue);
+  const bool has_demand_weights = std::ranges::any_of(
+      model.queues, [](const Queue& queue) { return queue.other_keys.contains("demand_weight"); });
+  const std::int64_t share =
+      model.share_by_weight(own.queue) / (has_demand_weights ? kLeastShare : 1);
   const Millis age_step = model.queues[own.queue].rules.age_step;
   // After a turn with the whole cluster, its queue may have to wait until its share has caught up.
   const Millis turn = kStepsForATurn * step + (share == 0 ? 0 : 2 * step * kWhole / share) +
@@ -186,7 +191,7 @@ bool Progress::is_share_used_for_ever(std::size_t job) const {
         add(held, task.need);
       }
     }
-    const std::int64_t share = model.share_by_weight(queue) / (goes_by_weight ? 1 : 8);
+    const std::int64_t share = model.share_by_weight(queue) / (goes_by_weight ? 1 : kLeastShare);
     if (std::ranges::any_of(kResources, [&](std::size_t resource) {
           return held[resource] > 0 && held[resource] * kWhole >= share * total[resource];
         })) {

@@ -78,7 +78,12 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
   const std::optional<Duration> gap = reason->held.starts_in;
   reason->held.lets_it_pass = gap > Duration::zero() && would_start_within(slot, group, *gap);
   reason->is_shut_out = !fits_beside_guarantees(ledger, job, group);
-  reason->precedence = find_precedence(ledger, order, {.job = slot, .group = group});
+  reason->precedence = find_precedence(ledger, order, usage, {.job = slot, .group = group}, now);
+  // Nobody goes before it any more.
+  if (job.is_senior) {
+    std::erase_if(reason->precedence, [](const Precedence& each) { return each.is_of_users; });
+    for (Precedence& each : reason->precedence) each.ahead.reset();
+  }
   for (const Hold& hold : claims.holds()) {
     if (hold.owner != job.job->id || hold.group != group || hold.is_firm) continue;
     if (reason->own_hold) {

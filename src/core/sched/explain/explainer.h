@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "core/sched/explain/empty_cluster.h"
 #include "core/sched/order/order.h"
+#include "core/sched/order/usage.h"
 #include "core/sched/preempt/preemption.h"
 
 namespace heddle {
@@ -17,6 +18,7 @@ struct Explainer {
 
   const Ledger& ledger;
   const Order& order;
+  const UsageMemory& usage;
   const Claims& claims;
   const SharedCores& shared_cores;
   const Preemption& preemption;

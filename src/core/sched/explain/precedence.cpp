@@ -1,11 +1,14 @@
 #include "core/sched/explain/precedence.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <ranges>
 
 namespace heddle {
 namespace {
+
+using PartOfDue = std::function<double(const PastUseKey&)>;
 
 double amount_of(const Room& room, Kind kind) {
   return static_cast<double>(room[kind]) / units_per_amount(kind);
@@ -23,15 +26,15 @@ std::optional<Turn> first_turn_in(const Ledger& ledger, const Order& order, Queu
   return std::nullopt;
 }
 
-std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order, const Turn& turn,
-                                       Kind kind) {
+std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
+                                       const PartOfDue& part_of_due, const Turn& turn, Kind kind) {
   const QueueId leaf = ledger.jobs[turn.job].queue;
   const auto side_of = [&](QueueId id) {
     const QueueAccount& queue = ledger.queue(id);
     return Precedence::Side{.name = ledger.cluster.at(id).path,
                             .used = amount_of(queue.used, kind),
                             .share = ledger.share_of(id, kind) / units_per_amount(kind),
-                            .part_of_due = queue.balance.ratio};
+                            .part_of_due = part_of_due({ledger.cluster.at(id).path, {}})};
   };
   Turn first = turn;
   for (const QueueId other : order.waiting_leaves()) {
@@ -52,17 +55,18 @@ std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
                     .first = ahead.job->id};
 }
 
-std::optional<Precedence> among_users(const Ledger& ledger, const Order& order, const Turn& turn,
-                                      Kind kind) {
+std::optional<Precedence> among_users(const Ledger& ledger, const Order& order,
+                                      const PartOfDue& part_of_due, const Turn& turn, Kind kind) {
   const JobAccount& job = ledger.jobs[turn.job];
   const std::optional<Turn> first = first_turn_in(ledger, order, job.queue, kind);
   if (!first || ledger.cluster.at(job.queue).rules.policy != Policy::kFair) return std::nullopt;
   const JobAccount& ahead = ledger.jobs[first->job];
   if (ahead.member == job.member || ahead.aged_priority != job.aged_priority) return std::nullopt;
   const auto side_of = [&](const MemberAccount& member) {
-    return Precedence::Side{.name = member.name,
-                            .used = amount_of(member.used, kind),
-                            .part_of_due = member.balance.ratio};
+    return Precedence::Side{
+        .name = member.name,
+        .used = amount_of(member.used, kind),
+        .part_of_due = part_of_due({ledger.cluster.at(job.queue).path, member.name})};
   };
   return Precedence{.is_of_users = true,
                     .resource = ledger.names.name(kind),
@@ -74,11 +78,17 @@ std::optional<Precedence> among_users(const Ledger& ledger, const Order& order, 
 }  // namespace
 
 std::vector<Precedence> find_precedence(const Ledger& ledger, const Order& order,
-                                        const Turn& turn) {
+                                        const UsageMemory& usage, const Turn& turn, Time now) {
+  const PartOfDue part_of_due = [&](const PastUseKey& key) {
+    const PastUse past = usage.of(key, now);
+    return past.due > 0 ? past.used / past.due : 1;
+  };
   const Kind kind = ledger.dominant(ledger.jobs[turn.job].need_at_once(turn.group).shape).first;
   std::vector<Precedence> all;
-  if (auto queues = among_queues(ledger, order, turn, kind)) all.push_back(*std::move(queues));
-  if (auto users = among_users(ledger, order, turn, kind)) all.push_back(*std::move(users));
+  if (auto queues = among_queues(ledger, order, part_of_due, turn, kind))
+    all.push_back(*std::move(queues));
+  if (auto users = among_users(ledger, order, part_of_due, turn, kind))
+    all.push_back(*std::move(users));
   return all;
 }
 

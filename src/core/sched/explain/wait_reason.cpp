@@ -154,10 +154,13 @@ std::string whole_seconds(Duration span) {
 // "queue 'a' uses 3 GiB of a share of 4 GiB and has lately had 20 % more than its due".
 std::string tell(const Precedence& all, const Precedence::Side& side) {
   const double percent = std::round((side.part_of_due - 1) * 100);
-  const std::string past = std::abs(percent) < 3
-                               ? ""
-                               : compose(" and has lately had {} % {} than its due",
-                                         std::abs(percent), percent > 0 ? "more" : "less");
+  std::string past;
+  if (percent <= -100) {
+    past = " and has lately had none of its due";
+  } else if (std::abs(percent) >= 3) {
+    past = compose(" and has lately had {} % {} than its due", std::abs(percent),
+                   percent > 0 ? "more" : "less");
+  }
   return compose("{} {} uses {}{}{}", all.is_of_users ? "user" : "queue", quote(side.name),
                  format_amount(all.resource, side.used),
                  side.share ? " of a share of " + figure(all.resource, *side.share) : "", past);
@@ -168,8 +171,7 @@ std::string tell(const std::vector<Precedence>& all, const Namer& name) {
   for (const Precedence& each : all) {
     text += ". Its " + tell(each, each.own);
     if (!each.ahead) continue;
-    text += compose("; {} is ahead of it, and that one's {}", name(each.first),
-                    tell(each, *each.ahead));
+    text += compose(". Ahead of it is {}, whose {}", name(each.first), tell(each, *each.ahead));
   }
   return text;
 }
@@ -281,7 +283,9 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
         compose("{}room is held for it on {}",
                 hold->is_senior ? "it keeps its turn against later work, and " : "",
                 hold->nodes == 1 ? quote(hold->node) : counted(hold->nodes, "node"));
-    if (!hold->starts_in) return held + " as tasks end there, and smaller tasks would start sooner";
+    if (!hold->starts_in)
+      return held + " as tasks end there" +
+             (reason.lacks.empty() ? "" : ", and smaller tasks would start sooner");
     return compose("{}, where time limits free it within {}", held,
                    whole_seconds(*hold->starts_in));
   }
@@ -297,8 +301,9 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
                    name(*reason.ahead));
   }
   if (reason.hold_lifted) {
-    return "its hold gained nothing for max_hold and is lifted for as long again, and smaller "
-           "tasks would start sooner";
+    return "the room that was held for it is open to others for a time, since nothing ended there "
+           "for "
+           "max_hold; it is held again then, or when the task in its way ends";
   }
   return "it starts when tasks end, and smaller tasks would start sooner";
 }

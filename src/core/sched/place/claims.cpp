@@ -124,7 +124,9 @@ void Claims::note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now) {
   job.stall.lapses = 0;
 }
 
-void Claims::note_end(NodeId node, const Room& shape) {
+void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
+  lapses_.note_end(ledger, node, task);
+  const Room& shape = ledger.request_of(task).need.shape;
   for (const std::size_t at : holds_on(node)) {
     Hold& hold = holds_[at];
     // It has gained, so the next pass gives it a new time.
@@ -142,12 +144,12 @@ std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_new_work, Time
     const JobAccount& job = ledger.jobs[*slot];
     for (const Hold& hold : holds_) {
       if (hold.owner == job.job->id && !hold.is_firm) {
-        lapses_.lift(ledger, hold.node, job, ledger.nodes[hold.node].free, now);
+        lapses_.lift(ledger, hold.node, hold, ledger.nodes[hold.node].free, now);
       }
     }
     for (const QueueId queue : ledger.queue(job.queue).lineage) {
       for (const LimitClaim& claim : ledger.queue(queue).claims) {
-        if (claim.owner == job.job->id) lapses_.lift(ledger, claim.on, job, claim.left, now);
+        if (claim.owner == job.job->id) lapses_.lift(ledger, claim.on, claim, claim.left, now);
       }
     }
     lapses_.count_lapse(ledger, *slot, now);

@@ -38,7 +38,7 @@ class Claims {
   void reopen(Ledger& ledger, QueueId leaf);
 
   void note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now);
-  void note_end(NodeId node, const Room& shape);
+  void note_end(Ledger& ledger, NodeId node, const Task& task);
   // Call before the job leaves the ledger.
   void remove_job(Ledger& ledger, JobSlot slot) { lapses_.end_stall(ledger, slot); }
   // Lifts the claims that have gained nothing for too long, and returns their jobs.

@@ -1,4 +1,5 @@
 #include "core/sched/place/lapses.h"
+#include "core/sched/ledger/limits.h"
 
 #include <algorithm>
 
@@ -27,8 +28,9 @@ void Lapses::end_stall(Ledger& ledger, JobSlot slot) {
   if (due != kNoEnd) stalls_.erase({due, slot});
 }
 
-void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
+void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const Claim& claim,
                   const Room& gained, Time now) {
+  const JobAccount& job = ledger.jobs[claim.job];
   for (auto [at, last] = lifts_.equal_range(claimed); at != last;) {
     at = at->second.until <= changed_at_ ? lifts_.erase(at) : std::next(at);
   }
@@ -36,7 +38,32 @@ void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const JobAccount
                                .from = now,
                                .until = now + patience_of(ledger, job),
                                .owner = job.job->id,
-                               .gained = gained});
+                               .gained = gained,
+                               .lacking = (claim.room - gained).kinds()});
+}
+
+void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
+  if (lifts_.empty()) return;
+  for (auto [at, last] = lifts_.equal_range(node); at != last; ++at)
+    end_lift(ledger, at->second, task);
+  const JobAccount& job = ledger.jobs[task.job];
+  for (const QueueId queue : ledger.queue(job.queue).lineage) {
+    for (auto at = lifts_.lower_bound(LimitId{.queue = queue, .limit = Limit{}});
+         at != lifts_.end() && std::get<LimitId>(at->first).queue == queue; ++at) {
+      if (counts_toward(ledger, job, node, std::get<LimitId>(at->first)))
+        end_lift(ledger, at->second, task);
+    }
+  }
+}
+
+void Lapses::end_lift(Ledger& ledger, Lift& lift, const Task& task) const {
+  if (task.saved > lift.stalled_since || lift.until <= changed_at_ ||
+      (lift.lacking & ledger.request_of(task).need.shape.kinds()) == 0) {
+    return;
+  }
+  lift.until = changed_at_;
+  if (const JobSlot* const owner = ledger.slots.find(lift.owner))
+    ledger.jobs[*owner].unseated_until = Time::min();
 }
 
 void Lapses::count_lapse(Ledger& ledger, JobSlot slot, Time now) {

@@ -30,6 +30,9 @@ class Lapses {
   // It has no such claim any more.
   void end_stall(Ledger& ledger, JobSlot slot);
 
+  // Ends the lifts of the claims that this task was in the way of when they lapsed.
+  void note_end(Ledger& ledger, NodeId node, const Task& task);
+
   [[nodiscard]] std::optional<Time> due_at() const {
     return stalls_.empty() ? std::nullopt : std::optional(stalls_.begin()->first);
   }
@@ -37,7 +40,7 @@ class Lapses {
     return due_at() && *due_at() <= now ? std::optional(stalls_.begin()->second) : std::nullopt;
   }
   // For a job that is due: first for each thing that it claims, and then once for the job.
-  void lift(const Ledger& ledger, const Claimed& claimed, const JobAccount& job, const Room& gained,
+  void lift(const Ledger& ledger, const Claimed& claimed, const Claim& claim, const Room& gained,
             Time now);
   void count_lapse(Ledger& ledger, JobSlot slot, Time now);
 
@@ -55,7 +58,10 @@ class Lapses {
     Time until;
     JobId owner{};
     Room gained;
+    unsigned lacking = 0;  // As Room::kinds().
   };
+
+  void end_lift(Ledger& ledger, Lift& lift, const Task& task) const;
 
   std::set<std::pair<Time, JobSlot>> stalls_;
   std::multimap<Claimed, Lift> lifts_;

@@ -59,7 +59,8 @@ bool is_passed(const Ledger& ledger, const Turn& waiting, const Turn& starting) 
   if (other.groups[starting.group].is_idle && other.queue == job.queue) return true;
   if (waiting.job == starting.job) return waiting.group < starting.group;
   return Order::precedes(ledger, waiting, starting) ||
-         (job.member == other.member && job.aged_priority == other.aged_priority &&
+         (job.member == other.member &&
+          key_of_job(ledger, waiting.job).key.tier == key_of_job(ledger, starting.job).key.tier &&
           job.used[kSlotKind] == job.running_masters &&
           other.last_start > std::max(job.waiting_since.value_or(job.last_start), job.last_start) &&
           ledger.cluster.at(job.queue).rules.policy == Policy::kFair);
@@ -82,6 +83,7 @@ void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
     credit.renewed_at = now + std::chrono::ceil<Duration>(rest);
   }
   ended_on_credit_.clear();
+  may_start_now_ = false;
   std::erase_if(seats_, [&](const Seat& seat) {
     JobAccount& job = ledger.jobs[seat.job];
     if (std::ranges::any_of(job.overruns,
@@ -97,10 +99,12 @@ void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
   for (Seat& seat : seats_) seat.is_served = false;
 }
 
-// In a cluster with one busy leaf, only a `fair` one ever puts a younger job first for good.
+// In a cluster with one busy leaf, only a `fair` order, a limit or a taker passes the first for
+// good.
 bool Seniority::has_seat_for(const Ledger& ledger, QueueId leaf) const {
   const QueueAccount& queue = ledger.queue(leaf);
   const bool is_alone = queue.jobs == ledger.queue(kRootQueue).jobs && !queue.limits_users &&
+                        !ledger.any_queue_preempts && ledger.idle_tasks == 0 &&
                         ledger.cluster.at(leaf).rules.policy != Policy::kFair;
   const auto is_taken = [&](const Seat& seat) { return ledger.jobs[seat.job].queue == leaf; };
   return seats_.size() < kSeats && !is_alone && queue.share != Parts{} &&
@@ -156,6 +160,12 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
   if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now)))
     return false;
   seat(ledger, waiting, now);
+  const auto is_claimed = [&](QueueId id) { return !ledger.queue(id).claims.empty(); };
+  may_start_now_ =
+      may_start_now_ || !ledger.cluster.at(job.queue).rules.backfill ||
+      std::ranges::any_of(ledger.queue(job.queue).lineage, is_claimed) ||
+      (job.is_on_credit && need[kCoreKind] > 0 && ledger.queue(job.queue).used[kCoreKind] == 0 &&
+       ledger.queue(kRootQueue).named_millicores > 0);
   return true;
 }
 

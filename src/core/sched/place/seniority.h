@@ -32,6 +32,9 @@ class Seniority {
   // Oldest first.
   [[nodiscard]] std::vector<Seat>& seats() { return seats_; }
 
+  // Whether this pass has seated one that something stopped which does not stop a senior.
+  [[nodiscard]] bool may_start_now() const { return may_start_now_; }
+
   // Call before the turn's task starts. It may be passing the eldest of some leaf.
   void note_turn(Ledger& ledger, const Order& order, const Turn& turn, Time now);
   // The request has made a claim on room that these tasks together have.
@@ -63,6 +66,7 @@ class Seniority {
   std::map<QueueId, Credit> credits_;
   std::map<AttemptId, QueueId> running_on_credit_;
   std::vector<QueueId> ended_on_credit_;
+  bool may_start_now_ = false;
   QueueId cursor_{};
   std::size_t turns_ = 0;
 };

@@ -4,9 +4,11 @@
 #include <queue>
 #include <ranges>
 #include <set>
+#include <span>
 
 #include "core/sched/ledger/master_room.h"
 #include "core/sched/ledger/node_rules.h"
+#include "core/sched/order/order_key.h"
 #include "core/sched/place/fitter.h"
 
 namespace heddle {
@@ -51,6 +53,9 @@ bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::ui
   if (ledger.guaranteed.empty() || ledger.guaranteed.size() > kMostGuaranteesCounted) return true;
   const Lineage& lineage = ledger.queue(job.queue).lineage;
   std::vector<Room> beneath(lineage.size());  // Each of its ancestors, and beside its own branch.
+  const auto is_unmet = [&](QueueId id) {
+    return ledger.guaranteed.contains(id) && guaranteed_key_of(ledger, id, kCoreKind).level < 1;
+  };
   for (const QueueId id : ledger.guaranteed) {
     const QueueAccount& other = ledger.queue(id);
     const auto common = std::ranges::find_first_of(other.lineage, lineage);
@@ -59,6 +64,10 @@ bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::ui
         std::any_of(other.lineage.begin() + 1, common, has_min)) {
       continue;
     }
+    // Two guarantees that cannot be had at once take turns, unless one would kill for its own.
+    const auto own_branch = std::span(lineage.begin(), std::ranges::find(lineage, *common));
+    if (!ledger.cluster.at(id).rules.preempt_after && std::ranges::any_of(own_branch, is_unmet))
+      continue;
     const Room used = guaranteed_use(other);
     beneath[static_cast<std::size_t>(std::ranges::find(lineage, *common) - lineage.begin())] +=
         used;
@@ -197,7 +206,8 @@ bool Timeline::could_hold(const Hold& wanted) const {
   Room all = wanted.room;
   if (spares_own_) {
     for (const Task& task : ledger_.tasks[raw(wanted.node)]) {
-      if (ledger_.jobs[task.job].queue == job_.queue) all += ledger_.request_of(task).need.shape;
+      if (ledger_.jobs[task.job].queue == job_.queue && !ledger_.request_of(task).is_idle)
+        all += ledger_.request_of(task).need.shape;
     }
   } else {
     all += own_masters_on(ledger_, job_, wanted.node);
@@ -279,7 +289,8 @@ Hold Timeline::plan(Hold wanted, Time from) const {
   auto next = tasks.begin();
   for (Time when = std::max(from, clear_from(wanted)); when != kNoEnd;) {
     for (; next != tasks.end() && next->end <= when; ++next) {
-      if (!is_idle(*next)) free += ledger_.request_of(*next).need.shape;
+      const bool is_own = spares_own_ && ledger_.jobs[next->job].queue == job_.queue;
+      if (!is_idle(*next) && !is_own) free += ledger_.request_of(*next).need.shape;
     }
     const Time end = job_.end_of_task_started(when);
     Time later = next == tasks.end() ? kNoEnd : next->end;

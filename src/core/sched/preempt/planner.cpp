@@ -208,8 +208,14 @@ class Planner::Round {
     for (const Hold* const hold : seniors_holds_) {
       if (!binds(*hold, slot, footing)) continue;
       trial_.fence(hold->node, hold->room);
+      const auto clashes = [&](const GroupSpec& group) {
+        return clashes_with_hold(ledger_, group, *hold);
+      };
+      if (std::ranges::any_of(ledger_.jobs[slot].job->spec.groups, clashes))
+        search.close(hold->node);
       // Tasks that keep replacing each other would never let the node empty.
-      if (ledger_.jobs[hold->job].overruns.contains(hold->node)) search.keep_shares_off(hold->node);
+      if (ledger_.jobs[hold->job].overruns.contains(hold->node))
+        search.allow_only_priority(hold->node);
     }
   }
 

@@ -256,8 +256,7 @@ std::optional<Right> VictimSearch::ground_against(const Task& task) const {
 
 bool VictimSearch::may_take(NodeId node, const Task& task) const {
   const std::optional<Right> right = ground_against(task);
-  return right && (right->ground == Ground::kIdle || right->ground == Ground::kPriority ||
-                   !kept_from_shares_.contains(node));
+  return right && (right->ground == Ground::kPriority || !only_for_priority_.contains(node));
 }
 
 void VictimSearch::end(const Unit& unit, std::vector<Victim>* victims) {
@@ -336,6 +335,7 @@ void VictimSearch::extend(Cover& cover, std::size_t from) {
 }
 
 std::optional<VictimSearch::Choice> VictimSearch::choose(const Spot& spot) {
+  if (closed_.contains(spot.node)) return std::nullopt;
   if (trial_.has_place(taker_, spot)) return Choice{.spot = spot};
   const JobAccount& taker = ledger_.jobs[taker_];
   const Room& shape = taker.groups[spot.group].need.shape;

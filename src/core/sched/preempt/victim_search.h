@@ -43,8 +43,9 @@ class VictimSearch {
   // Leaves the trial as it was if the whole gang cannot start.
   std::optional<PreemptClaim> for_gang(std::span<const NodeId> nodes);
 
-  // It takes no task there on the ground of a share or a guarantee.
-  void keep_shares_off(NodeId node) { kept_from_shares_.insert(node); }
+  // It takes no task there but on the ground of priority.
+  void allow_only_priority(NodeId node) { only_for_priority_.insert(node); }
+  void close(NodeId node) { closed_.insert(node); }
 
   // Whether it has a ground against any task at all.
   bool has_any_ground(std::uint32_t group);
@@ -115,7 +116,8 @@ class VictimSearch {
   JobSlot taker_;
   Time now_;
   std::optional<Grounds> grounds_;
-  std::set<NodeId> kept_from_shares_;
+  std::set<NodeId> only_for_priority_;
+  std::set<NodeId> closed_;
   std::map<JobSlot, double> whole_losses_;
   std::map<QueueId, std::vector<Unit>> under_limits_;  // By loss, for each queue at a limit.
   std::int64_t pooled_ = 1;  // How many waiting tasks may share the loss of one victim.
