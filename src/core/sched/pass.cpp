@@ -1,7 +1,6 @@
 #include "core/sched/pass.h"
 
 #include <algorithm>
-#include <functional>
 #include <ranges>
 
 #include "core/sched/place/fitter.h"
@@ -33,12 +32,9 @@ std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Room&
   const QueueAccount& root = ledger.queue(kRootQueue);
   const std::int64_t of_others =
       root.used[kind] + root.pending[kind] - leaf.used[kind] - leaf.pending[kind];
-  const auto any_above = [&](auto is_so) {
-    return std::ranges::any_of(
-        leaf.lineage, [&](QueueId id) { return std::invoke(is_so, ledger.queue(id).balance); });
-  };
-  if (shape[kind] == 0 || any_above(&Balance::is_ahead)) return 0;
-  const std::int64_t more = any_above(&Balance::is_behind) ? 2 * shape[kind] : 0;
+  const Balance past = ledger.overall_balance(job.queue);
+  if (shape[kind] == 0 || past.is_ahead()) return 0;
+  const std::int64_t more = past.is_behind() ? 2 * shape[kind] : 0;
   const std::int64_t lack = whole_units(ledger.share_of(job.queue, kind)) - leaf.used[kind];
   return std::min({lack + more, leaf.pending[kind], of_others}) / shape[kind];
 }

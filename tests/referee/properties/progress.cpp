@@ -144,7 +144,9 @@ bool Progress::has_own_excuse(std::size_t job) const {
   const Job& spec = model.jobs[job];
   if (spec.cpu == Cpu::kIdle || model.share_by_weight(spec.queue) == 0) return true;
   if (!state.waits(job)) return false;
-  if (is_outranked(job) || !is_runnable(state, job) || is_share_used_for_ever(job)) return true;
+  if (is_outranked(job) || !is_runnable(state, job) || is_share_used_for_ever(job) ||
+      is_guarantee_wanted(job))
+    return true;
   const std::vector<Task> immovable = immovable_tasks(job);
   for (std::size_t group = 0; !immovable.empty() && group < spec.groups.size(); ++group) {
     if (state.waits(job, group) && !surely_fits(state, job, group, immovable)) return true;
@@ -159,6 +161,30 @@ bool Progress::is_outranked(std::size_t job) const {
     return state.jobs[other].queue == state.jobs[job].queue &&
            state.jobs[other].priority > state.jobs[job].priority &&
            model.jobs[other].cpu != Cpu::kIdle;
+  });
+}
+
+// Whether a job of another queue waits for room that is guaranteed to it, and so may claim any
+// node.
+bool Progress::is_guarantee_wanted(std::size_t job) const {
+  std::vector<Amount> used(state.queues.size());
+  for (const Task& task : state.tasks) {
+    for (std::size_t queue = state.jobs[task.job].queue; queue != kRoot;
+         queue = state.queues[queue].parent) {
+      add(used[queue], task.need);
+    }
+  }
+  return std::ranges::any_of(state.live_jobs, [&](std::size_t other) {
+    if (!state.waits(other) || model.jobs[other].cpu == Cpu::kIdle) return false;
+    for (std::size_t queue = state.jobs[other].queue;
+         !model.is_within(state.jobs[job].queue, queue); queue = state.queues[queue].parent) {
+      if (state.queues[queue].min.is_set() &&
+          is_below_guarantee(used[queue], model.jobs[other].groups[0].need,
+                             guarantee_of(state, queue))) {
+        return true;
+      }
+    }
+    return false;
   });
 }
 

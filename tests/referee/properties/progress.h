@@ -30,6 +30,7 @@ class Progress : public Property {
   [[nodiscard]] bool has_own_excuse(std::size_t job) const;
   [[nodiscard]] bool is_outranked(std::size_t job) const;
   [[nodiscard]] bool is_share_used_for_ever(std::size_t job) const;
+  [[nodiscard]] bool is_guarantee_wanted(std::size_t job) const;
   // The tasks that never end, and those within guarantees that are not the job's own.
   [[nodiscard]] std::vector<Task> immovable_tasks(std::size_t job) const;
 

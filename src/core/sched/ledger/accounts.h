@@ -149,10 +149,10 @@ struct JobAccount {
   [[nodiscard]] Time unserved_since(std::uint32_t group) const {
     // A small job keeps its place, so that it does not queue again for each task.
     constexpr std::int64_t kFewTasks = 8;
-    const Time since = waiting_since.value_or(job->submitted);
-    return static_cast<std::int64_t>(last_serial) + groups[group].waiting <= kFewTasks
-               ? since
-               : std::max(since, groups[group].last_start);
+    if (static_cast<std::int64_t>(last_serial) + groups[group].waiting <= kFewTasks &&
+        !job->spec.master)
+      return job->submitted;
+    return std::max(waiting_since.value_or(job->submitted), groups[group].last_start);
   }
 
   [[nodiscard]] Time end_of_task_started(Time start) const {

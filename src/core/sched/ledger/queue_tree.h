@@ -39,6 +39,12 @@ class QueueTree {
     return std::ranges::all_of(queue(id).lineage,
                                [&](QueueId above) { return cluster.at(above).weight > 0; });
   }
+  // How the queue stands overall. Its parent may be ahead only by what its siblings have used.
+  [[nodiscard]] Balance overall_balance(QueueId id) const {
+    Balance overall;
+    for (const QueueId above : queue(id).lineage) overall.ratio *= queue(above).balance.ratio;
+    return overall;
+  }
   void audit_tree() const;
 
   ClusterSpec cluster;

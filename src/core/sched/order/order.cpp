@@ -18,7 +18,7 @@ constexpr double kRoundingOfUse = 1e-12;
 constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
 
 // Finding a leaf's eldest looks past no more jobs than these.
-constexpr int kMostUnseated = 256;
+constexpr int kMostUnseated = 64;
 
 Kind lane_of(const Ledger& ledger, const Turn& turn) {
   const ShapeClass member = ledger.jobs[turn.job].groups[turn.group].shape_class.value();
@@ -399,10 +399,12 @@ std::optional<JobSlot> Order::first_in(QueueId leaf) const {
   return first == nullptr ? std::nullopt : std::optional(first->key.who);
 }
 
-std::optional<JobSlot> Order::eldest_in(const Ledger& ledger, QueueId leaf, Time now) const {
+std::optional<JobSlot> Order::eldest_in(const Ledger& ledger, QueueId leaf, Time now,
+                                        std::optional<MemberSlot> of_user) const {
   int passed = 0;
   for (const auto& [tier, rank, id, slot] : queues_[raw(leaf)].by_age) {
-    if (ledger.jobs[slot].unseated_until <= now) return slot;
+    const JobAccount& job = ledger.jobs[slot];
+    if (job.unseated_until <= now && of_user.value_or(job.member) == job.member) return slot;
     const QueueRules& rules = ledger.cluster.at(leaf).rules;
     if (++passed == kMostUnseated || (!rules.backfill && rules.policy != Policy::kFair)) break;
   }

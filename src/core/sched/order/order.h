@@ -93,8 +93,8 @@ class Order {
   [[nodiscard]] std::optional<JobSlot> first_in(QueueId leaf) const;
   // Of the leaf's highest priority: in a `fair` leaf the job that has gone longest without a start,
   // and otherwise the first. Those that are `unseated_until` later are left out.
-  [[nodiscard]] std::optional<JobSlot> eldest_in(const Ledger& ledger, QueueId leaf,
-                                                 Time now) const;
+  [[nodiscard]] std::optional<JobSlot> eldest_in(const Ledger& ledger, QueueId leaf, Time now,
+                                                 std::optional<MemberSlot> of_user = {}) const;
   // For one that was. Only a higher priority displaces it in a `fair` leaf.
   [[nodiscard]] bool is_still_eldest(const Ledger& ledger, JobSlot slot, Time now) const;
   // Those that have a waiting job of another class than `idle`.

@@ -192,7 +192,9 @@ bool Claims::take_new_wait_for_master(const Ledger& ledger) {
   if (has_told_of_master_ || ledger.lone_masters.empty()) return false;
   const auto is_new = [&](const Hold& hold) {
     return ledger.sites[raw(hold.node)].masters[kSlotKind] > 0 && !hold.is_firm &&
-           std::ranges::count(holds_before_, hold.node, &Hold::node) == 0;
+           std::ranges::none_of(holds_before_, [&](const Hold& before) {
+             return before.node == hold.node && before.owner == hold.owner;
+           });
   };
   has_told_of_master_ =
       std::ranges::any_of(holds_, is_new) || claimed_in_pass_ != claimed_before_ || lasting_ > 0;

@@ -15,7 +15,10 @@ Duration Lapses::patience_of(const Ledger& ledger, const JobAccount& job) {
 void Lapses::note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now) {
   JobAccount& job = ledger.jobs[slot];
   job.stall.is_claiming = true;
-  if (job.stall.lapses_at != kNoEnd && lacking >= job.stall.lacking) return;
+  // One that others may pass, and do, keeps no room idle for long.
+  const bool is_stalled =
+      job.is_senior ? lacking >= job.stall.lacking : lacking == job.stall.lacking;
+  if (job.stall.lapses_at != kNoEnd && is_stalled) return;
   end_stall(ledger, slot);
   job.stall.lacking = lacking;
   job.stall.since = now;

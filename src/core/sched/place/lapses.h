@@ -24,8 +24,8 @@ class Lapses {
   // A lift ends only once a task has come or gone, or two jobs would take turns at lapsing for
   // ever.
   void note_change(Time now) { changed_at_ = now; }
-  // The job has a claim with no known start. It gains only by lacking less than it ever has, so
-  // room that frees and is taken again is no gain.
+  // The job has a claim with no known start. A senior gains only by lacking less than it ever has,
+  // so room that frees and is taken again is no gain.
   void note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now);
   // It has no such claim any more.
   void end_stall(Ledger& ledger, JobSlot slot);

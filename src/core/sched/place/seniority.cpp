@@ -47,23 +47,26 @@ bool is_a_task_above_share(const Ledger& ledger, const JobAccount& job, const Ro
 
 bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
   return is_below_share(ledger, job, need) && ledger.members[job.member].balance.ratio <= 1 &&
-         std::ranges::none_of(ledger.queue(job.queue).lineage,
-                              [&](QueueId id) { return ledger.queue(id).balance.ratio > 1; });
+         ledger.overall_balance(job.queue).ratio <= 1;
+}
+
+// Whether the one runs nothing, and has seen the other served before.
+bool is_passed_again(const JobAccount& job, const JobAccount& other) {
+  return job.used[kSlotKind] == job.running_masters &&
+         other.last_start > std::max(job.waiting_since.value_or(job.last_start), job.last_start);
 }
 
 // Whether the one has had its turn, if the other starts now. Ties go by arrival, but that must not
-// let one job of a user's be served over and over before another that runs nothing.
+// let one job of a user's be served over and over before another.
 bool is_passed(const Ledger& ledger, const Turn& waiting, const Turn& starting) {
   const JobAccount& job = ledger.jobs[waiting.job];
   const JobAccount& other = ledger.jobs[starting.job];
   if (other.groups[starting.group].is_idle && other.queue == job.queue) return true;
   if (waiting.job == starting.job) return waiting.group < starting.group;
   return Order::precedes(ledger, waiting, starting) ||
-         (job.member == other.member &&
-          key_of_job(ledger, waiting.job).key.tier == key_of_job(ledger, starting.job).key.tier &&
-          job.used[kSlotKind] == job.running_masters &&
-          other.last_start > std::max(job.waiting_since.value_or(job.last_start), job.last_start) &&
-          ledger.cluster.at(job.queue).rules.policy == Policy::kFair);
+         (job.member == other.member && is_passed_again(job, other) &&
+          ledger.cluster.at(job.queue).rules.policy == Policy::kFair &&
+          key_of_job(ledger, waiting.job).key.tier == key_of_job(ledger, starting.job).key.tier);
 }
 
 void end_seniority(JobAccount& job) {
@@ -140,6 +143,15 @@ void Seniority::look_at(Ledger& ledger, const Order& order, QueueId leaf, const 
   if (!has_seat_for(ledger, leaf)) return;
   const std::optional<JobSlot> eldest = order.eldest_in(ledger, leaf, now);
   if (!eldest || seat_if_passed(ledger, *eldest, turn, /*may_use_credit=*/true, now)) return;
+  // The leaf's eldest may be one whose turn never comes, while a user's jobs pass each other.
+  const JobAccount& starting = ledger.jobs[turn.job];
+  if (starting.queue == leaf && starting.member != ledger.jobs[*eldest].member) {
+    const std::optional<JobSlot> own = order.eldest_in(ledger, leaf, now, starting.member);
+    if (own && order.is_still_eldest(ledger, *own, now) &&
+        seat_if_passed(ledger, *own, turn, /*may_use_credit=*/true, now)) {
+      return;
+    }
+  }
   const std::optional<JobSlot> first = order.first_in(leaf);
   if (first && first != eldest && ledger.jobs[*first].used == Room{} &&
       order.is_still_eldest(ledger, *first, now)) {
@@ -151,14 +163,21 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
                                Time now) {
   JobAccount& job = ledger.jobs[slot];
   const Turn waiting{.job = slot, .group = job.least_served_group().value()};
-  if (job.groups[waiting.group].is_idle || !is_passed(ledger, waiting, turn)) return false;
+  if (job.groups[waiting.group].is_idle) return false;
+  const JobAccount& other = ledger.jobs[turn.job];
   const Room need = job.need_at_once(waiting.group).shape;
-  // One that has more than its share of the GPUs loses no turn to a task that needs none.
-  const bool competes =
-      ledger.jobs[turn.job].groups[turn.group].need.shape[ledger.dominant(need).first] > 0 ||
-      !is_a_task_above_share(ledger, job, need);
-  if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now)))
+  if (is_passed(ledger, waiting, turn)) {
+    // One that has more than its share of the GPUs loses no turn to a task that needs none.
+    const bool competes = other.groups[turn.group].need.shape[ledger.dominant(need).first] > 0 ||
+                          !is_a_task_above_share(ledger, job, need);
+    if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now)))
+      return false;
+  } else if (other.queue == job.queue || !is_passed_again(job, other) ||
+             !is_owed(ledger, job, need) ||
+             !is_large_beside(need, other.groups[turn.group].need.shape)) {
+    // A queue of smaller tasks is first whenever one of them ends, however much this one is owed.
     return false;
+  }
   seat(ledger, waiting, now);
   const auto is_claimed = [&](QueueId id) { return !ledger.queue(id).claims.empty(); };
   may_start_now_ =
