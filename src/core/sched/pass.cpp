@@ -371,13 +371,77 @@ void Pass::note_limit(const Turn& turn, const Breach& breach) {
     if (!state_.shared_cores.check(ledger_, job.queue, least.shape[kCoreKind])) return;
     state_.order.mark_past_share(job.queue, ledger_.shapes.with_as_many_cores(member));
     ruled_out_.past_share |= ledger_.shapes.with_as_many_cores(member);
+  } else if (is_at_user_max(turn, breach)) {
+    state_.order.cap_member(job.member, member);
   } else if (is_on_user(breach.limit)) {
     if (stops_class(turn, breach)) state_.order.bar_member(job.member, member);
   } else if (find_queue_breach(ledger_, breach.queue, least)) {
     state_.order.bar(breach.queue, classes_stopped_by(ledger_, breach).set(member));
   } else if (breach.lasts && breach.limit == Limit::kMax && stops_class(turn, breach)) {
     state_.order.bar(breach.queue, ShapeSet().set(member));
+  } else if (breach.held_for && breach.limit == Limit::kMax) {
+    bar_behind_claims(turn, breach);
   }
+}
+
+// Whether the leaf's user_max stops the user's requests of the class, and there is no claim for
+// them to make and no hold to keep. No later pass need ask then.
+bool Pass::is_at_user_max(const Turn& turn, const Breach& breach) const {
+  const JobAccount& job = ledger_.jobs[turn.job];
+  const Need& least = ledger_.shapes.least(*job.groups[turn.group].shape_class);
+  const auto is_users = [&](const Hold& hold) {
+    return ledger_.jobs[hold.job].member == job.member;
+  };
+  return breach.limit == Limit::kUserMax && breach.queue == job.queue && !breach.held_for &&
+         ((breach.lack >= breach.needed && least.shape[breach.kind] > 0) ||
+          is_needless_claim(turn, breach)) &&
+         !without_claim_.contains({turn.job, turn.group}) && !least.opens_job && !least.is_master &&
+         std::ranges::none_of(state_.claims.holds_before(), is_users) &&
+         std::ranges::none_of(state_.claims.holds(), is_users);
+}
+
+// A claim on a user_max binds only the user's other requests, and each one slows every check.
+bool Pass::is_needless_claim(const Turn& turn, const Breach& breach) const {
+  const JobAccount& job = ledger_.jobs[turn.job];
+  return breach.limit == Limit::kUserMax && breach.queue == job.queue &&
+         ledger_.queue(job.queue).claims.size() > kFewClaims && job.groups.size() == 1 &&
+         ledger_.members[job.member].waiting_jobs == 1;
+}
+
+// Claims fill a queue's max. They stop every task beneath it that is as large, and that would still
+// run when they start.
+void Pass::bar_behind_claims(const Turn& turn, const Breach& breach) {
+  const QueueAccount& queue = ledger_.queue(breach.queue);
+  const Time until = ledger_.jobs[turn.job].end_of_task_started(now_);
+  std::int64_t left = queue.limit[breach.kind] - queue.used[breach.kind];
+  Time last_start = now_;
+  // No claim stops its own job, so a bar must not hide one that has more to start.
+  bool hides_owner = false;
+  const auto count = [&](const Claim& claim, std::int64_t amount) {
+    const JobAccount& owner = ledger_.jobs[claim.job];
+    hides_owner = hides_owner || !owner.job || owner.job->id != claim.owner ||
+                  (owner.groups.size() > 1 && owner.gang_size == 0);
+    if (amount >= 0 && (left < breach.needed || !claim.meets(until))) return;
+    left -= amount;
+    if (amount > 0) last_start = std::max(last_start, claim.start.value_or(now_));
+  };
+  for (const Hold& hold : state_.claims.reservations()) {
+    if (!ledger_.is_within(ledger_.jobs[hold.job].queue, breach.queue)) continue;
+    if (hold.is_firm) return;
+    count(hold, hold.room[breach.kind]);
+  }
+  for (const LimitClaim& claim : queue.claims) {
+    if (claim.on.limit != Limit::kMax || left < breach.needed) continue;
+    count(claim, claim.room[breach.kind] - claim.freed[breach.kind]);
+  }
+  if (hides_owner) return;
+  ShapeSet stopped =
+      ledger_.shapes.needing_more_than(breach.kind, left) & ~ledger_.shapes.passing_holds();
+  // One that the max stops even without the claims may yet make a claim, or keep a hold.
+  for (Kind kind = 0; kind < ledger_.names.count(); ++kind) {
+    stopped &= ~ledger_.shapes.needing_more_than(kind, queue.limit[kind] - queue.used[kind]);
+  }
+  state_.order.bar_if_long(breach.queue, stopped, last_start - now_);
 }
 
 // Whether the same limit stops the least task of the class, whatever its job's time limit.
@@ -424,7 +488,7 @@ bool Pass::may_claim(const Turn& turn, const Breach& breach) const {
   };
   return !breach.held_for && !is_whole_cluster(ledger_, breach) && !is_holding(job, turn.group) &&
          breach.lack < breach.needed && breach.limit != Limit::kUserShare &&
-         breach.limit != Limit::kCoreShare &&
+         breach.limit != Limit::kCoreShare && !is_needless_claim(turn, breach) &&
          std::ranges::none_of(ledger_.queue(breach.queue).claims, is_like) &&
          !without_claim_.contains({turn.job, turn.group}) && !is_taking(job, turn.group);
 }
@@ -456,8 +520,11 @@ void Pass::rule_out(ShapeClass member) {
     return hold == nullptr;
   };
   if (ledger_.nodes.find(least.shape, has_room_for_good)) return;
-  (latest_end == now_ ? ruled_out_.for_all : ruled_out_.if_long) |= ledger_.shapes.at_least(member);
-  ruled_out_.longest = std::max(ruled_out_.longest, latest_end - now_);
+  if (latest_end == now_) {
+    ruled_out_.for_all |= ledger_.shapes.at_least(member);
+  } else {
+    ruled_out_.add_if_long(ledger_.shapes.at_least(member), latest_end - now_);
+  }
 }
 
 void Pass::place(JobSlot slot, std::span<const Spot> spots) {

@@ -33,6 +33,8 @@ class Pass {
   // Each hold keeps room idle, and costs every round some time.
   static constexpr std::size_t kMostHolders = 8;
   static constexpr std::int64_t kMostAnnexed = 64;
+  // With more claims than these on a queue, those that would bind nobody are not made.
+  static constexpr std::size_t kFewClaims = 32;
   using Requests = std::set<std::pair<JobSlot, std::uint32_t>>;
 
   struct Holder {
@@ -64,6 +66,9 @@ class Pass {
   [[nodiscard]] bool is_holding(const JobAccount& job, std::uint32_t group) const;
   bool annex(const Turn& turn);
   void note_limit(const Turn& turn, const Breach& breach);
+  [[nodiscard]] bool is_at_user_max(const Turn& turn, const Breach& breach) const;
+  [[nodiscard]] bool is_needless_claim(const Turn& turn, const Breach& breach) const;
+  void bar_behind_claims(const Turn& turn, const Breach& breach);
   [[nodiscard]] bool stops_class(const Turn& turn, const Breach& breach) const;
   [[nodiscard]] std::optional<Breach> find_limit(const Turn& turn) const;
   [[nodiscard]] bool is_taking(const JobAccount& job, std::uint32_t group) const;

@@ -18,6 +18,7 @@
 #include "core/sched/ledger/places.h"
 #include "core/sched/ledger/room.h"
 #include "core/sched/ledger/shape_table.h"
+#include "core/sched/ledger/waiting_users.h"
 
 namespace heddle {
 
@@ -186,10 +187,14 @@ struct MemberAccount {
   std::string name;
 };
 
-// A running task that has a time limit.
+// Running tasks of one group whose time limits run out together.
 struct Ending {
+  Time when;
   JobSlot job = 0;
-  Spot spot;
+  std::uint32_t group = 0;
+  NodeId node{};  // Set only under a label_max, since no other limit depends on it.
+
+  auto operator<=>(const Ending&) const = default;
 };
 
 struct UserAccount {
@@ -249,9 +254,10 @@ struct QueueAccount {
   std::map<std::string, UserAccount> users;  // Kept only where users have a limit.
   // By user, the jobs with tasks that may be placed. Kept only in a leaf with a min_user_share.
   std::map<std::string, std::map<JobId, JobSlot>> waiting;
+  mutable WaitingUsers waiting_users;  // Brought up to date when that limit is checked.
   std::vector<LabelAccount> labels;
   std::int64_t made_children = 0;
-  std::map<std::pair<Time, AttemptId>, Ending> endings;  // Kept only if it limits room.
+  std::map<Ending, std::int64_t> endings;  // How many of each. Kept only if it limits room.
 
   // As of the last sample of use.
   Parts share{};

@@ -132,6 +132,7 @@ void Ledger::list_requests(JobAccount& job) {
   const bool passes = job.running_masters > 0 && job.used[kSlotKind] == job.running_masters;
   const bool opens = !job.has_started && queue(job.queue).limits_jobs;
   choose_listed(*this, job);
+  note_user(job);
   Room pending;
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     Request& request = job.groups[group];
@@ -173,6 +174,11 @@ void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {
       dominant(job.gang_size > 0 ? job.gang_room : job.groups[group].need.shape).second;
 }
 
+void Ledger::note_user(const JobAccount& job) {
+  QueueAccount& leaf = queue(job.queue);
+  if (leaf.divides_among_users) leaf.waiting_users.touch(job.job->owner.name);
+}
+
 void Ledger::note_if_waiting(const JobAccount& job, bool waits) {
   auto& waiting = queue(job.queue).waiting;
   const auto user = waiting.try_emplace(job.job->owner.name).first;
@@ -186,6 +192,7 @@ void Ledger::note_if_waiting(const JobAccount& job, bool waits) {
 
 void Ledger::count_as_running(JobAccount& job, bool running) {
   if (std::exchange(job.has_started, running) == running) return;
+  note_user(job);
   const std::int64_t more = running ? 1 : -1;
   for (const QueueId above : queue(job.queue).lineage) {
     QueueAccount& account = queue(above);
@@ -207,13 +214,9 @@ void Ledger::add_task(NodeId node, const Task& task) {
       std::ranges::any_of(job.groups, [](const Request& each) { return each.need.is_master; })) {
     job.members[task.id.serial] = node;
   }
-  for (const QueueId above : queue(job.queue).lineage) {
-    if (task.end == kNoEnd || !queue(above).limits_room) continue;
-    queue(above).endings[{task.end, task.id}] = {.job = task.job,
-                                                 .spot = {.group = task.group, .node = node}};
-  }
+  count_ending(node, task, 1);
   charge(node, task.job, task.group, 1);
-  tasks[raw(node)].insert(task);
+  tasks[raw(node)].insert(task).leaf = job.queue;
 }
 
 Task Ledger::remove_task(NodeId node, AttemptId id) {
@@ -222,11 +225,24 @@ Task Ledger::remove_task(NodeId node, AttemptId id) {
   const Task task = *found;
   tasks[raw(node)].erase(*found);
   jobs[task.job].members.erase(id.serial);
-  for (const QueueId above : queue(jobs[task.job].queue).lineage) {
-    if (task.end != kNoEnd && queue(above).limits_room) queue(above).endings.erase({task.end, id});
-  }
+  count_ending(node, task, -1);
   charge(node, task.job, task.group, -1);
   return task;
+}
+
+void Ledger::count_ending(NodeId node, const Task& task, std::int64_t count) {
+  if (task.end == kNoEnd) return;
+  for (const QueueId above : queue(jobs[task.job].queue).lineage) {
+    QueueAccount& account = queue(above);
+    if (!account.limits_room) continue;
+    const Ending ending{.when = task.end,
+                        .job = task.job,
+                        .group = task.group,
+                        .node = account.limits_labels ? node : NodeId{}};
+    const auto entry = account.endings.try_emplace(ending).first;
+    entry->second += count;
+    if (entry->second == 0) account.endings.erase(entry);
+  }
 }
 
 Task* Ledger::find_task(NodeId node, AttemptId id) { return tasks[raw(node)].find(id); }
@@ -268,6 +284,7 @@ void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t
   take_room(node, slot, group, count);
   JobAccount& job = jobs[slot];
   Request& request = job.groups[group];
+  note_user(job);
   request.running += count;
   const Room room = request.need.shape * count;
   job.used += room;

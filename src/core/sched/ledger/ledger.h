@@ -87,12 +87,15 @@ struct Ledger : QueueTree {
   std::map<std::pair<QueueId, std::string>, MemberSlot> member_slots;
   // The jobs that run nothing but their master, whether or not they wait for a worker.
   std::map<JobId, JobSlot> lone_masters;
-  std::uint64_t lone_changes = 0;  // Counts the times that one of them was listed, or left.
+  std::uint64_t lone_changes = 0;   // Counts the times that one of them was listed, or left.
+  std::uint64_t limit_changes = 0;  // Counts the times that some queue's user_max was worked out.
   ShapeTable shapes;
 
  private:
   MemberSlot join(QueueId leaf, const std::string& user);
   void note_pending(JobAccount& job, const Room& pending);
+  void count_ending(NodeId node, const Task& task, std::int64_t count);
+  void note_user(const JobAccount& job);
   void note_if_waiting(const JobAccount& job, bool waits);
 };
 

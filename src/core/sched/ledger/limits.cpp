@@ -184,36 +184,111 @@ std::optional<Breach> find_factor_breach(const Ledger& ledger, const JobAccount&
   return std::nullopt;
 }
 
-// Room that others gave up would be no use to a job that a limit holds, and none is kept for
-// the idle class.
-bool could_use(const Ledger& ledger, const std::map<JobId, JobSlot>& waiting, Kind kind) {
+// Whether `accept(candidate, group)` takes one of the user's first requests for the resource. No
+// room is kept for the idle class.
+bool any_request(const Ledger& ledger, QueueId leaf, const std::string& user, Kind kind,
+                 const auto& accept) {
+  const auto waiting = ledger.queue(leaf).waiting.find(user);
+  if (waiting == ledger.queue(leaf).waiting.end()) return false;
   int asked = 0;
-  for (const auto& [id, slot] : waiting) {
+  for (const auto& [id, slot] : waiting->second) {
     const JobAccount& job = ledger.jobs[slot];
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
       if (!job.groups[group].shape_class || job.groups[group].is_idle) continue;
       const Need need = job.need_at_once(group);
       const Candidate candidate{.job = job, .need = need, .heeds_user_share = false};
-      if (need.shape[kind] > 0 && !find_breach(ledger, candidate, group)) return true;
+      if (need.shape[kind] > 0 && accept(candidate, group)) return true;
     }
     if (++asked == kMostJobsAsked) break;
   }
   return false;
 }
 
-// The leaf's users who could use the resource now, or once these tasks of theirs have ended.
-std::set<std::string> find_waiting(const Ledger& ledger, QueueId leaf, Kind kind,
-                                   std::span<const Task* const> ousted) {
-  std::set<std::string> users;
-  for (const auto& [user, jobs] : ledger.queue(leaf).waiting) {
-    if (could_use(ledger, jobs, kind)) users.insert(user);
+// Room that others gave up would be no use to a job that a limit holds.
+bool could_use(const Ledger& ledger, QueueId leaf, const std::string& user, Kind kind) {
+  return any_request(ledger, leaf, user, kind,
+                     [&](const Candidate& candidate, std::uint32_t group) {
+                       return !find_breach(ledger, candidate, group);
+                     });
+}
+
+// Of the limits on jobs, masters and room: those on the candidate's user, or those on everybody.
+bool is_stopped(const Ledger& ledger, const Candidate& candidate, bool as_user) {
+  return check_lineage(ledger, candidate, as_user ? Limit::kUserJobs : Limit::kJobs) ||
+         check_lineage(ledger, candidate, as_user ? Limit::kUserMasters : Limit::kMasters) ||
+         check_lineage(ledger, candidate, as_user ? Limit::kUserMax : Limit::kMax) ||
+         (as_user && find_user_breach(ledger, candidate));
+}
+
+const WaitingUsers& update_waiting_users(const Ledger& ledger, QueueId id, Kind kind) {
+  const QueueAccount& leaf = ledger.queue(id);
+  const auto enter = [&](const std::string& user) {
+    WaitingUsers::Sort sort{.weight = ledger.cluster.at(id).rules.weight_of_user(user)};
+    any_request(ledger, id, user, kind, [&](const Candidate& candidate, std::uint32_t /*group*/) {
+      if (!is_stopped(ledger, candidate, /*as_user=*/true)) sort.needs.push_back(candidate.need);
+      return false;
+    });
+    std::ranges::sort(sort.needs);
+    sort.needs.erase(std::ranges::unique(sort.needs).begin(), sort.needs.end());
+    leaf.waiting_users.set(user, std::move(sort), leaf.user(user).used[kind]);
+  };
+  if (leaf.waiting_users.rebase(
+          {kind, {leaf.user_limit, leaf.guarantee, leaf.capacity, leaf.ceiling}})) {
+    for (const auto& [user, jobs] : leaf.waiting) enter(user);
   }
+  for (const std::string& user : leaf.waiting_users.take_stale()) enter(user);
+  return leaf.waiting_users;
+}
+
+struct Rivals {
+  std::int64_t users = 0;
+  std::int64_t used = 0;
+  double weight = 0;
+
+  void add(std::int64_t count, std::int64_t amount, double weight_of_each) {
+    users += count;
+    used += amount;
+    weight += static_cast<double>(count) * weight_of_each;
+  }
+};
+
+// The other users of the job's leaf who could use the resource now, or once these tasks of theirs
+// have ended.
+Rivals find_rivals(const Ledger& ledger, const JobAccount& job, Kind kind,
+                   std::span<const Task* const> ousted) {
+  const QueueAccount& leaf = ledger.queue(job.queue);
+  Rivals rivals;
+  const auto count = [&](const std::string& user, std::int64_t sign) {
+    rivals.add(sign, sign * leaf.user(user).used[kind],
+               ledger.cluster.at(job.queue).rules.weight_of_user(user));
+  };
+  const auto waits = [&](const std::string& user) {
+    return could_use(ledger, job.queue, user, kind);
+  };
+  // The sums know nothing of labels, nor of what a user has in other leaves.
+  if (leaf.limits_labels ||
+      std::any_of(leaf.lineage.begin() + 1, leaf.lineage.end(),
+                  [&](QueueId id) { return ledger.queue(id).limits_users; })) {
+    for (const auto& [user, jobs] : leaf.waiting) {
+      if (waits(user)) count(user, 1);
+    }
+  } else {
+    const auto is_allowed = [&](const Need& need) {
+      return !is_stopped(ledger, {.job = job, .need = need}, /*as_user=*/false);
+    };
+    for (const auto& [sort, sum] : update_waiting_users(ledger, job.queue, kind).sums()) {
+      if (std::ranges::any_of(sort.needs, is_allowed)) rivals.add(sum.users, sum.used, sort.weight);
+    }
+  }
+  std::set<std::string> seen{job.job->owner.name};
+  if (waits(job.job->owner.name)) count(job.job->owner.name, -1);
   for (const Task* const task : ousted) {
     const Request& request = ledger.request_of(*task);
     if (request.is_idle || request.need.shape[kind] == 0) continue;
-    users.insert(ledger.jobs[task->job].job->owner.name);
+    const std::string& user = ledger.jobs[task->job].job->owner.name;
+    if (seen.insert(user).second && !waits(user)) count(user, 1);
   }
-  return users;
+  return rivals;
 }
 
 // A min_user_share moves with what the others wait for, so it may stop a senior just when its room
@@ -423,24 +498,17 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
   const double least = weight * *rules.min_user_share * static_cast<double>(whole);
   if (static_cast<double>(used) < least) return std::nullopt;
 
-  std::int64_t together = used + task;
-  double weights = weight;
-  std::int64_t others = 0;
-  for (const std::string& other : find_waiting(ledger, job.queue, kind, ousted)) {
-    if (other == name) continue;
-    together += leaf.user(other).used[kind];
-    weights += rules.weight_of_user(other);
-    ++others;
-  }
-  const double equal = static_cast<double>(together) * weight / weights;
-  if (others == 0 || static_cast<double>(used) < equal) return std::nullopt;
+  const Rivals others = find_rivals(ledger, job, kind, ousted);
+  const double equal =
+      static_cast<double>(used + task + others.used) * weight / (weight + others.weight);
+  if (others.users == 0 || static_cast<double>(used) < equal) return std::nullopt;
   const double tasks = std::ceil(std::max(least, equal) / static_cast<double>(task));
   return Breach{.limit = Limit::kUserShare,
                 .queue = job.queue,
                 .kind = kind,
                 .most = std::min(whole_units(tasks * static_cast<double>(task)), used),
                 .needed = need.shape[kind],
-                .for_others = others};
+                .for_others = others.users};
 }
 
 std::optional<Breach> find_user_breach(const Ledger& ledger, const Candidate& candidate) {

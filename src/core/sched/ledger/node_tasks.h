@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iterator>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "base/ids.h"
@@ -23,6 +24,7 @@ struct Task {
   std::optional<double> cost;
   bool is_noticed = false;
   bool is_gone = false;  // In a TrialState.
+  QueueId leaf{};        // Its job's. The ledger fills it in.
 };
 
 // A node's tasks, in the order in which their time limits run out. The tasks stay where they are
@@ -61,7 +63,8 @@ class NodeTasks {
 
  public:
   // It goes after those with the same end. The others may move.
-  void insert(const Task& task) {
+  Task& insert(const Task& task) {
+    ++changes_;
     if (size_ == keys_.size()) {
       keys_.push_back({.position = size_});
       tasks_.emplace_back();
@@ -71,11 +74,12 @@ class NodeTasks {
     const auto key = std::ranges::upper_bound(keys_.begin(), last, task.end, {}, &Key::end);
     std::shift_right(key, last + 1, 1);
     *key = {.end = task.end, .digest = digest_of(task.id), .position = position};
-    tasks_[position] = task;
+    return tasks_[position] = task;
   }
 
   // `task` is one that find() has returned.
   void erase(const Task& task) {
+    ++changes_;
     const auto position = static_cast<std::uint32_t>(&task - tasks_.data());
     const auto end = keys_.begin() + size_--;
     std::shift_left(std::ranges::find(keys_.begin(), end, position, &Key::position), end, 1);
@@ -104,6 +108,23 @@ class NodeTasks {
     if (key != end) prefetch(tasks_[key->position]);
   }
 
+  // Those whose time limits run out earlier than this.
+  [[nodiscard]] auto ending_before(Time when) const {
+    const Key* last = keys_.data();
+    while (last != keys_.data() + size_ && last->end < when) ++last;
+    return std::ranges::subrange(Iterator<const Task>(keys_.data(), tasks_.data()),
+                                 Iterator<const Task>(last, tasks_.data()));
+  }
+  // Once the keys are there, this asks for the tasks that end first.
+  void prefetch_first() const {
+    constexpr std::uint32_t kMost = 6;
+    for (std::uint32_t at = 0; at < std::min(size_, kMost) && keys_[at].end != kNoEnd; ++at) {
+      prefetch(tasks_[keys_[at].position].job);
+    }
+  }
+
+  // Counts the tasks that have come or gone.
+  [[nodiscard]] std::uint32_t changes() const { return changes_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] Iterator<Task> begin() { return {keys_.data(), tasks_.data()}; }
@@ -117,6 +138,7 @@ class NodeTasks {
   }
 
   std::uint32_t size_ = 0;
+  std::uint32_t changes_ = 0;
   std::vector<Key> keys_;  // Those beyond `size_` hold the unused positions, the latest first.
   std::vector<Task> tasks_;
 };

@@ -56,6 +56,7 @@ void resolve_label_limit(const Ledger& ledger, QueueId id, LabelAccount& account
 }
 
 void resolve_limits(Ledger& ledger, QueueId id, LabelTotals& totals) {
+  ++ledger.limit_changes;
   const QueueSpec& spec = ledger.cluster.at(id);
   QueueAccount& queue = ledger.queue(id);
   const Room& above = id == kRootQueue ? ledger.nodes.total() : ledger.queue(spec.parent).ceiling;

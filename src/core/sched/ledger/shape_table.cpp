@@ -82,6 +82,7 @@ void ShapeTable::set_least(ShapeClass member, const Need& least) {
     needing_[kind][member] = least.shape[kind] > 0;
     lanes_[kind][member] = kind == lane;
   }
+  passing_holds_[member] = least.passes_holds;
   changed_.set(member);
   const auto relate = [&](std::size_t low, std::size_t high) {
     const Need& less = classes_[low].least;

@@ -44,6 +44,7 @@ class ShapeTable {
   // The classes that need one of these kinds, as Room::kinds() gives them.
   [[nodiscard]] ShapeSet needing(unsigned kinds) const;
   [[nodiscard]] ShapeSet needing_more_than(Kind kind, std::int64_t amount) const;
+  [[nodiscard]] const ShapeSet& passing_holds() const { return passing_holds_; }
   // Each class is in the lane of the last named resource that it needs, else of cores, else of
   // memory.
   [[nodiscard]] const ShapeSet& in_lane(Kind lane) const { return lanes_[lane]; }
@@ -68,6 +69,7 @@ class ShapeTable {
   std::size_t ever_used_ = 0;  // No class from here on has had a member.
   std::array<ShapeSet, kKinds> needing_;
   std::array<ShapeSet, kKinds> lanes_;
+  ShapeSet passing_holds_;
   ShapeSet changed_;
 };
 

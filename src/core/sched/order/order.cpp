@@ -20,6 +20,9 @@ constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
 // Finding a leaf's eldest looks past no more jobs than these.
 constexpr int kMostUnseated = 64;
 
+// Each step of a search looks at them all.
+constexpr std::size_t kMostLongBars = 16;
+
 Kind lane_of(const Ledger& ledger, const Turn& turn) {
   const ShapeClass member = ledger.jobs[turn.job].groups[turn.group].shape_class.value();
   Kind lane = 0;
@@ -106,6 +109,7 @@ void Order::remove(const Ledger& ledger, JobSlot job) {
   const QueueId leaf = ledger.jobs[job].queue;
   const MemberSlot member = ledger.jobs[job].member;
   touch_member(member);
+  uncap(member);
   members_[member].jobs.erase(jobs_[job].handle);
   // The user's slot may pass to another before the next settle().
   queues_[raw(leaf)].lanes[0].erase(members_[member].handle);
@@ -142,10 +146,33 @@ void Order::bar(QueueId queue, const ShapeSet& classes) {
   touch(queue);
 }
 
+void Order::bar_if_long(QueueId queue, const ShapeSet& classes, Duration longest) {
+  const auto same = std::ranges::find_if(
+      long_bars_, [&](const LongBar& bar) { return bar.queue == queue && bar.longest == longest; });
+  if (same != long_bars_.end()) {
+    same->classes |= classes;
+  } else if (long_bars_.size() < kMostLongBars) {
+    long_bars_.push_back({.queue = queue, .classes = classes, .longest = longest});
+  }
+}
+
 void Order::bar_member(MemberSlot member, ShapeClass stopped) {
-  if (members_[member].barred.none()) barred_members_.push_back(member);
+  if (members_[member].barred.none() || members_[member].is_capped)
+    barred_members_.push_back(member);
   members_[member].barred.set(stopped);
   touch_member(member);
+}
+
+void Order::cap_member(MemberSlot member, ShapeClass stopped) {
+  caps_[member].set(stopped);
+  members_[member].is_capped = true;
+  members_[member].barred.set(stopped);
+  touch_member(member);
+}
+
+void Order::uncap(MemberSlot member) {
+  if (!std::exchange(members_[member].is_capped, false)) return;
+  members_[member].barred &= ~caps_.extract(member).mapped();
 }
 
 void Order::mark_past_share(QueueId leaf, const ShapeSet& classes) {
@@ -161,6 +188,7 @@ void Order::unmark_all() {
 }
 
 void Order::unbar(const Ledger& ledger, QueueId leaf) {
+  long_bars_.clear();
   if (barring_.empty()) return;
   for (const QueueId above : ledger.queue(leaf).lineage) {
     Queue& queue = queues_[raw(above)];
@@ -172,8 +200,9 @@ void Order::unbar(const Ledger& ledger, QueueId leaf) {
 
 void Order::end_pass(Ledger& ledger) {
   ++pass_;
+  long_bars_.clear();
   for (const MemberSlot member : barred_members_) {
-    members_[member].barred.reset();
+    members_[member].barred = members_[member].is_capped ? caps_.at(member) : ShapeSet();
     touch_member(member);
   }
   barred_members_.clear();
@@ -188,13 +217,24 @@ void Order::end_pass(Ledger& ledger) {
 }
 
 void Order::settle(Ledger& ledger) {
-  if (const ShapeSet changed = ledger.shapes.take_changed(); changed.any()) {
+  const ShapeSet changed = ledger.shapes.take_changed();
+  const bool has_new_limits =
+      std::exchange(limit_changes_, ledger.limit_changes) != ledger.limit_changes;
+  for (auto at = has_new_limits || changed.any() ? caps_.begin() : caps_.end();
+       at != caps_.end();) {
+    const auto& [member, classes] = *at++;
+    if (!has_new_limits && (classes & changed).none()) continue;
+    touch_member(member);
+    uncap(member);
+  }
+  if (changed.any()) {
     for (const QueueId id : barring_) {
       Queue& queue = queues_[raw(id)];
       if (((queue.barred | queue.past_share) & changed).any()) touch(id);
       queue.barred &= ~changed;
       queue.past_share &= ~changed;
     }
+    for (LongBar& bar : long_bars_) bar.classes &= ~changed;
     for (const MemberSlot member : barred_members_) {
       members_[member].barred &= ~changed;
       touch_member(member);
@@ -255,6 +295,7 @@ void Order::relist_job(const Ledger& ledger, JobSlot slot) {
   const JobAccount& job = ledger.jobs[slot];
   JobPlace& place = jobs_[slot];
   touch_member(job.member);
+  uncap(job.member);
   Line& line = members_[job.member].jobs;
   ShapeSet shapes;
   for (const Request& request : job.groups) {
@@ -500,13 +541,27 @@ const Order::Entry* Order::find_lagging(const Search& search, QueueId id,
   return heaviest.key.level <= first.key.level + step ? &heaviest : nullptr;
 }
 
-bool Order::may_have(const Search& search, QueueId id, const ShapeSet& allowed,
-                     const Summary& part) const {
+// Most parts fail the first test.
+[[gnu::always_inline]] inline bool Order::may_have(const Search& search, QueueId id,
+                                                   const ShapeSet& allowed,
+                                                   const Summary& part) const {
+  const ShapeSet left = part.shapes & allowed & ~search.ruled_out.for_all;
+  return left.any() && has_unbarred(search, id, left, part);
+}
+
+bool Order::has_unbarred(const Search& search, QueueId id, ShapeSet left,
+                         const Summary& part) const {
   const Queue& queue = queues_[raw(id)];
   const RuledOut& out = search.ruled_out;
-  ShapeSet left = part.shapes & allowed & ~(queue.barred | out.for_all);
+  left &= ~(queue.barred | out.for_time_limit(part.shortest));
   left &= (part.within_share & ~queue.past_share) | ~out.past_share;
-  return (part.shortest > out.longest ? left & ~out.if_long : left).any();
+  for (const LongBar& bar : long_bars_) {
+    if (part.shortest > bar.longest && (left & bar.classes).any() &&
+        search.ledger.is_within(id, bar.queue)) {
+      left &= ~bar.classes;
+    }
+  }
+  return left.any();
 }
 
 bool Order::search_parent(Search& search, QueueId id, const ShapeSet& allowed,

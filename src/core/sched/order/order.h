@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -27,11 +30,32 @@ struct Turn {
 struct RuledOut {
   ShapeSet for_all;
   ShapeSet past_share;  // For a leaf that they would take past its share of cores.
-  ShapeSet if_long;     // For a task whose time limit is above `longest`.
-  Duration longest{};
+  // For a task whose time limit is above `longest`. These ascend, and each has the classes of
+  // those before it too.
+  struct IfLong {
+    Duration longest{};
+    ShapeSet classes;
+  };
+  boost::container::small_vector<IfLong, 8> if_long;
+
+  void add_if_long(const ShapeSet& classes, Duration longest) {
+    auto at = std::ranges::lower_bound(if_long, longest, {}, &IfLong::longest);
+    if (at == if_long.end() || at->longest != longest) {
+      const ShapeSet before = at == if_long.begin() ? ShapeSet() : std::prev(at)->classes;
+      at = if_long.insert(at, {.longest = longest, .classes = before});
+    }
+    for (; at != if_long.end(); ++at) at->classes |= classes;
+  }
+  [[nodiscard]] ShapeSet for_time_limit(Duration limit) const {
+    for (const IfLong& each : std::views::reverse(if_long)) {
+      if (limit > each.longest) return each.classes;
+    }
+    return {};
+  }
 
   void forget(const ShapeSet& classes) {
-    for (ShapeSet* const set : {&for_all, &past_share, &if_long}) *set &= ~classes;
+    for (ShapeSet* const set : {&for_all, &past_share}) *set &= ~classes;
+    for (IfLong& each : if_long) each.classes &= ~classes;
   }
 };
 
@@ -70,8 +94,13 @@ class Order {
 
   // The queue's limit stops these classes until unbar().
   void bar(QueueId queue, const ShapeSet& classes);
+  // Claims on the queue's limit stop these classes for the rest of the pass, but for the tasks
+  // whose time limit is at most `longest`.
+  void bar_if_long(QueueId queue, const ShapeSet& classes, Duration longest);
   // A limit on the user stops this class for the rest of the pass.
   void bar_member(MemberSlot member, ShapeClass stopped);
+  // The user_max of their leaf stops this class until one of their jobs is touched.
+  void cap_member(MemberSlot member, ShapeClass stopped);
   // They would take the leaf past its share of cores, until unbar().
   void mark_past_share(QueueId leaf, const ShapeSet& classes);
   void unmark_all();
@@ -150,6 +179,7 @@ class Order {
 
   struct Member {
     Line::Handle handle = Line::kNone;
+    bool is_capped = false;
     ShapeSet barred;
     Line jobs;
   };
@@ -159,6 +189,12 @@ class Order {
     std::uint64_t declined_in = 0;  // The pass.
     int times_passed = 0;
     std::optional<Age> age;
+  };
+
+  struct LongBar {
+    QueueId queue{};
+    ShapeSet classes;
+    Duration longest{};
   };
 
   struct Search {
@@ -173,6 +209,7 @@ class Order {
 
   static const Entry* first_of(const Line& line);
   static Entry entry_of(const OrderKey& key, double weight, Summary waiting);
+  void uncap(MemberSlot member);
   void relist_stale(const Ledger& ledger);
   void prefetch_standing(const Ledger& ledger, QueueId id) const;
   void relist_job(const Ledger& ledger, JobSlot slot);
@@ -184,6 +221,8 @@ class Order {
                                                              Kind lane, const Summary& waiting);
   [[nodiscard]] bool may_have(const Search& search, QueueId id, const ShapeSet& allowed,
                               const Summary& part) const;
+  [[nodiscard]] bool has_unbarred(const Search& search, QueueId id, ShapeSet left,
+                                  const Summary& part) const;
   bool search_parent(Search& search, QueueId id, const ShapeSet& allowed, bool only_guaranteed);
   bool search_leaf(Search& search, QueueId id, const ShapeSet& allowed);
   std::optional<OrderKey> search_members(Search& search, QueueId id, const ShapeSet& allowed);
@@ -203,6 +242,9 @@ class Order {
   std::set<QueueId> waiting_leaves_;
   std::vector<JobSlot> jobs_aside_;
   std::vector<MemberSlot> barred_members_;
+  std::map<MemberSlot, ShapeSet> caps_;
+  std::uint64_t limit_changes_ = 0;  // The ledger's, as of the last settle().
+  std::vector<LongBar> long_bars_;
   std::vector<QueueId> spent_leaves_;
   std::uint64_t pass_ = 1;
   std::vector<OrderKey> path_;  // From the job up, once a search has found a turn.

@@ -211,9 +211,32 @@ const LimitClaim* Claims::find_on_limit(const Ledger& ledger, const JobAccount& 
 }
 
 std::span<const std::size_t> Claims::holds_on(NodeId node) const {
-  const std::vector<std::size_t>* const holds = by_node_.find(node);
+  const auto* const holds = by_node_.find(node);
   if (holds == nullptr) return {};
-  return *holds;
+  return {holds->data(), holds->size()};
+}
+
+const FirstFit& Claims::find_first_fit(const Ledger& ledger, NodeId node, const Room& room,
+                                       std::optional<QueueId> but) {
+  known_fits_.resize(kKnownFits);
+  KnownFit& known = known_fits_[raw(node) % kKnownFits];
+  const NodeTasks& tasks = ledger.tasks[raw(node)];
+  const Room& free = ledger.nodes[node].free;
+  if (known.node == node && known.changes == tasks.changes() && known.free == free &&
+      known.room == room && known.but == but) {
+    return known.fit;
+  }
+  FirstFit fit{.when = Time::min(), .free = free};
+  for (const Task& task : tasks) {
+    if (task.end == kNoEnd || (task.end > fit.when && room.fits_in(fit.free))) break;
+    if (task.leaf == but) continue;
+    fit.when = task.end;
+    fit.free += ledger.request_of(task).need.shape;
+  }
+  if (!room.fits_in(fit.free)) fit.when = kNoEnd;
+  known = {
+      .node = node, .changes = tasks.changes(), .free = free, .room = room, .but = but, .fit = fit};
+  return known.fit;
 }
 
 bool Claims::may_annex(NodeId node, Time now) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -19,6 +20,11 @@ struct Passer {
   bool passes_claims = false;        // But for those that preemption frees.
   const GroupSpec* rules = nullptr;  // If it has tags, or avoids some.
   std::optional<JobId> but;          // Whose holds are not in its way.
+};
+
+struct FirstFit {
+  Time when;  // Time::min() if the room is free already, and kNoEnd if no time limit frees it.
+  Room free;  // By then.
 };
 
 // The one ledger of claims: room on nodes, and under limits, that is promised to waiting tasks. A
@@ -70,13 +76,32 @@ class Claims {
   // Some nodes that are worth a look, on a cluster too large to compare all: one on which a task
   // has just ended, and the next in rotation.
   [[nodiscard]] std::optional<NodeId> just_freed() const;
-  NodeId next_in_rotation(std::uint32_t nodes) { return NodeId{cursor_ = (cursor_ + 1) % nodes}; }
+  [[nodiscard]] NodeId peek_in_rotation(std::uint32_t nodes, std::uint32_t ahead = 1) const {
+    return NodeId{(cursor_ + ahead) % nodes};
+  }
+  NodeId next_in_rotation(std::uint32_t nodes) {
+    return NodeId{cursor_ = raw(peek_in_rotation(nodes))};
+  }
+  // When time limits alone first leave the node that much room. The tasks of `but` do not count.
+  [[nodiscard]] const FirstFit& find_first_fit(const Ledger& ledger, NodeId node, const Room& room,
+                                               std::optional<QueueId> but);
 
  private:
+  // Most holds are on the same nodes in each pass, and few of those nodes have changed.
+  struct KnownFit {
+    std::optional<NodeId> node;
+    std::uint32_t changes = 0;
+    Room free;
+    Room room;
+    std::optional<QueueId> but;
+    FirstFit fit;
+  };
+  static constexpr std::size_t kKnownFits = 251;
+
   void withdraw(Ledger& ledger, const Claim& claim);
 
   std::vector<Hold> holds_;
-  IdTable<NodeId, std::vector<std::size_t>> by_node_;  // Few nodes have any.
+  IdTable<NodeId, boost::container::small_vector<std::size_t, 2>> by_node_;  // Few nodes have any.
   std::vector<Hold> reservations_;
   std::vector<Hold> holds_before_;  // Without the firm ones.
   std::vector<QueueId> claimed_in_pass_;
@@ -88,6 +113,7 @@ class Claims {
   std::map<NodeId, Time> barren_until_;
   std::vector<NodeId> freed_;  // The latest, since the last round.
   std::uint32_t cursor_ = 0;
+  std::vector<KnownFit> known_fits_;  // By node, modulo their number.
 };
 
 }  // namespace heddle

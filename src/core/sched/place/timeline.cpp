@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "base/prefetch.h"
 #include "core/sched/ledger/master_room.h"
 #include "core/sched/ledger/node_rules.h"
 #include "core/sched/order/order_key.h"
@@ -145,12 +146,12 @@ LimitClaim Timeline::plan_limit(const Breach& breach) const {
   claim.lacking = breach.needed > 0 ? breach.kind : kSlotKind;
   claim.left = Room::each(kUnlimited);
   claim.left[claim.lacking] = breach.lack > 0 ? breach.needed - breach.lack : 0;
-  for (const auto& [when, ending] : ledger_.queue(breach.queue).endings) {
-    if (breach.lack <= 0 || (claim.start && when.first > *claim.start)) break;
+  for (const auto& [ending, count] : ledger_.queue(breach.queue).endings) {
+    if (breach.lack <= 0 || (claim.start && ending.when > *claim.start)) break;
     const JobAccount& job = ledger_.jobs[ending.job];
-    if (!counts_toward(ledger_, job, ending.spot.node, claim.on)) continue;
-    claim.freed += job.groups[ending.spot.group].need.shape;
-    if (claim.freed[breach.kind] >= breach.lack) claim.start = when.first;
+    if (!counts_toward(ledger_, job, ending.node, claim.on)) continue;
+    claim.freed += job.groups[ending.group].need.shape * count;
+    if (claim.freed[breach.kind] >= breach.lack) claim.start = ending.when;
   }
   if (!claim.start) claim.freed = {};
   return claim;
@@ -203,18 +204,31 @@ std::optional<Breach> Timeline::find_label_stop() const {
 
 // Whether only other jobs' tasks and holds keep it from the node, so that a wait can help.
 bool Timeline::could_hold(const Hold& wanted) const {
-  Room all = wanted.room;
-  if (spares_own_) {
-    for (const Task& task : ledger_.tasks[raw(wanted.node)]) {
-      if (ledger_.jobs[task.job].queue == job_.queue && !ledger_.request_of(task).is_idle)
-        all += ledger_.request_of(task).need.shape;
-    }
-  } else {
-    all += own_masters_on(ledger_, job_, wanted.node);
+  if (!spares_own_) return could_hold_beside(wanted, own_masters_on(ledger_, job_, wanted.node));
+  if (!ledger_.nodes[wanted.node].could_take(wanted.room)) return false;
+  Room own;
+  for (const Task& task : ledger_.tasks[raw(wanted.node)]) {
+    if (task.leaf == job_.queue && !ledger_.request_of(task).is_idle)
+      own += ledger_.request_of(task).need.shape;
   }
-  return ledger_.nodes[wanted.node].could_take(all) &&
+  return could_hold_beside(wanted, own);
+}
+
+bool Timeline::could_hold_beside(const Hold& wanted, const Room& staying) const {
+  return ledger_.nodes[wanted.node].could_take(wanted.room + staying) &&
          find_objection(ledger_, job_, wanted.group, wanted.node).value_or(Objection::kAvoided) ==
              Objection::kAvoided;
+}
+
+// Whether enough tasks end on the node before the best start so far. That is far cheaper to see
+// than a plan.
+bool Timeline::may_be_sooner(NodeId node, const Lateness& best) const {
+  if (best.start == kNoEnd || best.overrun != Time::min() || ledger_.idle_tasks > 0) return true;
+  Room free = ledger_.nodes[node].free;
+  for (const Task& task : ledger_.tasks[raw(node)].ending_before(best.start)) {
+    free += ledger_.request_of(task).need.shape;
+  }
+  return wanted_.room.fits_in(free);
 }
 
 Timeline::Lateness Timeline::lateness(const Hold& hold) const {
@@ -263,6 +277,7 @@ Room Timeline::held_at(NodeId node, Time when) const {
 
 // From when no task on the node clashes with it.
 Time Timeline::clear_from(const Hold& wanted) const {
+  if (job_.gang_size == 0 && !job_.groups[wanted.group].has_rules) return now_;
   const Site& site = ledger_.sites[raw(wanted.node)];
   if (site.tags.empty() && site.avoided.empty()) return now_;
   for (const Task& task : std::views::reverse(ledger_.tasks[raw(wanted.node)])) {
@@ -286,31 +301,47 @@ Hold Timeline::plan(Hold wanted, Time from) const {
        std::ranges::subrange(takes_idle ? tasks.begin() : tasks.end(), tasks.end())) {
     if (is_idle(task)) free += ledger_.request_of(task).need.shape;
   }
+  const std::span<const std::size_t> others = claims_.holds_on(wanted.node);
   auto next = tasks.begin();
-  for (Time when = std::max(from, clear_from(wanted)); when != kNoEnd;) {
+  Time when = std::max(from, clear_from(wanted));
+  if (!takes_idle && others.empty()) {
+    // No hold can put it off, so the tasks that end later need no look.
+    const FirstFit& fit = claims_.find_first_fit(
+        ledger_, wanted.node, wanted.room, spares_own_ ? std::optional(job_.queue) : std::nullopt);
+    if (fit.when >= when) {
+      when = fit.when;
+      free = fit.free;
+      next = tasks.end();
+    }
+  }
+  while (when != kNoEnd) {
     for (; next != tasks.end() && next->end <= when; ++next) {
-      const bool is_own = spares_own_ && ledger_.jobs[next->job].queue == job_.queue;
+      const bool is_own = spares_own_ && next->leaf == job_.queue;
       if (!is_idle(*next) && !is_own) free += ledger_.request_of(*next).need.shape;
     }
-    const Time end = job_.end_of_task_started(when);
     Time later = next == tasks.end() ? kNoEnd : next->end;
+    const Time end = job_.end_of_task_started(when);
     bool delays = false;
-    for (const std::size_t at : claims_.holds_on(wanted.node)) {
+    for (const std::size_t at : others) {
       const Hold& hold = claims_.holds()[at];
       if (hold.end > when) later = std::min(later, hold.end);
       if (hold.start <= when) continue;
       later = std::min(later, *hold.start);
       delays = delays || (hold.meets(end) && !wanted.room.fits_in(hold.spare));
     }
-    if (!delays && wanted.room.fits_in(free) &&
-        wanted.room.fits_in(free - held_at(wanted.node, when))) {
+    const Room left = free - held_at(wanted.node, when);
+    if (!delays && wanted.room.fits_in(left)) {
       wanted.start = when;
       wanted.end = end;
-      wanted.spare = free - held_at(wanted.node, when) - wanted.room;
+      wanted.spare = left - wanted.room;
       return wanted;
     }
     when = later;
   }
+  return without_start(wanted);
+}
+
+Hold Timeline::without_start(Hold wanted) const {
   wanted.start.reset();
   wanted.end = kNoEnd;
   // Where it can only follow the other holds, it needs the same room again, and not more.
@@ -338,10 +369,15 @@ std::vector<NodeId> Timeline::sample(std::size_t size) {
   const std::uint32_t nodes = ledger_.nodes.size();
   if (nodes <= std::max<std::size_t>(kMostNodesCompared, size)) return ledger_.nodes.ids();
   std::vector<NodeId> found;
+  found.reserve(2 * size);
   Hold wanted = wanted_;
   const auto consider = [&](NodeId id) {
     wanted.node = id;
-    if (could_hold(wanted)) found.push_back(id);
+    // Once it has one node, the look at its leaf's tasks on the others is left to offer().
+    if (spares_own_ && !found.empty() && job_.gang_size == 0 ? could_hold_beside(wanted, {})
+                                                             : could_hold(wanted)) {
+      found.push_back(id);
+    }
   };
   for (const Hold& before : claims_.holds_before()) {
     if (!before.annexed_until && (before.owner == wanted.owner || before.room == wanted.room)) {
@@ -353,12 +389,20 @@ std::vector<NodeId> Timeline::sample(std::size_t size) {
   for (std::uint32_t seen = 0; seen < nodes && found.size() < size; ++seen) {
     consider(claims_.next_in_rotation(nodes));
   }
+  // The next holds will look there.
+  ledger_.tasks[raw(claims_.peek_in_rotation(nodes))].prefetch_first();
+  const NodeId later = claims_.peek_in_rotation(nodes, 3);
+  ledger_.nodes.prefetch_node(later);
+  prefetch(ledger_.nodes[later].capacity);
+  prefetch(ledger_.tasks[raw(claims_.peek_in_rotation(nodes, 4))]);
+  ledger_.tasks[raw(later)].prefetch_keys();
   return found;
 }
 
 Timeline::Plan Timeline::plan_task() {
   std::optional<std::pair<Lateness, Hold>> best;
   for (const NodeId node : sample(kSampleSize)) {
+    if (best && !may_be_sooner(node, best->first)) continue;
     const std::optional<Hold> hold = offer(wanted_, node);
     if (!hold) continue;
     if (const Lateness late = lateness(*hold); !best || late < best->first) best = {late, *hold};

@@ -53,12 +53,15 @@ class Timeline {
 
   [[nodiscard]] LimitClaim plan_limit(const Breach& breach) const;
   [[nodiscard]] bool could_hold(const Hold& wanted) const;
+  [[nodiscard]] bool could_hold_beside(const Hold& wanted, const Room& staying) const;
+  [[nodiscard]] bool may_be_sooner(NodeId node, const Lateness& best) const;
   [[nodiscard]] Lateness lateness(const Hold& hold) const;
   [[nodiscard]] Lateness lateness(const std::vector<Hold>& holds) const;
   void keep_sooner(Plan& best, Plan other) const;
   [[nodiscard]] Room held_at(NodeId node, Time when) const;
   [[nodiscard]] Time clear_from(const Hold& wanted) const;
   [[nodiscard]] Hold plan(Hold wanted, Time from) const;
+  [[nodiscard]] Hold without_start(Hold wanted) const;
   // Nothing if the node cannot be held for that.
   [[nodiscard]] std::optional<Hold> offer(Hold wanted, NodeId node) const;
 
