@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "churn.h"
+#include "os/huge_pages.h"
 
 namespace heddle::bench {
 namespace {
@@ -53,6 +54,7 @@ void measure_growth(bool has_everything) {
 }  // namespace heddle::bench
 
 int main() {
+  heddle::use_huge_pages();
   heddle::bench::measure_growth(false);
   heddle::bench::measure_growth(true);
 }

@@ -5,8 +5,10 @@
 #include <cstdio>
 
 #include "churn.h"
+#include "os/huge_pages.h"
 
 int main() {
+  heddle::use_huge_pages();
   heddle::bench::Churn cluster(
       {.nodes = 50'000, .fan_out = 17, .jobs = 25'000, .tasks_per_job = 100});
   const auto report = [&](const char* what, const heddle::bench::Pace& pace) {

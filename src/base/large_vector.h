@@ -5,7 +5,12 @@
 
 namespace heddle {
 
-// As operator new and delete. A block of several megabytes asks the kernel for huge pages.
+// Is told of each new block that could lie on huge pages, as far as it fills them. The core makes
+// no system calls, so a program sets this, before it starts a thread.
+using LargeBlockHook = void (*)(void* block, std::size_t bytes);
+void set_large_block_hook(LargeBlockHook hook);
+
+// As operator new and delete.
 void* allocate_large(std::size_t bytes, std::size_t alignment);
 void free_large(void* block, std::size_t bytes, std::size_t alignment);
 

@@ -4,6 +4,7 @@
 #include "cli/args/command_line.h"
 #include "daemon/daemon.h"
 #include "os/console.h"
+#include "os/huge_pages.h"
 #include "yarn/localize/localizer.h"
 #include "yarn/node/helper.h"
 
@@ -15,6 +16,7 @@ Result<int> run(const std::vector<std::string>& arguments) {
 
   const auto [command, options] = TRY(parse_command_line(arguments));
   if (command.empty()) return 0;
+  use_huge_pages();
   if (command == "up") return up_command(options);
   if (command == "manager") return manager_command(options);
   if (command == "agent") return agent_command(options);
