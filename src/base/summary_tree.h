@@ -102,8 +102,9 @@ class SummaryTree {
 
   // A small set is about to be read or changed. Prefetch the tree itself first.
   void prefetch_items() const {
-    if (root_.is_leaf)
+    if (root_.is_leaf) {
       prefetch_bytes(cells_.data(), std::min<std::size_t>(cells_.size(), kWidth) * sizeof(Cell));
+    }
   }
   // The item is about to be erased.
   void prefetch_item(Handle handle) const {

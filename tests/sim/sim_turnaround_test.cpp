@@ -84,8 +84,9 @@ TEST(Turnaround, NobodyWhoComesThirteenDaysLaterPassesAJob) {
 TEST(Turnaround, ForgetsTheUsersWhoHaveBeenAwayLongest) {
   Turnaround order;
   const auto key = [&](const std::string& user) { return key_on_arrival(order, job_by(user, 1h)); };
-  for (int user = 0; user <= 10'000; ++user)
+  for (int user = 0; user <= 10'000; ++user) {
     order.learn(job_by(std::to_string(user), 1h), {}, Time(1min));
+  }
   EXPECT_EQ(key("0"), key("stranger"));
   EXPECT_LT(key("9999"), key("stranger"));
 }

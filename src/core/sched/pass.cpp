@@ -139,8 +139,9 @@ void Pass::serve_seniors() {
   std::vector<QueueId> searched;
   for (const QueueId leaf : leaves) {
     for (const QueueId top : std::views::reverse(ledger_.queue(leaf).lineage)) {
-      if (top == leaf || ledger_.guaranteed.empty() || std::ranges::count(searched, top) > 0)
+      if (top == leaf || ledger_.guaranteed.empty() || std::ranges::count(searched, top) > 0) {
         continue;
+      }
       searched.push_back(top);
       take_turns({.top = top, .only_guaranteed = true});
     }

@@ -93,8 +93,9 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     differs = std::exchange(account.groups[group].waiting, waiting) != waiting || differs;
   }
   if (is_new) empty_cluster_.try_gang(ledger, slot);
-  if (is_new && ledger.members[account.member].jobs == 1)
+  if (is_new && ledger.members[account.member].jobs == 1) {
     state_.usage.recall(ledger, account.member);
+  }
   if (!is_new && account.priority != status.priority) state_.preemption.reconsider(job->id);
   if (is_new || is_respecified || account.priority != status.priority ||
       account.waiting_since != status.waiting_since) {
@@ -171,8 +172,9 @@ void Scheduler::release(NodeId node, AttemptId id) {
   state_.claims.note_end(ledger, node, task);
   state_.seniority.note_end(id);
   // Its rules may let a task wait again now, which then ages.
-  if (job.gang_size > 0 || (job.pending == Room{} && job.waiting_since))
+  if (job.gang_size > 0 || (job.pending == Room{} && job.waiting_since)) {
     state_.reviews.add(task.job);
+  }
   state_.preemption.note_end(ledger, task);
   state_.planner.note_end();
   state_.note_tags(task);

@@ -57,8 +57,9 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
   if (const JobSlot first = order.first_in(job.queue).value_or(slot); first != slot) {
     ahead = ledger.jobs[first].job->id;
   }
-  if (ahead && !job.is_senior && !ledger.cluster.at(job.queue).rules.backfill)
+  if (ahead && !job.is_senior && !ledger.cluster.at(job.queue).rules.backfill) {
     return Behind{*ahead};
+  }
 
   // Fitting a gang puts its tasks on the ledger, and takes them off again.
   auto& borrowed = const_cast<Ledger&>(ledger);

@@ -20,8 +20,9 @@ std::optional<Turn> first_turn_in(const Ledger& ledger, const Order& order, Queu
   const std::optional<JobSlot> slot = order.first_in(leaf);
   for (std::uint32_t group = 0; slot && group < ledger.jobs[*slot].groups.size(); ++group) {
     const Request& request = ledger.jobs[*slot].groups[group];
-    if (request.shape_class && request.need.shape[kind] > 0)
+    if (request.shape_class && request.need.shape[kind] > 0) {
       return Turn{.job = *slot, .group = group};
+    }
   }
   return std::nullopt;
 }
@@ -85,10 +86,12 @@ std::vector<Precedence> find_precedence(const Ledger& ledger, const Order& order
   };
   const Kind kind = ledger.dominant(ledger.jobs[turn.job].need_at_once(turn.group).shape).first;
   std::vector<Precedence> all;
-  if (auto queues = among_queues(ledger, order, part_of_due, turn, kind))
+  if (auto queues = among_queues(ledger, order, part_of_due, turn, kind)) {
     all.push_back(*std::move(queues));
-  if (auto users = among_users(ledger, order, part_of_due, turn, kind))
+  }
+  if (auto users = among_users(ledger, order, part_of_due, turn, kind)) {
     all.push_back(*std::move(users));
+  }
   return all;
 }
 

@@ -205,8 +205,9 @@ std::string sentence(const OverLimit& reason, const Namer& name) {
   std::string claim;
   if (const std::optional<OwnClaim>& own = reason.own_claim) {
     claim = ". What frees there is claimed for it, so later jobs cannot keep it full";
-    if (own->starts_in)
+    if (own->starts_in) {
       claim += ", and time limits free enough within " + whole_seconds(*own->starts_in);
+    }
   }
   return compose(
       "{}{}; it starts when tasks there end, or sooner in another queue or with {} raised{}", facts,
@@ -283,9 +284,10 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
         compose("{}room is held for it on {}",
                 hold->is_senior ? "it keeps its turn against later work, and " : "",
                 hold->nodes == 1 ? quote(hold->node) : counted(hold->nodes, "node"));
-    if (!hold->starts_in)
+    if (!hold->starts_in) {
       return held + " as tasks end there" +
              (reason.lacks.empty() ? "" : ", and smaller tasks would start sooner");
+    }
     return compose("{}, where time limits free it within {}", held,
                    whole_seconds(*hold->starts_in));
   }

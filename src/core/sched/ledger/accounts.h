@@ -151,8 +151,9 @@ struct JobAccount {
     // A small job keeps its place, so that it does not queue again for each task.
     constexpr std::int64_t kFewTasks = 8;
     if (static_cast<std::int64_t>(last_serial) + groups[group].waiting <= kFewTasks &&
-        !job->spec.master)
+        !job->spec.master) {
       return job->submitted;
+    }
     return std::max(waiting_since.value_or(job->submitted), groups[group].last_start);
   }
 

@@ -36,8 +36,9 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
     const JobAccount& owner = ledger.jobs[claim.job];
     if (breach || !owner.job || owner.job->id != claim.owner) return false;
     // Its own start makes its claim needless, unless it waits for more than it has claimed.
-    if (&owner == &candidate.job)
+    if (&owner == &candidate.job) {
       return is_firm && owner.pending[kSlotKind] > claim.room[kSlotKind];
+    }
     return (is_firm || !candidate.passes_claims) &&
            (outlasts_its_task || claim.meets(candidate.until));
   };

@@ -157,8 +157,9 @@ void Order::bar_if_long(QueueId queue, const ShapeSet& classes, Duration longest
 }
 
 void Order::bar_member(MemberSlot member, ShapeClass stopped) {
-  if (members_[member].barred.none() || members_[member].is_capped)
+  if (members_[member].barred.none() || members_[member].is_capped) {
     barred_members_.push_back(member);
+  }
   members_[member].barred.set(stopped);
   touch_member(member);
 }
@@ -503,8 +504,9 @@ std::optional<Turn> Order::next(Ledger& ledger, const RuledOut& ruled_out, const
     const auto [mine, theirs] =
         std::ranges::mismatch(path_.rbegin(), path_.rend(), best_path_.rbegin(), best_path_.rend(),
                               {}, &OrderKey::who, &OrderKey::who);
-    if (best && (mine == path_.rend() ? best->group < search.turn.group : *theirs < *mine))
+    if (best && (mine == path_.rend() ? best->group < search.turn.group : *theirs < *mine)) {
       continue;
+    }
     best = search.turn;
     best_path_.swap(path_);
   }
@@ -626,8 +628,9 @@ std::optional<OrderKey> Order::search_started_idle(Search& search, QueueId id,
   std::optional<OrderKey> found;
   if (!leaf.limits_jobs && leaf.masters[kSlotKind] == 0) return found;
   const auto ask = [&](const Entry& job) {
-    if (job.key.tier == kStartedIdleTier && search_job(search, job.key.who, allowed))
+    if (job.key.tier == kStartedIdleTier && search_job(search, job.key.who, allowed)) {
       found = job.key;
+    }
     return found || job.key.tier > kStartedIdleTier;
   };
   queues_[raw(id)].lanes[0].walk(kEnterAll, [&](const Entry& user) {

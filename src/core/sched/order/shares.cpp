@@ -164,8 +164,9 @@ Shares divide(const Ledger& ledger, std::vector<Contender> contenders, bool is_s
                 .jobs = std::vector<Parts>(ledger.jobs.size()),
                 .admitted = std::move(admitted),
                 .members = std::vector<Parts>(users.empty() ? 0 : ledger.members.size())};
-  for (std::size_t i = 0; i < order.size(); ++i)
+  for (std::size_t i = 0; i < order.size(); ++i) {
     shares.jobs[order[i]] = shares.queues[positions[i]];
+  }
   for (const auto& [user, position] : users) {
     Parts& sum = shares.members[user.first];
     std::ranges::transform(sum, shares.queues[position], sum.begin(), std::plus{});

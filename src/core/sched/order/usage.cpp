@@ -209,8 +209,9 @@ void UsageMemory::find_active(Ledger& ledger) {
       continue;
     }
     active_.push_back(QueueId{id});
-    if (of_queues_[id] == kNoRecord)
+    if (of_queues_[id] == kNoRecord) {
       of_queues_[id] = record_of({ledger.cluster.queues[id].path, {}});
+    }
   }
 }
 

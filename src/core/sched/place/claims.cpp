@@ -19,8 +19,9 @@ bool is_overrun(const Ledger& ledger, const Hold& hold) {
   Room all = hold.room;
   for (const Task& task : ledger.tasks[raw(hold.node)]) {
     if (task.saved <= ledger.jobs[hold.job].seated_at || !hold.meets(task.end)) continue;
-    if (clashes_with_hold(ledger, ledger.jobs[task.job].job->spec.groups[task.group], hold))
+    if (clashes_with_hold(ledger, ledger.jobs[task.job].job->spec.groups[task.group], hold)) {
       return true;
+    }
     all += ledger.request_of(task).need.shape;
   }
   return !ledger.nodes[hold.node].could_take(all);
@@ -30,8 +31,9 @@ bool is_overrun(const Ledger& ledger, const Hold& hold) {
 
 void Claims::withdraw(Ledger& ledger, const Claim& claim) {
   if (!owner_is_there(ledger, claim)) return;
-  if (std::exchange(ledger.jobs[claim.job].stall.is_claiming, false))
+  if (std::exchange(ledger.jobs[claim.job].stall.is_claiming, false)) {
     withdrawn_.push_back(claim.job);
+  }
 }
 
 void Claims::begin_pass(Ledger& ledger) {
@@ -130,8 +132,9 @@ void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
   for (const std::size_t at : holds_on(node)) {
     Hold& hold = holds_[at];
     // It has gained, so the next pass gives it a new time.
-    if (hold.annexed_until && ((hold.spare * -1).kinds() & shape.kinds()) != 0)
+    if (hold.annexed_until && ((hold.spare * -1).kinds() & shape.kinds()) != 0) {
       hold.annexed_until = kNoEnd;
+    }
   }
   if (freed_.size() == kMostFreedKept) freed_.erase(freed_.begin());
   freed_.push_back(node);

@@ -47,14 +47,16 @@ void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const Claim& cla
 
 void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
   if (lifts_.empty()) return;
-  for (auto [at, last] = lifts_.equal_range(node); at != last; ++at)
+  for (auto [at, last] = lifts_.equal_range(node); at != last; ++at) {
     end_lift(ledger, at->second, task);
+  }
   const JobAccount& job = ledger.jobs[task.job];
   for (const QueueId queue : ledger.queue(job.queue).lineage) {
     for (auto at = lifts_.lower_bound(LimitId{.queue = queue, .limit = Limit{}});
          at != lifts_.end() && std::get<LimitId>(at->first).queue == queue; ++at) {
-      if (counts_toward(ledger, job, node, std::get<LimitId>(at->first)))
+      if (counts_toward(ledger, job, node, std::get<LimitId>(at->first))) {
         end_lift(ledger, at->second, task);
+      }
     }
   }
 }
@@ -65,8 +67,9 @@ void Lapses::end_lift(Ledger& ledger, Lift& lift, const Task& task) const {
     return;
   }
   lift.until = changed_at_;
-  if (const JobSlot* const owner = ledger.slots.find(lift.owner))
+  if (const JobSlot* const owner = ledger.slots.find(lift.owner)) {
     ledger.jobs[*owner].unseated_until = Time::min();
+  }
 }
 
 void Lapses::count_lapse(Ledger& ledger, JobSlot slot, Time now) {

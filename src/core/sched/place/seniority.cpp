@@ -24,8 +24,9 @@ double mean_task(const Room& used, Kind kind) {
 
 bool is_large_beside(const Room& need, const Room& used) {
   for (Kind kind = 0; kind < kKinds; ++kind) {
-    if (used[kind] > 0 && static_cast<double>(need[kind]) > kLarge * mean_task(used, kind))
+    if (used[kind] > 0 && static_cast<double>(need[kind]) > kLarge * mean_task(used, kind)) {
       return true;
+    }
   }
   return false;
 }
@@ -170,8 +171,9 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
     // One that has more than its share of the GPUs loses no turn to a task that needs none.
     const bool competes = other.groups[turn.group].need.shape[ledger.dominant(need).first] > 0 ||
                           !is_a_task_above_share(ledger, job, need);
-    if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now)))
+    if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now))) {
       return false;
+    }
   } else if (other.queue == job.queue || !is_passed_again(job, other) ||
              !is_owed(ledger, job, need) ||
              !is_large_beside(need, other.groups[turn.group].need.shape)) {

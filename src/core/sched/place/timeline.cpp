@@ -67,8 +67,9 @@ bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::ui
     }
     // Two guarantees that cannot be had at once take turns, unless one would kill for its own.
     const auto own_branch = std::span(lineage.begin(), std::ranges::find(lineage, *common));
-    if (!ledger.cluster.at(id).rules.preempt_after && std::ranges::any_of(own_branch, is_unmet))
+    if (!ledger.cluster.at(id).rules.preempt_after && std::ranges::any_of(own_branch, is_unmet)) {
       continue;
+    }
     const Room used = guaranteed_use(other);
     beneath[static_cast<std::size_t>(std::ranges::find(lineage, *common) - lineage.begin())] +=
         used;
@@ -208,8 +209,9 @@ bool Timeline::could_hold(const Hold& wanted) const {
   if (!ledger_.nodes[wanted.node].could_take(wanted.room)) return false;
   Room own;
   for (const Task& task : ledger_.tasks[raw(wanted.node)]) {
-    if (task.leaf == job_.queue && !ledger_.request_of(task).is_idle)
+    if (task.leaf == job_.queue && !ledger_.request_of(task).is_idle) {
       own += ledger_.request_of(task).need.shape;
+    }
   }
   return could_hold_beside(wanted, own);
 }
@@ -359,8 +361,9 @@ std::optional<Hold> Timeline::offer(Hold wanted, NodeId node) const {
   wanted.node = node;
   if (!could_hold(wanted)) return std::nullopt;
   wanted = plan(wanted, from_);
-  if (!wanted.start && claims_.lapses().is_lifted(ledger_, node, job_, wanted.room))
+  if (!wanted.start && claims_.lapses().is_lifted(ledger_, node, job_, wanted.room)) {
     return std::nullopt;
+  }
   return wanted;
 }
 

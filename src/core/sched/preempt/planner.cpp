@@ -76,8 +76,9 @@ class VainSearches {
   void add(JobSlot slot) {
     constexpr std::size_t kMostKept = 16;
     const JobAccount& job = ledger_.jobs[slot];
-    if (!job.has_started && by_member_.count(job.member) < kMostKept)
+    if (!job.has_started && by_member_.count(job.member) < kMostKept) {
       by_member_.emplace(job.member, slot);
+    }
   }
 
  private:
@@ -211,11 +212,13 @@ class Planner::Round {
       const auto clashes = [&](const GroupSpec& group) {
         return clashes_with_hold(ledger_, group, *hold);
       };
-      if (std::ranges::any_of(ledger_.jobs[slot].job->spec.groups, clashes))
+      if (std::ranges::any_of(ledger_.jobs[slot].job->spec.groups, clashes)) {
         search.close(hold->node);
+      }
       // Tasks that keep replacing each other would never let the node empty.
-      if (ledger_.jobs[hold->job].overruns.contains(hold->node))
+      if (ledger_.jobs[hold->job].overruns.contains(hold->node)) {
         search.allow_only_priority(hold->node);
+      }
     }
   }
 

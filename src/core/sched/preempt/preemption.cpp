@@ -80,13 +80,15 @@ std::map<NodeId, Room> free_room_needed(const Ledger& ledger, const PreemptClaim
   std::map<NodeId, Room> needed;
   const JobSlot* const slot = ledger.slots.find(claim.taker);
   if (slot == nullptr) return needed;
-  for (const auto& [group, node] : claim.spots)
+  for (const auto& [group, node] : claim.spots) {
     needed[node] += ledger.jobs[*slot].groups[group].need.shape;
+  }
   for (const Victim& victim : claim.victims) {
     const Task* const task = ledger.find_task(victim.node, victim.id);
     const auto here = needed.find(victim.node);
-    if (task != nullptr && here != needed.end())
+    if (task != nullptr && here != needed.end()) {
       here->second -= ledger.request_of(*task).need.shape;
+    }
   }
   return needed;
 }
@@ -275,8 +277,9 @@ std::vector<Victim> Preemption::drop_needless(Ledger& ledger) {
       const Task* const task = ledger.find_task(victim.node, victim.id);
       return task == nullptr || task->is_gone;
     };
-    if (std::erase_if(claim.victims, is_gone) + std::erase_if(claim.spared, has_ended) == 0)
+    if (std::erase_if(claim.victims, is_gone) + std::erase_if(claim.spared, has_ended) == 0) {
       continue;
+    }
     claim.has_killed = true;
     use_skip(ledger, claim);
   }
@@ -285,11 +288,13 @@ std::vector<Victim> Preemption::drop_needless(Ledger& ledger) {
   for (const bool has_killed : {true, false}) {
     for (std::size_t at = 0; at < all.size(); ++at) {
       const GroupId group{.job = all[at].taker, .position = all[at].spots[0].group};
-      if (all[at].has_killed != has_killed || !still_waits(ledger, all[at], claimed_.of(group)))
+      if (all[at].has_killed != has_killed || !still_waits(ledger, all[at], claimed_.of(group))) {
         continue;
+      }
       is_needed[at] = true;
-      for (const Spot& spot : all[at].spots)
+      for (const Spot& spot : all[at].spots) {
         claimed_.add({.job = group.job, .position = spot.group}, 1);
+      }
     }
   }
   std::vector<Victim> unclaimed;
