@@ -26,6 +26,19 @@ INSTANTIATE_TEST_SUITE_P(From, RefereeSeeds,
                          testing::Range<std::uint64_t>(1, kBatches* kSeedsInABatch,
                                                        kSeedsInABatch));
 
+// Each has a circumstance that only one seed in many thousands has.
+TEST(RefereeRareSeeds, KeepEveryPromise) {
+  for (const std::uint64_t seed : {
+           51967U,  // A kill is called off, and another taker wants the last place for a job.
+           94718U,  // The same, at a limit on one user's jobs.
+           67070U,  // A gang has to start over, after a task that never ends has had to.
+       }) {
+    sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {
+      ADD_FAILURE() << describe_failure(failed, faults);
+    });
+  }
+}
+
 TEST(RefereeGenerator, TheTestedSeedsHaveEveryFamily) {
   std::set<Family> families;
   for (std::uint64_t seed = 1; seed <= kBatches * kSeedsInABatch; ++seed) {

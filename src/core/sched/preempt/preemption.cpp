@@ -100,6 +100,13 @@ void fence_room_of(const Ledger& ledger, TrialState& trial,
   }
 }
 
+// Room can be fenced off for a claim that is called off, but a place among the running jobs cannot.
+bool needs_a_place(const Ledger& ledger, const PreemptClaim& claim) {
+  const JobSlot* const slot = ledger.slots.find(claim.taker);
+  return slot != nullptr && ledger.jobs[*slot].used[kSlotKind] == 0 &&
+         ledger.queue(ledger.jobs[*slot].queue).limits_jobs;
+}
+
 bool has_warned(const PreemptClaim& claim, AttemptId id) {
   return std::ranges::count(claim.victims, id, &Victim::id) +
              std::ranges::count(claim.spared, id, &Victim::id) >
@@ -189,7 +196,7 @@ void Preemption::call_off(Ledger& ledger,
   std::vector<PreemptClaim> standing;
   std::vector<PreemptClaim> groundless;
   for (const PreemptClaim& claim : claims_) {
-    if (has_cost_a_task(claim) || has_ground(claim, trial)) {
+    if (has_cost_a_task(claim) || needs_a_place(ledger, claim) || has_ground(claim, trial)) {
       trial.end_all(claim.victims);
       trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
       standing.push_back(claim);

@@ -103,16 +103,27 @@ Ranks::Ranks(const Ledger& ledger)
       runs_(ledger.queues.size()),
       is_laid_out_(ledger.queues.size()),
       first_runs_(ledger.jobs.size()),
-      sheltered_(ledger.queues.size()) {
+      set_back_(ledger.queues.size()) {
   for (const auto& [id, slot] : ledger.slots) {
     add_runs(slot);
     const JobAccount& job = ledger.jobs[slot];
-    std::optional<JobSlot>& first = sheltered_[raw(job.queue)];
-    if (job.setback && job.used[kSlotKind] > 0 && ledger.has_weight(job.queue) &&
-        (!first || job.setback < ledger.jobs[*first].setback)) {
-      first = slot;
+    if (job.setback && job.used[kSlotKind] > 0 && ledger.has_weight(job.queue)) {
+      set_back_[raw(job.queue)].push_back(slot);
     }
   }
+  for (std::vector<JobSlot>& jobs : set_back_) {
+    std::ranges::sort(jobs, {}, [&](JobSlot slot) { return ledger.jobs[slot].setback; });
+  }
+}
+
+bool Ranks::is_sheltered(JobSlot slot) const {
+  const JobAccount& job = ledger_.jobs[slot];
+  if (!job.setback) return false;
+  const std::vector<JobSlot>& jobs = set_back_[raw(job.queue)];
+  if (!jobs.empty() && jobs.front() == slot) return true;
+  const auto exposed = std::ranges::find_if(
+      jobs, [&](JobSlot each) { return best_band_of(each) > Band::kWithinShare; });
+  return exposed != jobs.end() && *exposed == slot;
 }
 
 void Ranks::add_runs(JobSlot slot) {

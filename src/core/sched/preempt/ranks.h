@@ -29,10 +29,9 @@ class Ranks {
   [[nodiscard]] Band best_band_of(JobSlot slot) const;
 
   // Of a leaf's running jobs that have had to start over, the first to do so keeps its last task
-  // from a taker by share, whatever its band. So one after another they all end.
-  [[nodiscard]] bool is_sheltered(JobSlot slot) const {
-    return sheltered_[raw(ledger_.jobs[slot].queue)] == slot;
-  }
+  // from a taker by share, whatever its band. So one after another they all end. One within the
+  // share may run for ever, so it does not keep that shelter from the next.
+  [[nodiscard]] bool is_sheltered(JobSlot slot) const;
 
   // The tasks of one group, or a gang.
   struct Run {
@@ -58,8 +57,8 @@ class Ranks {
   // By leaf, in order of arrival. A leaf is laid out when it is first asked about.
   mutable std::vector<std::vector<Run>> runs_;
   mutable std::vector<bool> is_laid_out_;
-  std::vector<std::size_t> first_runs_;            // By slot.
-  std::vector<std::optional<JobSlot>> sheltered_;  // By leaf.
+  std::vector<std::size_t> first_runs_;         // By slot.
+  std::vector<std::vector<JobSlot>> set_back_;  // By leaf.
 };
 
 }  // namespace heddle
