@@ -72,7 +72,7 @@ class IdMap {
 
   static Found& value_of(const Indexed& entry) {
     if constexpr (kCopies) {
-      return entry;
+      return entry;  // NOLINT(bugprone-return-const-ref-from-parameter): it is in the table.
     } else {
       return *entry;
     }

@@ -135,8 +135,8 @@ class SummaryTree {
       member[place] = added;
     }
     void drop(std::uint32_t gone) {
-      const auto end = member.begin() + count--;
-      std::shift_left(std::find(member.begin(), end, gone), end, 1);
+      std::uint32_t* const end = member.data() + count--;
+      std::shift_left(std::find(member.data(), end, gone), end, 1);
     }
   };
 

@@ -32,6 +32,7 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            51967U,  // A kill is called off, and another taker wants the last place for a job.
            94718U,  // The same, at a limit on one user's jobs.
            67070U,  // A gang has to start over, after a task that never ends has had to.
+           37321U,  // A large job's queue is below its share, and has had just over its due.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {
       ADD_FAILURE() << describe_failure(failed, faults);

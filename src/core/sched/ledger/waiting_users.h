@@ -46,7 +46,7 @@ class WaitingUsers {
   [[nodiscard]] std::set<std::string> take_stale() { return std::exchange(stale_, {}); }
 
   // A user with no needs is left out.
-  void set(const std::string& user, Sort sort, std::int64_t used) {
+  void set(const std::string& user, const Sort& sort, std::int64_t used) {
     if (const auto before = users_.extract(user)) {
       const auto sum = sums_.find(before.mapped().first);
       sum->second.used -= before.mapped().second;
@@ -56,7 +56,7 @@ class WaitingUsers {
     Sum& sum = sums_[sort];
     ++sum.users;
     sum.used += used;
-    users_.try_emplace(user, std::move(sort), used);
+    users_.try_emplace(user, sort, used);
   }
   [[nodiscard]] const std::map<Sort, Sum>& sums() const { return sums_; }
 

@@ -50,10 +50,11 @@ OrderKey key_in_leaf(const Ledger& ledger, const MemberAccount& member, const Or
   const Balance& past = member.balance;
   const double now = (ledger.dominant(member.used).second + past.handicap) / member.weight;
   const double lead = past.lead / member.weight;
-  const auto [level, second, third] =
-      rules.share_by == ShareBy::kHistory ? std::tuple(past.used / member.weight, now, job.level)
-      : rules.shares_among_users()        ? std::tuple(now, lead, job.level)
-                                          : std::tuple(job.level, now, lead);
+  const auto by_present = rules.shares_among_users() ? std::tuple(now, lead, job.level)
+                                                     : std::tuple(job.level, now, lead);
+  const auto [level, second, third] = rules.share_by == ShareBy::kHistory
+                                          ? std::tuple(past.used / member.weight, now, job.level)
+                                          : by_present;
   return {.tier = job.tier,
           .level = level,
           .second = second,

@@ -49,7 +49,7 @@ void handicap(std::span<Sibling> siblings) {
   const auto [least, largest] = std::ranges::minmax(siblings, {}, &Sibling::task_size);
   if (largest.task_size <= 0) return;
   const double most =
-      largest.task_size / std::max(least.task_size, largest.task_size / kMostTasksOfHandicap) -
+      (largest.task_size / std::max(least.task_size, largest.task_size / kMostTasksOfHandicap)) -
       kShortOfATask;
   std::ranges::sort(siblings, {}, [](const Sibling& each) { return each.balance->ratio; });
   double tasks = 0;

@@ -176,8 +176,8 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
     }
   } else if (other.queue == job.queue || !is_passed_again(job, other) ||
              !is_large_beside(need, other.groups[turn.group].need.shape) ||
-             !(is_owed(ledger, job, need) ||
-               (may_use_credit && is_below_share(ledger, job, need) && give_credit(job, now)))) {
+             !is_below_share(ledger, job, need) ||
+             (!is_owed(ledger, job, need) && (!may_use_credit || !give_credit(job, now)))) {
     // A queue of smaller tasks is first whenever one of them ends, however much this one is owed.
     return false;
   }

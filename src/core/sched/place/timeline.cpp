@@ -48,6 +48,14 @@ Room guaranteed_use(const QueueAccount& queue) {
   return used;
 }
 
+Room room_of_idle_tasks(const Ledger& ledger, NodeId node) {
+  Room room;
+  for (const Task& task : ledger.tasks[raw(node)]) {
+    if (ledger.request_of(task).is_idle) room += ledger.request_of(task).need.shape;
+  }
+  return room;
+}
+
 }  // namespace
 
 bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
@@ -289,6 +297,19 @@ Time Timeline::clear_from(const Hold& wanted) const {
   return now_;
 }
 
+// For a start at `when`, which lasts until `end`.
+Timeline::Outlook Timeline::look_ahead(const Hold& wanted, Time when, Time end) const {
+  Outlook outlook;
+  for (const std::size_t at : claims_.holds_on(wanted.node)) {
+    const Hold& hold = claims_.holds()[at];
+    if (hold.end > when) outlook.next_change = std::min(outlook.next_change, hold.end);
+    if (hold.start <= when) continue;
+    outlook.next_change = std::min(outlook.next_change, *hold.start);
+    outlook.delays = outlook.delays || (hold.meets(end) && !wanted.room.fits_in(hold.spare));
+  }
+  return outlook;
+}
+
 // Finds the first instant from which the room is there for the whole time without delaying a hold.
 Hold Timeline::plan(Hold wanted, Time from) const {
   const NodeTasks& tasks = ledger_.tasks[raw(wanted.node)];
@@ -299,14 +320,10 @@ Hold Timeline::plan(Hold wanted, Time from) const {
   const auto is_idle = [&](const Task& task) {
     return takes_idle && ledger_.request_of(task).is_idle;
   };
-  for (const Task& task :
-       std::ranges::subrange(takes_idle ? tasks.begin() : tasks.end(), tasks.end())) {
-    if (is_idle(task)) free += ledger_.request_of(task).need.shape;
-  }
-  const std::span<const std::size_t> others = claims_.holds_on(wanted.node);
+  if (takes_idle) free += room_of_idle_tasks(ledger_, wanted.node);
   auto next = tasks.begin();
   Time when = std::max(from, clear_from(wanted));
-  if (!takes_idle && others.empty()) {
+  if (!takes_idle && claims_.holds_on(wanted.node).empty()) {
     // No hold can put it off, so the tasks that end later need no look.
     const FirstFit& fit = claims_.find_first_fit(
         ledger_, wanted.node, wanted.room, spares_own_ ? std::optional(job_.queue) : std::nullopt);
@@ -321,16 +338,8 @@ Hold Timeline::plan(Hold wanted, Time from) const {
       const bool is_own = spares_own_ && next->leaf == job_.queue;
       if (!is_idle(*next) && !is_own) free += ledger_.request_of(*next).need.shape;
     }
-    Time later = next == tasks.end() ? kNoEnd : next->end;
     const Time end = job_.end_of_task_started(when);
-    bool delays = false;
-    for (const std::size_t at : others) {
-      const Hold& hold = claims_.holds()[at];
-      if (hold.end > when) later = std::min(later, hold.end);
-      if (hold.start <= when) continue;
-      later = std::min(later, *hold.start);
-      delays = delays || (hold.meets(end) && !wanted.room.fits_in(hold.spare));
-    }
+    const auto [later, delays] = look_ahead(wanted, when, end);
     const Room left = free - held_at(wanted.node, when);
     if (!delays && wanted.room.fits_in(left)) {
       wanted.start = when;
@@ -338,7 +347,7 @@ Hold Timeline::plan(Hold wanted, Time from) const {
       wanted.spare = left - wanted.room;
       return wanted;
     }
-    when = later;
+    when = next == tasks.end() ? later : std::min(later, next->end);
   }
   return without_start(wanted);
 }

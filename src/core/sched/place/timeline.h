@@ -35,6 +35,13 @@ class Timeline {
   [[nodiscard]] std::optional<Breach> find_label_stop() const;
 
  private:
+  // What the other holds on a node mean for a start.
+  struct Outlook {
+    Time next_change = kNoEnd;  // When one of them next begins or ends.
+    bool delays = false;        // The start would put one of them off.
+  };
+
+  [[nodiscard]] Outlook look_ahead(const Hold& wanted, Time when, Time end) const;
   using HoldsByNode = std::map<NodeId, Hold>;
   struct Plan {
     std::vector<Hold> holds;

@@ -260,7 +260,7 @@ class Planner::Round {
                            preemption_.count_claimed(job.job->id, group) -
                            preemption_.count_called_off(job.job->id, group);
       if (!job.groups[group].shape_class || count <= 0 ||
-          !(is_owed || (search.has_any_ground(group) && !is_behind_senior(slot, group, footing)))) {
+          (!is_owed && (!search.has_any_ground(group) || is_behind_senior(slot, group, footing)))) {
         continue;
       }
       // One worker is enough for a job to go on.
@@ -346,21 +346,23 @@ bool Planner::may_be_deadlocked(const Ledger& ledger) const {
   return ledger.lone_masters.size() > 1 && ledger.lone_changes != clear_at_;
 }
 
-bool Planner::plan(Ledger& ledger, Preemption& preemption, const Surroundings& around) {
-  const Time now = around.now;
-  due_at_.reset();
-  const bool may_preempt = ledger.any_queue_preempts || ledger.idle_tasks > 0;
-  if (!may_preempt && !may_be_deadlocked(ledger)) return false;
+bool Planner::is_resting(const Preemption& preemption, Time now) {
   budget_.earn_until(now);
   if (std::exchange(drops_seen_, preemption.drops()) != preemption.drops()) rests_until_ = {};
   // Victims under notice must not be spared for want of effort.
   const Time resumes = budget_.is_overdrawn() && !preemption.has_unexplained_notices()
                            ? std::max(rests_until_, budget_.repaid_at())
                            : rests_until_;
-  if (now < resumes) {
-    due_at_ = resumes;
-    return false;
-  }
+  if (now < resumes) due_at_ = resumes;
+  return now < resumes;
+}
+
+bool Planner::plan(Ledger& ledger, Preemption& preemption, const Surroundings& around) {
+  const Time now = around.now;
+  due_at_.reset();
+  const bool may_preempt = ledger.any_queue_preempts || ledger.idle_tasks > 0;
+  if (!may_preempt && !may_be_deadlocked(ledger)) return false;
+  if (is_resting(preemption, now)) return false;
   std::int64_t effort = 0;
   std::vector<JobSlot> deadlocked;
   if (may_be_deadlocked(ledger) && std::ranges::none_of(preemption.claims(), breaks_a_deadlock)) {

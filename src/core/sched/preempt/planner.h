@@ -62,6 +62,8 @@ class Planner {
  private:
   class Round;
 
+  // If so, it is due again when the rest is over.
+  bool is_resting(const Preemption& preemption, Time now);
   [[nodiscard]] bool may_be_deadlocked(const Ledger& ledger) const;
 
   std::uint32_t cursor_ = 0;

@@ -132,9 +132,11 @@ void Ranks::add_runs(JobSlot slot) {
   const Standing standing = standing_of(ledger_, job, job.priority, standing_demand(ledger_, job));
   std::vector<Run>& runs = runs_[raw(job.queue)];
   first_runs_[slot] = runs.size();
+  const std::size_t groups = job.gang_size > 0 ? 1 : job.groups.size();
+  const double weight = rules.shares_among_users() ? 1 : standing.weight;
   double level = 0;
   for (const bool is_master : {true, false}) {
-    for (std::uint32_t group = 0; group < (job.gang_size > 0 ? 1 : job.groups.size()); ++group) {
+    for (std::uint32_t group = 0; group < groups; ++group) {
       if (job.groups[group].need.is_master != is_master) continue;
       std::int64_t count = count_standing(ledger_, job, group);
       if (job.gang_size > 0) count = std::min<std::int64_t>(count, 1);
@@ -146,10 +148,7 @@ void Ranks::add_runs(JobSlot slot) {
               .level = level};
       if (job.has_started) run.count = std::max(run.count, std::min<std::int64_t>(count, 1));
       if (run.count == 0) continue;
-      if (rules.policy == Policy::kFair) {
-        run.step =
-            ledger_.dominant(run.shape).second / (rules.shares_among_users() ? 1 : standing.weight);
-      }
+      if (rules.policy == Policy::kFair) run.step = ledger_.dominant(run.shape).second / weight;
       level += run.step * static_cast<double>(run.count);
       runs.push_back(run);
     }
