@@ -33,6 +33,8 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            94718U,  // The same, at a limit on one user's jobs.
            67070U,  // A gang has to start over, after a task that never ends has had to.
            37321U,  // A large job's queue is below its share, and has had just over its due.
+           16667U,  // A claim lapses behind a senior's that can never be met.
+           49578U,  // Jobs that a guarantee keeps out take turns at their leaf's seat.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {
       ADD_FAILURE() << describe_failure(failed, faults);

@@ -231,7 +231,7 @@ const WaitingUsers& update_waiting_users(const Ledger& ledger, QueueId id, Kind 
     });
     std::ranges::sort(sort.needs);
     sort.needs.erase(std::ranges::unique(sort.needs).begin(), sort.needs.end());
-    leaf.waiting_users.set(user, std::move(sort), leaf.user(user).used[kind]);
+    leaf.waiting_users.set(user, sort, leaf.user(user).used[kind]);
   };
   if (leaf.waiting_users.rebase(
           {kind, {leaf.user_limit, leaf.guarantee, leaf.capacity, leaf.ceiling}})) {

@@ -31,18 +31,22 @@ void Lapses::end_stall(Ledger& ledger, JobSlot slot) {
   if (due != kNoEnd) stalls_.erase({due, slot});
 }
 
-void Lapses::lift(const Ledger& ledger, const Claimed& claimed, const Claim& claim,
-                  const Room& gained, Time now) {
+void Lapses::lift(Ledger& ledger, const Claimed& claimed, const Claim& claim, const Room& gained,
+                  Time now) {
   const JobAccount& job = ledger.jobs[claim.job];
   for (auto [at, last] = lifts_.equal_range(claimed); at != last;) {
     at = at->second.until <= changed_at_ ? lifts_.erase(at) : std::next(at);
+  }
+  // Those that lapsed only because they stood behind this claim have their chance now.
+  for (auto [at, last] = lifts_.equal_range(claimed); at != last; ++at) {
+    if (job.is_senior && at->second.wanted.fits_in(gained)) cut_short(ledger, at->second);
   }
   lifts_.emplace(claimed, Lift{.stalled_since = job.stall.since,
                                .from = now,
                                .until = now + patience_of(ledger, job),
                                .owner = job.job->id,
-                               .gained = gained,
-                               .lacking = (claim.room - gained).kinds()});
+                               .wanted = claim.room,
+                               .gained = gained});
 }
 
 void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
@@ -62,10 +66,14 @@ void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
 }
 
 void Lapses::end_lift(Ledger& ledger, Lift& lift, const Task& task) const {
-  if (task.saved > lift.stalled_since || lift.until <= changed_at_ ||
-      (lift.lacking & ledger.request_of(task).need.shape.kinds()) == 0) {
-    return;
+  const unsigned lacking = (lift.wanted - lift.gained).kinds();
+  if (task.saved <= lift.stalled_since && lift.until > changed_at_ &&
+      (lacking & ledger.request_of(task).need.shape.kinds()) != 0) {
+    cut_short(ledger, lift);
   }
+}
+
+void Lapses::cut_short(Ledger& ledger, Lift& lift) const {
   lift.until = changed_at_;
   if (const JobSlot* const owner = ledger.slots.find(lift.owner)) {
     ledger.jobs[*owner].unseated_until = Time::min();

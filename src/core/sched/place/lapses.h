@@ -40,7 +40,7 @@ class Lapses {
     return due_at() && *due_at() <= now ? std::optional(stalls_.begin()->second) : std::nullopt;
   }
   // For a job that is due: first for each thing that it claims, and then once for the job.
-  void lift(const Ledger& ledger, const Claimed& claimed, const Claim& claim, const Room& gained,
+  void lift(Ledger& ledger, const Claimed& claimed, const Claim& claim, const Room& gained,
             Time now);
   void count_lapse(Ledger& ledger, JobSlot slot, Time now);
 
@@ -57,11 +57,12 @@ class Lapses {
     Time from;
     Time until;
     JobId owner{};
+    Room wanted;
     Room gained;
-    unsigned lacking = 0;  // As Room::kinds().
   };
 
   void end_lift(Ledger& ledger, Lift& lift, const Task& task) const;
+  void cut_short(Ledger& ledger, Lift& lift) const;
 
   std::set<std::pair<Time, JobSlot>> stalls_;
   std::multimap<Claimed, Lift> lifts_;

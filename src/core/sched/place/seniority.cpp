@@ -93,6 +93,8 @@ void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
     if (std::ranges::any_of(job.overruns,
                             [](const auto& on) { return on.second.count >= kMostOverruns; })) {
       job.unseated_until = now + Lapses::patience_of(ledger, job);
+      // Or a few such jobs would take turns at the seat, and the next in their leaf never get it.
+      ++job.stall.lapses;
     }
     if (job.groups[seat.group].shape_class && order.is_still_eldest(ledger, seat.job, now)) {
       return false;

@@ -357,6 +357,16 @@ bool Planner::is_resting(const Preemption& preemption, Time now) {
   return now < resumes;
 }
 
+std::vector<JobSlot> Planner::look_for_deadlock(Ledger& ledger, const Preemption& preemption) {
+  if (!may_be_deadlocked(ledger) || std::ranges::any_of(preemption.claims(), breaks_a_deadlock)) {
+    return {};
+  }
+  std::vector<JobSlot> deadlocked = find_deadlocked(ledger);
+  if (deadlocked.empty()) clear_at_ = ledger.lone_changes;
+  budget_.spend(kEffortForAMaster * std::ssize(ledger.lone_masters));
+  return deadlocked;
+}
+
 bool Planner::plan(Ledger& ledger, Preemption& preemption, const Surroundings& around) {
   const Time now = around.now;
   due_at_.reset();
@@ -364,12 +374,7 @@ bool Planner::plan(Ledger& ledger, Preemption& preemption, const Surroundings& a
   if (!may_preempt && !may_be_deadlocked(ledger)) return false;
   if (is_resting(preemption, now)) return false;
   std::int64_t effort = 0;
-  std::vector<JobSlot> deadlocked;
-  if (may_be_deadlocked(ledger) && std::ranges::none_of(preemption.claims(), breaks_a_deadlock)) {
-    deadlocked = find_deadlocked(ledger);
-    if (deadlocked.empty()) clear_at_ = ledger.lone_changes;
-    budget_.spend(kEffortForAMaster * std::ssize(ledger.lone_masters));
-  }
+  const std::vector<JobSlot> deadlocked = look_for_deadlock(ledger, preemption);
   std::vector<JobSlot> takers;
   if (may_preempt) {
     takers = find_takers(ledger, around.order, now);

@@ -64,6 +64,7 @@ class Planner {
 
   // If so, it is due again when the rest is over.
   bool is_resting(const Preemption& preemption, Time now);
+  std::vector<JobSlot> look_for_deadlock(Ledger& ledger, const Preemption& preemption);
   [[nodiscard]] bool may_be_deadlocked(const Ledger& ledger) const;
 
   std::uint32_t cursor_ = 0;
