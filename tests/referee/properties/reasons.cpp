@@ -23,6 +23,22 @@ std::span<const Entry> entries_up_to(const Log& log, Millis time) {
   return {log.entries.begin(), std::ranges::upper_bound(log.entries, time, {}, &Entry::at)};
 }
 
+// Whether a task that was then under notice for the job has outlived its grace.
+bool is_called_off(const Log& log, const Sighting& made) {
+  const std::span<const Entry> before = entries_up_to(log, made.at);
+  return std::ranges::any_of(before, [&](const Entry& notice) {
+    if (notice.kind != Entry::Kind::kNotice || notice.taker != made.job ||
+        notice.kill_at < made.at) {
+      return false;
+    }
+    const std::span<const Entry> span = entries_up_to(log, notice.kill_at);
+    return std::none_of(&notice + 1, span.data() + span.size(), [&](const Entry& entry) {
+      return entry.kind != Entry::Kind::kNotice && entry.job == notice.job &&
+             entry.group == notice.group && entry.index == notice.index;
+    });
+  });
+}
+
 }  // namespace
 
 void TrueReasons::see(const Sighting& sighting) {
@@ -30,7 +46,7 @@ void TrueReasons::see(const Sighting& sighting) {
   if (sighting.why.empty()) {
     verdict.add(kTrueReasons, sighting.at, name_of_job(sighting.job) + " waits with no reason");
   }
-  if (sighting.why.find("starts when the tasks under notice have ended") != std::string::npos) {
+  if (sighting.why.find("ended or used up the grace") != std::string::npos) {
     promises_.push_back({.made = &sighting, .due = state.end_of_graces()});
   }
   // A time limit holds from submission, so it would change the past of a job that has run.
@@ -42,7 +58,10 @@ void TrueReasons::see(const Sighting& sighting) {
 
 void TrueReasons::after_instant(Millis next) {
   for (const auto& [made, due] : promises_) {
-    if (due >= next || takes_its_room(state, log, made->job, made->at + 1, due)) continue;
+    if (due >= next || takes_its_room(state, log, made->job, made->at + 1, due) ||
+        is_called_off(log, *made)) {
+      continue;
+    }
     verdict.add(kTrueReasons, made->at,
                 compose("{} has not started by {}, but was told: {}", name_of_job(made->job),
                         in_seconds(due), made->why));

@@ -185,7 +185,7 @@ TEST_F(BadLog, AReasonIsMissingOrUntrue) {
   tell(0, Kind::kStart, 0);
   log.sightings = {{.at = 10 * kSecond, .job = 1}};
   EXPECT_THAT(faults_of(kTrueReasons), ElementsAre(HasSubstr("no reason")));
-  log.sightings[0].why = "it starts when the tasks under notice have ended";
+  log.sightings[0].why = "it starts when the 1 task under notice has ended or used up the grace";
   preempt(10, 25, 0, 1);
   EXPECT_THAT(faults_of(kTrueReasons), ElementsAre(HasSubstr("was told")));
   tell(25, Kind::kStart, 1);

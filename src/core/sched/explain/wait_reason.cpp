@@ -262,8 +262,9 @@ std::string sentence(const Preempting& reason, const Namer& /*name*/) {
   if (reason.victims == 0) {
     return held + "; it starts as soon as the tasks that are being stopped are gone";
   }
-  return compose("{}; it starts when the {} under notice {} or used up the grace", held,
-                 counted(reason.victims, "task"), reason.victims == 1 ? "has ended" : "have ended");
+  return compose(
+      "{}; it starts when the {} under notice {} or used up the grace, unless that is called off",
+      held, counted(reason.victims, "task"), reason.victims == 1 ? "has ended" : "have ended");
 }
 
 std::string sentence(const Regrouping& reason, const Namer& /*name*/) {
