@@ -193,6 +193,8 @@ void Pass::claim_for_senior(Seniority::Seat& seat) {
   if (breach && breach->held_for) return;  // It is behind an older claim.
   if (!claim(turn)) {
     job.unseated_until = now_ + Lapses::patience_of(ledger_, job);
+    // Another's lift may be what stops it. With more patience, it is not covered by the next.
+    ++job.stall.lapses;
     state_.seniority.unseat(ledger_, turn.job);
     return;
   }

@@ -35,6 +35,7 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            37321U,  // A large job's queue is below its share, and has had just over its due.
            16667U,  // A claim lapses behind a senior's that can never be met.
            49578U,  // Jobs that a guarantee keeps out take turns at their leaf's seat.
+           2603U,   // Without ranks, preemption here never ends.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {
       ADD_FAILURE() << describe_failure(failed, faults);
