@@ -240,8 +240,9 @@ void Manager::flush() {
 void Manager::flush_for_stop() {
   flush();
   const Result<> saved = usage_saver_.save_exactly();
-  if (!saved)
+  if (!saved) {
     log_warning("the latest use of the cluster is not stored: " + describe(saved.error()));
+  }
 }
 
 Result<JobRecord> Manager::get_job(const User& caller, JobId id) {

@@ -27,8 +27,9 @@ int run_seeds(std::uint32_t first, std::uint32_t last, bool audit) {
     ++failed;
     for (const Fault& fault : faults) ++by_property[fault.property];
   });
-  for (const auto& [property, seeds] : by_property)
+  for (const auto& [property, seeds] : by_property) {
     print_line(compose("{:>8}  {}", seeds, property));
+  }
   print_line(compose("of seeds {} to {}, {} failed", first, last, failed));
   return failed == 0 ? 0 : 1;
 }

@@ -13,8 +13,9 @@ using Keys = std::map<std::string, std::string>;  // With their values in TOML.
 
 std::string table_text(const Keys& keys) {
   std::string text;
-  for (const auto& [key, value] : keys)
+  for (const auto& [key, value] : keys) {
     text += compose("{} {} = {}", text.empty() ? "{" : ",", key, value);
+  }
   return text.empty() ? "{}" : text + " }";
 }
 
@@ -89,8 +90,9 @@ Keys queue_keys(const Model& model, const Queue& queue) {
   if (queue.min.is_set()) keys["min"] = quota_text(queue.min);
   if (queue.max.is_set()) keys["max"] = quota_text(queue.max);
   if (queue.user_max.is_set()) keys["user_max"] = quota_text(queue.user_max);
-  if (queue.label_max.is_set())
+  if (queue.label_max.is_set()) {
     keys["label_max"] = table_text({{"l0", quota_text(queue.label_max)}});
+  }
   if (queue.max_running_jobs != kUnlimited) {
     keys["max_running_jobs"] = std::to_string(queue.max_running_jobs);
   }

@@ -18,6 +18,11 @@ constexpr std::int64_t kTaskLengths = 100;
 constexpr std::int64_t kFewestTurns = 15;
 constexpr std::int64_t kLeastShare = kWhole / 12;
 
+std::int64_t fewest_tasks_on_a_node(std::int64_t nodes) {
+  if (nodes == 1) return 8;
+  return nodes <= 4 ? 4 : 2;
+}
+
 void add_alike_nodes(Dice& dice, Model& model, std::size_t count, std::int64_t units) {
   model.contested = dice.pick({kCores, kMemory, kMemory, kGpus});
   Node node{.capacity = {64 * kUnit[kCores], 1024 * kUnit[kMemory], 0}};
@@ -79,10 +84,8 @@ void make_queue_backlogs(Dice& dice, Model& model) {
   add_weighted_tree(dice, model);
   if (dice.chance(10)) add_market(dice, model, /*may_run_out=*/false);
   const std::vector<std::size_t> leaves = leaves_of(model);
-  const std::vector<std::int64_t> sizes = sizes_without_holes(dice, leaves.size(), units,
-                                                              units / (nodes == 1   ? 8
-                                                                       : nodes <= 4 ? 4
-                                                                                    : 2));
+  const std::vector<std::int64_t> sizes =
+      sizes_without_holes(dice, leaves.size(), units, units / fewest_tasks_on_a_node(nodes));
   for (std::size_t position = 0; position < leaves.size(); ++position) {
     const std::int64_t share = model.share_by_weight(leaves[position]);
     const bool is_gang = nodes > 1 && dice.chance(20);
@@ -97,7 +100,7 @@ void make_queue_backlogs(Dice& dice, Model& model) {
     job.is_gang = is_gang;
     job.role = is_gang ? Role::kStream : Role::kEndless;
     job.groups[0].count = is_gang ? members : kEndlessTasks;
-    const std::int64_t jobs = is_gang ? worth / job.groups[0].duration * 5 / 4 + 4 : 1;
+    const std::int64_t jobs = is_gang ? (worth / job.groups[0].duration * 5 / 4) + 4 : 1;
     model.jobs.insert(model.jobs.end(), static_cast<std::size_t>(jobs), job);
   }
 }
@@ -114,7 +117,7 @@ void make_user_backlogs(Dice& dice, Model& model) {
   job.groups[0].count = slots * (job.is_gang ? 1 : dice.pick({1, 2, 5}));
   if (slots == 2 && dice.chance(30)) job.groups[0].count = 1;
   const std::int64_t users = dice.between(2, 3);
-  const std::int64_t enough = kTaskLengths * slots / job.tasks() / users * 5 / 4 + slots + 1;
+  const std::int64_t enough = (kTaskLengths * slots / job.tasks() / users * 5 / 4) + slots + 1;
   // The first user submits twice as many jobs, and all of them before the others do.
   for (; job.user < static_cast<std::size_t>(users); ++job.user) {
     const std::int64_t jobs = job.user == 0 ? 2 * enough : enough;

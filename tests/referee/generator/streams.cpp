@@ -75,7 +75,7 @@ void add_stream(Dice& dice, Model& model, const Job& rival, std::vector<Series>&
   if (!is_one_job) {
     job.role = Role::kStream;
     group.count = at_once / 2 + 1;
-    const Millis period = group.duration * 2 / 5 + kSecond;
+    const Millis period = (group.duration * 2 / 5) + kSecond;
     series.push_back({.next = std::move(job), .period = period});
     return;
   }
@@ -107,10 +107,10 @@ void make_streams(Dice& dice, Model& model) {
   }
   for (Series& each : series) each.add_up_to(kLastWatchedArrival, model);
   for (std::size_t job = 0; job < watched; ++job) {
-    model.until = std::max(model.until, kLastWatchedArrival + progress_bound(model, job) * 5 / 4);
+    model.until = std::max(model.until, kLastWatchedArrival + (progress_bound(model, job) * 5 / 4));
   }
   for (Series& each : series) each.add_up_to(model.until, model);
-  model.changes.push_back({.at = model.jobs[0].at + kSecond * dice.between(0, 20)});
+  model.changes.push_back({.at = model.jobs[0].at + (kSecond * dice.between(0, 20))});
 }
 
 }  // namespace heddle::referee

@@ -43,7 +43,7 @@ void add_change(Dice& dice, Model& model, Millis at) {
   if (change.kind == Change::Kind::kNodeDown) {
     change.subject = dice.below(model.nodes.size());
     if (dice.chance(75)) {
-      model.changes.push_back({.at = at + kSecond * dice.between(1, 60),
+      model.changes.push_back({.at = at + (kSecond * dice.between(1, 60)),
                                .kind = Change::Kind::kNodeUp,
                                .subject = change.subject});
     }
@@ -74,7 +74,7 @@ Millis time_to_finish(const Model& model) {
   for (const Job& job : model.jobs) {
     for (const Group& group : job.groups) serial += group.count * (group.duration + kMinute);
   }
-  return 4 * serial + kHour;
+  return (4 * serial) + kHour;
 }
 
 }  // namespace
@@ -111,7 +111,7 @@ void make_masters(Dice& dice, Model& model) {
   add_tree(dice, model, dice.between(1, 4));
   const std::vector<std::size_t> leaves = leaves_of(model);
   for (std::int64_t left = dice.between(2, 5); left > 0; --left) {
-    const std::int64_t master = dice.between(1, gib / 2 - 1);
+    const std::int64_t master = dice.between(1, (gib / 2) - 1);
     const std::int64_t worker = dice.between(gib / 2, gib - (model.nodes.size() > 1 ? 0 : master));
     model.jobs.push_back({
         .at = model.jobs.empty() ? 0 : kSecond * dice.pick({0, 0, 1, 20}),

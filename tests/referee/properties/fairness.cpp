@@ -14,8 +14,9 @@ std::size_t FairOverTime::party_of(std::size_t job) const {
 void FairOverTime::before(const Entry& entry) {
   if (entry.kind != Entry::Kind::kStart || model.family != Family::kQueueBacklogs) return;
   std::int64_t free = model.nodes[entry.node].capacity[model.contested];
-  for (const Task& task : state.tasks)
+  for (const Task& task : state.tasks) {
     free -= task.node == entry.node ? task.need[model.contested] : 0;
+  }
   const Job& own = model.jobs[entry.job];
   if (std::ranges::all_of(model.jobs, [&](const Job& other) {
         return other.queue == own.queue || other.groups[0].need[model.contested] > free;

@@ -15,7 +15,7 @@ constexpr Millis kStepsForATurn = 12;
 // A queue that is ahead of its due rests between two of them.
 constexpr Millis kStepsForAnEarlierTask = 3;
 // Whatever the others ask for, a queue is due one in so many of its share by weight.
-constexpr std::int64_t kLeastShare = 8;
+constexpr std::int64_t kMostShrinkingOfAShare = 8;
 constexpr Millis kLongestMaxHold = 10 * kMinute;
 
 // The longest that a task can keep its room from a job that is owed it.
@@ -45,14 +45,14 @@ bool is_below_guarantee(const Amount& used, const Amount& need, const Amount& gu
 }
 
 // In a resource that its `min` does not name, a queue passes on the guarantees beneath it.
-Amount guarantee_of(const State& state, std::size_t queue) {
-  Amount guarantee = state.most[queue].min;
+Amount guarantee_of(const State& state, std::size_t top) {
+  Amount guarantee = state.most[top].min;
   for (const std::size_t resource : kResources) {
     if (guarantee[resource] != kUnlimited) continue;
     std::int64_t beneath = 0;
-    for (std::size_t other = queue + 1; other < state.queues.size(); ++other) {
+    for (std::size_t other = top + 1; other < state.queues.size(); ++other) {
       const std::int64_t its = state.most[other].min[resource];
-      if (state.model.is_within(other, queue) && its != kUnlimited) beneath += its;
+      if (state.model.is_within(other, top) && its != kUnlimited) beneath += its;
     }
     if (beneath > 0) guarantee[resource] = beneath;
   }
@@ -67,10 +67,10 @@ Millis progress_bound(const Model& model, std::size_t job) {
   const bool has_demand_weights = std::ranges::any_of(
       model.queues, [](const Queue& queue) { return queue.other_keys.contains("demand_weight"); });
   const std::int64_t share =
-      model.share_by_weight(own.queue) / (has_demand_weights ? kLeastShare : 1);
+      model.share_by_weight(own.queue) / (has_demand_weights ? kMostShrinkingOfAShare : 1);
   const Millis age_step = model.queues[own.queue].rules.age_step;
   // After a turn with the whole cluster, its queue may have to wait until its share has caught up.
-  const Millis turn = kStepsForATurn * step + (share == 0 ? 0 : 2 * step * kWhole / share) +
+  const Millis turn = (kStepsForATurn * step) + (share == 0 ? 0 : 2 * step * kWhole / share) +
                       (age_step == kNever ? 0 : kTopPriority * age_step);
   // Another watched job may be stuck behind a task that never ends, and claim room until it lapses.
   const bool may_be_stuck = std::ranges::any_of(model.jobs, [](const Job& other) {
@@ -145,8 +145,9 @@ bool Progress::has_own_excuse(std::size_t job) const {
   if (spec.cpu == Cpu::kIdle || model.share_by_weight(spec.queue) == 0) return true;
   if (!state.waits(job)) return false;
   if (is_outranked(job) || !is_runnable(state, job) || is_share_used_for_ever(job) ||
-      is_guarantee_wanted(job))
+      is_guarantee_wanted(job)) {
     return true;
+  }
   const std::vector<Task> immovable = immovable_tasks(job);
   for (std::size_t group = 0; !immovable.empty() && group < spec.groups.size(); ++group) {
     if (state.waits(job, group) && !surely_fits(state, job, group, immovable)) return true;
@@ -217,7 +218,8 @@ bool Progress::is_share_used_for_ever(std::size_t job) const {
         add(held, task.need);
       }
     }
-    const std::int64_t share = model.share_by_weight(queue) / (goes_by_weight ? 1 : kLeastShare);
+    const std::int64_t share =
+        model.share_by_weight(queue) / (goes_by_weight ? 1 : kMostShrinkingOfAShare);
     if (std::ranges::any_of(kResources, [&](std::size_t resource) {
           return held[resource] > 0 && held[resource] * kWhole >= share * total[resource];
         })) {

@@ -32,8 +32,9 @@ void Safety::check_start(const Entry& entry) {
                                                  .group = entry.group,
                                                  .node = entry.node,
                                                  .need = job.groups[entry.group].need});
-  if (!obstacle.empty())
+  if (!obstacle.empty()) {
     fault(entry.job, compose("starts on n{} against {}", entry.node, obstacle));
+  }
 }
 
 std::string_view Safety::obstacle_to(const Task& task) const {

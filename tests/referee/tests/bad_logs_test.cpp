@@ -53,7 +53,7 @@ class BadLog : public testing::Test {
   void starve_a_watched_job() {
     model.jobs[submit(1, 8)].role = Role::kWatched;
     const std::size_t stream = submit(2, 8, 1000);
-    end_at(progress_bound(model, 0) / kSecond + 60);
+    end_at((progress_bound(model, 0) / kSecond) + 60);
     for (Millis minute = 0; minute * kMinute <= log.end; ++minute) {
       if (minute > 0) tell(minute * 60, Kind::kFinish, stream, minute - 1);
       tell(minute * 60, Kind::kStart, stream, minute);
