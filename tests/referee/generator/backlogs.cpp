@@ -117,7 +117,8 @@ void make_user_backlogs(Dice& dice, Model& model) {
   job.groups[0].count = slots * (job.is_gang ? 1 : dice.pick({1, 2, 5}));
   if (slots == 2 && dice.chance(30)) job.groups[0].count = 1;
   const std::int64_t users = dice.between(2, 3);
-  const std::int64_t enough = (kTaskLengths * slots / job.tasks() / users * 5 / 4) + slots + 1;
+  const std::int64_t enough =
+      (kTaskLengths * slots / std::max<std::int64_t>(job.tasks(), 1) / users * 5 / 4) + slots + 1;
   // The first user submits twice as many jobs, and all of them before the others do.
   for (; job.user < static_cast<std::size_t>(users); ++job.user) {
     const std::int64_t jobs = job.user == 0 ? 2 * enough : enough;
