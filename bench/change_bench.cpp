@@ -43,7 +43,7 @@ double cost_of_a_node(int jobs) {
 // With `has_parents`, each queue is beneath one that is made for it too.
 std::pair<double, double> cost_of_a_queue(int jobs, bool has_parents) {
   ClusterSpec cluster;
-  cluster.queues[0].max_on_demand = 2 * jobs;
+  cluster.queues[0].max_on_demand = std::int64_t{2} * jobs;
   cluster.short_queue_names = true;
   cluster.mappings.push_back({.who = {.users = {"user"}},
                               .queue = has_parents ? "%job_name.work" : "%job_name",
