@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
+#include <vector>
 
-#include "agent/logs/task_log.h"
 #include "agent/supervisor/task_process.h"
+#include "agent/supervisor/task_streams.h"
 #include "base/units.h"
 #include "os/event_loop.h"
 #include "os/files.h"
@@ -37,32 +37,6 @@ CpuTime cpu_time_in(const rusage& used) {
          CpuTime(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
 }
 
-// Carries one pipe to one log.
-class Pump {
- public:
-  Pump(Fd pipe, const TaskOrder& order, Stream stream)
-      : pipe_(std::move(pipe)), log_(log_path(order.log_stem, stream), order.max_log_bytes) {}
-
-  [[nodiscard]] int fd() const { return pipe_.get(); }
-  [[nodiscard]] std::int64_t lost_bytes() const { return log_.lost_bytes(); }
-
-  // Bounded, so that a flood cannot keep a signal waiting. The bound is the most a pipe can hold.
-  void move_available() {
-    static std::array<char, 64 * kKiB> block;
-    for (std::int64_t moved = 0; pipe_ && moved <= kMiB;) {
-      const ssize_t got = ::read(pipe_.get(), block.data(), block.size());
-      if (got == 0) pipe_.close();
-      if (got <= 0) return;
-      log_.append({block.data(), static_cast<std::size_t>(got)});
-      moved += got;
-    }
-  }
-
- private:
-  Fd pipe_;
-  LogWriter log_;
-};
-
 class Supervisor {
  public:
   Supervisor(const TaskOrder& order, const TaskCgroup& cgroup, Fd signals, TaskProcess process)
@@ -71,16 +45,14 @@ class Supervisor {
         signals_(std::move(signals)),
         pid_(process.pid),
         complaint_(std::move(process.complaint)),
-        out_(std::move(process.out), order, Stream::kStdout),
-        err_(std::move(process.err), order, Stream::kStderr) {}
+        streams_(order, process) {}
 
   Outcome run() {
     while (true) {
       wait_for_events();
       const std::optional<Urgency> stop = take_signals();
       const bool any_left = reap();
-      out_.move_available();
-      err_.move_available();
+      streams_.move_available();
       if (!any_left) return finish();
 
       if (stop) obey(*stop);
@@ -94,10 +66,9 @@ class Supervisor {
 
  private:
   void wait_for_events() {
-    std::array<pollfd, 4> watched{{{.fd = signals_.get(), .events = POLLIN},
-                                   {.fd = out_.fd(), .events = POLLIN},
-                                   {.fd = err_.fd(), .events = POLLIN},
-                                   {.fd = memory_alarm_.get(), .events = POLLIN}}};
+    std::vector<pollfd> watched{{.fd = signals_.get(), .events = POLLIN}};
+    for (const pollfd& stream : streams_.watched()) watched.push_back(stream);
+    watched.push_back({.fd = memory_alarm_.get(), .events = POLLIN});
     const Clock::time_point next = std::min({kill_at_, check_memory_at_, check_lease_at_});
     const Duration wait = std::clamp(std::chrono::ceil<Duration>(next - Clock::now()),
                                      Duration::zero(), Duration(std::chrono::hours(24)));
@@ -198,9 +169,7 @@ class Supervisor {
     outcome_.out_of_memory = cgroup_.ran_out_of_memory();
     outcome_.note = read_rest(complaint_, "").value_or("");
     if (is_fenced_) outcome_.note += kFencedNote;
-    if (const std::int64_t lost = out_.lost_bytes() + err_.lost_bytes(); lost > 0) {
-      outcome_.note += format_size(lost) + " of its output was lost, since the disk took no more";
-    }
+    streams_.finish(outcome_);
     return outcome_;
   }
 
@@ -209,8 +178,7 @@ class Supervisor {
   Fd signals_;
   pid_t pid_;
   Fd complaint_;
-  Pump out_;
-  Pump err_;
+  TaskStreams streams_;
   Fd memory_alarm_;
   Outcome outcome_{.warned = Warned::kNever};
   Usage reaped_;
