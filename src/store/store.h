@@ -76,6 +76,8 @@ class Store {
   virtual Result<JobId> last_job() = 0;
   // With at most `limit` of the oldest.
   virtual Result<KeptJobs> kept_jobs(std::int64_t limit) = 0;
+  // The same for each of the `users` who have most jobs, and of those who have most attempts.
+  virtual Result<std::vector<KeptJobs>> heaviest_users(std::int64_t users, std::int64_t limit) = 0;
   // Expired jobs' attempts may be millions, so they go apart from their batch, so many at a time.
   // Returns whether any may be left.
   virtual Result<bool> drop_expired_attempts(std::int64_t most) = 0;

@@ -38,6 +38,10 @@ class MemoryStore : public Store {
   }
 
   Result<KeptJobs> kept_jobs(std::int64_t /*limit*/) override { return unused(); }
+  Result<std::vector<KeptJobs>> heaviest_users(std::int64_t /*users*/,
+                                               std::int64_t /*limit*/) override {
+    return unused();
+  }
   Result<bool> drop_expired_attempts(std::int64_t /*most*/) override { return unused(); }
   Result<std::vector<LedgerEntry>> ledger_of(AccountId /*account*/) override { return unused(); }
   Result<AuditPage> audit_log(const AuditQuery& /*query*/) override { return unused(); }

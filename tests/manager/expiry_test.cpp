@@ -47,7 +47,7 @@ TEST(ExpiryRule, OldestGoUntilBothLimitsHoldButNoneThatHasJustEnded) {
       .attempts = 1011,
       .oldest = {{JobId{7}, Time(0h), 10}, {JobId{2}, Time(1h), 1000}, {JobId{9}, Time(2h), 1}}};
   const auto expect = [&](const Retention& rule, std::size_t expired, std::optional<Time> next) {
-    const ExpiryPlan plan = plan_expiry(rule, kept, Time(2h));
+    const ExpiryPlan plan = plan_expiry(rule, kept, {kept}, Time(2h));
     EXPECT_EQ(plan.expired.size(), expired);
     EXPECT_EQ(plan.next, next);
   };
@@ -129,6 +129,30 @@ TEST_F(ExpiryTest, LargeJobGoesInStepsThatOutlastARestart) {
   clock.advance(1s);
   EXPECT_EQ(attempts_left(1), 0);
   EXPECT_EQ(must(store->load()).last_job, JobId{1});
+}
+
+TEST_F(ExpiryTest, OneUsersFloodCostsOnlyThatUsersHistory) {
+  std::uint64_t last = 0;
+  const auto finish = [&](std::uint32_t uid, int jobs, std::uint64_t attempts) {
+    for (int job = 0; job < jobs; ++job) {
+      Batch batch = job_with_attempts(++last, attempts, clock.now());
+      batch.new_jobs = {std::make_shared<const Job>(Job{.id = JobId{last}, .owner = {.uid = uid}})};
+      must(store->commit(batch));
+    }
+  };
+  start({.max_jobs = 6, .max_attempts = 50});
+  finish(1001, 2, 1);
+  clock.advance(1h);
+  finish(1002, 7, 1);
+  clock.advance(9min);
+  EXPECT_THAT(told, IsEmpty()) << "the flood is too young to go, and nobody goes in its place";
+  clock.advance(1h);
+  EXPECT_THAT(told, ElementsAre(JobId{3}, JobId{4}, JobId{5}));
+
+  told.clear();
+  finish(1003, 1, 100);
+  clock.advance(1h);
+  EXPECT_THAT(told, ElementsAre(JobId{10})) << "it has the most attempts, and makes room for all";
 }
 
 TEST_F(ExpiryTest, FileStopsGrowing) {

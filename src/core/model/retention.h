@@ -21,7 +21,7 @@ struct Retention {
   Duration keep_usage = std::chrono::days(1830);
 };
 
-// The finished jobs in the store.
+// The finished jobs in the store, or those of one user.
 struct KeptJobs {
   struct Entry {
     JobId id{};

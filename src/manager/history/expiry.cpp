@@ -9,6 +9,7 @@ namespace heddle {
 namespace {
 
 constexpr std::int64_t kJobsPerStep = 100;
+constexpr std::int64_t kUsersPerStep = 16;
 constexpr std::int64_t kAttemptsPerStep = 2000;
 constexpr Duration kBetweenSteps(10);
 // Jobs that fall due one after another go together, up to this much late.
@@ -62,7 +63,10 @@ void Expiry::look() {
 Result<std::optional<Duration>> Expiry::step() {
   if (TRY(store_.drop_expired_attempts(kAttemptsPerStep))) return kBetweenSteps;
   const Time now = timers_.now();
-  const ExpiryPlan plan = plan_expiry(rule_, TRY(store_.kept_jobs(kJobsPerStep)), now);
+  const KeptJobs kept = TRY(store_.kept_jobs(kJobsPerStep));
+  std::vector<KeptJobs> users;
+  if (is_too_much(rule_, kept)) users = TRY(store_.heaviest_users(kUsersPerStep, kJobsPerStep));
+  const ExpiryPlan plan = plan_expiry(rule_, kept, std::move(users), now);
   if (!plan.expired.empty()) {
     on_expired_(plan.expired);
     TRY(store_.commit({.expired_jobs = plan.expired}));

@@ -3,13 +3,16 @@
 namespace heddle {
 namespace {
 
-// Counted once for each connection, and then kept up to date, through rollbacks too.
-Result<> start_totals(Sqlite& database) {
-  if (TRY(database.read_integer("SELECT count(*) FROM sqlite_temp_schema WHERE name = 'kept'")) !=
-      0) {
+// Each is counted once for each connection, and then kept up to date, through rollbacks too.
+Result<> start_counting(Sqlite& database, std::string_view table, const std::string& script) {
+  if (TRY(database.find_integer("SELECT 1 FROM sqlite_temp_schema WHERE name = ?", {table}))) {
     return {};
   }
-  return database.run_script(R"sql(
+  return database.run_script(script);
+}
+
+Result<> start_totals(Sqlite& database) {
+  return start_counting(database, "kept", R"sql(
     CREATE TEMP TABLE kept AS
       SELECT count(*) AS jobs, ifnull(sum(attempts), 0) AS attempts FROM statuses WHERE ended NOT NULL;
     CREATE TEMP TRIGGER kept_on_insert AFTER INSERT ON statuses WHEN new.ended NOT NULL BEGIN
@@ -22,6 +25,48 @@ Result<> start_totals(Sqlite& database) {
     CREATE TEMP TRIGGER kept_on_delete AFTER DELETE ON statuses WHEN old.ended NOT NULL BEGIN
       UPDATE kept SET jobs = jobs - 1, attempts = attempts - old.attempts;
     END)sql");
+}
+
+// The store has no index by user. This one is made only once the history is too long.
+Result<> start_totals_by_user(Sqlite& database) {
+  return start_counting(database, "kept_by_user", R"sql(
+    CREATE TEMP TABLE kept_by_user (
+      uid INTEGER, ended INTEGER, job INTEGER, attempts INTEGER, PRIMARY KEY (uid, ended, job)
+    ) WITHOUT ROWID;
+    INSERT INTO kept_by_user
+      SELECT uid, ended, job, attempts FROM statuses JOIN jobs ON id = job WHERE ended NOT NULL;
+    CREATE TEMP TABLE keepers (uid INTEGER PRIMARY KEY, jobs INTEGER, attempts INTEGER);
+    INSERT INTO keepers SELECT uid, count(*), sum(attempts) FROM kept_by_user GROUP BY uid;
+
+    CREATE TEMP TRIGGER keeper_gains AFTER INSERT ON kept_by_user BEGIN
+      INSERT INTO keepers VALUES (new.uid, 1, new.attempts)
+        ON CONFLICT DO UPDATE SET jobs = jobs + 1, attempts = attempts + new.attempts;
+    END;
+    CREATE TEMP TRIGGER keeper_loses AFTER DELETE ON kept_by_user BEGIN
+      UPDATE keepers SET jobs = jobs - 1, attempts = attempts - old.attempts WHERE uid = old.uid;
+    END;
+    CREATE TEMP TRIGGER by_user_on_insert AFTER INSERT ON statuses WHEN new.ended NOT NULL BEGIN
+      INSERT INTO kept_by_user SELECT uid, new.ended, id, new.attempts FROM jobs WHERE id = new.job;
+    END;
+    CREATE TEMP TRIGGER by_user_on_update AFTER UPDATE ON statuses WHEN new.ended NOT NULL BEGIN
+      DELETE FROM kept_by_user
+        WHERE uid = (SELECT uid FROM jobs WHERE id = old.job) AND ended = old.ended AND job = old.job;
+      INSERT INTO kept_by_user SELECT uid, new.ended, id, new.attempts FROM jobs WHERE id = new.job;
+    END;
+    CREATE TEMP TRIGGER by_user_on_delete AFTER DELETE ON statuses WHEN old.ended NOT NULL BEGIN
+      DELETE FROM kept_by_user
+        WHERE uid = (SELECT uid FROM jobs WHERE id = old.job) AND ended = old.ended AND job = old.job;
+    END)sql");
+}
+
+// For rows of a job's id, its end and its attempts.
+auto entry_adder(KeptJobs& kept) {
+  return [&kept](const Sqlite::Row& row) -> Result<> {
+    kept.oldest.push_back({.id = static_cast<JobId>(row.integer(0)),
+                           .ended = Time(Duration(row.integer(1))),
+                           .attempts = row.integer(2)});
+    return {};
+  };
 }
 
 }  // namespace
@@ -37,13 +82,25 @@ Result<KeptJobs> read_kept_jobs(Sqlite& database, std::int64_t limit) {
   kept.attempts = TRY(database.read_integer("SELECT attempts FROM kept"));
   TRY(database.run(
       "SELECT job, ended, attempts FROM statuses WHERE ended NOT NULL ORDER BY ended, job LIMIT ?",
-      {limit}, [&](const Sqlite::Row& row) -> Result<> {
-        kept.oldest.push_back({.id = static_cast<JobId>(row.integer(0)),
-                               .ended = Time(Duration(row.integer(1))),
-                               .attempts = row.integer(2)});
-        return {};
-      }));
+      {limit}, entry_adder(kept)));
   return kept;
+}
+
+Result<std::vector<KeptJobs>> read_heaviest_users(Sqlite& database, std::int64_t users,
+                                                  std::int64_t limit) {
+  TRY(start_totals_by_user(database));
+  std::vector<KeptJobs> found;
+  TRY(
+      database.run("SELECT * FROM (SELECT * FROM keepers ORDER BY jobs DESC LIMIT ?1) UNION "
+                   "SELECT * FROM (SELECT * FROM keepers ORDER BY attempts DESC LIMIT ?1)",
+                   {users}, [&](const Sqlite::Row& row) {
+                     found.push_back({.jobs = row.integer(1), .attempts = row.integer(2)});
+                     return database.run(
+                         "SELECT job, ended, attempts FROM kept_by_user WHERE uid = ? ORDER BY "
+                         "ended, job LIMIT ?",
+                         {row.integer(0), limit}, entry_adder(found.back()));
+                   }));
+  return found;
 }
 
 Result<> drop_job(Sqlite& database, JobId id) {

@@ -169,6 +169,10 @@ class SqliteStore final : public Store {
     return read_kept_jobs(database_, limit);
   }
 
+  Result<std::vector<KeptJobs>> heaviest_users(std::int64_t users, std::int64_t limit) override {
+    return read_heaviest_users(database_, users, limit);
+  }
+
   Result<bool> drop_expired_attempts(std::int64_t most) override {
     bool has_more = false;
     TRY(transact([&]() -> Result<> {

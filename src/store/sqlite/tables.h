@@ -30,6 +30,8 @@ Result<std::int64_t> read_usage(Sqlite& database, DayRange days,
 // The highest id that any job has had.
 Result<JobId> read_last_job(Sqlite& database);
 Result<KeptJobs> read_kept_jobs(Sqlite& database, std::int64_t limit);
+Result<std::vector<KeptJobs>> read_heaviest_users(Sqlite& database, std::int64_t users,
+                                                  std::int64_t limit);
 
 // These two need a transaction. A job that is not finished stays.
 Result<> drop_job(Sqlite& database, JobId id);

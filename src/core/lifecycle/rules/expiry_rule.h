@@ -13,8 +13,12 @@ struct ExpiryPlan {
   std::optional<Time> next;
 };
 
-// Jobs expire in the order in which they ended: after `keep`, or after `min_keep` while there are
-// too many jobs or attempts.
-ExpiryPlan plan_expiry(const Retention& rule, const KeptJobs& kept, Time now);
+bool is_too_much(const Retention& rule, const KeptJobs& kept);
+
+// Every job expires after `keep`. While there are too many jobs or attempts, the user who has most
+// of them loses the oldest, after `min_keep`. So one user's flood costs only that user's history.
+// `users` has the heaviest users' parts of `kept`, and is needed only if that is too much.
+ExpiryPlan plan_expiry(const Retention& rule, const KeptJobs& kept, std::vector<KeptJobs> users,
+                       Time now);
 
 }  // namespace heddle
