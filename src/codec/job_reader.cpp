@@ -153,7 +153,10 @@ Result<JobSpec> read_job_for(const Json& document, Purpose purpose) {
   fields.read("env", spec.env, as_environment);
   fields.read("group", spec.groups, [&](const Json& value) { return as_groups(value, purpose); });
   fields.read("gang", spec.gang, as_bool);
-  fields.read("fence", spec.fence, as_bool);
+  std::optional<bool> fence;
+  fields.read("fence", fence, as_bool);
+  spec.fence = fence == true;
+  spec.runs_on = fence == false;
   fields.read("near", spec.near, as_choice<Scope>);
   fields.read("prefer_near", spec.prefer_near, as_choice<Scope>);
   if (spec.groups.empty()) {

@@ -9,6 +9,8 @@
 
 namespace heddle {
 
+void describe_record(auto visit, record::Of<AttemptId> auto& id) { VISIT_MEMBERS(id, job, serial); }
+
 void describe_record(auto visit, record::Of<User> auto& user) {
   VISIT_MEMBERS(user, name, uid, gid, groups);
 }
@@ -49,6 +51,7 @@ void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
   VISIT_MEMBERS(spec, name, queue, priority, cpu, cpu_shares, cpu_cap_millicores);
   visit("time_limit_ms", spec.time_limit);
   VISIT_MEMBERS(spec, retries, gang, fence, near, prefer_near);
+  visit("runs_on", spec.runs_on, false);
   visit("grace_ms", spec.grace);
   VISIT_MEMBERS(spec, notice_signal, io_read_bytes_per_s, io_write_bytes_per_s, max_processes,
                 workdir, umask, groups, master);
@@ -93,6 +96,8 @@ void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("cpu_us", status.cpu_time);
   VISIT_MEMBERS(status, first_failure, groups, master, gang, losses);
   visit("has_user_cpu_group", status.has_user_cpu_group, false);
+  visit("retry_at_ms", status.retry_at);
+  visit("failed_nodes", status.failed_nodes, std::vector<std::string>());
 }
 
 void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
@@ -143,6 +148,7 @@ void describe_record(auto visit, record::Of<NodeRecord> auto& node) {
   visit("lost", node.is_lost);
   visit("draining", node.is_draining);
   visit("drain_deadline_ms", node.drain_deadline);
+  visit("strays", node.strays, std::vector<AttemptId>());
 }
 
 }  // namespace heddle

@@ -5,8 +5,6 @@
 
 namespace heddle {
 
-void describe_record(auto visit, record::Of<AttemptId> auto& id) { VISIT_MEMBERS(id, job, serial); }
-
 void describe_record(auto visit, record::Of<Ended> auto& ended) {
   VISIT_MEMBERS(ended, attempt, outcome);
 }

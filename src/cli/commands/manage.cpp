@@ -23,6 +23,13 @@ Result<std::vector<std::string>> check_jobs(Client& client, const std::vector<st
   return paths;
 }
 
+// Such as "node n1" or "nodes n1, n2". Empty if there is none.
+std::string unreachable_nodes_of(const Json& job) {
+  const Json nodes = job.value("unreachable_nodes", Json::array());
+  if (nodes.empty()) return "";
+  return (nodes.size() == 1 ? "node " : "nodes ") + names_text(nodes);
+}
+
 }  // namespace
 
 Result<int> wait_command(const Options& options) {
@@ -49,9 +56,22 @@ Result<int> cancel_command(const Options& options) {
   for (std::size_t i = paths.size(); i-- > 0;) {
     jobs[i] = TRY(client.send("POST", paths[i] + "/cancel", {{"now", options.now}}));
   }
+  int status = 0;
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (jobs[i].at("cancelling") == true && !options.no_wait) {
+      if (const std::string nodes = unreachable_nodes_of(jobs[i]); !nodes.empty()) {
+        print_note(compose("job {} has tasks on the silent {}; this may take until node_timeout",
+                           options.jobs[i], nodes));
+      }
       jobs[i] = TRY(client.await(paths[i] + "?wait=true"));
+    }
+    if (const std::string nodes = unreachable_nodes_of(jobs[i]); !nodes.empty()) {
+      print_note(compose(
+          "job {} will not run again, but processes of it may be left on {}, which cannot be "
+          "reached; they are killed when it returns, or see `heddle node remove`",
+          options.jobs[i], nodes));
+      status = kJobFailedStatus;
+      continue;
     }
     const Json& state = jobs[i].at("state");
     const std::string line = state == "succeeded" || state == "failed"
@@ -59,7 +79,8 @@ Result<int> cancel_command(const Options& options) {
                                  : outcome_text(jobs[i]);
     if (!options.json) TRY(print(line + "\n"));
   }
-  return options.json ? print_json(jobs) : 0;
+  if (options.json) TRY(print_json(jobs));
+  return status;
 }
 
 Result<int> set_command(const Options& options) {

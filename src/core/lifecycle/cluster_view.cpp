@@ -60,6 +60,11 @@ std::optional<WaitReason> ClusterView::why_waiting(JobId id, Time now) const {
   if (live == nullptr) return std::nullopt;
   std::optional<WaitReason> reason = with_closed_nodes(
       ledger(), nodes_.all(), *live->job, &live->status, scheduler_.why_waiting(id, now));
+  if (const std::optional<Time> last = live->status.retry_at; !reason && last) {
+    const Time first = live->backing_off.empty() ? *last : live->backing_off.begin()->first;
+    if (live->status.waiting_tasks() > 0)
+      return BackingOff{std::max(first - now, Duration::zero())};
+  }
   if (!reason) return reason;
   if (auto* const room = std::get_if<NoRoom>(&*reason)) {
     if (!room->gang || !room->gang->even_if_empty) {
@@ -102,6 +107,17 @@ std::vector<std::pair<NodeId, AttemptId>> ClusterView::running_attempts(JobId id
   }
   std::ranges::sort(attempts, {}, [](const auto& attempt) { return attempt.second.serial; });
   return attempts;
+}
+
+std::set<std::string> ClusterView::unreachable_nodes(JobId id) const {
+  std::set<std::string> names;
+  for (const NodeId node : nodes_.with_strays_of(id)) names.insert(spec_of_node(node).name);
+  const LiveJob* const live = jobs_.all().find(id);
+  if (live == nullptr || !live->status.cancelling) return names;
+  for (const RunningAttempt& running : live->running.values()) {
+    if (!nodes_.at(running.node).is_connected) names.insert(spec_of_node(running.node).name);
+  }
+  return names;
 }
 
 std::vector<UsageSpan> ClusterView::open_usage_spans(

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,8 @@ class ClusterView {
     return jobs_.attempt_of(running);
   }
   [[nodiscard]] std::vector<std::pair<NodeId, AttemptId>> running_attempts(JobId id) const;
+  // Where a process of the job may be left that was to be stopped, and that cannot be reached.
+  [[nodiscard]] std::set<std::string> unreachable_nodes(JobId id) const;
   // Of the attempts that run and started before `started_before`, up to `now`.
   [[nodiscard]] std::vector<UsageSpan> open_usage_spans(
       Time now, Time started_before, const std::function<CpuTime(AttemptId)>& cpu_time) const;

@@ -78,6 +78,7 @@ Result<Warnings> Control::reconfigure(ClusterSpec cluster) {
 
 Round Control::decide(Time now) {
   tasks_.enforce_time_limits(now);
+  retries_.end_pauses(now);
   reconciler_.enforce_drains(now);
   const Time node_alarm = nodes_.next_alarm();
   // Kills come after the scheduler, which may call them off. Those of tasks that were never
@@ -92,9 +93,9 @@ Round Control::decide(Time now) {
   billing_.close_round(now);
   sort_and_merge(round_.reweigh, scheduler_.ledger().nodes.size());
   const std::optional<Deadlines::Entry> deadline = jobs_.first_deadline();
-  const Time wake_at =
-      std::min({round_.wake_at.value_or(kNoEnd), scheduler_.wake_at().value_or(kNoEnd),
-                deadline ? deadline->first : kNoEnd, node_alarm});
+  const Time wake_at = std::min(
+      {round_.wake_at.value_or(kNoEnd), scheduler_.wake_at().value_or(kNoEnd),
+       deadline ? deadline->first : kNoEnd, retries_.next_end().value_or(kNoEnd), node_alarm});
   if (wake_at != kNoEnd) round_.wake_at = wake_at;
   return take_round();
 }

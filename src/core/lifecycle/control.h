@@ -48,8 +48,9 @@ class Control {
   JobTable jobs_{scheduler_, round_};
   Billing billing_;
   PreemptNotices notices_;
+  Retries retries_{jobs_};
   Admission admission_;
-  TaskRunner tasks_{scheduler_, jobs_, nodes_, billing_, notices_, round_};
+  TaskRunner tasks_{scheduler_, jobs_, nodes_, billing_, notices_, retries_, round_};
   AppMasters masters_{scheduler_, jobs_, tasks_, round_};
   NodeReconciler reconciler_{nodes_, jobs_, tasks_, masters_, admission_, round_};
   ClusterView view_{scheduler_, jobs_, nodes_, billing_, notices_};

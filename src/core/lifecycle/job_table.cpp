@@ -77,7 +77,9 @@ LiveJob& JobTable::add(std::shared_ptr<const Job> job, JobStatus status, QueueId
 void JobTable::restore(const JobRecord& record) {
   const Job& job = *record.job;
   const QueueId queue = scheduler_.ledger().find_queue(job.spec.queue).value();
-  add(record.job, record.status, queue);
+  for (GroupStatus& group : add(record.job, record.status, queue).status.groups) {
+    group.backing_off = 0;  // They are counted again as their attempts are restored.
+  }
   if (record.status.expiry) add_deadline({*record.status.expiry, {.job = job.id}});
 }
 
@@ -215,7 +217,7 @@ void JobTable::write_statuses(Time now) {
 bool JobTable::settle(Time now, LiveJob& live) {
   JobStatus& status = live.status;
   const GroupStatus all = status.total();
-  const bool waits = status.waiting_among(all) > 0;
+  const bool waits = status.waiting_among(all) > all.backing_off;
   status.waiting_since = waits ? std::optional(status.waiting_since.value_or(now)) : std::nullopt;
   // A master alone decides how its job ends.
   const GroupStatus tasks = status.master ? status.groups[0] : all;

@@ -52,7 +52,8 @@ struct LiveJob {
   IdTable<std::uint64_t, RunningAttempt> running;  // By serial.
   // By group: the last attempts of the tasks that are to run again.
   std::map<std::uint32_t, std::deque<Attempt>> requeued;
-  std::optional<Notice> last_notice;  // Of an attempt that was preempted.
+  std::multimap<Time, Attempt> backing_off;  // The same, for those that must pause until then.
+  std::optional<Notice> last_notice;         // Of an attempt that was preempted.
 
   // By serial, for a loop whose order shows in decisions or writes. None may end meanwhile.
   [[nodiscard]] auto running_in_order() {

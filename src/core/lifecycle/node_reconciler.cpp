@@ -20,9 +20,9 @@ NodeId NodeReconciler::observe_node(Time now, const NodeReport& report) {
   const bool was_lost = nodes_.at(id).record.is_lost;
   nodes_.begin_report(id, report);
   skip_ids_in(report);
-  const bool has_fenced = end_missing(now, id, report);
+  const bool has_leased = end_missing(now, id, report);
   stop_unwanted(now, id, report);
-  nodes_.finish_report(id, was_lost, has_fenced);
+  nodes_.finish_report(id, was_lost, has_leased);
   return id;
 }
 
@@ -45,7 +45,8 @@ void NodeReconciler::skip_ids_in(const NodeReport& report) {
 }
 
 // An attempt that the node does not know either never started, or died with the machine. Its task
-// gets a new attempt in both cases, so no attempt can start twice. Returns whether any is fenced.
+// gets a new attempt in both cases, so no attempt can start twice. Returns whether any goes by
+// the node's lease.
 bool NodeReconciler::end_missing(Time now, NodeId node, const NodeReport& report) {
   std::set<AttemptId> unsent;
   for (const Decision& decision : round_.decisions) {
@@ -53,12 +54,12 @@ bool NodeReconciler::end_missing(Time now, NodeId node, const NodeReport& report
       unsent.insert(start->launch.attempt);
     }
   }
-  bool has_fenced = false;
+  bool has_leased = false;
   for (const Task& task : NodeTasks(nodes_.tasks_on(node))) {
     const AttemptId id = task.id;
     LiveJob& live = jobs_.at(id.job);
     RunningAttempt& running = live.running.at(id.serial);
-    has_fenced = has_fenced || live.job->spec.fence;
+    has_leased = has_leased || live.job->spec.at_lease_end() != AtLeaseEnd::kRunOn;
     // A master cannot be blamed for a silence while nobody listened.
     if (live.status.master && running.group == 0) masters_.hear_from(now, id.job);
     // Its master launched it on a NodeManager, or the store was restored from a backup.
@@ -69,7 +70,7 @@ bool NodeReconciler::end_missing(Time now, NodeId node, const NodeReport& report
       lose_attempt(now, node, id, "the node has no record of it");
     }
   }
-  return has_fenced;
+  return has_leased;
 }
 
 void NodeReconciler::stop_unwanted(Time now, NodeId node, const NodeReport& report) {
@@ -99,7 +100,14 @@ void NodeReconciler::lose_all_on(Time now, NodeId id, const std::string& note) {
   nodes_.begin_loss(id);
   std::erase_if(round_.decisions,
                 [&](const Decision& one) { return as_start_on(id, one) != nullptr; });
-  for (const Task& task : NodeTasks(nodes_.tasks_on(id))) lose_attempt(now, id, task.id, note);
+  const bool has_agent = nodes_.at(id).record.spec.kind == NodeKind::kAgent;
+  for (const Task& task : NodeTasks(nodes_.tasks_on(id))) {
+    // A fenced task is dead by now. On a NodeManager, masters launch workers unseen.
+    if (!has_agent || (jobs_.at(task.id).launched && !jobs_.at(task.id.job).job->spec.fence)) {
+      nodes_.add_stray(id, task.id);
+    }
+    lose_attempt(now, id, task.id, note);
+  }
   nodes_.save(id);
 }
 

@@ -70,16 +70,19 @@ void NodeRegistry::begin_report(NodeId id, const NodeReport& report) {
   node.trouble = report.trouble;
   node.record.spec = report.spec;
   node.record.key = report.key;
+  std::erase_if(node.record.strays,
+                [&](AttemptId stray) { return !report.attempts.contains(stray); });
+  if (node.record.strays.empty()) had_strays_.erase(id);
   scheduler_.set_node(id, report.spec, presence_of(id));
   round_.reweigh.push_back(id);
 }
 
-void NodeRegistry::finish_report(NodeId id, bool was_lost, bool has_fenced_tasks) {
+void NodeRegistry::finish_report(NodeId id, bool was_lost, bool has_leased_tasks) {
   update_presence(id);
   NodeRecord& record = nodes_[raw(id)].record;
-  // A fenced task may still go by a longer timeout of an earlier leader's.
+  // A task's lease may still go by a longer timeout of an earlier leader's.
   record.timeout = std::max(scheduler_.ledger().cluster.node_timeout,
-                            has_fenced_tasks ? record.timeout : Duration::zero());
+                            has_leased_tasks ? record.timeout : Duration::zero());
   // For an agent this is written even if nothing changed: only the leader can write, so a manager
   // that has been deposed without knowing it never gets to give the node orders.
   if (!record.key.empty() || was_lost) save(id);
@@ -122,6 +125,26 @@ void NodeRegistry::finish_removal(const std::string& name) {
   streaks_.erase(id);
   scheduler_.set_node(id, at(id).record.spec, Presence::kAbsent);
   round_.writes.nodes[name] = std::nullopt;
+}
+
+void NodeRegistry::add_stray(NodeId id, AttemptId attempt) {
+  std::vector<AttemptId>& strays = nodes_[raw(id)].record.strays;
+  strays.insert(std::ranges::lower_bound(strays, attempt), attempt);
+  had_strays_.insert(id);
+}
+
+void NodeRegistry::forget_stray(NodeId id, AttemptId attempt) {
+  if (std::erase(nodes_[raw(id)].record.strays, attempt) > 0) save(id);
+}
+
+std::vector<NodeId> NodeRegistry::with_strays_of(JobId job) const {
+  std::vector<NodeId> found;
+  for (const NodeId id : had_strays_) {
+    if (std::ranges::binary_search(at(id).record.strays, job, {}, &AttemptId::job)) {
+      found.push_back(id);
+    }
+  }
+  return found;
 }
 
 std::optional<NodeId> NodeRegistry::take_overdue_drain(Time now) {
@@ -211,6 +234,7 @@ void NodeRegistry::restore(const NodeRecord& record) {
   nodes_[raw(id)].record = record;
   scheduler_.set_node(id, record.spec, presence_of(id));
   if (record.drain_deadline) alarms_.emplace(*record.drain_deadline, id);
+  if (!record.strays.empty()) had_strays_.insert(id);
 }
 
 NodeId NodeRegistry::id_for(const std::string& name) {

@@ -49,10 +49,15 @@ class NodeRegistry {
 
   // The node's tasks are reconciled between the two calls of each pair. A loss ends with save().
   void begin_report(NodeId id, const NodeReport& report);
-  void finish_report(NodeId id, bool was_lost, bool has_fenced_tasks);
+  void finish_report(NodeId id, bool was_lost, bool has_leased_tasks);
   Result<NodeId> begin_removal(const std::string& name);
   void finish_removal(const std::string& name);
   void begin_loss(NodeId id) { nodes_[raw(id)].record.is_lost = true; }
+
+  // An attempt that is given up with its node is a stray until the node says that it is gone.
+  void add_stray(NodeId id, AttemptId attempt);
+  void forget_stray(NodeId id, AttemptId attempt);
+  [[nodiscard]] std::vector<NodeId> with_strays_of(JobId job) const;
 
   // Rings the alarms that are due, up to the first that ends a drain, and returns that node.
   std::optional<NodeId> take_overdue_drain(Time now);
@@ -78,6 +83,7 @@ class NodeRegistry {
   std::map<std::string, NodeId> ids_;
   std::set<std::pair<Time, NodeId>> alarms_;  // Drains' deadlines, and the ends of times aside.
   std::map<NodeId, FailureStreak> streaks_;   // Most nodes have none.
+  std::set<NodeId> had_strays_;
   std::int64_t successes_ = 0;
 };
 

@@ -24,6 +24,7 @@ void regroup(JobStatus& status) {
   }
   status.gang->fate.reset();
   for (GroupStatus& group : status.groups) group = {.count = group.count};
+  Retries::hold_gang(status);
 }
 
 void withdraw_asks(JobStatus& status) {
@@ -46,7 +47,7 @@ void TaskRunner::restore(const Attempt& attempt) {
     if (attempt.notice) notices_.plan_kill(running);
     return;
   }
-  if (!live.status.gang) live.requeued[attempt.group].push_back(attempt);
+  retries_.restore(live, attempt);
   if (attempt.reason == EndReason::kPreempted) live.last_notice = attempt.notice;
 }
 
@@ -329,7 +330,10 @@ void TaskRunner::observe_end(Time now, NodeId node, AttemptId id, const Outcome&
   round_.decisions.emplace_back(Forget{.node = node, .attempt = id});
   LiveJob* const known = jobs_.find(id.job);
   RunningAttempt* const running = known == nullptr ? nullptr : known->running.find(id.serial);
-  if (running == nullptr || running->node != node) return;
+  if (running == nullptr || running->node != node) {
+    nodes_.forget_stray(node, id);
+    return;
+  }
 
   LiveJob& live = *known;
   const Job& job = *live.job;
@@ -352,6 +356,9 @@ void TaskRunner::observe_end(Time now, NodeId node, AttemptId id, const Outcome&
   }
   nodes_.note_end(now, node, attempt, live.status.groups[attempt.group], broke_down);
 
+  if (attempt.state == State::kPending && !(live.status.gang && live.status.gang->fate)) {
+    retries_.plan(now, live, attempt, broke_down);
+  }
   if (job.spec.gang) judge_in_gang(live, attempt);
   count_end(live, attempt);
   if (job.spec.gang) regroup(live.status);
@@ -417,8 +424,6 @@ void TaskRunner::count_end(LiveJob& live, const Attempt& attempt) {
     }
   } else if (attempt.state != State::kPending) {
     ++tasks.cancelled;
-  } else if (!status.gang) {
-    live.requeued[attempt.group].push_back(attempt);
   }
 }
 

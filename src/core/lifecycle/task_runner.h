@@ -8,6 +8,7 @@
 #include "core/lifecycle/job_table.h"
 #include "core/lifecycle/node_registry.h"
 #include "core/lifecycle/preempt_notices.h"
+#include "core/lifecycle/retries.h"
 
 namespace heddle {
 
@@ -17,12 +18,13 @@ namespace heddle {
 class TaskRunner {
  public:
   TaskRunner(Scheduler& scheduler, JobTable& jobs, NodeRegistry& nodes, Billing& billing,
-             PreemptNotices& notices, Round& round)
+             PreemptNotices& notices, Retries& retries, Round& round)
       : scheduler_(scheduler),
         jobs_(jobs),
         nodes_(nodes),
         billing_(billing),
         notices_(notices),
+        retries_(retries),
         round_(round) {}
 
   // The job ends only when its nodes report that its tasks are gone. A finished job is left alone.
@@ -69,6 +71,7 @@ class TaskRunner {
   NodeRegistry& nodes_;
   Billing& billing_;
   PreemptNotices& notices_;
+  Retries& retries_;
   Round& round_;
   std::set<AttemptId> stopped_unlaunched_;
 };

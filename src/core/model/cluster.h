@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/names.h"
 #include "base/time.h"
 #include "core/model/queue.h"
@@ -66,10 +67,13 @@ struct NodeSpec {
 struct NodeRecord {
   NodeSpec spec;
   std::string key;     // The fingerprint of its agent's. Empty for `heddle up`.
-  Duration timeout{};  // The node_timeout that its fenced tasks go by.
+  Duration timeout{};  // The node_timeout that its tasks' lease goes by.
   bool is_lost = false;
   bool is_draining = false;
   std::optional<Time> drain_deadline;
+  // Attempts that were given up with the node, and whose processes may still exist. They are
+  // sorted.
+  std::vector<AttemptId> strays;
 };
 
 // Where other machines reach one manager.

@@ -29,6 +29,10 @@ constexpr bool is_over(State state) { return state != State::kPending && state !
 enum class Urgency : std::uint8_t { kWithGrace, kAtOnce };
 NAMES_OF(Urgency, "with_grace", "at_once");
 
+// What becomes of a task when its node's lease ends, after which it may be started elsewhere.
+enum class AtLeaseEnd : std::uint8_t { kFreeze, kKill, kRunOn };
+NAMES_OF(AtLeaseEnd, "freeze", "kill", "run_on");
+
 // A place that nodes share. Each lies within one of the next kind.
 enum class Scope : std::uint8_t { kNode, kRack, kZone };
 NAMES_OF(Scope, "node", "rack", "zone");
@@ -77,7 +81,8 @@ struct JobSpec {
   std::optional<Duration> time_limit;
   std::int64_t retries = 0;
   bool gang = false;
-  bool fence = false;  // A task is stopped before its node can be given up as lost.
+  bool fence = false;    // A task is stopped before its node can be given up as lost.
+  bool runs_on = false;  // Its submitter wrote `fence = false`, so it is not even frozen then.
   std::optional<Scope> near;
   std::optional<Scope> prefer_near;
   Duration grace = std::chrono::seconds(15);
@@ -90,6 +95,11 @@ struct JobSpec {
   Environment env;
   std::vector<GroupSpec> groups;
   std::optional<MasterSpec> master;
+
+  [[nodiscard]] AtLeaseEnd at_lease_end() const {
+    if (fence) return AtLeaseEnd::kKill;
+    return runs_on ? AtLeaseEnd::kRunOn : AtLeaseEnd::kFreeze;
+  }
 };
 
 // What is fixed when a job is admitted, except that a master may add groups.
@@ -123,6 +133,8 @@ struct GroupStatus {
   std::int64_t succeeded = 0;
   std::int64_t failed = 0;
   std::int64_t cancelled = 0;  // Stopped for good while running.
+  // Of those that are left, how many must pause before their retry. It is not stored.
+  std::int64_t backing_off = 0;
 
   // Tasks that wait for a first or a further attempt or, once the job is cancelled, never finish.
   [[nodiscard]] std::int64_t left() const {
@@ -190,7 +202,7 @@ struct JobStatus {
   bool has_user_cpu_group = false;
   std::optional<Urgency> cancelling;
   std::optional<Time> expiry;
-  std::optional<Time> waiting_since;  // From when it has had waiting tasks without a break.
+  std::optional<Time> waiting_since;  // From when it has had tasks to place without a break.
   std::optional<Time> started;
   std::optional<Time> ended;
   std::uint64_t attempts = 0;  // The serial of the latest attempt.
@@ -201,6 +213,8 @@ struct JobStatus {
   std::optional<MasterStatus> master;
   std::optional<GangStatus> gang;
   Losses losses;
+  std::optional<Time> retry_at;           // When the last of its tasks that back off may start.
+  std::vector<std::string> failed_nodes;  // Where its tasks have failed of late, the latest last.
 
   [[nodiscard]] GroupStatus total() const {
     GroupStatus sum;
@@ -211,6 +225,7 @@ struct JobStatus {
       sum.succeeded += group.succeeded;
       sum.failed += group.failed;
       sum.cancelled += group.cancelled;
+      sum.backing_off += group.backing_off;
     }
     return sum;
   }

@@ -24,6 +24,17 @@ bool has_drifted(const Room& then, const Room& now) {
   });
 }
 
+// Tasks that have had an attempt start before those that have not, and a gang starts afresh.
+std::vector<NodeId> nodes_to_shun(const Ledger& ledger, const JobStatus& status) {
+  const GroupStatus all = status.total();
+  std::vector<NodeId> nodes;
+  if (!status.gang && all.left() - all.backing_off == all.count - all.started) return nodes;
+  for (const std::string& name : status.failed_nodes) {
+    if (const std::optional<NodeId> node = ledger.places.find_node(name)) nodes.push_back(*node);
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
@@ -89,7 +100,8 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     ledger.note_rules(slot);
   }
   for (std::size_t group = 0; group < account.groups.size(); ++group) {
-    const std::int64_t waiting = status.cancelling ? 0 : status.groups[group].left();
+    const GroupStatus& tasks = status.groups[group];
+    const std::int64_t waiting = status.cancelling ? 0 : tasks.left() - tasks.backing_off;
     differs = std::exchange(account.groups[group].waiting, waiting) != waiting || differs;
   }
   if (is_new) empty_cluster_.try_gang(ledger, slot);
@@ -108,6 +120,7 @@ void Scheduler::set_job(const std::shared_ptr<const Job>& job, const JobStatus& 
     account.avoided_nodes = status.master->avoided_nodes;
     differs = true;
   }
+  if (!status.failed_nodes.empty()) account.failed_nodes = nodes_to_shun(ledger, status);
   if (status.started) ledger.count_as_running(account, true);
   if (!differs) return;
   state_.reopen(queue);

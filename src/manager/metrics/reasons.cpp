@@ -26,6 +26,7 @@ struct KindOf {
   }
   WaitKind operator()(const Preempting& /*reason*/) const { return WaitKind::kPreempting; }
   WaitKind operator()(const Regrouping& /*reason*/) const { return WaitKind::kGang; }
+  WaitKind operator()(const BackingOff& /*reason*/) const { return WaitKind::kBackoff; }
 
   WaitKind operator()(const OverLimit& reason) const {
     return reason.user ? WaitKind::kUserLimit : WaitKind::kQueueLimit;
@@ -108,6 +109,7 @@ std::string_view label_of(WaitKind kind) {
       "Waiting briefly for a preferred node",
       "Other tasks are giving way to it",
       "Its gang cannot all start at once",
+      "It has just failed, and pauses before a retry",
       "Not enough free memory",
       "Not enough free cores",
       "No GPU or other named resource is free",

@@ -78,6 +78,7 @@ enum class WaitKind : std::uint8_t {
   kPreferredNode,
   kPreempting,
   kGang,
+  kBackoff,
   kLacksMemory,
   kLacksCores,
   kLacksResource,
@@ -89,8 +90,8 @@ enum class WaitKind : std::uint8_t {
 };
 NAMES_OF(WaitKind, "no_nodes", "nodes_closed", "fits_no_node", "queue_limit", "user_limit",
          "job_limit", "master_limit", "share", "outbid", "behind", "preferred_node", "preempting",
-         "gang", "memory", "cores", "resource", "max_tasks", "held", "placement_rule", "store",
-         "other");
+         "gang", "backoff", "memory", "cores", "resource", "max_tasks", "held", "placement_rule",
+         "store", "other");
 std::string_view label_of(WaitKind kind);
 
 struct Reasons {

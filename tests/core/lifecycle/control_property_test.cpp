@@ -63,6 +63,7 @@ std::string run_to_the_end(const std::vector<Move>& moves) {
     play(cluster, jobs, move);
     check_state(cluster, jobs);
   }
+  cluster.advance(1s);  // The pause before a first retry.
   while (!cluster.on_nodes.empty()) cluster.end(cluster.on_nodes.begin()->first.job);
 
   std::string history;

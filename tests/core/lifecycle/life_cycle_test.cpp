@@ -22,6 +22,7 @@ TEST(LifeCycle, FailuresUseRetriesAndLossesDoNot) {
   spec.retries = 1;
   const JobId job = cluster.submit(spec);
   cluster.end(job, {.exit_code = 0, .out_of_memory = true});
+  cluster.advance(1s);
   cluster.end(job, {.signal = 15, .interrupted = true});
   cluster.restart();
   cluster.end(job, {.interrupted = true});

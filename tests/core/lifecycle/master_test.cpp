@@ -97,6 +97,7 @@ TEST_F(Master, ThatExitsWithoutAResultTakesItsWorkersAlongAndUsesARetry) {
   cluster.end(master, {.exit_code = 0});
   EXPECT_TRUE(cluster.on_nodes.at(worker).stop);
   cluster.end(worker, {.signal = 15, .interrupted = true});
+  cluster.advance(1s);  // The pause before a retry.
   EXPECT_EQ(holding_room(), 1);
   EXPECT_EQ(cluster.control->view().find_master(job)->master_number, 2);
 
@@ -108,6 +109,7 @@ TEST_F(Master, ThatExitsWithoutAResultTakesItsWorkersAlongAndUsesARetry) {
 
 TEST_F(Master, ThatKeepsItsWorkersFindsThemAtItsNextAttemptButNotAfterItsLast) {
   cluster.end(master, {.exit_code = 1});
+  cluster.advance(1s);
   cluster.end(job, {.exit_code = 1});
   JobSpec spec = with_master();
   spec.master->external_id = "keeper";
@@ -117,6 +119,7 @@ TEST_F(Master, ThatKeepsItsWorkersFindsThemAtItsNextAttemptButNotAfterItsLast) {
   const AttemptId worker = launch(2);
 
   cluster.end({.job = job, .serial = 1}, {.exit_code = 1});
+  cluster.advance(1s);
   cluster.restart();
   EXPECT_FALSE(cluster.on_nodes.at(worker).stop);
   EXPECT_EQ(holding_room(), 2);  // Those that were never launched are gone.

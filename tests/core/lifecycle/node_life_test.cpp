@@ -277,6 +277,27 @@ TEST_F(NodeStory, RemovalWaitsForTasksThatMayBeFencedAndLasts) {
               HasSubstr("was removed from the cluster"));
 }
 
+TEST_F(NodeStory, ACancelledJobNamesTheNodesWhereItsProcessesMayBeLeft) {
+  const JobId job = submit_to("a");
+  const JobId fenced = submit_to("a", {}, /*fence=*/true);
+  const AttemptId stray = task_on(job, "a");
+  const auto unreachable = [&](JobId id) { return cluster.control->view().unreachable_nodes(id); };
+  cluster.silence("a");
+  cluster.cancel(job);
+  cluster.cancel(fenced);
+  EXPECT_THAT(unreachable(fenced), ElementsAre("a"));
+  lose("a");
+  cluster.restart();
+  EXPECT_EQ(cluster.state(job), State::kCancelled);
+  EXPECT_THAT(unreachable(job), ElementsAre("a"));
+  EXPECT_THAT(unreachable(fenced), IsEmpty());
+
+  cluster.join(small("a"));
+  EXPECT_THAT(unreachable(job), ElementsAre("a")) << "it has only been told to kill it";
+  cluster.end(stray, {.interrupted = true});
+  EXPECT_THAT(unreachable(job), IsEmpty());
+}
+
 TEST_F(NodeStory, NodeThatTakesARemovedOnesNameDoesNotInheritItsSize) {
   cluster.silence("a");
   must(remove("a"));

@@ -161,6 +161,7 @@ TEST(Gang, UsesOneRetryHoweverManyMembersFailAndRunsAgainWhole) {
   EXPECT_THAT(cluster.why(gang), StartsWith("its gang starts again whole once 1 task"));
   cluster.restart();
   cluster.end(gang, {.exit_code = 1});
+  cluster.advance(1s);
 
   const std::vector<AttemptId> again = cluster.running(gang);
   ASSERT_EQ(again.size(), 3);

@@ -195,6 +195,7 @@ TEST(UserLimits, AMasterIsNotKeptFromItsOwnWorkers) {
   must(cluster.control->masters().launch({.job = led, .serial = 2}, "work"));
   cluster.step();
   cluster.end({.job = led, .serial = 1}, {.exit_code = 1});
+  cluster.advance(1s);
   EXPECT_EQ(cluster.running(led).size(), 2) << cluster.why(led);
 }
 

@@ -108,8 +108,7 @@ void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
       reason == EndReason::kNodeLost && outcome.ended < attempt.started + kFalseStartWithin;
   attempt.false_starts = false_start ? attempt.false_starts + 1 : 0;
 
-  const bool own_fault = reason == EndReason::kExited || reason == EndReason::kOutOfMemory ||
-                         reason == EndReason::kTimeLimit;
+  const bool own_fault = is_failure(reason);
   const bool is_master = status.master && attempt.group == 0;
   const bool exited_well = reason == EndReason::kExited && outcome.exit_code == 0;
   if (is_master && status.master->result) {

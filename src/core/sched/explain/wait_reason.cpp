@@ -272,6 +272,11 @@ std::string sentence(const Regrouping& reason, const Namer& /*name*/) {
                  counted(reason.running, "task"), reason.running == 1 ? "has" : "have");
 }
 
+std::string sentence(const BackingOff& reason, const Namer& /*name*/) {
+  return compose("it has just failed, and is tried again in {}",
+                 format_duration(std::chrono::ceil<std::chrono::seconds>(reason.left)));
+}
+
 std::string outlook(const NoRoom& reason, const Namer& name) {
   if (reason.gang && reason.gang->even_if_empty) {
     return "ask for fewer or smaller tasks, loosen its rules, or add nodes";

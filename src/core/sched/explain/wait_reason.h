@@ -138,6 +138,11 @@ struct Regrouping {
   std::int64_t running = 0;
 };
 
+// Its tasks have failed, and pause before they are tried again.
+struct BackingOff {
+  Duration left{};
+};
+
 // Each open node counts once, for the first thing that is wrong with it.
 struct NoRoom {
   struct Lack {
@@ -172,9 +177,9 @@ struct NoRoom {
   std::string little_weight;   // What the source of its queue's weight has to say.
 };
 
-using WaitReason =
-    std::variant<NoNodes, FitsNoNode, OverLimit, TooManyJobs, MastersAtLimit, CoresHeldToShare,
-                 Behind, AwaitingPreferred, Preempting, Regrouping, NoRoom, ClosedNodes>;
+using WaitReason = std::variant<NoNodes, FitsNoNode, OverLimit, TooManyJobs, MastersAtLimit,
+                                CoresHeldToShare, Behind, AwaitingPreferred, Preempting, Regrouping,
+                                NoRoom, ClosedNodes, BackingOff>;
 
 // "job 7 of queue 'prod', which was below its guarantee".
 std::string describe_taker(const Notice& notice,

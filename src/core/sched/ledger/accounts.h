@@ -101,6 +101,7 @@ struct JobAccount {
   boost::container::small_vector<Request, 1> groups;
 
   std::vector<std::string> avoided_nodes;  // By its workers.
+  std::vector<NodeId> failed_nodes;  // While a retry waits: where not to, the latest failure last.
   // For a job with a master: the cores that its workers name on each node, without reserving them.
   IdTable<NodeId, std::int64_t> worker_millicores;
   Tally<Place> near_places;

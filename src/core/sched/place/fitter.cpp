@@ -80,13 +80,31 @@ Fitter::Fitter(Ledger& ledger, const Claims& claims, JobSlot slot, Time now)
       now_(now),
       check_(ledger, job_, claims, now) {}
 
+void Fitter::try_shunning(const auto& succeeds) {
+  shunned_ = job_.failed_nodes;
+  while (!shunned_.empty() && !succeeds()) shunned_ = shunned_.subspan(1);
+  shunned_ = {};
+  waits_for_preferred_ = false;
+}
+
 std::optional<NodeId> Fitter::find(std::uint32_t group) {
+  std::optional<NodeId> node = find_best(group);
+  if (!node || job_.gang_size > 0 || std::ranges::count(job_.failed_nodes, *node) == 0) return node;
+  try_shunning([&] {
+    const std::optional<NodeId> other = find_best(group);
+    if (other) node = other;
+    return other.has_value();
+  });
+  return node;
+}
+
+std::optional<NodeId> Fitter::find_best(std::uint32_t group) {
   if (!job_.groups[group].has_rules) return find_anywhere(group);
   const JobSpec& spec = job_.job->spec;
   std::vector<NodeId> preferred;
   for (const std::string& name : spec.groups[group].prefer_nodes) {
     const std::optional<NodeId> node = ledger_.places.find_node(name);
-    if (node && heeds_preferences_) preferred.push_back(*node);
+    if (node && heeds_preferences_ && !is_shunned(*node)) preferred.push_back(*node);
   }
   if (const std::optional<NodeId> node = best_of(group, preferred)) return node;
 
@@ -274,6 +292,18 @@ std::vector<Fitter::Ranked> Fitter::rank_places(Scope scope) const {
 }
 
 std::vector<Spot> Fitter::fit_gang() {
+  std::vector<Spot> spots = fit_best();
+  if (job_.failed_nodes.empty() || std::ssize(spots) < job_.gang_size) return spots;
+  try_shunning([&] {
+    std::vector<Spot> others = fit_best();
+    const bool is_whole = std::ssize(others) == job_.gang_size;
+    if (is_whole) spots = std::move(others);
+    return is_whole;
+  });
+  return spots;
+}
+
+std::vector<Spot> Fitter::fit_best() {
   std::vector<Spot> best;
   if (const std::optional<Scope> near = job_.job->spec.near) {
     for (const Ranked& ranked : rank_places(*near)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -51,8 +52,16 @@ class Fitter {
 
   [[nodiscard]] bool accepts(std::uint32_t group, NodeId node) const {
     return check_.fits({.group = group, .node = node}, taken_from_held_) &&
-           !(spares_ && claims_.was_held(node, job_.job->id));
+           !(spares_ && claims_.was_held(node, job_.job->id)) && !is_shunned(node);
   }
+  [[nodiscard]] bool is_shunned(NodeId node) const {
+    return std::ranges::find(shunned_, node) != shunned_.end();
+  }
+  // Calls until a try succeeds: first without all the nodes where the job has failed, and then
+  // without only the later ones.
+  void try_shunning(const auto& succeeds);
+  std::optional<NodeId> find_best(std::uint32_t group);
+  std::vector<Spot> fit_best();
   std::optional<NodeId> find_anywhere(std::uint32_t group);
   std::optional<NodeId> find_close(std::uint32_t group, Scope scope, const Tally<Place>& used);
   [[nodiscard]] std::optional<NodeId> best_of(std::uint32_t group,
@@ -74,6 +83,7 @@ class Fitter {
   StartCheck check_;
   bool waits_for_preferred_ = false;
   bool spares_ = false;
+  std::span<const NodeId> shunned_;
   // During a gang's trial.
   Way way_ = Way::kUsual;
   bool heeds_preferences_ = true;
