@@ -818,7 +818,7 @@ components:
         priority, cpu, cpu_shares, cpu_cap, time_limit_seconds, retries, gang, fence, near, prefer_near,
         grace_seconds, notice_signal, io_read_bytes_per_second, io_write_bytes_per_second, max_processes,
         workdir, submitted_at, started_at, ended_at, cpu_seconds, used_memory_mib, preemptions,
-        lost_work_core_seconds, task_counts, groups]
+        lost_work_core_seconds, task_counts, groups, unreachable_nodes]
       properties:
         id: {$ref: "#/components/schemas/Id"}
         name: {type: string}
@@ -828,6 +828,10 @@ components:
         queue: {type: string}
         state: {$ref: "#/components/schemas/State"}
         cancelling: {type: boolean}
+        unreachable_nodes:
+          description: Silent or lost nodes where a process of it may be left that was to be stopped
+          type: array
+          items: {type: string}
         why: {type: [string, "null"], description: Why its tasks wait}
         notice: {anyOf: [{$ref: "#/components/schemas/Notice"}, {type: "null"}]}
         failure:

@@ -3,7 +3,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "core/lifecycle/access.h"
+#include "core/lifecycle/rules/shifted_times.h"
 #include "manager/audited_changes.h"
 #include "manager/job_reach.h"
 #include "os/log.h"
@@ -36,13 +38,13 @@ void give_to_own_node(Snapshot& snapshot, const std::string& name) {
 
 Manager::Manager(Timers& timers, ClusterSpec cluster, Store& store, MasterProtocol& protocol,
                  NodeLink* own_node)
-    : timers_(timers),
+    : clock_(timers),
       cluster_(std::move(cluster)),
       store_(store),
       own_node_(own_node),
       links_(timers, store, protocol, std::bind_front(&Manager::lose_node, this)),
       next_round_(timers, [this] { run_round(); }),
-      usage_saver_(timers, store, [this]() -> const ClusterView& { return view(); }),
+      usage_saver_(clock_, store, [this]() -> const ClusterView& { return view(); }),
       stored_timeout_(cluster_.node_timeout) {}
 
 Result<std::unique_ptr<Manager>> Manager::open(Timers& timers, ClusterSpec cluster, Store& store,
@@ -52,12 +54,14 @@ Result<std::unique_ptr<Manager>> Manager::open(Timers& timers, ClusterSpec clust
       new Manager(timers, std::move(cluster), store, protocol, own_node));
   manager->observer_ = observer;
   TRY(manager->restore());
+  manager->follow_wall_clock();
   if (own_node != nullptr) manager->connect(*own_node, [](const Result<>& /*tried_again*/) {});
   manager->run_round();
   return manager;
 }
 
-Result<> Manager::restore() {
+Result<> Manager::restore(Duration step) {
+  TRY(clock_.load(store_));
   Snapshot snapshot = TRY(store_.load());
   TRY(check_queues_kept(cluster_, snapshot.jobs));
   if (own_node_ != nullptr) give_to_own_node(snapshot, own_node_->report().spec.name);
@@ -66,8 +70,9 @@ Result<> Manager::restore() {
   if (control_) usage = view().usage();
   control_ = std::make_unique<Control>(cluster_, snapshot);
   if (usage) {
-    usage->visit([&, now = timers_.now()](const PastUseKey& key, const PastUse& past) {
-      control_->recall_use(key, past, now);
+    usage->visit([&, rates_end = now()](const PastUseKey& key, PastUse past) {
+      past.at += step;
+      control_->recall_use(key, past, rates_end);
     });
   } else {
     TRY(usage_saver_.load_into(*control_));
@@ -79,14 +84,14 @@ Result<> Manager::restore() {
     }
   }
   for (const auto& [name, link] : links_.all()) {
-    control_->reconciler().observe_node(timers_.now(), link->report());
+    control_->reconciler().observe_node(now(), link->report());
   }
   for (const NodeView& node : view().nodes()) links_.await(node.spec.name);
   return {};
 }
 
 void Manager::submit(const User& caller, JobSpec spec, const Reply<Admitted>& reply) {
-  Result<Admitted> admitted = control_->admission().submit(timers_.now(), caller, std::move(spec));
+  Result<Admitted> admitted = control_->admission().submit(now(), caller, std::move(spec));
   if (admitted) audit(caller, audited::submission(view(), admitted->id));
   reply_when_durable(std::move(admitted), reply);
 }
@@ -124,7 +129,7 @@ void Manager::change_job(const User& caller, JobId id, const JobChange& wanted,
 void Manager::note_checkpoint(const User& caller, AttemptId id, const Reply<>& reply) {
   const auto make = [&]() -> Result<> {
     TRY(get_job(caller, id.job));
-    return control_->tasks().note_checkpoint(timers_.now(), id);
+    return control_->tasks().note_checkpoint(now(), id);
   };
   reply_when_durable(make(), reply);
 }
@@ -152,11 +157,11 @@ void Manager::change(const std::function<Result<>(Control&, Time)>& make, const 
                      CommitMode mode) {
   // Even one that is refused part of the way may have changed something.
   next_round_.request(mode);
-  reply_when_durable(make(*control_, timers_.now()), reply, mode);
+  reply_when_durable(make(*control_, now()), reply, mode);
 }
 
 void Manager::audit(const User& caller, AuditedChange change) {
-  unstored_audit_.push_back(make_audit_entry(timers_.now(), caller, std::move(change)));
+  unstored_audit_.push_back(make_audit_entry(clock_.wall_time(), caller, std::move(change)));
   next_round_.request();
 }
 
@@ -180,7 +185,7 @@ void Manager::cancel_audited(const User& caller, JobId id, Urgency urgency) {
 
 void Manager::remove_node(const User& caller, const std::string& name, const Reply<>& reply) {
   AuditValues before = audited::state_of_node(view(), name);
-  const Result<> removed = control_->reconciler().remove_node(timers_.now(), name);
+  const Result<> removed = control_->reconciler().remove_node(now(), name);
   if (removed) {
     audit(caller, {.action = "node.remove", .target = name, .before = std::move(before)});
     links_.stop_awaiting(name);
@@ -195,7 +200,7 @@ void Manager::remove_node(const User& caller, const std::string& name, const Rep
 void Manager::connect(NodeLink& link, const Reply<>& reply) {
   const NodeReport report = link.report();
   links_.connect(report.spec.name, link);
-  control_->reconciler().observe_node(timers_.now(), report);
+  control_->reconciler().observe_node(now(), report);
   reply_when_durable<void>({}, [this, report, reply](const Result<>& stored) {
     if (stored) links_.tidy(report);
     reply(stored);
@@ -216,12 +221,14 @@ void Manager::on_attempt_started(const std::string& node, AttemptId id) {
 }
 
 void Manager::on_attempt_ended(const std::string& node, AttemptId id, const Outcome& outcome) {
-  control_->tasks().observe_end(timers_.now(), control_->nodes().id_of(node), id, outcome);
+  Outcome dated = outcome;
+  if (dated.ended) *dated.ended -= clock_.step();  // Its node goes by the wall clock.
+  control_->tasks().observe_end(now(), control_->nodes().id_of(node), id, dated);
   next_round_.request(CommitMode::kWithOthers);
 }
 
 void Manager::on_node_changed(const std::string& name) {
-  control_->reconciler().observe_node(timers_.now(), links_.find(name)->report());
+  control_->reconciler().observe_node(now(), links_.find(name)->report());
   next_round_.request();
 }
 
@@ -229,7 +236,7 @@ void Manager::lose_node(const std::string& name) {
   const NodeLife* const node = view().find_node(name);
   if (node == nullptr || node->record.is_lost) return;
   log_warning(compose("node {} is lost; its tasks will start elsewhere", quote(name)));
-  control_->reconciler().lose_node(timers_.now(), name);
+  control_->reconciler().lose_node(now(), name);
   next_round_.request();
 }
 
@@ -272,11 +279,12 @@ Subscription Manager::watch(JobId id, std::function<void()> call) {
 }
 
 void Manager::run_round() {
-  const Time now = timers_.now();
+  const Time now = clock_.now();
   if (next_round_.begin_round(now)) control_->masters().observe_outage(now);
   const auto began = std::chrono::steady_clock::now();
   Round round = control_->decide(now);
   round.writes.audit = std::exchange(unstored_audit_, {});
+  if (!round.writes.empty() || view().ledger().slots.size() > 0) clock_.save(round.writes);
   const auto decided = std::chrono::steady_clock::now();
   const Result<> stored = round.writes.empty() ? Result<>() : store_.commit(round.writes);
   const auto committed = std::chrono::steady_clock::now();
@@ -308,6 +316,34 @@ void Manager::run_round() {
     watchers_.tell(id);
     if (status.master && is_over(status.state)) links_.end_application(id);
   }
+  if (clock_.step() == Duration::zero()) return;
+  following_ = clock_.after(Duration::zero(), [this] {
+    flush();
+    if (!next_round_.is_requested() && !store_failure_) follow_wall_clock();
+  });
+}
+
+// Users read dates off the wall clock. So when that is set, the manager's clock and all that is due
+// on it move by the same step, in one commit. Nothing may be waiting for a round.
+void Manager::follow_wall_clock() {
+  const Duration step = clock_.step();
+  if (step == Duration::zero()) return;
+  const auto follow = [&]() -> Result<> {
+    Batch writes = shift_times(TRY(store_.load()), step);
+    clock_.save_stepped(writes, step);
+    TRY(store_.commit(writes));
+    clock_.take_step(step);
+    return restore(step);
+  };
+  if (const Result<> followed = follow(); !followed) {
+    recover_from(followed.error());
+    return;
+  }
+  log_info(compose("the clock was set {} by {}; limits and waits keep their lengths",
+                   step > Duration::zero() ? "ahead" : "back",
+                   format_duration(std::chrono::abs(step))));
+  next_round_.begin_round(now());  // The round that was planned is not late.
+  next_round_.request();
 }
 
 // Nothing of the round reached a node, so going back to the store undoes all of it, just as a
@@ -318,7 +354,7 @@ void Manager::recover_from(const Error& error) {
   const Result<> restored = restore();
   ensure(restored.has_value(),
          restored ? "" : "the store is readable: " + describe(restored.error()));
-  next_round_.wake_after(timers_.now(), kStoreRetry);
+  next_round_.wake_after(now(), kStoreRetry);
 }
 
 }  // namespace heddle

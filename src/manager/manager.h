@@ -13,6 +13,7 @@
 #include "core/model/node_link.h"
 #include "manager/node_links.h"
 #include "manager/round_timer.h"
+#include "manager/steady_clock.h"
 #include "manager/usage_saver.h"
 #include "os/listeners.h"
 #include "os/timers.h"
@@ -95,8 +96,11 @@ class Manager {
   // Views show only what is durable.
   Result<JobRecord> get_job(const User& caller, JobId id);
   Result<std::vector<JobRecord>> list_jobs(const User& caller, JobQuery query);
+  // On the clock that the times in the view go by.
+  [[nodiscard]] Time now() const { return clock_.now(); }
   [[nodiscard]] Store& store() const { return store_; }
-  // Good until the next round, which builds another Control if its commit fails.
+  // Good until the next round, which builds another Control if its commit fails or the wall
+  // clock was set.
   [[nodiscard]] const ClusterView& view() const { return control_->view(); }
   [[nodiscard]] NodeLinks& links() { return links_; }
   [[nodiscard]] const NodeLinks& links() const { return links_; }
@@ -114,7 +118,8 @@ class Manager {
   Manager(Timers& timers, ClusterSpec cluster, Store& store, MasterProtocol& protocol,
           NodeLink* own_node);
 
-  Result<> restore();
+  // `step` is how far the stored times have moved since the last Control was built.
+  Result<> restore(Duration step = {});
   template <class T>
   void reply_when_durable(Result<T> result, const Reply<T>& reply,
                           CommitMode mode = CommitMode::kAtOnce) {
@@ -128,10 +133,12 @@ class Manager {
     next_round_.request(mode);
   }
   void run_round();
+  void follow_wall_clock();
   void recover_from(const Error& error);
   void lose_node(const std::string& name);
 
-  Timers& timers_;
+  SteadyClock clock_;
+  Subscription following_;  // Of a step of the wall clock.
   ClusterSpec cluster_;
   Store& store_;
   NodeLink* own_node_;

@@ -68,7 +68,7 @@ Warnings MarketDriver::warnings_of(const std::string& queue) const {
 }
 
 void MarketDriver::plan_tick() {
-  const Duration left = market().next_tick().value() - wall_time();
+  const Duration left = market().next_tick().value() - manager_.now();
   timer_ = loop_.after(std::clamp(left, Duration(1), 2 * market().spec()->interval),
                        [this] { gather(); });
 }

@@ -6,6 +6,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "os/files.h"
+
 namespace heddle {
 namespace {
 
@@ -63,6 +65,12 @@ void EventLoop::run() {
 void EventLoop::stop() {
   is_stopped_ = true;
   context_->stop();
+}
+
+// A time namespace has an uptime of its own.
+std::string EventLoop::boot_id() const {
+  const Result<std::string> boot = read_file("/proc/sys/kernel/random/boot_id");
+  return boot ? *boot + read_file("/proc/self/timens_offsets").value_or("") : "";
 }
 
 Subscription EventLoop::after(Duration delay, std::function<void()> call) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "os/timers.h"
 
@@ -12,7 +13,7 @@ class io_context;  // NOLINT(readability-identifier-naming)
 
 namespace heddle {
 
-// The wall clock, on which time limits run: it carries on across restarts.
+// For dates. It may be set, so spans are measured by the uptime.
 Time wall_time();
 Duration machine_uptime();
 
@@ -28,6 +29,7 @@ class EventLoop final : public Timers {
 
   [[nodiscard]] Time now() const override { return wall_time(); }
   [[nodiscard]] Duration uptime() const override { return machine_uptime(); }
+  [[nodiscard]] std::string boot_id() const override;
   [[nodiscard]] Subscription after(Duration delay, std::function<void()> call) override;
   // Calls for as long as `fd` is readable. Drop the subscription before closing `fd`.
   [[nodiscard]] Subscription on_readable(int fd, std::function<void()> call);

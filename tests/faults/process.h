@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "faults/stage.h"
 #include "os/timers.h"
@@ -31,6 +32,9 @@ class Process final : public Timers, public std::enable_shared_from_this<Process
 
   [[nodiscard]] Time now() const override { return clocks_.wall(stage_.now()); }
   [[nodiscard]] Duration uptime() const override { return clocks_.uptime(stage_.now()); }
+  [[nodiscard]] std::string boot_id() const override {
+    return std::to_string(clocks_.booted.count());
+  }
   [[nodiscard]] Subscription after(Duration delay, std::function<void()> call) override;
 
   // For what comes from outside, after a true delay. What was posted keeps its order in a freeze.

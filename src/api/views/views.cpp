@@ -98,7 +98,7 @@ Json groups_view(const JobRecord& record) {
 Json why_view(const Manager& manager, const JobRecord& record) {
   if (record.status.waiting_tasks() == 0) return nullptr;
   if (const auto& failure = manager.store_failure()) return describe(*failure);
-  return or_null(manager.view().why_waiting(record.job->id, wall_time()),
+  return or_null(manager.view().why_waiting(record.job->id, manager.now()),
                  [](const WaitReason& reason) { return explain(reason); });
 }
 
@@ -174,6 +174,7 @@ Json job_view(const Manager& manager, const JobRecord& record) {
                        {"uid", job.owner.uid},
                        {"why", why_view(manager, record)},
                        {"notice", or_null(manager.view().last_notice(job.id), notice_view)},
+                       {"unreachable_nodes", manager.view().unreachable_nodes(job.id)},
                        {"failure", or_null(status.first_failure,
                                            [](const Failure& failure) {
                                              return Json{{"exit_status", failure.exit_status},
@@ -212,14 +213,14 @@ Json wait_view(const Manager& manager, const JobRecord& record) {
   const JobId id = record.job->id;
   const Json why = why_view(manager, record);
   const bool can_start = !why.is_null() && !manager.store_failure();
-  return {
-      {"id", to_string(id)},
-      {"state", name_of(record.status.state)},
-      {"why", why},
-      {"notice", or_null(manager.view().last_notice(id), notice_view)},
-      {"pending_tasks", record.status.waiting_tasks()},
-      {"estimated_start_at",
-       can_start ? or_null(manager.view().estimate_start(id, wall_time()), unix_seconds) : Json()}};
+  return {{"id", to_string(id)},
+          {"state", name_of(record.status.state)},
+          {"why", why},
+          {"notice", or_null(manager.view().last_notice(id), notice_view)},
+          {"pending_tasks", record.status.waiting_tasks()},
+          {"estimated_start_at",
+           can_start ? or_null(manager.view().estimate_start(id, manager.now()), unix_seconds)
+                     : Json()}};
 }
 
 Result<Json> tasks_view(const Manager& manager, const JobRecord& record, std::int64_t offset,
