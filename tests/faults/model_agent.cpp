@@ -27,6 +27,7 @@ void ModelAgent::boot() {
   ++boots_;
   failures_ = 0;
   machine.is_leaving = false;
+  machine.kill_orphans();
   process_ = std::make_shared<Process>(stage_, machine.clocks);
   try_next();
 }
@@ -36,6 +37,11 @@ void ModelAgent::crash(Duration down_for) {
   process_->kill();
   close(/*tells_manager=*/true);
   stage_.after(down_for, [this] { boot(); });
+}
+
+void ModelAgent::crash_with_supervisors(Duration down_for) {
+  machine.kill_supervisors();
+  crash(down_for);
 }
 
 void ModelAgent::reboot(Duration down_for) {
@@ -141,6 +147,7 @@ void ModelAgent::end_session(const Error& why) {
   if (why.code == ErrorCode::kUnauthenticated) {  // Its operator gives it a new token.
     stage_.note(machine.label(), "state: removed or replaced node refused");
     must_enroll_ = true;
+    machine.kill_frozen();
   } else if (why.code != ErrorCode::kUnavailable) {
     stage_.violate("an honest agent was refused: " + why.cause);
   }

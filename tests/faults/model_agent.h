@@ -19,6 +19,7 @@ class ModelAgent {
   ModelAgent& operator=(const ModelAgent&) = delete;
 
   void crash(Duration down_for);
+  void crash_with_supervisors(Duration down_for);
   void freeze(Duration span) { process_->freeze(span); }
   void reboot(Duration down_for);
   // As on SIGTERM: it stops its tasks, says so, and exits.

@@ -45,15 +45,26 @@ void ModelMachine::start(const Launch& launch) {
     end(task, false);
     return;
   }
-  referee_.on_process_start(launch);
+  if (job.at_lease_end() == AtLeaseEnd::kFreeze) {
+    task.is_frozen = true;
+    task.at_thaw.emplace_back([this](Task& thawed) { begin_work(thawed); });
+  } else {
+    referee_.on_process_runs(launch);
+    begin_work(task);
+  }
+  if (job.at_lease_end() != AtLeaseEnd::kRunOn) check_lease(task);
+}
+
+void ModelMachine::begin_work(Task& task) {
   task.has_process = true;
+  referee_.on_process_start(task.launch);
   const bool is_broken = stage_.now() < fails_tasks_until;
-  const int status = is_broken || chance.one_in(8) ? 3 : 0;
-  if_alive_after(is_broken ? 50ms : work, launch.attempt, [this, status](Task& done) {
+  const int status = is_broken || stage_.chance.one_in(8) ? 3 : 0;
+  const Duration work = is_broken ? 50ms : task.work_ends - task.began;
+  if_running_after(work, task.launch.attempt, [this, status](Task& done) {
     done.so_far.exit_code = status;
     end(done, true);
   });
-  if (job.fence) check_lease(task);
 }
 
 void ModelMachine::stop(AttemptId id, Urgency urgency) {
@@ -102,7 +113,8 @@ std::vector<AttemptId> ModelMachine::running() const {
 std::vector<std::pair<AttemptId, Duration>> ModelMachine::masters() const {
   std::vector<std::pair<AttemptId, Duration>> found;
   for (const auto& [id, task] : tasks_) {
-    if (!task.outcome && task.launch.job->is_master(task.launch.group)) {
+    if (!task.outcome && !task.is_frozen && !task.is_orphan &&
+        task.launch.job->is_master(task.launch.group)) {
       found.emplace_back(id, task.work_ends - stage_.now());
     }
   }
@@ -111,12 +123,31 @@ std::vector<std::pair<AttemptId, Duration>> ModelMachine::masters() const {
 
 void ModelMachine::lose_power() {
   for (auto& [id, task] : tasks_) {
-    if (task.outcome) continue;
-    task.outcome = {.interrupted = true, .note = "its supervisor died"};
-    referee_.on_process_end(task.launch);
-    referee_.on_outcome(id, *task.outcome, false);
+    if (!task.outcome) lose(task);
   }
   clocks.booted = stage_.now();
+}
+
+void ModelMachine::kill_supervisors() {
+  for (auto& [id, task] : tasks_) task.is_orphan = true;
+}
+
+void ModelMachine::kill_orphans() {
+  for (auto& [id, task] : tasks_) {
+    if (!task.outcome && task.is_orphan) lose(task);
+  }
+}
+
+void ModelMachine::kill_frozen() {
+  for (auto& [id, task] : tasks_) {
+    if (!task.outcome && task.is_frozen) obey(task, Urgency::kAtOnce);
+  }
+}
+
+void ModelMachine::lose(Task& task) {
+  task.outcome = {.interrupted = true, .note = "its supervisor died"};
+  referee_.on_process_end(task.launch);
+  referee_.on_outcome(task.launch.attempt, *task.outcome, false);
 }
 
 ModelMachine::Task* ModelMachine::find_alive(AttemptId id) {
@@ -125,16 +156,28 @@ ModelMachine::Task* ModelMachine::find_alive(AttemptId id) {
 }
 
 // The delay is on this machine's clock.
-void ModelMachine::if_alive_after(Duration delay, AttemptId id, std::function<void(Task&)> act) {
+void ModelMachine::if_alive_after(Duration delay, AttemptId id, Act act) {
   stage_.after(std::max(clocks.true_span(delay), 1ms), [this, id, act = std::move(act)] {
     if (Task* const task = find_alive(id)) act(*task);
+  });
+}
+
+void ModelMachine::if_running_after(Duration delay, AttemptId id, Act act) {
+  if_alive_after(delay, id, [this, id, act = std::move(act)](Task& task) {
+    if (task.is_orphan) return;
+    if (task.is_frozen) {
+      task.at_thaw.emplace_back(
+          [this, id, act](Task& /*thawed*/) { if_running_after(0ms, id, act); });
+    } else {
+      act(task);
+    }
   });
 }
 
 void ModelMachine::signal(Task& task) {
   if (task.answer == Answer::kIgnores) return;
   const Duration delay = stage_.chance.between(0ms, task.launch.job->spec.grace / 2);
-  if_alive_after(delay, task.launch.attempt, [this](Task& signalled) {
+  if_running_after(delay, task.launch.attempt, [this](Task& signalled) {
     if (signalled.answer == Answer::kDies) {
       signalled.so_far.signal = SIGTERM;
     } else {
@@ -149,29 +192,56 @@ void ModelMachine::obey(Task& task, Urgency urgency) {
     kill_after(task.launch.job->spec.grace, task);
     if (urgency == Urgency::kWithGrace) signal(task);
   }
-  if (urgency == Urgency::kAtOnce) kill_after(0ms, task);
+  if (urgency == Urgency::kWithGrace && task.has_process) return;
+  task.is_doomed = true;
+  kill_after(0ms, task);
 }
 
 void ModelMachine::kill_after(Duration delay, const Task& task) {
   if_alive_after(delay + stage_.chance.between(0ms, 50ms), task.launch.attempt,
                  [this](Task& killed) {
+                   if (killed.is_orphan) return;
+                   if (killed.is_frozen) stage_.count("state: frozen task killed");
                    killed.so_far.signal = SIGKILL;
                    end(killed, false);
                  });
 }
 
 void ModelMachine::check_lease(Task& task) {
-  referee_.check_fence(task.launch.attempt, lease_.length);
+  const JobSpec& job = task.launch.job->spec;
   const Duration left = lease_.until - clocks.uptime(stage_.now());
-  const Duration grace = std::min(task.launch.job->spec.grace, lease_.length / 4);
-  if (left > grace) {
-    if_alive_after(std::min<Duration>(left - grace, 1s), task.launch.attempt,
-                   [this](Task& fenced) { check_lease(fenced); });
+  if (job.fence || left > 0ms) referee_.check_fence(task.launch.attempt, lease_.length);
+  if (task.is_orphan && left <= lease_.length / 4) {
+    stage_.note(label_, "state: orphan killed by the guard");
+    lose(task);
+    return;
+  }
+  const Duration grace = job.fence ? std::min(job.grace, lease_.length / 4) : 0ms;
+  if (left > grace || !job.fence) {
+    if (!job.fence && !task.is_orphan) freeze_or_thaw(task, left > 0ms);
+    if_alive_after(left > grace ? std::min<Duration>(left - grace, 1s) : 1s, task.launch.attempt,
+                   [this](Task& leased) { check_lease(leased); });
     return;
   }
   stage_.note(label_, "state: fenced task stopped by its lease");
   obey(task, Urgency::kWithGrace);
   kill_after(left, task);
+  // Its supervisor may yet be killed.
+  if_alive_after(left, task.launch.attempt, [this](Task& last) {
+    if (last.is_orphan) lose(last);
+  });
+}
+
+void ModelMachine::freeze_or_thaw(Task& task, bool has_lease) {
+  if (!has_lease && !std::exchange(task.is_frozen, true)) {
+    stage_.note(label_, "state: task frozen");
+    referee_.on_process_rests(task.launch);
+  }
+  if (!has_lease || !task.is_frozen || task.is_doomed) return;
+  if (task.has_process) stage_.note(label_, "state: task thawed");
+  task.is_frozen = false;
+  referee_.on_process_runs(task.launch);
+  for (const Act& act : std::exchange(task.at_thaw, {})) act(task);
 }
 
 void ModelMachine::end(Task& task, bool is_own_result) {

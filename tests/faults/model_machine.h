@@ -32,6 +32,12 @@ class ModelMachine final : public LocalNode {
 
   // Its tasks die. Their files stay, and so does the lease, though the uptime starts again.
   void lose_power();
+  // Each task's first process dies with its supervisor, and leaves a child that works on.
+  void kill_supervisors();
+  // As an agent does when it starts.
+  void kill_orphans();
+  // As an agent does when it is told that its node is no longer one of the cluster's.
+  void kill_frozen();
 
   [[nodiscard]] const NodeSpec& spec() const { return spec_; }
   [[nodiscard]] const std::string& label() const { return label_; }
@@ -48,24 +54,36 @@ class ModelMachine final : public LocalNode {
  private:
   enum class Answer : std::uint8_t { kIgnores, kExitsWell, kDies };  // To the notice signal.
 
+  struct Task;
+  using Act = std::function<void(Task&)>;
+
   struct Task {
     Launch launch;
     Answer answer = Answer::kIgnores;
     bool has_process = false;
+    bool is_frozen = false;  // Or waiting for a lease to start under.
+    bool is_orphan = false;
+    std::vector<Act> at_thaw;
     Duration began{};
     Duration work_ends{};
     Duration spared_until{};
+    bool is_doomed = false;  // It has been told to stop at once.
     Outcome so_far{.warned = Warned::kNever};
     std::optional<Outcome> outcome;
   };
 
   // Null unless it runs.
   Task* find_alive(AttemptId id);
-  void if_alive_after(Duration delay, AttemptId id, std::function<void(Task&)> act);
+  void if_alive_after(Duration delay, AttemptId id, Act act);
+  // For what a process does itself, which a frozen one does only once it is thawed.
+  void if_running_after(Duration delay, AttemptId id, Act act);
+  void begin_work(Task& task);
   void signal(Task& task);
   void obey(Task& task, Urgency urgency);
   void kill_after(Duration delay, const Task& task);
   void check_lease(Task& task);
+  void freeze_or_thaw(Task& task, bool has_lease);
+  void lose(Task& task);
   void end(Task& task, bool is_own_result);
 
   Stage& stage_;

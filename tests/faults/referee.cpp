@@ -1,5 +1,7 @@
 #include "faults/referee.h"
 
+#include <algorithm>
+
 #include "codec/model_records.h"
 
 namespace heddle::faults {
@@ -48,14 +50,27 @@ void Referee::on_order_to_start(const std::string& node, const Launch& launch) {
          "starts after it was found missing");
 }
 
-void Referee::on_process_start(const Launch& launch) {
-  if (++alive_[{launch.attempt.job, launch.group, launch.index}] == 1) return;
-  expect(!launch.job->spec.fence, launch.attempt, "is fenced, and runs beside another of its task");
+void Referee::on_process_start(const Launch& launch) { processes_.insert(launch.attempt); }
+
+void Referee::on_process_end(const Launch& launch) {
+  processes_.erase(launch.attempt);
+  on_process_rests(launch);
+}
+
+void Referee::on_process_runs(const Launch& launch) {
+  std::set<AttemptId>& running = running_[{launch.attempt.job, launch.group, launch.index}];
+  running.insert(launch.attempt);
+  if (running.size() == 1) return;
+  const JobSpec& spec = launch.job->spec;
+  expect(!spec.fence, launch.attempt, "is fenced, and runs beside another of its task");
+  const auto counts = [&](AttemptId id) { return !on_removed_nodes_.contains(id); };
+  expect(spec.runs_on || std::ranges::count_if(running, counts) <= 1, launch.attempt,
+         "runs beside another of its task, which is not frozen");
   stage_.count("state: unfenced task has two attempts alive");
 }
 
-void Referee::on_process_end(const Launch& launch) {
-  --alive_[{launch.attempt.job, launch.group, launch.index}];
+void Referee::on_process_rests(const Launch& launch) {
+  running_[{launch.attempt.job, launch.group, launch.index}].erase(launch.attempt);
 }
 
 void Referee::on_outcome(AttemptId id, const Outcome& outcome, bool is_own_result) {
@@ -93,14 +108,42 @@ void Referee::before_write(const Batch& batch) {
   }
   for (const Attempt& attempt : batch.attempts) {
     const Attempt* const stored = tables.find(attempt.id);
+    placed_at_.emplace(attempt.id, stage_.now());
     if (stored == nullptr) continue;
     expect(stored->state == State::kRunning, attempt.id, "changes after its end");
+    if (!stored->reason) check_time_limit(attempt);
     if (attempt.state != State::kRunning) check_end(*tables.jobs.at(attempt.id.job).job, attempt);
   }
-  for (const auto& [name, node] : batch.nodes) {
-    stage_.trace(
-        "store", "node {} {}", name,
-        node ? compose("lost={} timeout={}ms", node->is_lost, node->timeout.count()) : "removed");
+  for (const auto& [name, node] : batch.nodes) note_node(name, node);
+}
+
+void Referee::note_node(const std::string& name, const std::optional<NodeRecord>& node) {
+  stage_.trace(
+      "store", "node {} {}", name,
+      node ? compose("lost={} timeout={}ms", node->is_lost, node->timeout.count()) : "removed");
+  const auto before = etcd_.tables->nodes.find(name);
+  if (before == etcd_.tables->nodes.end() || (node && node->key == before->second.key)) return;
+  for (const auto& [id, attempt] : etcd_.tables->attempts) {
+    if (attempt.node == name) (node ? on_replaced_nodes_ : on_removed_nodes_).insert(id);
+  }
+}
+
+// The slack is for an uptime that runs fast.
+void Referee::check_time_limit(const Attempt& attempt) {
+  const std::optional<Duration> limit = etcd_.tables->jobs.at(attempt.id.job).job->spec.time_limit;
+  if (!has_one_clock || !limit || attempt.reason != EndReason::kTimeLimit) return;
+  expect(stage_.now() - placed_at_.at(attempt.id) >= *limit * 98 / 100, attempt.id,
+         "is stopped before its time limit");
+}
+
+// `heddle cancel` reports success for a job that is over and has no unreachable node.
+void Referee::check_cancelled(const ClusterView& view) {
+  for (const AttemptId id : processes_) {
+    if (!cancelled_.contains(id.job) || view.is_unfinished(id.job)) continue;
+    stage_.count("state: cancelled job has a stray process");
+    expect(!view.unreachable_nodes(id.job).empty() || on_removed_nodes_.contains(id) ||
+               on_replaced_nodes_.contains(id),
+           id, "lives, though its cancel is reported as done");
   }
 }
 
@@ -150,6 +193,7 @@ void Referee::check_result(const Job& job, const Attempt& attempt, const Truth& 
 
 void Referee::check_ledger(const ClusterView& view) {
   view.audit();
+  check_cancelled(view);
   money.check_ledger(view.market(), etcd_.tables->market);
   std::map<std::string_view, Resources> used;
   std::int64_t memory_mib = 0;

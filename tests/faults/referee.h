@@ -27,6 +27,9 @@ class Referee {
   void on_order_to_start(const std::string& node, const Launch& launch);
   void on_process_start(const Launch& launch);
   void on_process_end(const Launch& launch);
+  // It starts or is thawed, and it is frozen.
+  void on_process_runs(const Launch& launch);
+  void on_process_rests(const Launch& launch);
   // `is_own_result` unless a signal or its machine ended it.
   void on_outcome(AttemptId id, const Outcome& outcome, bool is_own_result);
   void on_forget(AttemptId id);
@@ -47,6 +50,7 @@ class Referee {
 
   Bookkeeper money;
   bool only_managers_fail = false;
+  bool has_one_clock = false;  // There is one manager, whose machine never reboots.
 
  private:
   using TaskKey = std::tuple<JobId, std::uint32_t, std::int64_t>;
@@ -58,6 +62,9 @@ class Referee {
 
   void check_end(const Job& job, const Attempt& attempt);
   void check_result(const Job& job, const Attempt& attempt, const Truth& truth);
+  void check_time_limit(const Attempt& attempt);
+  void check_cancelled(const ClusterView& view);
+  void note_node(const std::string& name, const std::optional<NodeRecord>& node);
   void check_queues(const ClusterView& view);
   void expect(bool holds, AttemptId id, std::string_view otherwise);
 
@@ -66,7 +73,13 @@ class Referee {
   std::map<JobId, std::string> acknowledged_;
   std::set<JobId> cancelled_;
   std::map<AttemptId, Truth> ordered_;
-  std::map<TaskKey, std::int64_t> alive_;
+  std::map<TaskKey, std::set<AttemptId>> running_;
+  std::set<AttemptId> processes_;  // Running or frozen.
+  std::map<AttemptId, Duration> placed_at_;
+  // An operator who removes a node vouches that its tasks are gone. One who gives its name to
+  // another machine cannot be told of them any more.
+  std::set<AttemptId> on_removed_nodes_;
+  std::set<AttemptId> on_replaced_nodes_;
   std::map<std::string, Duration> last_heard_;  // By the agent's key.
 };
 

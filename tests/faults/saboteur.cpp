@@ -16,6 +16,7 @@ Saboteur::Saboteur(World& world)
       longest_pause_(chance_.between(4s, 16s)) {
   world.etcd.refuses = any_rate(10);
   world.etcd.hides_success = any_rate(40);
+  world.referee.has_one_clock = world.managers.size() == 1;
   world.referee.only_managers_fail = chance_.one_in(5);
   if (world.referee.only_managers_fail) {
     world.stage.note("saboteur", "world: only managers fail");
@@ -80,6 +81,8 @@ std::vector<Saboteur::Fault> Saboteur::faults_of_nodes() {
                    }),
           of_agent("fault: connection broken", [](ModelAgent& it) { it.break_connection(); }),
           of_agent("fault: agent crashed", [this](ModelAgent& it) { it.crash(any_span()); }),
+          of_agent("fault: agent and supervisors killed",
+                   [this](ModelAgent& it) { it.crash_with_supervisors(any_span()); }),
           of_agent("fault: agent frozen", [this](ModelAgent& it) { it.freeze(any_span()); }),
           of_agent("fault: agent stopped", [this](ModelAgent& it) { it.leave(any_span()); }),
           of_agent("fault: reboot", [this](ModelAgent& it) { it.reboot(any_span()); }),

@@ -34,6 +34,7 @@ JobSpec Users::any_job() {
                .fence = chance_.one_in(3),
                .grace = chance_.between(100ms, 3s),
                .groups = {{.count = chance_.between(1, 3), .command = {"work"}}}};
+  spec.runs_on = !spec.fence && chance_.one_in(3);
   GroupSpec& group = spec.groups[0];
   if (chance_.one_in(2)) group.millicores = 1000;
   if (chance_.one_in(6)) group.resources = {{std::string(kGpu), 1}};
@@ -52,7 +53,7 @@ JobSpec Users::any_job() {
     group.count = 12;
   }
   if (!spec.master && chance_.one_in(6)) spec.time_limit = chance_.between(2s, 15s);
-  spec.name = compose("{}{}{}", spec.fence ? "fenced-" : "", kind, written_++);
+  spec.name = compose("{}-{}{}", name_of(spec.at_lease_end()), kind, written_++);
   return spec;
 }
 

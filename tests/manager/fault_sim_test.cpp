@@ -22,7 +22,9 @@ TEST(FaultSim, EveryPromiseIsKeptAndTheHardCasesOccur) {
         "state: fenced task stopped by its lease", "state: unfenced task has two attempts alive",
         "state: order to start never arrived", "state: removed or replaced node refused",
         "state: worker launched", "state: interval charged", "state: credit acknowledged",
-        "world: only managers fail"}) {
+        "world: only managers fail", "state: task frozen", "state: task thawed",
+        "state: frozen task killed", "state: orphan killed by the guard",
+        "state: cancelled job has a stray process"}) {
     EXPECT_GT(total[what], 0) << what;
   }
 }
