@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,9 @@ struct EtcdSettings {
   std::vector<std::string> endpoints;  // As written: HOST:PORT, after http:// or https:// or not.
   std::string prefix = "/heddle";
   Duration lease = std::chrono::seconds(3);
-  bool compact = true;  // Whether the leader compacts the history of all of etcd.
+  // Whether the leader compacts the history of all of etcd. By default, only if it has no other
+  // keys.
+  std::optional<bool> compact;
   std::string ca_file;  // With it, TLS is used.
   std::string cert_file;
   std::string key_file;

@@ -99,6 +99,7 @@ Result<std::vector<std::string>> read_pieces(Client& client, std::int64_t first,
 LogWriter::LogWriter(Campaign& campaign, StoredHead stored)
     : campaign_(campaign),
       client_(campaign.client()),
+      compactor_(client_),
       stored_(std::move(stored)),
       next_piece_(stored_.head.end()) {}
 
@@ -184,10 +185,8 @@ Result<> LogWriter::write(pb::Transaction transaction, pb::Head next) {
   revision_ = *revision;
   stored_ = {.head = std::move(next), .bytes = std::move(wanted)};
   campaign_.note_progress();
-  if (is_marking && old_mark != 0 && client_.settings().compact) {
-    // It is refused if another has compacted further. The next one makes up for any failure.
-    std::ignore = client_.compact(old_mark, client_.settings().lease / 3);
-  }
+  if (is_marking && old_mark != 0) compactor_.release(old_mark);
+  compactor_.catch_up();
   return {};
 }
 

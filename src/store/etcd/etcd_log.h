@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "store/etcd/campaign.h"
+#include "store/etcd/compactor.h"
 #include "store/etcd/etcd_client.h"
 #include "store/etcd/proto/head.pb.h"
 #include "store/etcd/row_stream.h"
@@ -34,6 +35,7 @@ class LogWriter {
   LogWriter(Campaign& campaign, StoredHead stored);
 
   [[nodiscard]] const pb::Head& head() const { return stored_.head; }
+  [[nodiscard]] const Compactor& compactor() const { return compactor_; }
 
   // What is added counts from the next seal. A failure drops all that was added since the last.
   Result<> add(std::string_view bytes);
@@ -49,6 +51,7 @@ class LogWriter {
 
   Campaign& campaign_;
   Client& client_;
+  Compactor compactor_;
   StoredHead stored_;
   std::int64_t next_piece_;
   std::string unwritten_;
