@@ -90,14 +90,26 @@ class AclTranslator {
     std::optional<Read<Acl>> admins = std::exchange(cluster_admins_, std::nullopt);
     if (queue.admins) {
       Acl acl = parse_acl(queue.admins->value, *queue.admins, plan_.report);
-      if (is_everybody(acl) && granted.open_by.empty()) {
-        granted.open_by = compose("everybody administers {}, and so may submit", queue.yarn_path);
+      if (is_everybody(acl)) {
+        leave_out_open_admin_acl(queue, *queue.admins, granted);
+      } else {
+        if (admins) merge_acl(acl, admins->value);
+        admins = {std::move(acl), *queue.admins};
+        tell_if_unknown(*queue.admins);
       }
-      if (admins) merge_acl(acl, admins->value);
-      admins = {std::move(acl), *queue.admins};
-      tell_if_unknown(*queue.admins);
     }
     if (admins && !is_nobody(admins->value)) queue.keys.set("admin_acl", admins);
+  }
+
+  // Everybody keeps the right to submit that came with it, but not that to others' jobs.
+  void leave_out_open_admin_acl(Queue& queue, const Setting& setting, Granted& granted) {
+    plan_.report.dropped(setting,
+                         "it would let everybody read and cancel every job in the queue; name its "
+                         "admins in admin_acl");
+    if (!granted.open_by.empty()) return;
+    granted.open_by = compose("everybody administers {}, and so may submit", queue.yarn_path);
+    if (&queue == &plan_.root) return;
+    queue.keys.set("submit_acl", toml(Acl{.users = {std::string(kEverybody)}}), setting);
   }
 
   void translate_submitters(Queue& queue, Granted& granted) {
