@@ -34,6 +34,17 @@ bool would_read_as_escape(std::string_view rest) {
   return rest.starts_with("dot") || (rest[0] == 'x' && from_hex(rest.substr(1, 2)));
 }
 
+// Each byte that is not ASCII takes five letters, so an ordinary name in another script may not
+// fit. Its start is kept, and then comes a hash of all of it (FNV-1a), after the escape of a NUL
+// byte, which no name holds. Queues of stored jobs have these names, so this must never change.
+std::string shortened(const std::string& escaped, std::string_view name) {
+  constexpr std::size_t kKept = 40;
+  std::uint64_t hash = 0xcbf2'9ce4'8422'2325;
+  for (const char letter : name)
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01b3;
+  return compose("{}_x00_{:016x}", escaped.substr(0, kKept), hash);
+}
+
 }  // namespace
 
 std::string_view without_root(std::string_view path) {
@@ -72,7 +83,9 @@ std::string to_queue_name(std::string_view name, bool is_first) {
       escaped += letter == '.' ? "_dot_" : compose("_x{}_", to_hex(name.substr(at, 1)));
     }
   }
-  return escaped;
+  const bool may_stay =
+      escaped.size() <= kLongestQueueName || std::ranges::all_of(name, kIsPrintableAscii);
+  return may_stay ? escaped : shortened(escaped, name);
 }
 
 std::vector<std::vector<QueueId>> children_by_queue(const ClusterSpec& cluster) {
