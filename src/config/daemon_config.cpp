@@ -61,6 +61,19 @@ Result<> check_etcd(const EtcdSettings& etcd) {
   return {};
 }
 
+// etcd holds the authority's key, so whoever listens in could run anything on every node.
+Result<> check_etcd_is_private(const EtcdSettings& etcd) {
+  if (!etcd.ca_file.empty()) return {};
+  for (const std::string& endpoint : etcd.endpoints) {
+    if (is_loopback(parse_address(address_of_endpoint(endpoint)).value_or(Address()).host))
+      continue;
+    return invalid(
+        quote(endpoint) + " is not on loopback, and would get the cluster's keys in plain text",
+        "set ca_file to use TLS, or allow_plain_text = true if nobody can listen in on the way");
+  }
+  return {};
+}
+
 Result<std::string> as_host(const Json& value) {
   std::string host = TRY(as_name(value));
   if (is_host(host)) return host;
@@ -201,6 +214,7 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   fields.take("placement");
   TRY(fields.finish());
   config.cluster = TRY(read_cluster(document));
+  close_market_queues(config.cluster);
 
   const NodeSpec own_node{.resources = config.local.resources};
   TRY(inside("local.resources", check_resource_count(config.cluster, {own_node})));
@@ -271,16 +285,19 @@ Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wante
 
 Result<EtcdSettings> as_etcd(const Json& table) {
   EtcdSettings etcd;
+  bool allows_plain_text = false;
   Fields fields(table);
   fields.read("endpoints", etcd.endpoints, as_endpoints);
   fields.read("prefix", etcd.prefix, as_prefix);
   fields.read("lease", etcd.lease, as_lease);
   fields.read("compact", etcd.compact, as_bool);
+  fields.read("allow_plain_text", allows_plain_text, as_bool);
   fields.read("ca_file", etcd.ca_file, as_absolute_path);
   fields.read("cert_file", etcd.cert_file, as_absolute_path);
   fields.read("key_file", etcd.key_file, as_absolute_path);
   TRY(fields.finish());
   TRY(check_etcd(etcd));
+  if (!allows_plain_text) TRY(check_etcd_is_private(etcd));
   return etcd;
 }
 

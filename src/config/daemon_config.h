@@ -46,6 +46,8 @@ struct ManagerConfig {
   std::int64_t port = 8031;            // For agents.
   std::int64_t https_port = 8090;
   Duration certificate_lifetime = std::chrono::days(30);
+  Duration authority_lifetime = std::chrono::days(5 * 365);
+  std::vector<std::string> names;  // Further hosts by which browsers and curl reach managers.
 
   bool operator==(const ManagerConfig&) const = default;
 };

@@ -73,6 +73,14 @@ Result<> check_market_keys(const Json& table, const MarketSpec& market) {
   return {};
 }
 
+void close_if_open(QueueSpec& queue) {
+  if (!queue.rules.submit_acl) queue.rules.submit_acl.emplace();
+  if (!queue.child_template) return;
+  QueueSpec child = *queue.child_template;
+  close_if_open(child);
+  queue.child_template = std::make_shared<const QueueSpec>(std::move(child));
+}
+
 }  // namespace
 
 Result<MarketSpec> as_market(const Json& table, const ClusterSpec& cluster) {
@@ -118,6 +126,17 @@ Result<> check_opening(const ClusterSpec& cluster, QueueId id) {
                .cause = compose("a {} is only for the children of the market's queue, {}", key,
                                 quote(cluster.at(cluster.market->queue).path)),
                .remedy = "move it to one of those, or change queue under [market]"});
+}
+
+void close_market_queues(ClusterSpec& cluster) {
+  if (!cluster.market) return;
+  const QueueId top = cluster.market->queue;
+  for (std::uint32_t position = 0; position < cluster.queues.size(); ++position) {
+    const QueueId id{position};
+    if (id != top && std::ranges::count(cluster.lineage(id), top) > 0) {
+      close_if_open(cluster.queues[position]);
+    }
+  }
 }
 
 Result<> load_market_files(ClusterSpec& cluster, const std::string& config_path) {

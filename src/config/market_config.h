@@ -17,5 +17,8 @@ Result<> check_opening(const ClusterSpec& cluster, QueueId id);
 // there.
 Result<> load_market_files(ClusterSpec& cluster, const std::string& config_path);
 std::vector<std::string> warn_of_market(const ClusterSpec& cluster);
+// A queue that spends a budget, and has no submit_acl of its own or from above, gets one that names
+// nobody. Only its admins may then use it. A simulation has nobody to keep out, and skips this.
+void close_market_queues(ClusterSpec& cluster);
 
 }  // namespace heddle

@@ -26,6 +26,7 @@ node_timeout = "{node_timeout}s"
 
 [etcd]
 endpoints = ["{etcd}:2379"]
+allow_plain_text = true
 lease = "5s"
 """
 AGENT = "[local]\ncores = 1\nmemory = '2GiB'\n"

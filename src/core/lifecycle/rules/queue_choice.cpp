@@ -186,12 +186,16 @@ Result<> check_open_to(const ClusterSpec& cluster, const User& caller, const Des
   const QueueSpec& leaf = where.leaf(cluster);
   if (leaf.rules.submit_acl && !is_named_in(*leaf.rules.submit_acl, caller) &&
       !is_admin_of(cluster, caller, where)) {
+    const bool is_empty =
+        leaf.rules.submit_acl->users.empty() && leaf.rules.submit_acl->groups.empty();
     return fail(
         {.code = ErrorCode::kForbidden,
          .place = "queue",
          .cause = compose("the submit_acl of queue {} does not name {} or a group of theirs",
                           quote(leaf.path), quote(caller.name)),
-         .remedy = "choose another queue, or ask an administrator"});
+         .remedy = is_empty && cluster.market ? "ask an administrator: a queue with a budget is "
+                                                "closed until its submit_acl names its users"
+                                              : "choose another queue, or ask an administrator"});
   }
   const auto check_running = [](const QueueSpec& queue) -> Result<> {
     if (queue.state != QueueState::kStopped) return {};
