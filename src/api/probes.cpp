@@ -8,8 +8,6 @@
 namespace heddle {
 namespace {
 
-constexpr std::string_view kMetricsRoute = "/metrics";
-
 std::string leaders_metrics(const Api& api) {
   api.manager.flush();
   Exposition page;
@@ -50,7 +48,10 @@ HttpResponse metrics_response(std::string page) {
 
 Result<HttpResponse> answer_probe(const Api& api, const HttpRequest& request) {
   const Probe probe = TRY(read_probe(request));
-  if (probe == Probe::kMetrics) return metrics_response(leaders_metrics(api));
+  if (probe == Probe::kMetrics) {
+    if (request.over_tls) TRY(api.auth.identify(request, api.loop.now()));
+    return metrics_response(leaders_metrics(api));
+  }
   const Manager& manager = api.manager;
   return health_response(probe == Probe::kLive ||
                          (!manager.store_failure() && manager.store().is_held()));

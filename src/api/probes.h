@@ -1,6 +1,6 @@
 #pragma once
 
-// What machines ask with no token: health and metrics.
+// What machines ask: health and metrics. Only the metrics need a token, and only over HTTPS.
 
 #include <cstdint>
 #include <string>
@@ -11,6 +11,7 @@
 namespace heddle {
 
 constexpr std::string_view kHealthRoute = "/api/v1/health";
+constexpr std::string_view kMetricsRoute = "/metrics";
 
 enum class Probe : std::uint8_t {
   kMetrics,

@@ -13,9 +13,10 @@ std::string_view bearer_token(const std::string& authorization) {
   return std::string_view(authorization).substr(kScheme.size());
 }
 
-Result<Caller> holder_of_token(TokenRecord token) {
-  Result<User> user = look_up_user(token.user);
+Result<Caller> holder_of_token(TokenRecord token, UserDirectory& users) {
+  Result<User> user = users.find(token.user);
   if (user) return Caller{.user = *std::move(user), .token = std::move(token)};
+  if (user.error().code == ErrorCode::kUnavailable) return fail(user.error());
   return unauthenticated(compose("the token is for {}, who has no account on the manager's machine",
                                  quote(token.user)),
                          "ask an administrator");
@@ -28,7 +29,7 @@ Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) con
     return Caller{.user = grant.user};
   }
   if (keyring != nullptr && !token.empty() && (request.over_tls || token.starts_with("heddle-"))) {
-    return holder_of_token(TRY(keyring->check_token(tls::TokenKind::kUser, token, now)));
+    return holder_of_token(TRY(keyring->check_token(tls::TokenKind::kUser, token, now)), *users);
   }
   if (request.over_tls) return fail(missing_token());
   return fail({.code = ErrorCode::kUnauthenticated,
@@ -38,11 +39,12 @@ Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) con
                          "or use the local socket"});
 }
 
-Result<User> Authenticator::identify_viewer(const HttpRequest& request, Time now) const {
-  if (const std::optional<std::uint32_t> uid = request.loopback_uid; uid && !request.peer) {
-    return look_up_user(*uid).value_or(User{.uid = *uid});
+Result<Viewer> Authenticator::identify_viewer(const HttpRequest& request, Time now) const {
+  const std::optional<std::uint32_t> uid = request.loopback_uid;
+  if (uid && !request.peer && bearer_token(request.authorization).empty()) {
+    return Viewer{.user = TRY(users->find(*uid)), .may_be_forwarded = *uid == 0};
   }
-  return TRY(identify(request, now)).user;
+  return Viewer{.user = TRY(identify(request, now)).user};
 }
 
 }  // namespace heddle

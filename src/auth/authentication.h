@@ -5,6 +5,7 @@
 #include "auth/keyring.h"
 #include "base/error.h"
 #include "net/http/http.h"
+#include "os/user_directory.h"
 
 namespace heddle {
 
@@ -19,18 +20,26 @@ struct Caller {
   std::optional<TokenRecord> token;
 };
 
+// Who asks for an application's pages.
+struct Viewer {
+  User user;
+  // Only the kernel says that this is root, as it would of anybody behind a proxy that root runs.
+  bool may_be_forwarded = false;
+};
+
 // Empty if the header has another scheme.
 std::string_view bearer_token(const std::string& authorization);
-Result<Caller> holder_of_token(TokenRecord token);
+Result<Caller> holder_of_token(TokenRecord token, UserDirectory& users);
 
 // Says who sent an HTTP request: the kernel's word on the local socket, and a token over TCP.
 struct Authenticator {
   TokenGrant grant;
-  Keyring* keyring = nullptr;  // Null under `heddle up`, which has no users' tokens.
+  Keyring* keyring = nullptr;      // Null under `heddle up`, which has no users' tokens.
+  UserDirectory* users = nullptr;  // For users' tokens and for viewers.
 
   [[nodiscard]] Result<Caller> identify(const HttpRequest& request, Time now) const;
   // For pages, to which a browser brings no token: the kernel's word counts over loopback too.
-  [[nodiscard]] Result<User> identify_viewer(const HttpRequest& request, Time now) const;
+  [[nodiscard]] Result<Viewer> identify_viewer(const HttpRequest& request, Time now) const;
 };
 
 }  // namespace heddle

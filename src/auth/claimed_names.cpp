@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "auth/forwarders.h"
 #include "base/text.h"
 #include "core/lifecycle/access.h"
 #include "os/identity.h"
@@ -37,12 +38,27 @@ Result<User> identify_remote(const YarnConfig& config, const std::string& addres
                      "network to trusted_networks under [yarn]; Kerberos is not supported");
   }
   Result<User> user = look_up_user(claimed);
+  if (!user && user.error().code == ErrorCode::kUnavailable) return user;
   if (!user || user->name != claimed) {
     return forbidden(quote(claimed) + " has no account on the manager's machine",
                      "ask an administrator for one");
   }
   TRY(check_may_be_claimed(*user));
   return user;
+}
+
+bool may_be_forwarded(const Peer& peer) {
+  return peer.uid == 0U && !root_speaks_for_itself(peer.inode);
+}
+
+// An administrator who trusts loopback vouches for all who reach this machine's tunnels and
+// proxies.
+Result<> check_forwarder(const YarnConfig& config, const Peer& peer) {
+  if (is_loopback(peer.address) && is_trusted(config, peer.address)) return {};
+  return forbidden(
+      "this connection comes from a root process that may be passing on another's, as a tunnel or "
+      "a proxy does, so the kernel cannot say who is calling",
+      "connect directly, or run the tunnel or the client as an ordinary user");
 }
 
 User over_rpc(User user) {
@@ -54,6 +70,10 @@ User over_rpc(User user) {
 
 Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
                                const std::string& claimed) {
+  if (may_be_forwarded(peer)) {
+    TRY(check_forwarder(config, peer));
+    return over_rpc(TRY(identify_remote(config, peer.address, claimed)));
+  }
   if (peer.uid) return over_rpc(TRY(identify_local(config, *peer.uid, claimed)));
   // Or a user here could shed their identity, by closing their end before the kernel is asked.
   if (!is_own_address(peer.address)) {
@@ -64,6 +84,7 @@ Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
 }
 
 Result<> check_may_be_node(const YarnConfig& config, const Peer& peer) {
+  if (may_be_forwarded(peer)) return check_forwarder(config, peer);
   if (peer.uid == 0U || peer.uid == ::geteuid() || is_trusted(config, peer.address)) return {};
   return forbidden(
       compose("a NodeManager proves no identity, and {} is not in a trusted network", peer.address),

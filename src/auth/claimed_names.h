@@ -1,6 +1,7 @@
 #pragma once
 
-// Hadoop's simple mode, in which a caller only says who it is.
+// Hadoop's simple mode, in which a caller only says who it is. Both functions may block, on the
+// user database or on /proc.
 
 #include <string>
 
@@ -11,7 +12,8 @@
 namespace heddle {
 
 // Who a caller is who shows no token, and only claims a name. On this machine the kernel's word
-// counts, whatever address the caller came by. Elsewhere the claim does, on a trusted network.
+// counts, whatever address the caller came by, unless a root process only forwards the connection.
+// Elsewhere the claim does, on a trusted network.
 Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
                                const std::string& claimed);
 

@@ -133,7 +133,7 @@ Result<Caller> SignIns::caller_behind(const Kept& kept) {
   std::optional<TokenRecord> token;
   if (keyring_ != nullptr) token = TRY(keyring_->find_live_token(kept.token_id, now_));
   if (!token) return signed_out("the token with which you signed in has ended");
-  return holder_of_token(*std::move(token));
+  return holder_of_token(*std::move(token), *users_);
 }
 
 Result<SignInSecret> SignIns::keep(std::string_view kind, Kept kept, Duration lifetime,

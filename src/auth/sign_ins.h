@@ -48,9 +48,10 @@ bool shows_session(const HttpRequest& request);
 // It holds nothing of its own. All that it is given must outlive it.
 class SignIns {
  public:
-  // With no keyring, there are no users' tokens.
-  SignIns(Store& store, const TokenGrant& grant, Keyring* keyring, Time now)
-      : store_(store), grant_(grant), keyring_(keyring), now_(now) {}
+  // With no keyring, there are no users' tokens, and no users need to be looked up.
+  SignIns(Store& store, const TokenGrant& grant, Keyring* keyring, Time now,
+          UserDirectory* users = nullptr)
+      : store_(store), grant_(grant), keyring_(keyring), now_(now), users_(users) {}
 
   Result<SignInSecret> make_code(const SignInWish& wish);
   // A code that is refused to a stranger stays good for its user.
@@ -71,6 +72,7 @@ class SignIns {
   const TokenGrant& grant_;
   Keyring* keyring_;
   Time now_;
+  UserDirectory* users_;
 };
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "api/dashboard.h"
+#include "net/http/awaiting_users.h"
 #include "os/log.h"
 #include "yarn/proxy/proxy.h"
 
@@ -54,6 +55,7 @@ Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
           .logs = logs,
           .search = search_,
           .has_pages = std::bind_front(yarn::has_pages, std::cref(*manager_)),
+          .auth = {.users = &users_},
           .folder = folder.path(),
           .socket_path = folder.socket(),
           .http_url = "http://" + setup_.site.http_address(),
@@ -62,8 +64,8 @@ Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
           .config_text = [this] { return setup_.config.text(); }};
 }
 
-HttpHandler Leader::handler(const Api& api) const {
-  return [this, &api](const HttpRequest& request, const Respond& respond) {
+HttpHandler Leader::handler(const Api& api) {
+  const auto route = [this, &api](const HttpRequest& request, const Respond& respond) {
     if (std::optional<HttpResponse> page = dashboard_response(request)) {
       respond(*std::move(page));
       return Subscription();
@@ -78,6 +80,7 @@ HttpHandler Leader::handler(const Api& api) const {
     if (!handled) respond(error_response(handled.error()));
     return std::move(handled).value_or(nullptr);
   };
+  return awaiting_users(setup_.loop, users_, route);
 }
 
 }  // namespace heddle

@@ -9,6 +9,7 @@
 #include "manager/history/expiry.h"
 #include "manager/history/job_search.h"
 #include "manager/metrics/monitor.h"
+#include "os/user_directory.h"
 #include "yarn/records/site.h"
 #include "yarn/rest/service.h"
 #include "yarn/rm/clients/client_protocol.h"
@@ -40,11 +41,12 @@ class Leader {
   // With the members that `heddle up` and `heddle manager` fill in alike.
   [[nodiscard]] Api make_api(LogSource& logs, const StateFolder& folder);
   // The API, the dashboard, and YARN's proxy and REST API. `api` must outlive it.
-  [[nodiscard]] HttpHandler handler(const Api& api) const;
+  [[nodiscard]] HttpHandler handler(const Api& api);
 
  private:
   explicit Leader(const Setup& setup)
       : setup_(setup),
+        users_(setup.loop),
         masters_(setup.site),
         search_(setup.loop, setup.store),
         monitor_(setup.loop, setup.counters) {}
@@ -52,6 +54,7 @@ class Leader {
   Result<Reloaded> reload(const User& caller);
 
   Setup setup_;
+  UserDirectory users_;
   yarn::MasterLaunch masters_;
   JobSearch search_;
   Monitor monitor_;

@@ -42,7 +42,8 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
   });
 
   Api api = leader->make_api(sessions, process.folder);
-  api.auth = {.grant = process.grant, .keyring = &keyring};
+  api.auth.grant = process.grant;
+  api.auth.keyring = &keyring;
   api.https_url = process.self.https;
   api.agents_address = process.self.agents;
   api.yarn_address = process.self.yarn;
@@ -60,7 +61,8 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
                                     .api = handler,
                                     .certificate_lifetime = config.manager.certificate_lifetime}));
   const Subscription local = process.serve_locally(loop, handler);
-  const Subscription https = TRY(serve_https(loop, process.https.duplicate(), identity, handler));
+  const Subscription https = TRY(serve_https(loop, process.https.duplicate(), identity,
+                                             process.scrapers.learning_from(handler)));
   const Subscription yarn = yarn::serve(loop, process.yarn, leader->clients(), api.reload);
 
   agent_link::Proclamation proclaimed{.agents = process.self.agents,

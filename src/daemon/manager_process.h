@@ -8,6 +8,7 @@
 #include "auth/authentication.h"
 #include "daemon/daemon.h"
 #include "daemon/live_config.h"
+#include "daemon/scrapers.h"
 #include "manager/metrics/counters.h"
 #include "store/etcd/election.h"
 
@@ -31,6 +32,7 @@ struct ManagerProcess {
   ManagerEndpoints self;
   Time started = wall_time();
   Counters counters;
+  Scrapers scrapers;
   std::optional<tls::Identity> last_authority;  // Of its latest term as the leader.
   bool has_said_ready = false;
   bool is_stopping = false;

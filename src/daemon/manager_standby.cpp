@@ -12,8 +12,8 @@
 #include "daemon/manager_process.h"
 #include "daemon/side_api.h"
 #include "manager/metrics/process_metrics.h"
+#include "net/http/awaiting_users.h"
 #include "net/http/server/server.h"
-#include "os/identity.h"
 #include "os/listeners.h"
 #include "os/log.h"
 #include "yarn/rest/service.h"
@@ -24,16 +24,19 @@ namespace {
 
 constexpr Duration kEnterAgainAfter{500};
 constexpr Duration kHealthPatience{1500};
+constexpr std::string_view kCallerRoute = "/api/v1/caller";
 
 class Standby {
  public:
   explicit Standby(ManagerProcess& process)
       : process_(process),
+        users_(loop_),
         side_{.folder = process.folder,
               .status = [this] { return status(); },
               .reload = [this] { return process_.config.reload(nullptr); },
               .started = process.started},
-        local_(process.serve_locally(loop_, std::bind_front(&Standby::handle, this))),
+        local_(process.serve_locally(
+            loop_, awaiting_users(loop_, users_, std::bind_front(&Standby::handle, this)))),
         yarn_(yarn::stand_by(loop_, process.yarn)) {}
 
   Result<std::unique_ptr<Election>> run() {
@@ -146,14 +149,9 @@ class Standby {
     if (request.peer && request.path.starts_with("/api/")) {
       request.host = compose("127.0.0.1:{}", process_.http.api_port());
     }
-    // The folder's token means nothing to another manager.
-    if (!request.peer && !request.over_tls && check_browser_headers(request)) {
-      if (const auto caller = Authenticator{process_.grant}.identify(request, loop_.now())) {
-        request.peer = caller->user;
-      } else if (const auto uid = request.loopback_uid;
-                 uid && request.path.starts_with(yarn::kProxyPrefix)) {
-        request.peer = look_up_user(*uid).value_or(User{.uid = *uid});
-      }
+    if (const Result<> named = name_local_caller(request); !named) {
+      respond(error_response(named.error()));
+      return nullptr;
     }
     if (is_probe(request)) return handle_probe(std::move(request), respond);
     if (answer_on_the_side(side_, request, respond)) return nullptr;
@@ -162,12 +160,42 @@ class Standby {
                           std::bind_front(&Standby::pass_on, this));
   }
 
-  // Only whether it is ready depends on the leader.
+  // Neither the folder's token nor a uid of this machine means anything to another manager. Root's
+  // uid does, and the leader must know that nothing else vouches for it.
+  Result<> name_local_caller(HttpRequest& request) {
+    if (request.peer || request.over_tls || !check_browser_headers(request)) return {};
+    if (const auto caller = Authenticator{process_.grant}.identify(request, loop_.now())) {
+      request.peer = caller->user;
+    } else if (const std::uint32_t uid = request.loopback_uid.value_or(0);
+               uid != 0 && request.path.starts_with(yarn::kProxyPrefix) &&
+               bearer_token(request.authorization).empty()) {
+      request.peer = TRY(users_.find(uid));
+    }
+    return {};
+  }
+
+  // The leader says whether the token is good.
+  Subscription serve_scraper(HttpRequest request, const Respond& respond) {
+    if (request.authorization.empty()) {
+      respond(error_response(missing_token()));
+      return nullptr;
+    }
+    request.method = "GET";
+    request.path = kCallerRoute;
+    request.query.clear();
+    const auto answer = [this, respond, shown = request.authorization](HttpResponse verdict) {
+      process_.scrapers.learn(shown, verdict.status);
+      respond(process_.scrapers.knows(shown) ? metrics_response(metrics()) : std::move(verdict));
+    };
+    return pass_on(request, answer);
+  }
+
   Subscription handle_probe(HttpRequest request, const Respond& respond) {
     const Result<Probe> probe = read_probe(request);
     if (!probe) {
       respond(error_response(probe.error()));
     } else if (*probe == Probe::kMetrics) {
+      if (request.over_tls) return serve_scraper(std::move(request), respond);
       respond(metrics_response(metrics()));
     } else if (*probe == Probe::kReady) {
       request.path = kHealthRoute;
@@ -197,8 +225,9 @@ class Standby {
                           .remedy = "try again in a few seconds; if it lasts, look at etcd"}));
       return nullptr;
     }
-    const auto patience =
-        request.path == kHealthRoute ? std::optional(kHealthPatience) : std::nullopt;
+    const auto patience = request.path == kHealthRoute || request.path == kCallerRoute
+                              ? std::optional(kHealthPatience)
+                              : std::nullopt;
     // A leader that hangs never answers, so the request ends with its term.
     return std::make_shared<std::array<Subscription, 2>>(
         std::array{agent_link::forward(loop_, *channel_, request, patience, respond),
@@ -223,6 +252,7 @@ class Standby {
 
   ManagerProcess& process_;
   EventLoop loop_;
+  UserDirectory users_;
   std::unique_ptr<Election> election_;
   std::optional<Error> failure_;
   std::string complaint_;

@@ -79,7 +79,7 @@ Result<int> up_command(const Options& options) {
   OwnLogs logs(agent.logs());
   Api api = leader->make_api(logs, folder);
   api.enforcement = [&] { return agent.enforcement(); };
-  api.auth = {.grant = grant};
+  api.auth.grant = grant;
   api.yarn_address = site.rpc_address();
   api.started = wall_time();
   const Subscription rpc_server = yarn::serve(loop, rpc, leader->clients(), api.reload);

@@ -16,7 +16,7 @@ namespace {
 
 // sock_diag(7). A look-up by IPv4 addresses also finds the dual-stack sockets that Java makes, and
 // one by mapped addresses is a look-up by IPv4.
-std::optional<std::uint32_t> find_owner(sa_family_t family, const inet_diag_sockid& id, int state) {
+Peer find_owner(sa_family_t family, const inet_diag_sockid& id, int state) {
   struct {
     nlmsghdr header;
     inet_diag_req_v2 body;
@@ -34,14 +34,14 @@ std::optional<std::uint32_t> find_owner(sa_family_t family, const inet_diag_sock
   const Fd kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
   if (!kernel || ::write(kernel.get(), &request, sizeof request) < 0 ||
       ::read(kernel.get(), &answer, sizeof answer) != sizeof answer) {
-    return std::nullopt;
+    return {};
   }
   // A socket that has been closed has no inode, and its uid then reads as root's.
   if (answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || answer.body.idiag_state != state ||
       answer.body.idiag_inode == 0) {
-    return std::nullopt;
+    return {};
   }
-  return answer.body.idiag_uid;
+  return {.uid = answer.body.idiag_uid, .inode = answer.body.idiag_inode};
 }
 
 // The port is in the same place in an IPv4 address.
@@ -58,13 +58,13 @@ void copy_end(const sockaddr_in6& end, __be16& port, __be32* address) {
 
 }  // namespace
 
-std::optional<std::uint32_t> owner_of_loopback_peer(int socket) {
+Peer peer_of_connection(int socket) {
   sockaddr_in6 ours{};
   sockaddr_in6 theirs{};
   socklen_t length = sizeof ours;
   if (::getsockname(socket, reinterpret_cast<sockaddr*>(&ours), &length) != 0 ||
       ::getpeername(socket, reinterpret_cast<sockaddr*>(&theirs), &length) != 0) {
-    return std::nullopt;
+    return {};
   }
   inet_diag_sockid id{};
   copy_end(theirs, id.idiag_sport, id.idiag_src);
@@ -74,7 +74,8 @@ std::optional<std::uint32_t> owner_of_loopback_peer(int socket) {
 
 std::optional<std::uint32_t> owner_of_loopback_listener(std::uint16_t port) {
   return find_owner(AF_INET, {.idiag_sport = htons(port), .idiag_src = {htonl(INADDR_LOOPBACK)}},
-                    TCP_LISTEN);
+                    TCP_LISTEN)
+      .uid;
 }
 
 }  // namespace heddle

@@ -10,11 +10,12 @@ namespace heddle {
 struct Peer {
   std::optional<std::uint32_t> uid;  // If it is on this machine, and the kernel says who.
   std::string address;
+  std::uint32_t inode = 0;  // Of its socket, if it has a uid.
 };
 
 // Who the kernel says owns the other end of a TCP connection within this machine, by whatever
-// address. Nothing if that end is gone, or is elsewhere.
-std::optional<std::uint32_t> owner_of_loopback_peer(int socket);
+// address. It has no uid if that end is gone, or is elsewhere. The address is left empty.
+Peer peer_of_connection(int socket);
 // Who owns the socket that would take a connection to this port of 127.0.0.1.
 std::optional<std::uint32_t> owner_of_loopback_listener(std::uint16_t port);
 

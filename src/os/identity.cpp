@@ -6,7 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <optional>
 #include <set>
+#include <vector>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -14,22 +17,88 @@
 namespace heddle {
 namespace {
 
-std::string user_name(uid_t uid) {
-  const passwd* const entry = ::getpwuid(uid);
-  return entry == nullptr ? std::to_string(uid) : printable(entry->pw_name);
+// An entry of the user database, and the room that its strings point into.
+template <class Fields>
+struct DatabaseEntry {
+  Fields fields{};
+  std::vector<char> strings;
+};
+
+// `get` is one of the reentrant getpw*_r() and getgr*_r(). Nothing if there is no such entry.
+template <class Fields, class Key>
+Result<std::optional<DatabaseEntry<Fields>>> find_entry(int (*get)(Key, Fields*, char*, std::size_t,
+                                                                   Fields**),
+                                                        Key key) {
+  constexpr std::size_t kUsualEntryBytes = 1024;
+  DatabaseEntry<Fields> entry;
+  Fields* found = nullptr;
+  int problem = ERANGE;
+  for (std::size_t size = kUsualEntryBytes; problem == ERANGE; size *= 4) {
+    entry.strings.resize(size);
+    problem = get(key, &entry.fields, entry.strings.data(), size, &found);
+  }
+  if (found != nullptr) return std::optional(std::move(entry));
+  if (problem == 0 || problem == ENOENT || problem == ESRCH) {
+    return std::optional<DatabaseEntry<Fields>>();
+  }
+  Error error = system_error("", "ask the user database", problem);
+  error.code = ErrorCode::kUnavailable;
+  error.remedy = "see whether `getent passwd` works on this machine";
+  return fail(error);
 }
 
-Result<User> user_from(const passwd* entry, const std::string& asked_for) {
-  if (entry == nullptr) {
+using Account = std::optional<DatabaseEntry<passwd>>;
+
+// Undoes printable(), which spells the bytes of a name that is not UTF-8 as in "ren\xe9".
+std::string without_escapes(std::string name) {
+  for (std::size_t at = name.find("\\x"); at != std::string::npos; at = name.find("\\x", at + 1)) {
+    if (const auto byte = from_hex(name.substr(at + 2, 2))) name.replace(at, 4, *byte);
+  }
+  return name;
+}
+
+Result<Account> find_account(const std::string& name) {
+  Account account = TRY(find_entry(::getpwnam_r, name.c_str()));
+  const std::string bytes = without_escapes(name);
+  if (account || is_utf8(bytes)) return account;
+  return find_entry(::getpwnam_r, bytes.c_str());
+}
+
+// A user or a group with no entry in the database goes by its number.
+std::string user_name(uid_t uid) {
+  const auto account = find_entry(::getpwuid_r, uid);
+  if (!account) return std::to_string(uid);
+  const Account& found = *account;
+  return found ? printable(found->fields.pw_name) : std::to_string(uid);
+}
+
+std::string group_name(gid_t gid) {
+  const auto entry = find_entry(::getgrgid_r, gid);
+  if (!entry) return std::to_string(gid);
+  const auto& found = *entry;
+  return found ? printable(found->fields.gr_name) : std::to_string(gid);
+}
+
+User with_group_names(User user) {
+  std::set<gid_t> others(user.groups.begin(), user.groups.end());
+  others.erase(user.gid);
+  user.group_names = {group_name(user.gid)};
+  for (const gid_t id : others) user.group_names.push_back(group_name(id));
+  return user;
+}
+
+Result<User> user_from(const Account& account, const std::string& asked_for) {
+  if (!account) {
     return forbidden("this machine has no user " + quote(asked_for),
                      "have an administrator make the account");
   }
-  User user{.name = entry->pw_name,
-            .uid = entry->pw_uid,
-            .gid = entry->pw_gid,
-            .groups = {entry->pw_gid}};
+  const passwd& entry = account->fields;
+  User user{.name = printable(entry.pw_name),
+            .uid = entry.pw_uid,
+            .gid = entry.pw_gid,
+            .groups = {entry.pw_gid}};
   int count = 1;
-  while (::getgrouplist(user.name.c_str(), user.gid, user.groups.data(), &count) < 0) {
+  while (::getgrouplist(entry.pw_name, user.gid, user.groups.data(), &count) < 0) {
     user.groups.resize(static_cast<std::size_t>(count));
   }
   user.groups.resize(static_cast<std::size_t>(count));
@@ -47,32 +116,41 @@ Result<ucred> credentials_of_peer(int socket) {
 
 }  // namespace
 
-// A group with no entry in the database goes by its number, as a user does.
-User with_group_names(User user) {
-  std::set<gid_t> ids(user.groups.begin(), user.groups.end());
-  ids.erase(user.gid);
-  std::vector<gid_t> primary_first{user.gid};
-  primary_first.insert(primary_first.end(), ids.begin(), ids.end());
-  for (const gid_t id : primary_first) {
-    const group* const entry = ::getgrgid(id);
-    user.group_names.push_back(entry == nullptr ? std::to_string(id) : printable(entry->gr_name));
+User with_names(User ids) {
+  ids.name = user_name(ids.uid);
+  return with_group_names(std::move(ids));
+}
+
+Result<> check_same_account(const User& user) {
+  constexpr const char* kRemedy = "have an administrator give each user one uid on all machines";
+  if (user.uid == 0) return {};
+  // The name comes first, since several may share a uid.
+  if (const Account named = TRY(find_account(user.name))) {
+    if (named->fields.pw_uid == user.uid) return {};
+    return forbidden(compose("{} has uid {} on the manager's machine, but {} on this node",
+                             quote(user.name), user.uid, named->fields.pw_uid),
+                     kRemedy);
   }
-  return user;
+  const Account numbered = TRY(find_entry(::getpwuid_r, user.uid));
+  if (!numbered) return {};
+  return forbidden(compose("uid {} is {} on the manager's machine, but {} on this node", user.uid,
+                           quote(user.name), quote(numbered->fields.pw_name)),
+                   kRemedy);
 }
 
 User this_user() {
-  User user{.name = user_name(::geteuid()), .uid = ::geteuid(), .gid = ::getegid()};
+  User user{.uid = ::geteuid(), .gid = ::getegid()};
   user.groups.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
   ensure(::getgroups(static_cast<int>(user.groups.size()), user.groups.data()) >= 0,
          "a process can list its groups");
-  return with_group_names(std::move(user));
+  return with_names(std::move(user));
 }
 
 Result<std::uint32_t> uid_of_peer(int socket) { return TRY(credentials_of_peer(socket)).uid; }
 
 Result<User> peer_of(int socket) {
   const ucred ids = TRY(credentials_of_peer(socket));
-  User user{.name = user_name(ids.uid), .uid = ids.uid, .gid = ids.gid};
+  User user{.uid = ids.uid, .gid = ids.gid};
   socklen_t length = 0;  // The first call only measures.
   gid_t unused = 0;
   ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, &unused, &length);
@@ -80,15 +158,15 @@ Result<User> peer_of(int socket) {
   if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, user.groups.data(), &length) != 0) {
     return fail(system_error("", "read the caller's groups"));
   }
-  return with_group_names(std::move(user));
+  return user;
 }
 
 Result<User> look_up_user(std::uint32_t uid) {
-  return user_from(::getpwuid(uid), std::to_string(uid));
+  return user_from(TRY(find_entry(::getpwuid_r, uid)), std::to_string(uid));
 }
 
 Result<User> look_up_user(const std::string& name) {
-  return user_from(::getpwnam(name.c_str()), name);
+  return user_from(TRY(find_account(name)), name);
 }
 
 Result<> become(const User& user) {

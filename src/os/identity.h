@@ -8,18 +8,23 @@
 
 namespace heddle {
 
-// The ids of this process, and those that the kernel recorded for the other end of a Unix socket.
-User this_user();
+// The ids that the kernel recorded for the other end of a Unix socket, without their names.
 Result<User> peer_of(int socket);
-// Cheaper, since it looks up no name.
 Result<std::uint32_t> uid_of_peer(int socket);
 
-// From the user database, with the groups that a login would give.
+// The next five ask the user database, which may be a slow server. Any thread may call them, but a
+// daemon's event loop goes through a UserDirectory instead.
+
+User this_user();
+// With the groups that a login would give. The error is kForbidden if there is no such user.
 Result<User> look_up_user(std::uint32_t uid);
 Result<User> look_up_user(const std::string& name);
 
-// Adds the names of its groups, the primary first.
-User with_group_names(User user);
+// Adds the user's name, and those of its groups, the primary first.
+User with_names(User ids);
+// For a user from another machine. Refuses if the uid is somebody else's here, or the name has
+// another uid. A user whom this machine does not know at all passes.
+Result<> check_same_account(const User& user);
 
 // Takes on a user's ids for good. Without root there is nobody else to become.
 Result<> become(const User& user);

@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     ensure(std::holds_alternative<User>(call.caller), "no token can be guessed");
     return yarn::reply_no_such_method(call, reply);
   };
-  yarn::IpcConnection ipc(site, handler, {.uid = 0});
+  yarn::IpcConnection ipc(site, handler, {.uid = 1});
   bool open = true;
   for (std::string_view rest(data, size); open && !rest.empty();) {
     const std::string_view frame = rest.substr(1, static_cast<unsigned char>(rest[0]));

@@ -1,8 +1,9 @@
 """A `heddle up` with ways to remote files, and a client that submits without starting a JVM."""
 
 import getpass
-import socket
 import struct
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 from cluster import Cluster, eventually
@@ -10,6 +11,13 @@ from cluster import Cluster, eventually
 ARCHIVE, FILE, PATTERN = 1, 2, 3
 PROTOCOL = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
 FIRST_FINAL_STATE = 6
+EXCHANGE = """
+import socket, sys
+connection = socket.create_connection(tuple(sys.argv[1:]), timeout=300)
+connection.sendall(sys.stdin.buffer.read())
+answer = connection.makefile("rb")
+sys.stdout.buffer.write(answer.read(int.from_bytes(answer.read(4), "big")))
+"""
 ODD_NAMES = [
     "a b",
     "100%",
@@ -67,6 +75,18 @@ def frame(*messages):
     return struct.pack(">I", len(body)) + body
 
 
+def greeting_of(user, protocol=PROTOCOL):
+    context = frame(message((3, 5)), message((2, message((1, user))), (3, protocol)))
+    return b"hrpc\x09\0\0" + context
+
+
+def exchange(address, sent):
+    """The first frame of the answer. A process of its own gets it, since one of root's that also
+    serves pages would be taken for a proxy."""
+    command = [sys.executable, "-IS", "-c", EXCHANGE, *map(str, address)]
+    return subprocess.run(command, input=sent, stdout=subprocess.PIPE, check=True).stdout
+
+
 def resource(server, path, size=-1, modified_ms=0, kind=FILE):
     parts = urlsplit(server)
     login = parts.netloc.rpartition("@")[0] or None
@@ -94,12 +114,8 @@ class StagingCluster(Cluster):
         self.address = (host, int(port))
 
     def call(self, user, method, request=b""):
-        with socket.create_connection(self.address, timeout=300) as connection:
-            context = frame(message((3, 5)), message((2, message((1, user))), (3, PROTOCOL)))
-            call = frame(message((3, 0)), message((1, method), (2, PROTOCOL)), request)
-            connection.sendall(b"hrpc\x09\0\0" + context + call)
-            with connection.makefile("rb") as answer:
-                header, rest = take_bytes(answer.read(*struct.unpack(">I", answer.read(4))))
+        call = frame(message((3, 0)), message((1, method), (2, PROTOCOL)), request)
+        header, rest = take_bytes(exchange(self.address, greeting_of(user) + call))
         assert fields_of(header)[2] == 0, header
         return fields_of(take_bytes(rest)[0])
 

@@ -3,12 +3,14 @@
 import json
 import os
 import signal
+import subprocess
 import urllib.request
 import zipfile
 from pathlib import Path
 
 import requests
 from cluster import SUMS, eventually
+from test_refusals import NOBODY
 
 CLUSTER_MODE = ("--deploy-mode", "cluster")
 
@@ -53,6 +55,20 @@ def check_isolation(tracking_url):
     assert fetch(own_origin, "same-origin", "serviceworker").status_code == 403
     assert fetch(own_origin + "job/kill/?id=0", "cross-site", "image").status_code == 403
 
+    # Another port of this machine is the same site, and still a stranger.
+    for site in ("cross-site", "same-site"):
+        for link in ("job/kill/?id=0", "job/%6bill", "0/yarn-cancel"):
+            asked = fetch(own_origin + link, site, "document")
+            assert asked.status_code == 403 and "Follow this link?" in asked.text
+        assert fetch(own_origin, site, "iframe").status_code == 403
+    assert fetch(own_origin + "job/kill/?id=99", "same-origin", "document").status_code == 302
+
+
+def status_for(user, url, *flags):
+    """The status that curl gets, when it runs as that user."""
+    command = ["curl", "-q", "--noproxy", "*", "-s", "-o", "/dev/null", "-w", "%{http_code}"]
+    return int(subprocess.run([*command, *flags, url], capture_output=True, **user).stdout)
+
 
 def test_client_mode_is_an_ordinary_job_with_a_ui(cluster):
     cluster.submit(
@@ -81,6 +97,9 @@ def test_client_mode_is_an_ordinary_job_with_a_ui(cluster):
         assert json.load(page)[0]["id"] == job["application_id"]
     assert cluster.json("show", "1")["tracking_url"] == proxy + "/"
     check_isolation(proxy + "/")
+    if os.geteuid() == 0:
+        for page in ("/jobs/", "/jobs/job/kill/?id=0"):
+            assert status_for(NOBODY, proxy + page) == 403
 
     cluster.tell("go")
     assert cluster.result() == SUMS

@@ -160,7 +160,7 @@ TEST(Audit, AndUsageMoveToEtcdOutliveTheLeaderAndAreInABackup) {
   const std::string shared = etcd.config() + "\nlease = '6s'\n";
   Daemon leader = start_manager(shared);
   const Daemon standby = start_manager(shared);
-  const Json token = standby.json({"token", "create"});
+  const Json token = standby.json({"token", "create", "--ttl", "never"});
   const std::string id = token["id"];
   standby.ok({"token", "revoke", id});
   leader.stop();

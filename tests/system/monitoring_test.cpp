@@ -284,12 +284,16 @@ TEST(Monitoring, EachManagerAnswersForItselfWithALeaderAndWithout) {
                  curl_status(at(manager, "/health")),
                  curl_status(at(manager, "/api/v1/health?probe=leader"))};
   };
+  const Words token{"--oauth2-bearer", leader.json({"token", "create"})["token"]};
+  const Words wrong_token{"--oauth2-bearer", "heddle-user-wrong"};
   standby.submit({"--", "true"});
 
   EXPECT_THAT(probes_of(leader), ElementsAre("200", "200", "200"));
   EXPECT_THAT(probes_of(standby), ElementsAre("200", "200", "503"));
   for (const Daemon* const manager : {&leader, &standby}) {
-    const std::string page = curl_body(at(*manager, "/metrics"));
+    EXPECT_EQ(curl_status(at(*manager, "/metrics")), "401");
+    EXPECT_EQ(curl_status(wrong_token + at(*manager, "/metrics")), "401");
+    const std::string page = curl_body(token + at(*manager, "/metrics"));
     expect_promtool_accepts(page);
     const Samples samples = samples_in(page);
     EXPECT_EQ(samples.at("heddle_leader"), manager == &leader ? 1 : 0);
@@ -311,6 +315,10 @@ TEST(Monitoring, EachManagerAnswersForItselfWithALeaderAndWithout) {
   expect_metrics(standby, {{"heddle_has_leader", 0}, {"heddle_jobs_submitted_total", 0}});
   EXPECT_THAT(probes_of(standby), ElementsAre("200", "503", "503"));
   EXPECT_THAT(probes_of(leader), ElementsAre("200", "503", "503"));
+  for (const Daemon* const manager : {&leader, &standby}) {
+    EXPECT_EQ(curl_status(token + at(*manager, "/metrics")), "200");
+    EXPECT_EQ(curl_status(wrong_token + at(*manager, "/metrics")), "503");
+  }
 }
 
 }  // namespace heddle::testing

@@ -72,7 +72,8 @@ Handled get_history_jobs(Call& call) {
   TRY(check_may_replay(call));
   const Manager& manager = call.api.manager;
   const HistoryPage page =
-      TRY(read_history_page(manager.store(), manager.view().cluster(), from, to, cursor));
+      TRY(read_history_page(manager.store(), manager.view().cluster(), from, to, cursor,
+                            std::bind_front(&UserDirectory::with_names, call.api.auth.users)));
   call.respond({.body = record::write(page) + "\n"});
   return nullptr;
 }

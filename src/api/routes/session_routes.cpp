@@ -12,7 +12,7 @@ namespace heddle {
 namespace {
 
 SignIns sign_ins_of(const Api& api) {
-  return {api.manager.store(), api.auth.grant, api.auth.keyring, api.loop.now()};
+  return {api.manager.store(), api.auth.grant, api.auth.keyring, api.loop.now(), api.auth.users};
 }
 
 }  // namespace

@@ -5,17 +5,18 @@
 #include "codec/fields.h"
 #include "codec/json_values.h"
 #include "core/lifecycle/access.h"
-#include "os/identity.h"
 
 namespace heddle {
 namespace {
 
 constexpr Duration kJoinTokenLifetime = std::chrono::hours(24);
+constexpr Duration kUserTokenLifetime = std::chrono::days(30);
 
 struct TokenWish {
   tls::TokenKind kind = tls::TokenKind::kUser;
   std::optional<std::string> user;
-  std::optional<Duration> lifetime;
+  std::optional<Duration> lifetime = kUserTokenLifetime;  // Nothing: until it is revoked.
+  bool names_lifetime = false;
 };
 
 Result<Keyring*> keyring_for(const Call& call) {
@@ -42,6 +43,11 @@ Result<tls::TokenKind> as_token_kind(const Json& value) {
                                                       : tls::TokenKind::kUser;
 }
 
+Result<std::optional<Duration>> as_token_lifetime(const Json& value) {
+  if (value == "never") return std::optional<Duration>();
+  return std::optional(TRY(as_duration(std::chrono::seconds(1))(value)));
+}
+
 Result<TokenWish> read_token_wish(const Json& body) {
   TokenWish wish;
   Fields fields(body);
@@ -51,8 +57,9 @@ Result<TokenWish> read_token_wish(const Json& body) {
   } else {
     fields.read("user", wish.user, as_name);
   }
-  fields.read("ttl", wish.lifetime, as_duration(std::chrono::seconds(1)));
+  fields.read("ttl", wish.lifetime, as_token_lifetime);
   TRY(fields.finish());
+  wish.names_lifetime = body.contains("ttl");
   return wish;
 }
 
@@ -63,7 +70,8 @@ Result<std::string> holder_of(const Call& call, const TokenWish& wish) {
     return call.caller.name;
   }
   const std::string name = wish.user.value_or(call.caller.name);
-  const Result<User> holder = look_up_user(name);
+  const Result<User> holder = call.api.auth.users->find(name);
+  if (!holder && holder.error().code == ErrorCode::kUnavailable) return fail(holder.error());
   if (!holder) {
     return invalid("the manager's machine has no user " + quote(name),
                    "a token stands for a user by name, so give them an account there");
@@ -110,7 +118,8 @@ Handled create_token(Call& call) {
   Json view = token_view(made);
   view["token"] = text;
   view["warnings"] = Json::array();
-  if (wish.lifetime && made.expires < now + *wish.lifetime) {
+  const Time wanted_end = wish.lifetime ? now + *wish.lifetime : Time::max();
+  if (wish.names_lifetime && made.expires.value_or(Time::max()) < wanted_end) {
     view["warnings"].push_back("the new token expires with the one that you used, which is sooner");
   }
   return call.answer(view, 201);

@@ -272,8 +272,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_operand(app, "ID", "ID", "For revoke: the token's id", options.token_id);
        add_value(app, "--user", "NAME", "For create: whom it stands for (default: you)",
                  options.user);
-       add_value(app, "--ttl", "TIME", "For create: how long it lasts (default: until revoked)",
-                 options.ttl);
+       add_value(app, "--ttl", "TIME",
+                 "For create: how long it lasts, or never to end (default 30d)", options.ttl);
        add_json(app, options);
      },
      "heddle token create --user ann --ttl 90d\n  heddle token revoke 3fa85f64"},

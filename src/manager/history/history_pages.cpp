@@ -1,12 +1,10 @@
 #include "manager/history/history_pages.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "base/text.h"
 #include "core/lifecycle/access.h"
-#include "os/identity.h"
 
 namespace heddle {
 namespace {
@@ -86,8 +84,9 @@ HistoryAttempt history_of(const Attempt& attempt, Time to) {
 
 class HistoryPageReader {
  public:
-  HistoryPageReader(Store& store, const ClusterSpec& cluster, Time from, Time to)
-      : store_(store), cluster_(cluster), from_(from), to_(to) {}
+  HistoryPageReader(Store& store, const ClusterSpec& cluster, Time from, Time to,
+                    const NameIds& name_ids)
+      : store_(store), cluster_(cluster), from_(from), to_(to), name_ids_(name_ids) {}
 
   Result<HistoryPage> read(AttemptId first) {
     // In the middle of a job, the page may well have room for no other.
@@ -108,9 +107,10 @@ class HistoryPageReader {
   Result<> add(const JobRecord& record, std::uint64_t serial) {
     const Job& job = *record.job;
     const std::optional<Time> ended = if_by(to_, record.status.ended);
+    const User named = TRY(name_ids_(job.owner));
     HistoryJob entry{.id = job.id,
                      .user = job.owner.name,
-                     .user_groups = groups_of(job.owner),
+                     .user_groups = named.group_names,
                      .by_admin = is_admin(cluster_, job.owner),
                      .submitted = job.submitted,
                      .spec = needs_of(record),
@@ -129,23 +129,13 @@ class HistoryPageReader {
     return {};
   }
 
-  // The store has a job's groups only as numbers.
-  const std::vector<std::string>& groups_of(const User& owner) {
-    const auto [known, is_new] = group_names_.try_emplace({owner.gid, owner.groups});
-    if (is_new) {
-      known->second = with_group_names({.gid = owner.gid, .groups = owner.groups}).group_names;
-    }
-    return known->second;
-  }
-
   Store& store_;
   const ClusterSpec& cluster_;
   Time from_;
   Time to_;
+  const NameIds& name_ids_;
   HistoryPage page_;
   std::int64_t room_ = kHistoryAttemptsPerPage;
-  std::map<std::pair<std::uint32_t, std::vector<std::uint32_t>>, std::vector<std::string>>
-      group_names_;
 };
 
 }  // namespace
@@ -171,8 +161,9 @@ HistoryFrame history_frame(const ClusterView& view, Time from, Time to) {
 }
 
 Result<HistoryPage> read_history_page(Store& store, const ClusterSpec& cluster, Time from, Time to,
-                                      std::string_view cursor) {
-  return HistoryPageReader(store, cluster, from, to).read(TRY(parse_history_cursor(cursor)));
+                                      std::string_view cursor, const NameIds& name_ids) {
+  return HistoryPageReader(store, cluster, from, to, name_ids)
+      .read(TRY(parse_history_cursor(cursor)));
 }
 
 }  // namespace heddle

@@ -54,6 +54,15 @@ tl::unexpected<Error> out_of_order() {
   return invalid("a frame came out of order", "use a Hadoop client of version 3");
 }
 
+Result<decltype(RpcCall::caller)> identify_tokenless(const YarnConfig& config, const Peer& peer,
+                                                     const pb::IpcConnectionContextProto& context) {
+  if (context.protocol() != kTrackerProtocol) {
+    return TRY(identify_claimant(config, peer, context.user().effective()));
+  }
+  TRY(check_may_be_node(config, peer));
+  return peer;
+}
+
 Error standing_by() {
   return {.cause = "this manager does not lead",
           .remedy = "run `heddle yarn-conf` again if it listed only this one"};
@@ -108,8 +117,7 @@ Result<> IpcConnection::take_frame(std::string_view frame, const Next& next) {
   } else if (id == kSaslCall && !caller_ && messages.size() == 2) {
     next({.output = TRY(on_sasl(TRY(parse_message<pb::RpcSaslProto>(messages[1]))))});
   } else if (id == kContextCall && !caller_ && messages.size() == 2) {
-    TRY(on_context(TRY(parse_message<pb::IpcConnectionContextProto>(messages[1]))));
-    next({});
+    TRY(on_context(TRY(parse_message<pb::IpcConnectionContextProto>(messages[1])), next));
   } else if (id >= 0 && caller_ && messages.size() == 3) {
     const auto method = TRY(parse_message<pb::RequestHeaderProto>(messages[1]));
     const RpcReply reply = [header = header_, next](const RpcResult& result) {
@@ -156,21 +164,28 @@ Result<std::string> IpcConnection::on_sasl(const pb::RpcSaslProto& message) {
   return answer_frame(header_, answer.SerializeAsString());
 }
 
-Result<> IpcConnection::on_context(const pb::IpcConnectionContextProto& context) {
+Result<> IpcConnection::on_context(const pb::IpcConnectionContextProto& context, const Next& next) {
   if (token_attempt_) {
     caller_ = *token_attempt_;
+    next({});
     return {};
   }
   if (is_relayed_) {
     return forbidden("an agent's port serves only masters, who show a token",
                      "call a manager; `heddle yarn-conf` writes their addresses");
   }
-  if (context.protocol() == kTrackerProtocol) {
-    TRY(check_may_be_node(site_.config, peer_));
-    caller_ = peer_;
-    return {};
+  BlockingPool::Call identify = [this, next, context, config = site_.config,
+                                 peer = peer_]() -> BlockingPool::Report {
+    return [this, next, caller = identify_tokenless(config, peer, context)] {
+      if (caller) caller_ = *caller;
+      next(caller ? Step{} : fatal(header_, caller.error()));
+    };
+  };
+  if (offload_) {
+    offload_(std::move(identify));
+  } else {
+    identify()();
   }
-  caller_ = TRY(identify_claimant(site_.config, peer_, context.user().effective()));
   return {};
 }
 

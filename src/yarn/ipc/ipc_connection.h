@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/blocking_pool.h"
 #include "yarn/ipc/rpc.h"
 #include "yarn/ipc/sasl.h"
 #include "yarn/proto/rpc.pb.h"
@@ -30,10 +31,12 @@ class IpcConnection {
     bool hang_up = false;
   };
   using Next = std::function<void(Step)>;
+  // Runs a call away from the event loop, and then its report, if the connection is still there.
+  using Offload = std::function<void(BlockingPool::Call)>;
 
-  // The site and the handler must outlive this.
-  IpcConnection(const Site& site, const RpcHandler& handler, Peer peer)
-      : site_(site), handler_(handler), peer_(std::move(peer)) {}
+  // The site and the handler must outlive this. With no `offload`, on_frame() may block.
+  IpcConnection(const Site& site, const RpcHandler& handler, Peer peer, Offload offload = nullptr)
+      : site_(site), handler_(handler), peer_(std::move(peer)), offload_(std::move(offload)) {}
 
   Step on_greeting(std::string_view greeting);
   // Calls `next` once, now or later. Give it the next frame only after that.
@@ -52,11 +55,12 @@ class IpcConnection {
   [[nodiscard]] Step put_off(const Error& why) const;
   Result<> take_frame(std::string_view frame, const Next& next);
   Result<std::string> on_sasl(const pb::RpcSaslProto& message);
-  Result<> on_context(const pb::IpcConnectionContextProto& context);
+  Result<> on_context(const pb::IpcConnectionContextProto& context, const Next& next);
 
   const Site& site_;
   const RpcHandler& handler_;
   Peer peer_;
+  Offload offload_;
   bool is_relayed_ = false;
   std::optional<TokenLogin> login_;
   std::optional<pb::ApplicationAttemptIdProto> token_attempt_;

@@ -9,9 +9,14 @@ namespace heddle::yarn {
 namespace {
 
 struct RpcService {
+  RpcService(EventLoop& loop, const Site& served, RpcHandler handle)
+      : site(served), handler(std::move(handle)), round_robin(loop), look_ups(loop) {}
+
   const Site& site;
   RpcHandler handler;
   RoundRobin round_robin;
+  BlockingPool look_ups;
+  std::uint64_t last_look_up = 0;
   std::unique_ptr<YarnPort> port;
 };
 
@@ -20,8 +25,9 @@ class RpcConnection final : public YarnConnection {
  public:
   RpcConnection(RpcService& service, YarnPort::Arrival& arrival)
       : YarnConnection(arrival),
-        round_robin_(service.round_robin),
-        ipc_(service.site, service.handler, arrival.peer) {}
+        service_(service),
+        ipc_(service.site, service.handler, arrival.peer,
+             std::bind_front(&RpcConnection::offload, this)) {}
 
   void start() override {
     limit_time();
@@ -29,6 +35,17 @@ class RpcConnection final : public YarnConnection {
   }
 
  private:
+  void offload(BlockingPool::Call call) {
+    service_.look_ups.start(
+        std::to_string(++service_.last_look_up),
+        [this, weak = weak_from_this(), call = std::move(call)]() -> BlockingPool::Report {
+          if (weak.expired()) return [] {};
+          return [this, weak, report = call()] {
+            if (const auto self = weak.lock(); self && is_open()) report();
+          };
+        });
+  }
+
   void read_frame() {
     hold(0);
     if (ipc_.knows_caller()) lift_deadline();
@@ -48,7 +65,7 @@ class RpcConnection final : public YarnConnection {
   // A node that waited behind the masters on its machine could be taken for silent.
   void await_turn() {
     const std::string name = ipc_.is_with_node() ? client_name() + " as a node" : client_name();
-    round_robin_.add(name, [this, weak = weak_from_this()] {
+    service_.round_robin.add(name, [this, weak = weak_from_this()] {
       if (const auto self = weak.lock(); self && is_open()) take_frame();
     });
   }
@@ -69,14 +86,14 @@ class RpcConnection final : public YarnConnection {
     }
   }
 
-  RoundRobin& round_robin_;
+  RpcService& service_;
   IpcConnection ipc_;
 };
 
 }  // namespace
 
 Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site, RpcHandler handler) {
-  const auto service = std::make_shared<RpcService>(site, std::move(handler), RoundRobin(loop));
+  const auto service = std::make_shared<RpcService>(loop, site, std::move(handler));
   service->port = std::make_unique<YarnPort>(
       loop, std::move(listener), [&served = *service](YarnPort::Arrival& arrival) {
         return std::make_shared<RpcConnection>(served, arrival);

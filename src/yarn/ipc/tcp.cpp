@@ -67,7 +67,8 @@ void YarnPort::admit(StreamSocket socket) {
   ::fcntl(number, F_SETFD, FD_CLOEXEC);
   probe_when_idle(number);
   std::ignore = socket.set_option(Tcp::no_delay(true), gone);
-  const Peer peer{.uid = owner_of_loopback_peer(number), .address = address_of(from)};
+  Peer peer = peer_of_connection(number);
+  peer.address = address_of(from);
   Arrival arrival{.listener = listener_,
                   .socket = std::move(socket),
                   .peer = peer,

@@ -5,6 +5,7 @@
 #include "net/socket_owner.h"
 #include "yarn/ipc/tokens.h"
 #include "yarn/proxy/forward.h"
+#include "yarn/proxy/other_sites.h"
 #include "yarn/records/ids.h"
 
 namespace heddle::yarn {
@@ -72,24 +73,6 @@ Result<Pages> find_pages(const Site& site, const ClusterView& view, const JobRec
                          .refusal = none}};
 }
 
-// A browser says who asks, and what for. To it, a sandboxed page is another site.
-Result<> check_fetch(const HttpRequest& request) {
-  if (request.fetch_site.empty() || request.fetch_dest == "document") return {};
-  const auto refuse = [](std::string cause) {
-    return forbidden(std::move(cause), "open the application's page by its tracking URL");
-  };
-  if (request.fetch_dest == "serviceworker") {
-    return refuse("an application may not leave a service worker in the browser");
-  }
-  if (request.fetch_site == "same-origin") {
-    if (is_at_applications_origin(request)) return {};
-    return refuse("the dashboard may load nothing from an application");
-  }
-  // Spark kills a job on a GET with a query, which an image on any site could send.
-  if (request.fetch_site == "none" || request.query.empty()) return {};
-  return refuse("another site's page may not send a query to an application");
-}
-
 }  // namespace
 
 bool has_pages(const Manager& manager, const JobRecord& record) {
@@ -100,8 +83,12 @@ bool has_pages(const Manager& manager, const JobRecord& record) {
 Handled handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& cluster,
                      const HttpRequest& request, const Respond& respond) {
   TRY(check_browser_headers(request));
-  TRY(check_fetch(request));
-  const User caller = TRY(auth.identify_viewer(request, loop.now()));
+  if (std::optional<HttpResponse> refusal = turn_away_other_sites(request)) {
+    respond(*std::move(refusal));
+    return nullptr;
+  }
+  const Viewer viewer = TRY(auth.identify_viewer(request, loop.now()));
+  const User& caller = viewer.user;
   Manager& manager = cluster.manager;
 
   const std::string base = request.path.substr(0, request.path.find('/', kProxyPrefix.size()));
@@ -109,6 +96,11 @@ Handled handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& 
       TRY(manager.store().find_external(base.substr(kProxyPrefix.size())));
   if (!id) return not_found("there is no such application", "`heddle show` gives a job's");
   const JobRecord record = TRY(manager.get_job(caller, *id));
+  const bool is_own = caller.uid == record.job->owner.uid;
+  if (viewer.may_be_forwarded && !is_own) {
+    return forbidden("root's connection may be anybody's, passed on by a tunnel or a proxy",
+                     "open the page as the job's owner or an admin of its queue, or send a token");
+  }
   if (base == request.path) {
     respond({.status = 302, .location = base + "/"});
     return nullptr;
@@ -117,7 +109,6 @@ Handled handle_proxy(EventLoop& loop, const Authenticator& auth, const Cluster& 
   const Pages pages = TRY(find_pages(cluster.site, manager.view(), record));
   // No page may run where the dashboard keeps its token, nor another user's where it could read all
   // the applications that an administrator may see.
-  const bool is_own = caller.uid == record.job->owner.uid;
   const bool sandboxed = !is_own || !is_at_applications_origin(request);
   if (is_own && sandboxed && !request.over_tls && request.method == "GET" &&
       request.fetch_dest == "document") {

@@ -3,6 +3,7 @@
 #include <boost/asio/ip/tcp.hpp>
 
 #include "base/text.h"
+#include "net/http/awaiting_users.h"
 #include "net/http/server/session.h"
 #include "os/identity.h"
 
@@ -16,12 +17,28 @@ constexpr std::size_t kMaxConnectionsFromAfar = 4096;
 // Over TCP it takes a while to be told of the limit. Those beyond these are just closed.
 constexpr std::size_t kMaxBeingRefused = 64;
 
+// The kernel gives only the numbers of a caller on a Unix socket.
+HttpHandler naming_peers(EventLoop& loop, UserDirectory& users, HttpHandler handler) {
+  return awaiting_users(
+      loop, users,
+      [&users, handler = std::move(handler)](const HttpRequest& request, const Respond& respond) {
+        if (!request.peer) return handler(request, respond);
+        const Result<User> peer = users.with_names(*request.peer);
+        if (!peer) return Subscription();  // It comes again, with the names.
+        HttpRequest named = request;
+        named.peer = *peer;
+        return handler(named, respond);
+      });
+}
+
 // Owns a listener and the handler behind it. It decides who each new connection's client is, and
 // whether that client may have one more.
 class HttpServer {
  public:
   HttpServer(EventLoop& loop, Fd socket, tls::Context tls, HttpHandler handler, Audience audience)
-      : service_{.handler = std::move(handler), .round_robin = RoundRobin(loop)},
+      : users_(loop),
+        service_{.handler = naming_peers(loop, users_, std::move(handler)),
+                 .round_robin = RoundRobin(loop)},
         tls_(std::move(tls)),
         audience_(audience),
         listener_(loop, std::move(socket),
@@ -32,6 +49,7 @@ class HttpServer {
   Result<HttpPeer> identify(StreamSocket& socket);
   void admit(StreamSocket socket);
 
+  UserDirectory users_;
   HttpService service_;
   tls::Context tls_;
   Audience audience_;

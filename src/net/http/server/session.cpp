@@ -190,7 +190,7 @@ void HttpSession::handle() {
   if (peer_.is_public) {
     request.authorization.clear();
   } else if (!peer_.user && !peer_.tls && needs_loopback_uid(request.path)) {
-    request.loopback_uid = owner_of_loopback_peer(socket().native_handle());
+    request.loopback_uid = peer_of_connection(socket().native_handle()).uid;
   }
   is_head_ = request.method == "HEAD";
 

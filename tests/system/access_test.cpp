@@ -1,0 +1,115 @@
+// What the defaults keep from whom, and how a daemon gets on with the user database.
+
+#include "support/accounts.h"
+#include "system/browser.h"
+#include "system/cluster/cluster_test.h"
+
+namespace heddle::testing {
+
+TEST(Access, MarketQueueIsClosedUntilItsAclNamesSomebody) {
+  REQUIRE_ROOT();
+  const Daemon daemon({.config = R"(
+    queue = [{ path = 'closed', budget = 9 }, { path = 'open', budget = 9, submit_acl = '*' },
+             { path = 'run', budget = 9, admin_acl = '61001' },
+             { path = 'made', budget = 9, on_demand = true, template = { weight = 2 } }]
+    [local]
+    memory = '64GiB'
+    [market])"});
+  const auto submit_to = [&](const std::string& queue) {
+    return daemon.cli({"submit", "--queue", queue, "--", "true"}, ann());
+  };
+  EXPECT_THAT(submit_to("closed").err, HasSubstr("closed until its submit_acl names its users"));
+  EXPECT_THAT(submit_to("made.hers").err, HasSubstr("closed until"));
+  for (const char* const queue : {"closed", "made"}) {
+    EXPECT_THAT(daemon.cli({"budget", "rate", queue, "9"}, ann()).err, HasSubstr("may not submit"));
+  }
+  EXPECT_EQ(submit_to("open").status, 0);
+  EXPECT_EQ(submit_to("run").status, 0);
+  daemon.ok({"run", "--queue", "closed", "--", "true"});
+}
+
+TEST(Access, TokensExpireUnlessToldNever) {
+  const Daemon manager = start_manager();
+  const Json usual = manager.json({"token", "create"});
+  EXPECT_NEAR(usual["expires_at"].get<double>() - usual["made_at"].get<double>(), 30 * 86400, 1);
+  EXPECT_EQ(manager.json({"token", "create", "--ttl", "never"})["expires_at"], nullptr);
+}
+
+TEST(Access, MetricsNeedATokenOverTheNetwork) {
+  const Daemon manager = start_manager("[[queue]]\npath = 'secret_project'");
+  Browser scraper(manager.json({"status"})["endpoints"]["https"], {},
+                  {"--cacert", manager.files.write("ca.pem", manager.ok({"authority"}))});
+  EXPECT_EQ(scraper.get("/health").status, 200);
+  EXPECT_EQ(scraper.get("/metrics").status, 401);
+  const Json token = manager.json({"token", "create"});
+  scraper.token = token["token"];
+  EXPECT_THAT(scraper.get("/metrics").body, HasSubstr("secret_project"));
+  manager.ok({"token", "revoke", token["id"]});
+  EXPECT_EQ(scraper.get("/metrics").status, 401);
+}
+
+TEST(Access, EtcdOnAnotherHostNeedsTlsOrConsent) {
+  const Scratch folder;
+  const auto check = [&](const std::string& keys) {
+    return run({built("heddle"), "config", "check", folder.write("c.toml", "[etcd]\n" + keys)});
+  };
+  for (const char* const endpoints :
+       {"'e1:2379'", "'http://192.0.2.1:2379'", "'127.0.0.1:2379', '[2001:db8::1]:2379'"}) {
+    const std::string keys = compose("endpoints = [{}]\n", endpoints);
+    EXPECT_THAT(check(keys).err, HasSubstr("keys in plain text")) << endpoints;
+    EXPECT_EQ(check(keys + "allow_plain_text = true").status, 0) << endpoints;
+  }
+  EXPECT_EQ(check("endpoints = ['e1:2379']\nca_file = '/ca.crt'").status, 0);
+  EXPECT_EQ(check("endpoints = ['localhost:2379', 'http://[::1]:2379']").status, 0);
+}
+
+TEST(UserDatabase, ThatHangsHoldsUpOnlyThoseWhoNeedIt) {
+  REQUIRE_ROOT();
+  Accounts accounts("ann:x:61001:61001::/:/bin/sh\n");
+  const Daemon manager({.config = "", .role = "manager", .prefix = accounts.prefix()});
+  const Json endpoints = manager.json({"status"})["endpoints"];
+  const std::string token = manager.json({"token", "create", "--user", "daemon"})["token"];
+  Browser operator_script(endpoints["http"]);
+  operator_script.token = trim(must(read_file(manager.dir() + "/token")));
+  const Environment login{{"HEDDLE_MANAGER", endpoints["https"]}, {"HEDDLE_TOKEN", token}};
+
+  accounts.stall();
+  Child on_socket(manager.command({"submit", "--", "true"}), manager.as(ann()));
+  Child with_token({built("heddle"), "jobs"}, {.env = login});
+  ASSERT_TRUE(eventually([&] { return accounts.holds_up_a_look_up(); }));
+  EXPECT_EQ(
+      operator_script.post("/api/v1/jobs", Json::parse(R"({"group": [{"command": ["true"]}]})"))
+          .status,
+      201);
+  EXPECT_FALSE(on_socket.has_ended());
+
+  accounts.resume();
+  EXPECT_EQ(on_socket.wait().out, "2\n");
+  EXPECT_EQ(with_token.wait().status, 0);
+  EXPECT_EQ(manager.show("2")["user"], "ann");
+}
+
+TEST(UserDatabase, NamesNeedNotBeAscii) {
+  REQUIRE_ROOT();
+  const Accounts accounts(
+      "Александра:x:61001:61001::/:/bin/sh\nАлександрина:x:61002:61002::/:/bin/sh\n"
+      "ren\xe9:x:61003:61003::/:/bin/sh\n");
+  const Daemon manager({.config = "queue = [{ path = 'u', on_demand = true }]\n"
+                                  "placement = [{ queue = 'u.%user' }]",
+                        .role = "manager",
+                        .prefix = accounts.prefix()});
+  const Json hers = manager.show(manager.submit({"--", "true"}, ann()));
+  EXPECT_EQ(hers["user"], "Александра");
+  EXPECT_NE(manager.show(manager.submit({"--", "true"}, bob()))["queue"], hers["queue"]);
+
+  const std::string url = manager.json({"status"})["endpoints"]["https"];
+  for (const User& user : {ann(), User{.uid = 61003, .gid = 61003}}) {
+    const Environment login{{"HEDDLE_MANAGER", url},
+                            {"HEDDLE_TOKEN", manager.ok({"token", "create"}, user)}};
+    const Finished submitted = run({built("heddle"), "submit", "--", "true"}, {.env = login});
+    ASSERT_EQ(submitted.status, 0) << submitted.err;
+    EXPECT_EQ(manager.show(std::string(trim(submitted.out)))["uid"], user.uid);
+  }
+}
+
+}  // namespace heddle::testing
