@@ -55,6 +55,34 @@ TEST(Trace, SacctColumnsMayComeInAnyOrder) {
   EXPECT_TRUE(trace.cores_are_peak);
 }
 
+TEST(Trace, SacctFieldsMayHoldTheDelimiterWhateverThatIs) {
+  const std::vector<std::vector<std::string>> rows{
+      {"User", "JobID", "JobName", "NCPUS", "NNodes", "Constraints", "AllocTRES", "Submit",
+       "Elapsed", "Comment"},
+      {"ann", "1", "a", "64", "1", "intel|amd", "cpu=64,mem=1G", "2024-01-01T00:00:00", "01:00",
+       ""},
+      {"", "1.0", "step", "64", "1", "", "", "2024-01-01T00:00:00", "01:00", ""},
+      {"bob", "2", "x|7;y,z", "8", "2", "[a|b|c]", "cpu=8", "2024-01-01T00:00:05", "02:00", "p|q"}};
+  for (const char* const delimiter : {"|", ",", ";", "\t", "^|^", "@@", "<SEP>"}) {
+    for (const bool is_last_too : {false, true}) {  // --parsable2 and --parsable.
+      std::string text;
+      for (const auto& row : rows)
+        text += join(row, delimiter) + (is_last_too ? delimiter : "") + "\n";
+      const sim::Trace trace = must(trace_of(text, 64));
+      EXPECT_THAT(jobs_in(trace), ElementsAre("1 0+60/60 x64", "2 5+120/120 x8")) << text;
+      EXPECT_EQ(trace.names.at(trace.jobs.at(1).user), "bob");
+    }
+  }
+}
+
+TEST(Trace, AnExportWithoutAHeaderMayHaveAnotherDelimiter) {
+  const sim::Trace trace = must(
+      trace_of("7_1,8,c,gpu,q,ml,g,1,ann,1,2024-01-01T00:00:00,,2024-01-01T00:00:00,"
+               "2024-01-01T00:01:00,00:01:00,0:0,COMPLETED,2,16,16,1Gn,cpu=16,node=2,cpu=16,node=2,"
+               "01:00:00,n[1,3],a job\n"));
+  EXPECT_THAT(jobs_in(trace), ElementsAre("7_1 0+60/3600 x16"));
+}
+
 TEST(Trace, AJobGoesToTheLeafCalledLikeItsAccountOrPartition) {
   const auto row = [](std::string_view partition, std::string_view account) {
     return compose(
@@ -87,7 +115,13 @@ TEST(Trace, ABadLineIsNamedByItsNumber) {
       {std::string("\xFF\xFE;\0", 4), "not plain or gzipped UTF-8 text"},
       {"\x1F\x8B\x08", "damaged or cut short"},
       {"JobID|JobName|State", "line 1 is a header without Submit and Elapsed and NCPUS"},
-      {"JobID,Submit,Elapsed,NCPUS", "line 1 is neither SWF"},
+      {R"("JobID","Submit","Elapsed","NCPUS")", "line 1 is neither SWF"},
+      {"JobID   Submit  Elapsed  NCPUS", "line 1 is neither SWF"},
+      {sacct + "1|2024-02-01T00:00:00|01:00|1|2", "line 2 has 5 fields for 4 columns"},
+      {"JobID|Submit|Elapsed|JobName|NCPUS|Comment\n1|2024-02-01T00:00:00|01:00|a|64|1|b",
+       "line 2 has the delimiter inside a field, so its NCPUS may be '64' or '1'"},
+      {sacct + std::string(600, '|') + "1", "line 2 has more than the limit of 512 fields"},
+      {sacct + std::string(300, '1') + "|2024-02-01T00:00:00|01:00|1", "the limit of 256 bytes"},
       {"; MaxProcs: 4\r1 2 3", "line 1 has a carriage return in it"},
       {"1|2|3", "line 1 has 3 fields, but an export without a header must have 26"},
       {sacct + "1|2024-02-30T00:00:00|01:00|1", "line 2 has '2024-02-30T00:00:00' as its Submit"},

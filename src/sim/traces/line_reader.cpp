@@ -55,10 +55,10 @@ Result<> read_lines(const std::string& path,
     if (!more) text += '\n';
     std::size_t begin = number == 1 && text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
     for (std::size_t end = 0; (end = text.find('\n', begin)) != std::string::npos; ++number) {
-      const std::string_view line = trim(std::string_view(text).substr(begin, end - begin));
+      const std::string_view line = std::string_view(text).substr(begin, end - begin);
       begin = end + 1;
-      if (line.empty()) continue;
-      Result<> taken = take(line);
+      if (trim(line).empty()) continue;
+      Result<> taken = take(line.substr(0, line.find_last_not_of('\r') + 1));
       if (taken) continue;
       taken.error().cause = compose("line {} {}", number, taken.error().cause);
       return fail_at(compose(":{}", number), taken.error());

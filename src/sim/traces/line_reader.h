@@ -9,8 +9,8 @@
 
 namespace heddle::sim {
 
-// Calls `take` with each line of a plain or gzipped file that is not blank, without the blanks
-// around it. Its error ends the reading; the cause is to follow the words "line 7".
+// Calls `take` with each line of a plain or gzipped file that is not blank, without its line
+// end. Its error ends the reading; the cause is to follow the words "line 7".
 Result<> read_lines(const std::string& path, const std::function<Result<>(std::string_view)>& take);
 
 }  // namespace heddle::sim

@@ -39,6 +39,7 @@ class Swf final : public TraceFormat {
   [[nodiscard]] bool has_dates() const override { return false; }
 
   Result<std::optional<TraceRow>> read(std::string_view line) override {
+    line = trim(line);
     if (line.starts_with(';')) {
       TRY(read_comment(line.substr(1)));
       return std::nullopt;
@@ -72,7 +73,9 @@ class Swf final : public TraceFormat {
     std::string_view rest = comment.substr(colon + 1);
     const std::string_view value = take_word(rest);
     if (key == "Queue" && queue_names_.size() < kMostSwfQueues) {
-      queue_names_.emplace(value, take_word(rest));
+      // One that is too long stays so, and is refused with its first job.
+      queue_names_.emplace(value.substr(0, kLongestTraceName),
+                           take_word(rest).substr(0, kLongestTraceName + 1));
     }
     if (key != "MaxProcs" || value == "-1") return {};
     cores_ = parse_number<std::int64_t>(value);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sim/traces/line_reader.h"
+#include "sim/traces/sacct_columns.h"
 #include "sim/traces/trace_format.h"
 
 namespace heddle::sim {
@@ -22,14 +23,14 @@ std::optional<Dropped> rule_against(const TraceRow& row) {
 
 Result<std::unique_ptr<TraceFormat>> format_starting_with(std::string_view line) {
   if (line.starts_with(';')) return swf_format();
-  if (line.find('|') != std::string_view::npos && !line.starts_with('"')) return sacct_format();
+  if (auto delimiter = find_sacct_delimiter(line)) return sacct_format(*std::move(delimiter));
   if (parse_number<double>(line.substr(0, line.find_first_of(" \t"))) &&
       line.find(':') == std::string_view::npos) {
     return swf_format();
   }
   return invalid(
       "is neither SWF, which has blanks between numbers, nor from sacct --parsable2, "
-      "which has '|' between unquoted fields",
+      "which has '|' or its --delimiter between unquoted fields",
       "give the log as it was published or exported");
 }
 
@@ -39,12 +40,18 @@ class TraceReader {
     if (line.find('\r') != std::string_view::npos) {
       return invalid("has a carriage return in it", "save the file with Unix or Windows line ends");
     }
-    if (!format_) format_ = TRY(format_starting_with(line));
+    if (!format_) format_ = TRY(format_starting_with(trim(line)));
     const std::optional<TraceRow> row = TRY(format_->read(line));
     if (!row) return {};
     if (const std::optional<Dropped> rule = rule_against(*row)) {
       ++trace_.dropped[*rule];
       return {};
+    }
+    for (const std::string_view name : {row->id, row->user, row->queue, row->other_queue}) {
+      if (name.size() <= kLongestTraceName) continue;
+      return invalid(compose("has the name {}, which is longer than the limit of {} bytes",
+                             quote(name), kLongestTraceName),
+                     "mend or remove the line");
     }
     if (trace_.jobs.size() == kMostTraceJobs) {
       return invalid(compose("is past the limit of {} jobs", kMostTraceJobs),

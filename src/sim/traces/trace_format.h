@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -11,6 +12,8 @@
 namespace heddle::sim {
 
 constexpr std::int64_t kMostTraceCores = 100'000'000;
+// Of a job, a user or a queue.
+constexpr std::size_t kLongestTraceName = 256;
 // Enough for seconds since 1970, and far from what a Time can hold.
 constexpr double kLongestTraceS = 1e10;
 
@@ -45,6 +48,6 @@ class TraceFormat {
 // The Standard Workload Format of the Parallel Workloads Archive.
 std::unique_ptr<TraceFormat> swf_format();
 // What Slurm's `sacct --parsable2` prints.
-std::unique_ptr<TraceFormat> sacct_format();
+std::unique_ptr<TraceFormat> sacct_format(std::string delimiter);
 
 }  // namespace heddle::sim
