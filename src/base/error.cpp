@@ -3,13 +3,15 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/clip.h"
 #include "base/text.h"
 
 namespace heddle {
 
 std::string describe(const Error& error) {
-  std::string line = error.place.empty() ? error.cause : error.place + ": " + error.cause;
-  if (!error.remedy.empty()) line += "; " + error.remedy;
+  const Error shown = clipped(error);
+  std::string line = shown.place.empty() ? shown.cause : shown.place + ": " + shown.cause;
+  if (!shown.remedy.empty()) line += "; " + shown.remedy;
   return line;
 }
 

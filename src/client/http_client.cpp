@@ -6,7 +6,6 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <cstring>
-#include <limits>
 
 #include "base/text.h"
 #include "base/version.h"
@@ -15,6 +14,8 @@ namespace heddle {
 namespace {
 
 namespace http = boost::beast::http;
+
+constexpr std::uint64_t kLargestAnswer = std::uint64_t{1} << 30U;
 
 tl::unexpected<Error> broken_connection(std::string cause) {
   return fail({.code = ErrorCode::kUnavailable, .cause = std::move(cause)});
@@ -79,7 +80,7 @@ Result<> HttpConnection::send(std::string_view method, std::string_view target,
                               std::string_view body) {
   ensure(is_established(), "a token goes only to a server that has proved itself");
   parser_ = std::make_unique<Parser>();
-  parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
+  parser_->body_limit(kLargestAnswer);
   parser_->eager(true);
   const std::string request = compose(
       "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: heddle/{}\r\n{}Content-Length: {}\r\n\r\n{}",
@@ -100,6 +101,9 @@ Result<std::optional<HttpResponse>> HttpConnection::receive(std::optional<Durati
     if (incoming_.empty()) continue;
     boost::system::error_code problem;
     incoming_.erase(0, parser_->put(boost::asio::buffer(incoming_), problem));
+    if (problem == http::error::body_limit) {
+      return broken_connection("its answer is larger than the limit of 1 GiB");
+    }
     if (problem && problem != http::error::need_more) {
       return broken_connection("its answer is not HTTP");
     }

@@ -30,6 +30,8 @@ Result<Address> parse_manager_address(std::string_view written) {
                  "write HOST:PORT, as in `endpoints.https` of `heddle status --json` there");
 }
 
+constexpr std::size_t kLargestLoginFile = std::size_t{1024} * 1024;
+
 Result<SavedLogin> parse_saved_login(const std::string& written) {
   const Json document = TRY(parse_json(written));
   SavedLogin saved;
@@ -53,7 +55,7 @@ Result<std::optional<SavedLogin>> read_saved_login() {
   if (!path || ::stat(path->c_str(), &facts) != 0 || facts.st_uid != ::geteuid()) {
     return std::optional<SavedLogin>();
   }
-  const std::string written = TRY(read_file(*path));
+  const std::string written = TRY(read_file(*path, kLargestLoginFile));
   const Result<SavedLogin> saved = parse_saved_login(written);
   // The parser's own words might quote the token.
   if (!saved) return fail(blame_login_file(*path, {.cause = "the saved login is damaged"}));

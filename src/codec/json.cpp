@@ -2,15 +2,20 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/clip.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "codec/json_limits.h"
 
 namespace heddle {
 
 NAMES_OF(ErrorCode, "invalid", "too_large", "unauthenticated", "forbidden", "not_found", "conflict",
          "no_space", "unavailable", "system");
 
-Result<Json> parse_json(std::string_view written) try {
+Result<Json> parse_json(std::string_view written) { return parse_json(written, kMostJsonValues); }
+
+Result<Json> parse_json(std::string_view written, std::size_t most_values) try {
+  TRY(check_json_size(written, most_values));
   return Json::parse(written);
 } catch (const Json::exception& problem) {
   return invalid("this is not JSON: " + quote(problem.what()), "send one JSON object");
@@ -31,10 +36,11 @@ std::optional<std::string> bytes_from_json(const Json& value) {
 }
 
 Json error_to_json(const Error& error) {
-  return {{"code", name_of(error.code)},
-          {"place", error.place},
-          {"cause", error.cause},
-          {"remedy", error.remedy}};
+  const Error shown = clipped(error);
+  return {{"code", name_of(shown.code)},
+          {"place", shown.place},
+          {"cause", shown.cause},
+          {"remedy", shown.remedy}};
 }
 
 Error error_from_json(const Json& value) {

@@ -6,10 +6,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "config/toml_limits.h"
 #include "os/files.h"
 
 namespace heddle {
 namespace {
+
+constexpr std::size_t kMostValuesInJobFile = 250'000;
+constexpr std::size_t kMostValuesInConfig = 1'000'000;
 
 Json convert(const toml::node& node, const std::string& key_path, TomlFile& file) {
   file.lines[key_path] = node.source().begin.line;
@@ -68,6 +72,12 @@ Result<TomlFile> parse_toml(std::string_view content, const std::string& path,
     return fail({.place = printable(path),
                  .cause = "the file is not UTF-8 text, as TOML must be",
                  .remedy = "save it with the encoding UTF-8"});
+  }
+  const std::size_t most_values =
+      most_bytes <= kMaxTomlBytes ? kMostValuesInJobFile : kMostValuesInConfig;
+  if (Result<> checked = check_toml_size(content, most_values); !checked) {
+    checked.error().place = compose("{}:{}", printable(path), checked.error().place);
+    return fail(checked.error());
   }
   try {
     TomlFile file{.path = path};

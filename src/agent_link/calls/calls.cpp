@@ -1,6 +1,7 @@
 #include "agent_link/calls/calls.h"
 
 #include "base/version.h"
+#include "codec/json_limits.h"
 #include "codec/model_records.h"
 
 namespace heddle {
@@ -221,6 +222,10 @@ std::string to_wire(const Message& message) {
 
 template <class Message>
 Result<Message> from_wire(std::string_view bytes) try {
+  // An order to start a gang's task names the node of every other.
+  constexpr std::size_t kMostValues = std::is_same_v<Message, ToAgent> ? 2'000'000 : 500'000;
+  // The cursor goes no deeper than the records do, so only the count matters.
+  if (bytes.size() > kMostValues) TRY(check_json_size(bytes, kMostValues));
   JsonCursor whole(bytes);
   Envelope envelope;
   record::decode(whole, envelope);

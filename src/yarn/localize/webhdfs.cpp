@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "codec/json.h"
+#include "codec/json_limits.h"
 #include "os/files.h"
 #include "yarn/node/resource_facts.h"
 
@@ -83,7 +84,8 @@ Result<std::string> WebHdfs::call(const std::string& path, std::string_view oper
 
 Result<std::vector<WebHdfs::Item>> WebHdfs::items(const std::string& path,
                                                   std::string_view operation) try {
-  const Json answer = parse_json(TRY(call(path, operation, {}))).value_or(Json());
+  const Json answer =
+      parse_json(TRY(call(path, operation, {})), kMostJsonValuesInAnswer).value_or(Json());
   const Json listed = operation == "LISTSTATUS" ? answer.at("FileStatuses").at("FileStatus")
                                                 : Json::array({answer.at("FileStatus")});
   std::vector<Item> found;

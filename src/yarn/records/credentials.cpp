@@ -36,6 +36,13 @@ Result<std::size_t> take_count(std::string_view& rest) {
   return count;
 }
 
+Result<std::size_t> take_count_of_entries(std::string_view& rest) {
+  constexpr std::size_t kMostEntries = 10'000;
+  const std::size_t count = TRY(take_count(rest));
+  if (count > kMostEntries) return damaged();
+  return count;
+}
+
 Result<std::string> take_text(std::string_view& rest) {
   return std::string(TRY(take_bytes(rest, TRY(take_count(rest)))));
 }
@@ -59,7 +66,7 @@ void put_texts(std::string& out, std::initializer_list<std::string_view> texts) 
 
 Result<pb::CredentialsProto> parse_version_0(std::string_view rest) {
   pb::CredentialsProto credentials;
-  for (std::size_t left = TRY(take_count(rest)); left > 0; --left) {
+  for (std::size_t left = TRY(take_count_of_entries(rest)); left > 0; --left) {
     pb::CredentialsKVProto& entry = *credentials.add_tokens();
     pb::TokenProto& token = *entry.mutable_token();
     for (std::string* const field :
@@ -68,7 +75,7 @@ Result<pb::CredentialsProto> parse_version_0(std::string_view rest) {
       *field = TRY(take_text(rest));
     }
   }
-  for (std::size_t left = TRY(take_count(rest)); left > 0; --left) {
+  for (std::size_t left = TRY(take_count_of_entries(rest)); left > 0; --left) {
     pb::CredentialsKVProto& entry = *credentials.add_secrets();
     for (std::string* const field : {entry.mutable_alias(), entry.mutable_secret()}) {
       *field = TRY(take_text(rest));

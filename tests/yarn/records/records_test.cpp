@@ -2,6 +2,7 @@
 #include "yarn/records/credentials.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/launch_checks.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::testing {
 
@@ -35,6 +36,19 @@ TEST(YarnRequests, LinksMustStayInsideButMayHaveAnyScheme) {
   }
   EXPECT_EQ(check({"a"}, "s3a"), "accepted");
   EXPECT_THAT(check({"a"}, ""), HasSubstr("has no valid URL"));
+}
+
+TEST(YarnMessages, ThoseOfTooManyPartsAreRefusedUnread) {
+  std::string tokens;
+  for (int token = 0; token < 1'000'000; ++token) tokens += std::string_view("\x0a\x00", 2);
+  EXPECT_THAT(refusal(yarn::parse_message<pb::CredentialsProto>(tokens)),
+              HasSubstr("more than the limit of 250000"));
+  pb::CredentialsProto large;
+  large.add_secrets()->set_secret(std::string(4'000'000, 'r'));
+  EXPECT_EQ(refusal(yarn::parse_message<pb::CredentialsProto>(large.SerializeAsString())),
+            "accepted");
+  for (int token = 0; token <= 10'000; ++token) large.add_tokens();
+  EXPECT_FALSE(yarn::parse_credentials(yarn::write_credentials(large)));
 }
 
 TEST(YarnIds, AreTheirAskersAlone) {

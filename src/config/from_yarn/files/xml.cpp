@@ -3,6 +3,7 @@
 #define XML_DTD  // Declares the limits on entities.
 #include <expat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -16,6 +17,8 @@ namespace {
 
 constexpr std::size_t kDeepestElement = 64;
 constexpr std::size_t kMostElements = 500'000;
+// Expat gathers all of an element's attributes before it says a word, so their signs are counted.
+constexpr std::int64_t kMostEqualsSigns = 500'000;
 // Past the first MiB, entities may at most double a file.
 constexpr float kMostAmplification = 2;
 
@@ -144,6 +147,13 @@ Result<XmlFile> parse_xml(std::string_view content, const std::string& path) {
                  .place = printable(path),
                  .cause = "the file is larger than the limit of " + format_size(kMaxXmlBytes),
                  .remedy = "remove its comments and descriptions"});
+  }
+  if (std::ranges::count(content, '=') > kMostEqualsSigns) {
+    return fail({.code = ErrorCode::kTooLarge,
+                 .place = printable(path),
+                 .cause = compose("the file has more than {} attributes and other equals signs",
+                                  kMostEqualsSigns),
+                 .remedy = "remove what is unused"});
   }
   Element root = TRY(TreeBuilder().parse(content, path));
   return XmlFile{.path = path, .root = std::move(root)};
