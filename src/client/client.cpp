@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "client/dial.h"
 #include "client/folders.h"
+#include "codec/json_limits.h"
 #include "os/console.h"
-#include "os/identity.h"
-#include "os/sockets.h"
+#include "os/event_loop.h"
 
 namespace heddle {
 namespace {
@@ -30,7 +30,7 @@ constexpr unsigned kUnavailableStatus = 503;
 std::string api_target(const std::string& path) { return "/api/v1" + path; }
 
 Result<Json> answer_in(const HttpResponse& response) {
-  Json answer = TRY(parse_json(response.body));
+  Json answer = TRY(parse_json(response.body, kMostJsonValuesInAnswer));
   if (response.status >= 400) return fail(error_from_json(answer.at("error")));
   return answer;
 }
@@ -54,26 +54,6 @@ Result<HttpResponse> round_trip(HttpConnection& connection, std::string_view met
   return *std::move(response);
 }
 
-Result<std::unique_ptr<HttpConnection>> connect_to_folder(const std::string& folder) {
-  Result<Fd> socket = connect_local(folder, kSocketName);
-  if (!socket && socket.error().code == ErrorCode::kForbidden) return fail(socket.error());
-  if (!socket) {
-    return fail(
-        {.code = ErrorCode::kUnavailable,
-         .place = printable(folder),
-         .cause = "no daemon is running on this folder",
-         .remedy = "start one with `heddle up`, or name its folder with --dir or HEDDLE_DIR"});
-  }
-  // A job carries its submitter's environment, which must not go to a stranger.
-  if (const std::uint32_t uid = TRY(uid_of_peer(socket->get())); uid != 0 && uid != ::geteuid()) {
-    return fail({.code = ErrorCode::kForbidden,
-                 .place = printable(folder),
-                 .cause = compose("this daemon runs without root, so it serves uid {} alone", uid),
-                 .remedy = "run the command as that user, or start your own with `heddle up`"});
-  }
-  return std::make_unique<HttpConnection>(*std::move(socket));
-}
-
 }  // namespace
 
 Result<Client> Client::connect(const std::optional<std::string>& dir) {
@@ -83,7 +63,7 @@ Result<Client> Client::connect(const std::optional<std::string>& dir) {
 
 Result<Client> Client::connect_here(const std::optional<std::string>& dir) {
   Client client;
-  client.folder_ = TRY(client_folder(dir));
+  client.local_ = LocalDaemon(TRY(client_folder(dir)));
   TRY(client.ensure_connected());
   return client;
 }
@@ -101,7 +81,7 @@ Result<> Client::ensure_connected() {
   connection_.reset();
   probe_.reset();
   if (!login_) {
-    connection_ = TRY(connect_to_folder(folder_));
+    connection_ = TRY(local_.connect());
     return {};
   }
   auto& managers = login_->managers;
@@ -116,7 +96,9 @@ void Client::hang_up() {
   if (login_) std::ranges::rotate(login_->managers, login_->managers.begin() + 1);
 }
 
-std::string Client::place() const { return login_ ? login_->addresses() : printable(folder_); }
+std::string Client::place() const {
+  return login_ ? login_->addresses() : printable(local_.folder());
+}
 
 bool Client::is_led() {
   if (!probe_) {
@@ -131,7 +113,7 @@ bool Client::is_led() {
 Result<HttpResponse> Client::receive_while_led() {
   // Even then it asks again in the end: the question may have gone to an earlier leader.
   for (int probes = 0; probes < kProbesBeforeAskingAgain; ++probes) {
-    auto response = TRY(connection_->receive(login_ ? std::optional(kProbeAfter) : std::nullopt));
+    auto response = TRY(connection_->receive(kProbeAfter));
     if (response) return *std::move(response);
     if (!is_led()) break;
     was_served_ = true;
@@ -139,18 +121,21 @@ Result<HttpResponse> Client::receive_while_led() {
   return silent_manager();
 }
 
-Result<HttpResponse> Client::try_get(const std::string& path) {
+Result<HttpResponse> Client::try_get(const std::string& path, Patience patience) {
   was_served_ = false;
   TRY(ensure_connected());
   if (probe_ && probe_->is_closed()) probe_.reset();
   const std::string asked = login_ ? connection_->host() : place();
   Result<HttpResponse> response = [&]() -> Result<HttpResponse> {
     TRY(connection_->send("GET", api_target(path), ""));
-    return receive_while_led();
+    if (login_) return receive_while_led();
+    return local_.receive(*connection_, patience == Patience::kRestart
+                                            ? std::nullopt
+                                            : std::optional(kElectionPatience));
   }();
   if (response && !says_to_try_later(*response)) return response;
   hang_up();
-  if (response) return response;
+  if (response || local_.is_frozen()) return response;
   was_served_ = was_served_ || !login_;
   return fail({.code = ErrorCode::kUnavailable,
                .place = asked,
@@ -165,8 +150,9 @@ Result<HttpResponse> Client::get_patiently(const std::string& path, Patience pat
   const Duration limit = outlasts_restart ? kRestartPatience : kElectionPatience;
   std::optional<Duration> deadline;
   for (bool told = false;; std::this_thread::sleep_for(kReconnectEvery)) {
-    Result<HttpResponse> response = try_get(path);
+    Result<HttpResponse> response = try_get(path, patience);
     if (response && !says_to_try_later(*response)) return response;
+    if (local_.is_frozen() && !outlasts_restart) return response;
     // A manager hangs up when it starts or stops leading, but its socket stays.
     if (!response && !login_ && !outlasts_restart && !ensure_connected()) return response;
     if (!deadline || (was_served_ && outlasts_restart)) {
@@ -195,11 +181,17 @@ Result<Json> Client::send(std::string_view method, const std::string& path, cons
     if (says_to_try_later(health)) return answer_in(health);
   }
   if (!connection_) TRY(ensure_connected());
-  const Result<HttpResponse> response =
-      round_trip(*connection_, method, path, write_json(body),
-                 login_ ? std::optional(kChangeLimit) : std::nullopt);
+  Result<HttpResponse> response = [&]() -> Result<HttpResponse> {
+    if (login_) return round_trip(*connection_, method, path, write_json(body), kChangeLimit);
+    TRY(connection_->send(method, api_target(path), write_json(body)));
+    return local_.receive(*connection_, kChangeLimit);
+  }();
   if (response) return answer_in(*response);
   hang_up();
+  if (local_.is_frozen()) {
+    response.error().remedy += "; it may then still make this change";
+    return fail(response.error());
+  }
   return fail({.code = ErrorCode::kUnavailable,
                .place = place(),
                .cause = "the daemon went away before it answered",

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "client/http_client.h"
+#include "client/local_daemon.h"
 #include "client/login.h"
 #include "codec/json.h"
 #include "codec/json_cursor.h"
@@ -43,11 +44,11 @@ class Client {
   [[nodiscard]] std::string place() const;
 
   Result<HttpResponse> get_patiently(const std::string& path, Patience patience);
-  Result<HttpResponse> try_get(const std::string& path);
+  Result<HttpResponse> try_get(const std::string& path, Patience patience);
   Result<HttpResponse> receive_while_led();
   bool is_led();
 
-  std::string folder_;
+  LocalDaemon local_;           // Unless there is a login.
   std::optional<Login> login_;  // The manager in use, or next to try, comes first.
   tls::Context trust_;
   std::unique_ptr<HttpConnection> connection_;

@@ -75,6 +75,9 @@ Result<Fd> connect_local(const std::string& folder, std::string_view name) {
   const Fd place = TRY(open_file(folder, O_PATH | O_DIRECTORY));
   sockaddr_un address = local_address(place, name);
   Fd socket = TRY(make_socket(AF_UNIX));
+  // Where the listener's queue is full and stays so, this ends the wait with EAGAIN.
+  const timeval patience{.tv_sec = 10};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   if (::connect(socket.get(), generic(address), sizeof address) != 0) {
     return fail(system_error(compose("{}/{}", folder, name), "connect"));
   }
