@@ -55,12 +55,15 @@ void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
   visit("grace_ms", spec.grace);
   VISIT_MEMBERS(spec, notice_signal, io_read_bytes_per_s, io_write_bytes_per_s, max_processes,
                 workdir, umask, groups, master);
+  visit("attached", spec.attached, false);
+  visit("takes_input", spec.takes_input, false);
 }
 
 void describe_record(auto visit, record::Of<Job> auto& job) {
   VISIT_MEMBERS(job, id, owner);
   visit("submitted_ms", job.submitted);
   VISIT_MEMBERS(job, cpu, spec);
+  visit("clock_steps_ms", job.clock_steps, Duration::zero());
 }
 
 void describe_record(auto visit, record::Of<GroupStatus> auto& group) {
@@ -100,6 +103,12 @@ void describe_record(auto visit, record::Of<JobStatus> auto& status) {
   visit("failed_nodes", status.failed_nodes, std::vector<std::string>());
 }
 
+void describe_record(auto visit, record::Of<StreamCounts> auto& counts) {
+  visit("stdout", counts.stdout_bytes, 0);
+  visit("stderr", counts.stderr_bytes, 0);
+  visit("input", counts.input_bytes, 0);
+}
+
 void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
   static const Outcome kUsual;
   VISIT_MEMBERS(outcome, exit_code, signal);
@@ -109,6 +118,8 @@ void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
   visit("peak_memory_bytes", outcome.peak_memory_bytes, kUsual.peak_memory_bytes);
   visit("ended_ms", outcome.ended);
   visit("warned", outcome.warned);
+  visit("streams", outcome.streams);
+  visit("input_cut_off", outcome.is_input_cut_off, kUsual.is_input_cut_off);
   visit("note", outcome.note, kUsual.note);
   visit("stderr_tail", outcome.stderr_tail, kUsual.stderr_tail);
 }

@@ -63,7 +63,7 @@ AuditedChange submission(const ClusterView& view, JobId id) {
 }
 
 AuditedChange cancellation(const JobRecord& before, Urgency urgency) {
-  AuditedChange change{.action = "job.cancel",
+  AuditedChange change{.action = std::string(kCancel),
                        .target = to_string(before.job->id),
                        .after = {{"cancelling", std::string(name_of(urgency))}}};
   if (before.status.cancelling) change.before["cancelling"] = name_of(*before.status.cancelling);
@@ -86,5 +86,7 @@ AuditedChange credit(const Market& market, AccountId id, Money amount) {
 }
 
 bool outlasts_failed_commit(const AuditEntry& entry) { return entry.change.action == kReload; }
+
+bool is_cancellation(const AuditEntry& entry) { return entry.change.action == kCancel; }
 
 }  // namespace heddle::audited

@@ -12,6 +12,7 @@
 namespace heddle::audited {
 
 constexpr const char* kReload = "config.reload";
+constexpr std::string_view kCancel = "job.cancel";
 
 // These two are empty if there is no such node, or unfinished job.
 AuditValues settings_of_job(const ClusterView& view, JobId id);
@@ -28,5 +29,6 @@ AuditedChange credit(const Market& market, AccountId id, Money amount);
 
 // A failed commit undoes every change but a reload, since the config is not in the store.
 bool outlasts_failed_commit(const AuditEntry& entry);
+bool is_cancellation(const AuditEntry& entry);
 
 }  // namespace heddle::audited

@@ -83,6 +83,7 @@ Result<> Manager::restore(Duration step) {
       control_->recall(finished);
     }
   }
+  unstored_stops_.repeat(control_->tasks());
   for (const auto& [name, link] : links_.all()) {
     control_->reconciler().observe_node(now(), link->report());
   }
@@ -91,6 +92,10 @@ Result<> Manager::restore(Duration step) {
 }
 
 void Manager::submit(const User& caller, JobSpec spec, const Reply<Admitted>& reply) {
+  if (const Result<> room = store_.check_room(); !room) {
+    reply(fail(room.error()));
+    return;
+  }
   Result<Admitted> admitted = control_->admission().submit(now(), caller, std::move(spec));
   if (admitted) audit(caller, audited::submission(view(), admitted->id));
   reply_when_durable(std::move(admitted), reply);
@@ -102,7 +107,14 @@ void Manager::cancel(const User& caller, JobId id, Urgency urgency, const Reply<
     cancel_audited(caller, id, urgency);
     return {};
   };
-  reply_when_durable(make(), reply);
+  reply_when_durable<void>(make(), [this, reply](Result<> stored) {
+    if (!stored && stops_tasks_despite(stored.error())) {
+      stored.error().cause =
+          "the disk is full, so the job's tasks are stopped, but that cannot be stored yet";
+      stored.error().remedy = "free some space on it, before the daemon is next restarted";
+    }
+    reply(stored);
+  });
 }
 
 void Manager::change_job(const User& caller, JobId id, const JobChange& wanted,
@@ -294,15 +306,14 @@ void Manager::run_round() {
       log_info("the store takes changes again");
       store_failure_.reset();
     }
+    unstored_stops_ = {};
     stored_timeout_ = cluster_.node_timeout;
     next_round_.note_size(round.writes);
     usage_saver_.note_round();
     links_.carry_out(round);
     if (round.wake_at) next_round_.wake_after(now, *round.wake_at - now);
   } else {
-    std::ranges::copy_if(round.writes.audit, std::back_inserter(unstored_audit_),
-                         audited::outlasts_failed_commit);
-    recover_from(stored.error());
+    give_up_round(round, stored.error());
   }
   if (observer_ != nullptr) {
     observer_->on_round(*this, {.round = round,
@@ -346,7 +357,24 @@ void Manager::follow_wall_clock() {
   next_round_.request();
 }
 
-// Nothing of the round reached a node, so going back to the store undoes all of it, just as a
+// After any other failure, another manager may be the one to give orders.
+bool Manager::stops_tasks_despite(const Error& error) const {
+  return error.code == ErrorCode::kNoSpace && store_.is_held();
+}
+
+void Manager::give_up_round(const Round& round, const Error& error) {
+  const bool stops_tasks = stops_tasks_despite(error);
+  if (stops_tasks) links_.carry_out(unstored_stops_.take_from(round));
+  for (const AuditEntry& entry : round.writes.audit) {
+    if (audited::outlasts_failed_commit(entry) ||
+        (stops_tasks && audited::is_cancellation(entry))) {
+      unstored_audit_.push_back(entry);
+    }
+  }
+  recover_from(error);
+}
+
+// Nothing else of the round reached a node, so going back to the store undoes it, just as a
 // restart would. A node keeps each outcome until it is stored, and reports it again.
 void Manager::recover_from(const Error& error) {
   if (!store_failure_) log_warning(describe(error) + "; running tasks go on meanwhile");

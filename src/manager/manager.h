@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/user.h"
 #include "core/lifecycle/control.h"
+#include "core/lifecycle/unstored_stops.h"
 #include "core/model/node_link.h"
 #include "manager/node_links.h"
 #include "manager/round_timer.h"
@@ -134,6 +135,8 @@ class Manager {
   }
   void run_round();
   void follow_wall_clock();
+  [[nodiscard]] bool stops_tasks_despite(const Error& error) const;
+  void give_up_round(const Round& round, const Error& error);
   void recover_from(const Error& error);
   void lose_node(const std::string& name);
 
@@ -149,6 +152,7 @@ class Manager {
   UsageSaver usage_saver_;
   std::vector<Reply<>> unanswered_;
   std::vector<AuditEntry> unstored_audit_;
+  UnstoredStops unstored_stops_;
   Listeners<JobId> watchers_;
   std::optional<Error> store_failure_;
   Duration stored_timeout_;  // The record of each node that is connected has at least this.

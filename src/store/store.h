@@ -42,6 +42,10 @@ class Store {
   // though if the store is then no longer held, its next holder may find all of it.
   virtual Result<> commit(const Batch& batch) = 0;
 
+  // Fails while the disk is full. Commits then go on in room that was kept for them, which is
+  // meant for the jobs that there are, so ask this before taking another.
+  virtual Result<> check_room() { return {}; }
+
   // False once another manager may have taken the store over.
   [[nodiscard]] virtual bool is_held() const { return true; }
 

@@ -1,8 +1,8 @@
 // Mistakes get the place, the cause and the remedy, and change nothing.
 
 #include <sched.h>
-#include <sys/mount.h>
 
+#include "system/small_disk.h"
 #include "system/system_test.h"
 
 namespace heddle::testing {
@@ -113,38 +113,31 @@ TEST(BadInput, StateFolderMayBeDeeperThanASocketAddress) {
 }
 
 TEST(BadInput, FullDiskRefusesChangesAndLosesNothing) {
-  const Scratch disk;
-  if (::unshare(CLONE_NEWNS) != 0 ||
-      ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      ::mount("small", disk.path().c_str(), "tmpfs", 0, "size=2m,mode=755") != 0) {
-    GTEST_SKIP() << "this test needs to mount a small file system";
-  }
-  {
-    Daemon daemon({.dir = disk / "state"});
-    const std::string id =
-        daemon.submit(shell("echo $PPID; " + until("go") + "; echo lost >&2; exit 4"));
-    const pid_t supervisor = to_pid(daemon.await_lines(id, 1)[0]);
-    run({"dd", "if=/dev/zero", "of=" + disk / "filler"});
+  const SmallDisk disk("2m");
+  REQUIRE_MOUNTED(disk);
+  Daemon daemon({.dir = disk / "state"});
+  const std::string id =
+      daemon.submit(shell("echo $PPID; " + until("go") + "; echo lost >&2; exit 4"));
+  const pid_t supervisor = to_pid(daemon.await_lines(id, 1)[0]);
+  disk.fill();
 
-    const Finished refused = daemon.cli({"submit", "--", "touch", "ran"});
-    EXPECT_EQ(refused.status, 2);
-    EXPECT_THAT(refused.err,
-                HasSubstr("state.db: the disk is full, so nothing was changed; free some space"));
-    daemon.files.write("go", "");
-    ASSERT_TRUE(eventually([&] { return !is_alive(supervisor); }));
-    daemon.stop(SIGKILL);
-    daemon.start();
-    EXPECT_THAT(daemon.ok({"status"}), HasSubstr("the disk is full"));
+  const Finished refused = daemon.cli({"submit", "--", "touch", "ran"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err,
+              HasSubstr("state.db: the disk is full, so nothing was changed; free some space"));
+  daemon.files.write("go", "");
+  ASSERT_TRUE(eventually([&] { return !is_alive(supervisor); }));
+  daemon.stop(SIGKILL);
+  daemon.start();
+  EXPECT_THAT(daemon.ok({"status"}), HasSubstr("the disk is full"));
 
-    ::unlink((disk / "filler").c_str());
-    const Json task = daemon.finish(id)["tasks"][0];
-    EXPECT_EQ(task["exit_code"], 4);
-    EXPECT_THAT(task["message"], HasSubstr("5 B of its output was lost"));
-    EXPECT_EQ(daemon.json({"jobs", "--all"}).size(), 1);
-    EXPECT_FALSE(exists(daemon.files / "ran"));
-    EXPECT_EQ(daemon.ok({"run", "--", "echo", "well"}), "well\n");
-  }
-  ::umount2(disk.path().c_str(), MNT_DETACH);
+  disk.free();
+  const Json task = daemon.finish(id)["tasks"][0];
+  EXPECT_EQ(task["exit_code"], 4);
+  EXPECT_THAT(task["message"], HasSubstr("5 B of its output was lost"));
+  EXPECT_EQ(daemon.json({"jobs", "--all"}).size(), 1);
+  EXPECT_FALSE(exists(daemon.files / "ran"));
+  EXPECT_EQ(daemon.ok({"run", "--", "echo", "well"}), "well\n");
 }
 
 }  // namespace heddle::testing

@@ -11,7 +11,8 @@ Handled get_status(Call& call) {
   const Api& api = call.api;
   const Headcount count = api.manager.view().headcount();
   Json jobs{{"pending", count.pending_jobs}, {"running", count.running_jobs}};
-  const std::optional<Error>& failure = api.manager.store_failure();
+  std::optional<Error> failure = api.manager.store_failure();
+  if (const Result<> room = api.manager.store().check_room(); !room) failure = room.error();
   Json status = daemon_view(api.folder, api.started);
   status.update({
       {"role", api.agents_address.empty() ? "up" : "leader"},

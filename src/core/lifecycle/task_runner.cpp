@@ -262,6 +262,10 @@ void TaskRunner::stop(RunningAttempt& running, EndReason reason) {
                           : live.status.cancelling.value_or(Urgency::kWithGrace)});
 }
 
+void TaskRunner::stop_if_running(AttemptId id, EndReason reason) {
+  if (RunningAttempt* const running = jobs_.find_running(id)) stop(*running, reason);
+}
+
 void TaskRunner::stop_all(LiveJob& live, EndReason reason) {
   for (RunningAttempt& running : live.running_in_order()) stop(running, reason);
 }

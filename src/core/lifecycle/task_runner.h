@@ -46,6 +46,7 @@ class TaskRunner {
   void send_start(LiveJob& live, const RunningAttempt& running, std::string request);
   void note_launch(RunningAttempt& running);
   void stop(RunningAttempt& running, EndReason reason);
+  void stop_if_running(AttemptId id, EndReason reason);
   // Withdraws every ask of the job's master, and stops the workers that were never launched.
   void take_back_grants(LiveJob& live);
 

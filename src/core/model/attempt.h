@@ -43,18 +43,27 @@ struct Notice {
 enum class Warned : std::uint8_t { kNever, kWithinGrace, kLongBefore };
 NAMES_OF(Warned, "never", "within_grace", "long_before");
 
+// How much an attempt wrote, whether or not its logs have it, and how much it read.
+struct StreamCounts {
+  std::int64_t stdout_bytes = 0;
+  std::int64_t stderr_bytes = 0;
+  std::int64_t input_bytes = 0;
+};
+
 // What a node saw when an attempt ended: facts, which `control` then judges.
 struct Outcome {
   std::optional<int> exit_code;
   std::optional<int> signal;
   bool interrupted = false;  // It was told to stop, or went unwatched, before it ended by itself.
   bool out_of_memory = false;
+  bool is_input_cut_off = false;  // It was killed, since the rest of its input will never come.
   CpuTime cpu_time{};
   std::int64_t peak_memory_bytes = 0;
-  std::optional<Time> ended;     // By the node's clock.
-  std::optional<Warned> warned;  // None if no supervisor has said.
-  std::string note;              // Why it could not start, or what else its owner should know.
-  std::string stderr_tail;       // Of a container that failed, for its master's diagnostics.
+  std::optional<Time> ended;            // By the node's clock.
+  std::optional<Warned> warned;         // None if no supervisor has said.
+  std::optional<StreamCounts> streams;  // Nor this.
+  std::string note;         // Why it could not start, or what else its owner should know.
+  std::string stderr_tail;  // Of a container that failed, for its master's diagnostics.
 
   [[nodiscard]] int shell_status() const {
     return exit_code.value_or(kSignalStatusBase + signal.value_or(0));

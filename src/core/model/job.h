@@ -95,6 +95,8 @@ struct JobSpec {
   Environment env;
   std::vector<GroupSpec> groups;
   std::optional<MasterSpec> master;
+  bool attached = false;     // A client reads its output as it comes, and its tasks wait for that.
+  bool takes_input = false;  // That client sends the standard input of its one task.
 
   [[nodiscard]] AtLeaseEnd at_lease_end() const {
     if (fence) return AtLeaseEnd::kKill;
@@ -109,6 +111,10 @@ struct Job {
   Time submitted;
   CpuClass cpu = CpuClass::kShared;
   JobSpec spec;
+  Duration clock_steps{};  // How far `submitted` has been moved since, to follow the wall clock.
+
+  // What `submitted` was at first. With the owner, it tells this job from others of its id.
+  [[nodiscard]] Time first_submitted() const { return submitted - clock_steps; }
 
   [[nodiscard]] bool is_worker(std::uint32_t group) const { return spec.master && group > 0; }
 

@@ -8,6 +8,13 @@
 
 namespace heddle {
 
+Error full_disk_error(std::string_view path) {
+  return {.code = ErrorCode::kNoSpace,
+          .place = printable(path),
+          .cause = "the disk is full, so nothing was changed",
+          .remedy = "free some space on it and try again"};
+}
+
 std::int64_t Sqlite::Row::integer(int column) const {
   return sqlite3_column_int64(statement_, column);
 }
@@ -111,10 +118,7 @@ Error Sqlite::error_of(int status, const std::string& message) const {
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) return damaged(message);
   const bool by_system = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
   if (status == SQLITE_FULL || (by_system && (reason == ENOSPC || reason == EDQUOT))) {
-    return {.code = ErrorCode::kNoSpace,
-            .place = printable(path_),
-            .cause = "the disk is full, so nothing was changed",
-            .remedy = "free some space on it and try again"};
+    return full_disk_error(path_);
   }
   return {
       .code = ErrorCode::kSystem,

@@ -71,4 +71,6 @@ class Sqlite {
   std::map<const char*, Statement> statements_;
 };
 
+Error full_disk_error(std::string_view path);
+
 }  // namespace heddle

@@ -6,6 +6,7 @@
 #include "codec/model_records.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/sqlite.h"
+#include "store/sqlite/store_room.h"
 #include "store/sqlite/tables.h"
 
 namespace heddle {
@@ -54,7 +55,10 @@ std::vector<std::pair<AttemptId, std::size_t>> latest_by_id(const std::vector<At
 class SqliteStore final : public Store {
  public:
   SqliteStore(std::shared_ptr<Sqlite> database, std::unique_ptr<Replica> replica)
-      : owner_(std::move(database)), database_(*owner_), replica_(std::move(replica)) {}
+      : owner_(std::move(database)),
+        database_(*owner_),
+        replica_(std::move(replica)),
+        room_(database_.path()) {}
 
   Result<Snapshot> load() override {
     Snapshot snapshot;
@@ -95,6 +99,8 @@ class SqliteStore final : public Store {
     tell_watchers(batch);
     return {};
   }
+
+  Result<> check_room() override { return room_.check(); }
 
   [[nodiscard]] bool is_held() const override { return !replica_ || replica_->is_held(); }
 
@@ -265,6 +271,7 @@ class SqliteStore final : public Store {
   std::shared_ptr<Sqlite> owner_;
   Sqlite& database_;
   std::unique_ptr<Replica> replica_;
+  StoreRoom room_;
   std::optional<Retention> retention_;
 };
 

@@ -31,6 +31,7 @@ Batch shift_times(Snapshot snapshot, Duration step) {
   for (JobRecord& record : snapshot.jobs) {
     const auto job = std::make_shared<Job>(*record.job);
     job->submitted += step;
+    job->clock_steps += step;
     writes.changed_jobs[job->id] = job;
     shift(record.status, step);
     writes.statuses.emplace_back(job->id, std::move(record.status));

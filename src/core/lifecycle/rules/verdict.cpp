@@ -120,7 +120,8 @@ void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
   } else if (own_fault) {
     if (exited_well) add_to_message(attempt, " before it had reported a result");
     ++attempt.failures;
-    const bool again = !job_cancelled && attempt.failures <= job.spec.retries;
+    const bool again =
+        !job_cancelled && !outcome.is_input_cut_off && attempt.failures <= job.spec.retries;
     attempt.state = again ? State::kPending : State::kFailed;
   } else if (attempt.false_starts == kMostFalseStarts) {
     attempt.state = State::kFailed;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace heddle {
+
+struct DiskSpace {
+  std::int64_t size_bytes = 0;
+  std::int64_t free_bytes = 0;  // For this process: root may use more than others.
+};
+
+// Of the file system that holds `path`. Nothing if that states no size, or cannot be examined.
+std::optional<DiskSpace> disk_space(const std::string& path);
+
+}  // namespace heddle
