@@ -6,9 +6,11 @@
 #include "agent/gang_variables.h"
 #include "agent/gpus.h"
 #include "agent/supervisor/agent_files.h"
+#include "agent/supervisor/shared_memory.h"
 #include "agent/supervisor/supervisor.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "os/folder_tree.h"
 #include "os/log.h"
 #include "os/sockets.h"
 
@@ -21,6 +23,7 @@ constexpr std::size_t kMostFreeSupervisors = 64;
 constexpr Duration kKeepFreeFor{500};
 constexpr Duration kLookAgainAfter{10};
 constexpr Duration kFaultPause{1000};
+constexpr Duration kLongestWaitForSweeps{10'000};
 constexpr std::int64_t kStderrTailBytes = 2048;
 
 std::optional<AttemptId> parse_attempt_id(std::string_view name) {
@@ -38,10 +41,20 @@ Agent::Agent(EventLoop& loop, AgentSettings settings, ContainerRuntime& containe
     : loop_(loop),
       settings_(std::move(settings)),
       containers_(containers),
-      logs_(loop, settings_.log_folder, [this](JobId job) {
-        const auto first = tasks_.lower_bound({.job = job});
-        return first != tasks_.end() && first->first.job == job;
-      }) {}
+      logs_(loop, settings_.log_folder,
+            [this](JobId job) {
+              const auto first = tasks_.lower_bound({.job = job});
+              return first != tasks_.end() && first->first.job == job;
+            }),
+      sweeper_(loop) {}
+
+void Agent::Task::remember(const TaskOrder& order) {
+  cgroup = TaskCgroup(order.cgroup);
+  limits = order.limits;
+  gpus = order.gpus;
+  temp_folder = order.temp_folder;
+  owner = order.user.uid;
+}
 
 Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settings,
                                            ContainerRuntime& containers) {
@@ -54,8 +67,18 @@ Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settin
   agent->last_logged_job_ = agent->logs_.find_last_job();
   agent->cgroups_ = TRY(open_cgroup_home(folder, previous, agent->settings_.cgroups,
                                          /*tasks_survive=*/agent->count_running() > 0));
+  agent->prepare_surroundings();
   TRY(agent->start_launcher());  // After the cgroups, since on v2 it must follow us into our leaf.
   return agent;
+}
+
+// A supervisor is inside its job's shared memory, and must still reach the state folder there.
+void Agent::prepare_surroundings() {
+  TaskDefaults& defaults = settings_.defaults;
+  defaults.node_name = settings_.node.name;
+  defaults.host_name = inspect_machine().name;
+  if (is_in_shared_memory(settings_.folder)) settings_.private_shm = false;
+  if (settings_.private_shm && can_make_shared_memory()) defaults.meeting_folder = settings_.folder;
 }
 
 std::string Agent::path_of(AttemptId id) const { return settings_.folder + "/" + to_string(id); }
@@ -65,8 +88,7 @@ void Agent::adopt(AttemptId id, bool with_cgroup) {
   if (const Result<AttemptFile> file = AttemptFile::open(path_of(id)); file && with_cgroup) {
     // An order that is cut short was never handed over.
     const TaskOrder order = file->read_order().value_or(TaskOrder{});
-    task.cgroup = TaskCgroup(order.cgroup);
-    task.limits = order.limits;
+    task.remember(order);
     task.is_container = !order.input.empty();
     if (const auto port = order.env.find(kPortVariable); port != order.env.end()) {
       task.gang_port = parse_number<std::uint16_t>(port->second).value_or(0);
@@ -90,7 +112,7 @@ void Agent::weigh(const CpuPlan& plan) {
 }
 
 void Agent::start(const Launch& launch) {
-  Task task{.launch = launch};
+  Task task{.launch = launch, .started = wall_time()};
   last_logged_job_ = std::max(last_logged_job_, launch.attempt.job);
   task.is_container = launch.job->spec.master.has_value();
   if (task.is_container) task.launch.program = containers_.translate(launch);
@@ -194,11 +216,29 @@ void Agent::dismantle() {
   for (SupervisorLine& supervisor : std::exchange(free_supervisors_, {})) supervisor.dismiss();
   launcher_answers_.reset();
   launcher_.reset();
+  sweeper_.wait(kLongestWaitForSweeps);
   cgroups_.dismantle();
 }
 
 Enforcement Agent::enforcement() const {
-  return inspect_enforcement(cgroups_.top(), settings_.cgroups.wanted);
+  Enforcement found = inspect_enforcement(cgroups_.top(), settings_.cgroups.wanted);
+  if (manages_gpus(settings_.node, settings_.gpus)) {
+    report_gpu_fences(settings_.gpus, !cgroups_.top().devices.empty(), found);
+  }
+  if (settings_.private_shm && ::geteuid() == 0) {
+    report_shared_memory(!settings_.defaults.meeting_folder.empty(), found);
+  }
+  return found;
+}
+
+std::optional<GpuGrant> Agent::gpus_for(const Launch& launch) const {
+  if (launch.gpus.empty() && !manages_gpus(settings_.node, settings_.gpus)) return std::nullopt;
+  GpuRequest request{.places = launch.gpus, .can_fence = !cgroups_.top().devices.empty()};
+  if (launch.gpus.empty()) return grant_gpus(settings_.gpus, request);
+  for (const auto& [id, task] : tasks_) {
+    if (!task.outcome) request.busy.insert(task.gpus.begin(), task.gpus.end());
+  }
+  return grant_gpus(settings_.gpus, request);
 }
 
 // A gang's members are started in one go, and only once those of its last start have all ended.
@@ -241,10 +281,14 @@ void Agent::launch_queued() {
 }
 
 Result<> Agent::launch(AttemptId id, Task& task) {
-  TaskOrder order = make_order(task.launch, settings_.defaults, cgroups_.task_cgroup(task.launch),
-                               logs_.stem(id));
-  if (auto devices = visible_gpus(settings_.node, task.launch.gpus)) {
-    order.env[kGpuVariable] = *std::move(devices);
+  const std::optional<GpuGrant> gpus = gpus_for(task.launch);
+  TaskOrder order =
+      make_order(task.launch, settings_.defaults, task.started,
+                 cgroups_.task_cgroup(task.launch, gpus && !gpus->denied.empty()), logs_.stem(id));
+  if (gpus) {
+    order.env[kGpuVariable] = gpus->variable;
+    order.gpus = gpus->names;
+    order.limits.denied_devices = gpus->denied;
   }
   if (task.launch.gang) add_gang_variables(task.launch, task.gang_port, order.env);
   if (Result<> sent = hand_to_supervisor(task, TRY(AttemptFile::create(path_of(id), order)));
@@ -254,8 +298,7 @@ Result<> Agent::launch(AttemptId id, Task& task) {
   }
   task.phase = Phase::kLaunching;
   task.launch = {};
-  task.cgroup = TaskCgroup(order.cgroup);
-  task.limits = order.limits;
+  task.remember(order);
   return {};
 }
 
@@ -348,9 +391,21 @@ void Agent::examine(AttemptId id) {
     outcome.stderr_tail =
         read_log_tail(log_path(logs_.stem(id), Stream::kStderr), kStderrTailBytes);
   }
+  sweep_temp_folder(task);
   task.phase = Phase::kEnded;
   task.outcome = outcome;
   if (listener_) listener_(id, outcome);
+}
+
+// The supervisor removes it, unless it was killed or the machine restarted.
+void Agent::sweep_temp_folder(const Task& task) {
+  if (task.temp_folder.empty() || !exists(task.temp_folder)) return;
+  sweeper_.start(task.temp_folder, [path = task.temp_folder, owner = task.owner] {
+    const bool is_gone = remove_owned_tree(path, owner);
+    return [path, is_gone] {
+      if (!is_gone) log_warning("cannot remove all of a task's TMPDIR, " + printable(path));
+    };
+  });
 }
 
 void Agent::watch(AttemptId id) {

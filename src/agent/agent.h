@@ -10,11 +10,13 @@
 
 #include "agent/cgroup_home.h"
 #include "agent/cgroups/machine.h"
+#include "agent/gpus.h"
 #include "agent/logs/log_folder.h"
 #include "agent/supervisor/launcher.h"
 #include "agent/supervisor/supervisor_line.h"
 #include "agent_link/local_node.h"
 #include "core/model/node_link.h"
+#include "os/blocking_pool.h"
 #include "os/event_loop.h"
 #include "os/process_table.h"
 
@@ -36,8 +38,10 @@ struct AgentSettings {
   std::string folder;      // For the agent's own files. The caller keeps other agents out of it.
   std::string log_folder;  // Both exist, and are absolute.
   NodeSpec node;
+  GpuInventory gpus;
   TaskDefaults defaults;
   CgroupChoice cgroups;
+  bool private_shm = true;
 };
 
 // Runs tasks on this machine. Each attempt has a supervisor process that outlives the agent, so
@@ -68,7 +72,10 @@ class Agent final : public LocalNode {
   }
 
   // For the tasks that start from now on. The name must stay.
-  void set_node(NodeSpec node) { settings_.node = std::move(node); }
+  void set_node(NodeSpec node, GpuInventory gpus) {
+    settings_.node = std::move(node);
+    settings_.gpus = std::move(gpus);
+  }
 
   [[nodiscard]] const NodeSpec& node() const { return settings_.node; }
   void set_trouble(std::string trouble) { trouble_ = std::move(trouble); }
@@ -94,8 +101,12 @@ class Agent final : public LocalNode {
   struct Task {
     Phase phase = Phase::kQueued;
     Launch launch;  // Only while queued.
+    Time started;   // Likewise.
     TaskCgroup cgroup;
     TaskLimits limits;
+    std::vector<std::string> gpus;
+    std::string temp_folder;
+    uid_t owner = 0;
     std::optional<Urgency> stop;
     bool owes_warning = false;
     bool is_container = false;
@@ -103,6 +114,9 @@ class Agent final : public LocalNode {
     SupervisorLine supervisor;
     Subscription next_event;
     std::optional<Outcome> outcome;
+
+    // Keeps what is needed to end the task, and to clear up after it.
+    void remember(const TaskOrder& order);
   };
 
   Agent(EventLoop& loop, AgentSettings settings, ContainerRuntime& containers);
@@ -110,6 +124,8 @@ class Agent final : public LocalNode {
   [[nodiscard]] std::string path_of(AttemptId id) const;
   void adopt(AttemptId id, bool with_cgroup);
   [[nodiscard]] std::uint16_t gang_port_for(const Launch& launch) const;
+  [[nodiscard]] std::optional<GpuGrant> gpus_for(const Launch& launch) const;
+  void prepare_surroundings();
   Result<> start_launcher();
   void launch_queued();
   Result<> launch(AttemptId id, Task& task);
@@ -117,6 +133,7 @@ class Agent final : public LocalNode {
   Result<> hand_to_supervisor(Task& task, const AttemptFile& file);
   void keep_free(SupervisorLine supervisor);
   void examine(AttemptId id);
+  void sweep_temp_folder(const Task& task);
   void watch(AttemptId id);
   void await_news(AttemptId id);
   void examine_after(Duration delay, AttemptId id);
@@ -128,6 +145,7 @@ class Agent final : public LocalNode {
   CgroupTree cgroups_;
   std::map<AttemptId, Task> tasks_;
   LogFolder logs_;
+  BlockingPool sweeper_;
   std::deque<AttemptId> queued_;
   std::deque<AttemptId> launching_;
   std::unique_ptr<Launcher> launcher_;

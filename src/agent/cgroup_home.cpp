@@ -52,6 +52,12 @@ Result<CgroupTree> open_cgroup_home(const std::string& folder,
   const bool must_stay = tasks_survive && std::ranges::any_of(old.folders(), exists);
   if (choice.wanted) state.cgroup = TRY(chosen_cgroup(choice)).child(state.cgroup_name);
   if (must_stay) {
+    // On v1, the daemon that made the subtree may have used fewer hierarchies.
+    const auto kept = old.members();
+    const auto fresh = state.cgroup.members();
+    for (std::size_t i = 0; i < kept.size(); ++i) {
+      if (old.version == 1 && kept.at(i)->empty()) *kept.at(i) = *fresh.at(i);
+    }
     state.cgroup = old;
   } else {
     for (const std::string& leftover : old.folders()) remove_cgroup(leftover);

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 
@@ -32,6 +34,37 @@ Json list_of(std::string_view written) {
 // A job that a gang's member submits has no place in that gang, and must not take its port.
 bool is_of_submitters_gang(std::string_view variable) {
   return std::ranges::count(kGangVariables, variable) > 0 && std::getenv("HEDDLE_RANK") != nullptr;
+}
+
+// These name the submitter's machine, or sockets and folders of its login, which a job outlasts.
+// On a node they would lead nowhere, or to another user's.
+bool is_of_submitters_login(std::string_view variable) {
+  constexpr auto kOfLogin = std::to_array<std::string_view>({"HOST",
+                                                             "HOSTNAME",
+                                                             "TMPDIR",
+                                                             "TMP",
+                                                             "TEMP",
+                                                             "TEMPDIR",
+                                                             "XDG_RUNTIME_DIR",
+                                                             "XDG_SEAT",
+                                                             "XDG_VTNR",
+                                                             "DBUS_SESSION_BUS_ADDRESS",
+                                                             "DISPLAY",
+                                                             "WAYLAND_DISPLAY",
+                                                             "XAUTHORITY",
+                                                             "SSH_AGENT_PID",
+                                                             "SSH_AUTH_SOCK",
+                                                             "SSH_CLIENT",
+                                                             "SSH_CONNECTION",
+                                                             "SSH_TTY",
+                                                             "GPG_TTY",
+                                                             "STY",
+                                                             "TMUX",
+                                                             "TMUX_PANE",
+                                                             "INVOCATION_ID",
+                                                             "JOURNAL_STREAM",
+                                                             "NOTIFY_SOCKET"});
+  return std::ranges::count(kOfLogin, variable) > 0 || variable.starts_with("XDG_SESSION_");
 }
 
 }  // namespace
@@ -150,6 +183,7 @@ Result<> JobDocument::inherit() {
     if (name.empty() || name == assignment || !is_utf8(name) || is_of_submitters_gang(name)) {
       continue;
     }
+    if (is_of_submitters_login(name)) continue;
     // A job that needs the submitter's token must be given it on purpose.
     if (name == kManagerVariable || name == kTokenVariable) continue;
     env.emplace(std::string(name), bytes_to_json(assignment.substr(name.size() + 1)));

@@ -86,10 +86,13 @@ Result<LocalConfig> as_local(const Json& table) {
   fields.read("name", local.name, as_name);
   fields.read("cores", local.millicores, as_millicores);
   fields.read("memory", local.memory_mib, as_memory_mib);
+  fields.read("reserve_memory", local.reserve_memory_bytes, as_size(0));
   fields.read("max_tasks", local.max_tasks, as_integer(1, 100'000));
   fields.read("max_processes", local.max_processes, as_integer(1, 4'194'304));
   fields.read("max_log_size", local.max_log_bytes, as_size(4 * kKiB));
   fields.read("cgroups", local.cgroups, as_bool);
+  fields.read("temp_dir", local.temp_dir, as_absolute_path);
+  fields.read("private_shm", local.private_shm, as_bool);
   fields.read("resources", local.resources, as_named_resources);
   fields.read("labels", local.labels, as_name_set);
   fields.read("rack", local.rack, as_name);
@@ -257,6 +260,8 @@ Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wante
   compare("local.max_processes", running.local.max_processes, wanted.local.max_processes);
   compare("local.max_log_size", running.local.max_log_bytes, wanted.local.max_log_bytes);
   compare("local.cgroups", running.local.cgroups, wanted.local.cgroups);
+  compare("local.temp_dir", running.local.temp_dir, wanted.local.temp_dir);
+  compare("local.private_shm", running.local.private_shm, wanted.local.private_shm);
   compare("local.detect_gpus", running.local.detect_gpus, wanted.local.detect_gpus);
   compare("local.address", running.local.address, wanted.local.address);
   compare("cluster.node_timeout", running.cluster.node_timeout, wanted.cluster.node_timeout);

@@ -24,6 +24,7 @@ struct LocalConfig {
   std::optional<std::string> name;
   std::optional<std::int64_t> millicores;
   std::optional<std::int64_t> memory_mib;
+  std::optional<std::int64_t> reserve_memory_bytes;  // For the system, unless `memory` is declared.
   std::optional<std::int64_t> max_tasks;
   NamedResources resources;
   std::vector<std::string> labels;
@@ -32,6 +33,8 @@ struct LocalConfig {
   std::int64_t max_processes = 4096;       // Per task, threads included.
   std::int64_t max_log_bytes = 64 * kMiB;  // Per stream of each attempt.
   bool cgroups = true;
+  std::string temp_dir = "/tmp";  // Each task's TMPDIR is made there.
+  bool private_shm = true;
   std::optional<std::string> address;  // Default: the one from which it reaches the manager.
   std::vector<std::string> health_script;
   Duration health_interval = std::chrono::seconds(30);

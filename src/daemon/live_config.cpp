@@ -84,19 +84,37 @@ class SettingChanges {
   std::int64_t count_ = 0;
 };
 
-NodeSpec describe_node(const LocalConfig& local) {
+// What the kernel needs grows with the machine, and what the daemons need does not.
+std::int64_t usual_reserve_mib(std::int64_t machine_mib) {
+  return std::min(512 + (machine_mib / 32), machine_mib / 4);
+}
+
+Result<std::int64_t> memory_for_tasks(const LocalConfig& local, const Machine& machine) {
+  if (local.memory_mib) return *local.memory_mib;
+  const std::int64_t reserve = local.reserve_memory_bytes
+                                   ? to_mib_rounded_up(*local.reserve_memory_bytes)
+                                   : usual_reserve_mib(machine.memory_mib);
+  if (reserve < machine.memory_mib) return machine.memory_mib - reserve;
+  return fail({.place = "local.reserve_memory",
+               .cause = compose("{} leaves tasks nothing of the {} that the daemon may use",
+                                format_mib(reserve), format_mib(machine.memory_mib)),
+               .remedy = "reserve less, or declare what tasks may have with memory"});
+}
+
+Result<NodeSpec> describe_node(const LocalConfig& local) {
   const Machine machine = inspect_machine();
   const std::int64_t millicores = local.millicores.value_or(machine.millicores);
   const std::int64_t whole_cores = (millicores + 999) / 1000;
-  return {.name = local.name.value_or(machine.name),
-          .capacity = {.millicores = millicores,
-                       .memory_mib = local.memory_mib.value_or(machine.memory_mib),
-                       .tasks = local.max_tasks.value_or(whole_cores * kTasksPerCore)},
-          .resources = local.resources,
-          .labels = local.labels,
-          .rack = local.rack,
-          .zone = local.zone,
-          .address = local.address.value_or("")};
+  const std::int64_t memory_mib = TRY(memory_for_tasks(local, machine));
+  return NodeSpec{.name = local.name.value_or(machine.name),
+                  .capacity = {.millicores = millicores,
+                               .memory_mib = memory_mib,
+                               .tasks = local.max_tasks.value_or(whole_cores * kTasksPerCore)},
+                  .resources = local.resources,
+                  .labels = local.labels,
+                  .rack = local.rack,
+                  .zone = local.zone,
+                  .address = local.address.value_or("")};
 }
 
 Result<> check_rereadable(const std::optional<std::string>& path) {
@@ -141,12 +159,26 @@ Result<> LiveConfig::read() {
   settings_.cluster.daemon_uid = ::geteuid();
   if (runs_ == Runs::kManager) return {};
   LocalConfig& local = settings_.local;
-  if (local.detect_gpus && !local.resources.contains(kGpu)) {
-    if (!gpus_) gpus_ = detect_gpus();
-    if (*gpus_ > 0) local.resources[std::string(kGpu)] = *gpus_;
+  find_gpus(local);
+  node_ = TRY(describe_node(local));
+  return check_gpus(node_, gpus());
+}
+
+void LiveConfig::find_gpus(LocalConfig& local) {
+  const bool is_declared = local.resources.contains(kGpu);
+  if (!is_declared && !local.detect_gpus) {
+    gpus_.reset();
+    return;
   }
-  node_ = describe_node(local);
-  return check_gpus(node_);
+  if (!gpus_) gpus_ = take_inventory(gather_gpu_facts());
+  if (is_declared) return;
+  if (gpus_->working > 0) {
+    local.resources[std::string(kGpu)] = gpus_->working;
+  } else if (!gpus_->devices.empty()) {
+    log_warning(
+        "this machine has GPUs, but nvidia-smi lists none that the daemon may use, so tasks get "
+        "none. Mend that and restart, or declare them under [local] with resources = { gpu = N }");
+  }
 }
 
 // Only `heddle up` knows all the nodes from its config.

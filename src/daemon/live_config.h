@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/gpus.h"
 #include "api/api.h"
 #include "config/daemon_config.h"
 #include "core/model/accounting.h"
@@ -23,6 +24,7 @@ class LiveConfig {
 
   [[nodiscard]] const DaemonConfig& settings() const { return settings_; }
   [[nodiscard]] const NodeSpec& node() const { return node_; }
+  [[nodiscard]] GpuInventory gpus() const { return gpus_.value_or(GpuInventory{}); }
 
   // Its name and its port may be set here, and last through a reload.
   NodeSpec& node() { return node_; }
@@ -35,10 +37,11 @@ class LiveConfig {
 
  private:
   Result<> read();
+  void find_gpus(LocalConfig& local);
 
   std::optional<std::string> path_;
   Runs runs_ = Runs::kBoth;
-  std::optional<std::int64_t> gpus_;  // As detected, once.
+  std::optional<GpuInventory> gpus_;  // As detected, once.
   DaemonConfig settings_;
   Warnings import_report_;  // If the file is Hadoop's.
   std::string toml_;

@@ -1,6 +1,7 @@
 #include "daemon/own_node.h"
 
 #include "base/text.h"
+#include "os/files.h"
 #include "os/log.h"
 #include "os/process.h"
 
@@ -20,6 +21,13 @@ void report_gaps(const Enforcement& enforcement) {
                       enforcement.remedy));
 }
 
+Result<> check_temp_dir(const std::string& path) {
+  if (::access((path + "/.").c_str(), W_OK | X_OK) == 0) return {};
+  Error error = system_error("local.temp_dir", "make tasks' temporary folders in " + quote(path));
+  error.remedy = "set temp_dir under [local] to a local folder that the daemon may write";
+  return fail(error);
+}
+
 }  // namespace
 
 OwnNode::OwnNode(EventLoop& loop, const Setup& setup)
@@ -28,16 +36,20 @@ OwnNode::OwnNode(EventLoop& loop, const Setup& setup)
 Result<std::unique_ptr<OwnNode>> OwnNode::open(EventLoop& loop, const Setup& setup) {
   std::unique_ptr<OwnNode> node(new OwnNode(loop, setup));
   const LocalConfig& local = setup.config.settings().local;
+  TRY(check_temp_dir(local.temp_dir));
   const AgentSettings settings{
       .folder = setup.folder.agent(),
       .log_folder = setup.folder.logs(),
       .node = setup.config.node(),
+      .gpus = setup.config.gpus(),
       .defaults = {.state_folder = setup.folder.path(),
                    .max_processes = local.max_processes,
                    .max_log_bytes = local.max_log_bytes,
                    .open_files = setup.process.open_files,
-                   .lease_file = setup.is_in_cluster ? setup.folder.agent() + "/lease" : ""},
-      .cgroups = {.wanted = local.cgroups, .apart = setup.cgroup}};
+                   .lease_file = setup.is_in_cluster ? setup.folder.agent() + "/lease" : "",
+                   .temp_parent = local.temp_dir},
+      .cgroups = {.wanted = local.cgroups, .apart = setup.cgroup},
+      .private_shm = local.private_shm};
   node->agent_ = TRY(Agent::open(loop, settings, node->containers_));
   if (!local.health_script.empty()) {
     node->agent_->set_trouble("the health script has not finished yet");
@@ -50,7 +62,7 @@ OwnNode::~OwnNode() {
 }
 
 void OwnNode::reconfigure() {
-  agent_->set_node(setup_.config.node());
+  agent_->set_node(setup_.config.node(), setup_.config.gpus());
   check_health();
   news_.on_changed();
 }

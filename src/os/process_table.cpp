@@ -1,9 +1,37 @@
 #include "os/process_table.h"
 
+#include <optional>
+
 #include "base/text.h"
 #include "os/files.h"
 
 namespace heddle {
+namespace {
+
+// A child is listed under the thread that made it.
+std::vector<pid_t> read_children(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const std::string& thread : list_folder(compose("/proc/{}/task", parent))) {
+    const std::string listed =
+        read_file(compose("/proc/{}/task/{}/children", parent, thread)).value_or("");
+    for (const std::string_view word : split(listed, ' ')) {
+      if (const auto child = parse_number<pid_t>(word)) children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+std::vector<pid_t> collect_below(const auto& family, pid_t root, std::size_t most_parents) {
+  std::vector<pid_t> found = family.children_of(root);
+  // The bound holds even if reused pids have made the family seem to have a loop.
+  for (std::size_t next = 0; next < found.size() && next < most_parents; ++next) {
+    const auto& children = family.children_of(found[next]);
+    found.insert(found.end(), children.begin(), children.end());
+  }
+  return found;
+}
+
+}  // namespace
 
 ProcessTable::ProcessTable() {
   for (const std::string& name : list_folder("/proc")) {
@@ -23,15 +51,12 @@ ProcessTable::ProcessTable() {
   }
 }
 
+std::vector<pid_t> ProcessTable::children_of(pid_t parent) const {
+  return entries_.contains(parent) ? entries_.at(parent).children : std::vector<pid_t>{};
+}
+
 std::vector<pid_t> ProcessTable::descendants_of(pid_t root) const {
-  if (!entries_.contains(root)) return {};
-  std::vector<pid_t> found = entries_.at(root).children;
-  // The bound holds even if reused pids have made the table seem to have a loop.
-  for (std::size_t next = 0; next < found.size() && next < entries_.size(); ++next) {
-    const std::vector<pid_t>& children = entries_.at(found[next]).children;
-    found.insert(found.end(), children.begin(), children.end());
-  }
-  return found;
+  return collect_below(*this, root, entries_.size());
 }
 
 Usage ProcessTable::usage_below(pid_t root) const {
@@ -46,6 +71,31 @@ Usage ProcessTable::usage_below(pid_t root) const {
   return {.cpu_time = CpuTime(std::chrono::seconds(ticks)) / ::sysconf(_SC_CLK_TCK),
           .memory_bytes = bytes,
           .peak_memory_bytes = bytes};
+}
+
+ProcessTree::ProcessTree() {
+  // A kernel without CONFIG_PROC_CHILDREN leaves only the slow way.
+  std::optional<ProcessTable> all;
+  if (!exists("/proc/thread-self/children")) all.emplace();
+  std::vector<pid_t> unread{::getpid()};
+  while (!unread.empty()) {
+    const pid_t parent = unread.back();
+    unread.pop_back();
+    if (children_.contains(parent)) continue;
+    const std::vector<pid_t>& children = children_[parent] =
+        all ? all->children_of(parent) : read_children(parent);
+    unread.insert(unread.end(), children.begin(), children.end());
+  }
+}
+
+const std::vector<pid_t>& ProcessTree::children_of(pid_t parent) const {
+  static const std::vector<pid_t> kNone;
+  const auto found = children_.find(parent);
+  return found == children_.end() ? kNone : found->second;
+}
+
+std::vector<pid_t> ProcessTree::descendants_of(pid_t root) const {
+  return collect_below(*this, root, children_.size());
 }
 
 }  // namespace heddle

@@ -15,6 +15,7 @@ class ProcessTable {
  public:
   ProcessTable();
 
+  [[nodiscard]] std::vector<pid_t> children_of(pid_t parent) const;
   [[nodiscard]] std::vector<pid_t> descendants_of(pid_t root) const;
   // What the processes below `root` hold, and the CPU time of those alive or reaped.
   [[nodiscard]] Usage usage_below(pid_t root) const;
@@ -28,6 +29,20 @@ class ProcessTable {
   };
 
   std::map<pid_t, Entry> entries_;
+};
+
+// The processes below this one, when the tree was made. Its cost does not grow with the number of
+// other processes on the machine.
+class ProcessTree {
+ public:
+  ProcessTree();
+
+  [[nodiscard]] const std::vector<pid_t>& children_of(pid_t parent) const;
+  // Parents come before their children.
+  [[nodiscard]] std::vector<pid_t> descendants_of(pid_t root) const;
+
+ private:
+  std::map<pid_t, std::vector<pid_t>> children_;
 };
 
 }  // namespace heddle

@@ -1,6 +1,5 @@
 #include "agent/cgroups/cgroup_fs.h"
 #include "agent/gang_variables.h"
-#include "agent/gpus.h"
 #include "agent/logs/task_log.h"
 #include "agent/supervisor/agent_files.h"
 #include "os/files.h"
@@ -93,17 +92,6 @@ TEST(KernelWeight, KeepsRatiosWithinEachVersionsRange) {
   EXPECT_EQ(kernel_weight(2, 1e-9), 1);
   EXPECT_EQ(kernel_weight(1, 1), 262'144);
   EXPECT_EQ(kernel_weight(1, 1e-9), 2);
-}
-
-TEST(Gpus, AreTakenFromTheDaemonsOwnList) {
-  const NodeSpec node{.resources = {{"gpu", 3}}};
-  ::setenv(kGpuVariable, "4,GPU-8f2a,6", /*replace=*/1);
-  EXPECT_EQ(visible_gpus(node, {1, 2}), "GPU-8f2a,6");
-  EXPECT_EQ(visible_gpus(node, {}), "");
-  EXPECT_EQ(visible_gpus(NodeSpec{}, {}), std::nullopt);
-  EXPECT_THAT(refusal(check_gpus({.resources = {{"gpu", 4}}})), HasSubstr("declares 4 GPUs, but"));
-  ::unsetenv(kGpuVariable);
-  EXPECT_EQ(visible_gpus(node, {1, 2}), "1,2");
 }
 
 TEST(TaskLog, ReaderThatKeepsUpMissesNothingAndALateOneIsToldWhereItResumes) {

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from pyspark import SparkContext
+from pyspark import SparkContext, TaskContext
 from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder
 
 FOLDER = Path(sys.argv[2])
@@ -68,7 +68,11 @@ def reads_archive(spark):
 
 
 def sees_gpus(spark):
-    return spark.parallelize([0], 1).map(lambda _: os.environ["CUDA_VISIBLE_DEVICES"]).collect()
+    def tell(_):
+        (address,) = TaskContext.get().resources()["gpu"].addresses
+        return f"GPU {os.environ['CUDA_VISIBLE_DEVICES']} at address {address}"
+
+    return spark.parallelize([0], 1).map(tell).collect()
 
 
 def elastic(spark):

@@ -1,5 +1,7 @@
 """Queues, priorities and GPUs, through the real clients."""
 
+from pathlib import Path
+
 from cluster import eventually
 
 CONFIG = """
@@ -20,9 +22,7 @@ default_priority = 3
 path = "lab.large"
 weight = 3
 """
-DISCOVERY = r"""#!/bin/bash
-echo "{\"name\": \"gpu\", \"addresses\": [\"${CUDA_VISIBLE_DEVICES//,/\",\"}\"]}"
-"""
+DISCOVERY = Path(__file__).parents[2] / "examples/spark/gpus.sh"
 
 
 def test_waiting_application_is_told_why_then_raised_moved_and_given_a_gpu(cluster):
@@ -30,15 +30,12 @@ def test_waiting_application_is_told_why_then_raised_moved_and_given_a_gpu(clust
     cluster.heddle("reload")
     cluster.heddle("yarn-conf", cluster.folder / "conf")
     cluster.heddle("submit", "--queue", "lab.small", "--resources", "gpu=1", "--", "sleep", "1000")
-    discovery = cluster.folder / "gpus.sh"
-    discovery.write_text(DISCOVERY)
-    discovery.chmod(0o755)
     submitter = cluster.submit(
         "sees_gpus",
         *("--deploy-mode", "cluster", "--queue", "root.lab.small"),
         conf={
             "spark.executor.resource.gpu.amount": 1,
-            "spark.executor.resource.gpu.discoveryScript": discovery,
+            "spark.executor.resource.gpu.discoveryScript": DISCOVERY,
             "spark.task.resource.gpu.amount": 1,
         },
     )
@@ -60,7 +57,7 @@ def test_waiting_application_is_told_why_then_raised_moved_and_given_a_gpu(clust
     assert status != 0 and "lab.large" in output, output
     assert cluster.yarn("application", "-movetoqueue", application, "-queue", "lab.large")[0] == 0
     assert submitter.wait(timeout=300) == 0, cluster.log()[-6000:]
-    assert cluster.heard("result") == ["1"]
+    assert cluster.heard("result") == ["GPU 1 at address 0"]
 
     cluster.heddle("wait", "2")
     assert cluster.yarn("application", "-appId", application, "-updatePriority", "1")[0] == 0

@@ -1,8 +1,13 @@
 // The programs that system tests run as tasks, in one binary that also works in the bare VM.
 
 #include <arpa/inet.h>
+#include <linux/keyctl.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -14,6 +19,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "os/sockets.h"
 
 namespace heddle {
@@ -137,15 +143,89 @@ Result<> meet(const Arguments& /*arguments*/) {
   }
 }
 
+volatile std::sig_atomic_t notices = 0;
+
+// train [FILE]: like a trainer, it handles SIGTERM, and needs a child that does not in order to
+// save its work. It prints that child's pid, and on the signal waits for the file.
+Result<> train(const Arguments& arguments) {
+  auto [ours, theirs] = TRY(make_fd_sockets());
+  char batch = 0;
+  const pid_t loader = ::fork();
+  if (loader == 0) {
+    ours.close();
+    while (::read(theirs.get(), &batch, 1) == 1) TRY(write_all(theirs.get(), "b", "the trainer"));
+    rest();
+  }
+  theirs.close();
+  std::signal(SIGTERM, [](int) { notices = notices + 1; });
+  TRY(say(std::to_string(loader)));
+  while (notices == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  TRY(say("saving"));
+  while (!arguments.empty() && !exists(arguments[0])) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  const bool has_batch =
+      ::send(ours.get(), "?", 1, MSG_NOSIGNAL) == 1 && ::read(ours.get(), &batch, 1) == 1;
+  return say(has_batch ? compose("saved after {}", int{notices}) : "lost its loader");
+}
+
+Result<> become_command(const Arguments& command) {
+  ::execvp(command.at(0).c_str(), exec_array(command).data());
+  return fail(system_error(command[0], "run it"));
+}
+
+// own-mounts COMMAND...: runs it in a mount namespace that passes nothing on.
+Result<> own_mounts(const Arguments& arguments) {
+  if (::unshare(CLONE_NEWNS) != 0 ||
+      ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
+    return fail(system_error("", "make a mount namespace"));
+  }
+  return become_command(arguments);
+}
+
+// own-keyring COMMAND...: runs it with a new session keyring, as systemd does a service.
+Result<> own_keyring(const Arguments& arguments) {
+  ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
+  return become_command(arguments);
+}
+
+// key NAME: prints whether the session keyring had such a key, and then adds one.
+Result<> key(const Arguments& arguments) {
+  const char* const name = arguments.at(0).c_str();
+  const bool had =
+      ::syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_SESSION_KEYRING, "user", name, 0) > 0;
+  if (::syscall(SYS_add_key, "user", name, "x", 1, KEY_SPEC_SESSION_KEYRING) < 0) {
+    return fail(system_error(name, "add the key"));
+  }
+  return say(had ? "found" : "new");
+}
+
+// segment KEY: prints whether there was such a System V segment, and then makes one.
+Result<> segment(const Arguments& arguments) {
+  const auto name = static_cast<key_t>(number(arguments.at(0)));
+  return say(::shmget(name, 1, IPC_CREAT | IPC_EXCL | 0600) >= 0 ? "new" : "found");
+}
+
 }  // namespace
 }  // namespace heddle
 
 int main(int argc, char** argv) try {
   using namespace heddle;
   const std::map<std::string, std::function<Result<>(const Arguments&)>> modes{
-      {"spin", spin},     {"touch", touch},   {"await", await},
-      {"stream", stream}, {"escape", escape}, {"fork", fork_many},
-      {"count", count},   {"echo", echo},     {"meet", meet}};
+      {"spin", spin},
+      {"touch", touch},
+      {"await", await},
+      {"stream", stream},
+      {"escape", escape},
+      {"fork", fork_many},
+      {"count", count},
+      {"echo", echo},
+      {"meet", meet},
+      {"train", train},
+      {"key", key},
+      {"segment", segment},
+      {"own-mounts", own_mounts},
+      {"own-keyring", own_keyring}};
   const Result<> done = modes.at(argc > 1 ? argv[1] : "")({argv + 2, argv + argc});
   if (!done) std::ignore = write_all(STDERR_FILENO, describe(done.error()) + "\n", "stderr");
   return done ? 0 : 1;

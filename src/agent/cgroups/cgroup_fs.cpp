@@ -48,7 +48,7 @@ std::string own_folder(std::string_view mountinfo, std::string_view membership,
 }  // namespace
 
 std::set<std::string> Cgroup::folders() const {
-  std::set<std::string> all{cpu, accounting, memory, processes, io};
+  std::set<std::string> all{cpu, accounting, memory, processes, io, devices};
   all.erase("");
   return all;
 }
@@ -70,11 +70,14 @@ Cgroup locate_cgroup(std::string_view mountinfo, std::string_view membership) {
             .accounting = folder("cpuacct"),
             .memory = folder("memory"),
             .processes = folder("pids"),
-            .io = folder("blkio")};
+            .io = folder("blkio"),
+            .devices = folder("devices")};
   if (!v1.folders().empty()) return v1;
   const std::string one = folder("");
   if (one.empty()) return {};
-  return {.version = 2, .cpu = one, .accounting = one, .memory = one, .processes = one, .io = one};
+  Cgroup v2{.version = 2};
+  for (std::string* const member : v2.members()) *member = one;
+  return v2;
 }
 
 Cgroup own_cgroup() {

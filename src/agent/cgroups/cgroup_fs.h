@@ -23,8 +23,9 @@ struct Cgroup {
   std::string memory;
   std::string processes;
   std::string io;
+  std::string devices;
 
-  std::array<std::string*, 5> members() { return {&cpu, &accounting, &memory, &processes, &io}; }
+  auto members() { return std::array{&cpu, &accounting, &memory, &processes, &io, &devices}; }
   [[nodiscard]] std::set<std::string> folders() const;
   [[nodiscard]] Cgroup child(std::string_view name) const;
   bool operator==(const Cgroup&) const = default;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "agent/cgroups/device_fence.h"
 #include "base/text.h"
 #include "os/files.h"
 
@@ -52,6 +53,7 @@ void CgroupTree::open_v2() {
   if (!is_apart_ && !(make_cgroup(root + "/daemon") && move_self_to(root + "/daemon"))) return;
   if (!make_cgroup(root + "/tasks")) return;
   top_ = root_.child("tasks");
+  top_.devices = can_load_device_program() ? top_.accounting : "";
   for (const auto& [name, folder] : {std::pair{"cpu", &top_.cpu},
                                      {"memory", &top_.memory},
                                      {"pids", &top_.processes},
@@ -79,11 +81,12 @@ void CgroupTree::note_existing(const std::string& path) {
 }
 
 // Only the CPU controller needs the levels in between, so v1's other hierarchies stay flat.
-Cgroup CgroupTree::task_cgroup(const Launch& launch) const {
+Cgroup CgroupTree::task_cgroup(const Launch& launch, bool denies_devices) const {
   const std::string name = compose("{}{}", kTaskPrefix, to_string(launch.attempt));
   Cgroup task = top_;
   const JobSpec& spec = launch.job->spec;
   if (!spec.io_read_bytes_per_s && !spec.io_write_bytes_per_s) task.io.clear();
+  if (!denies_devices) task.devices.clear();
   for (std::string* const folder : task.members()) {
     if (folder->empty()) continue;
     if (*folder == top_.cpu) *folder += "/" + launch.cpu_group.str();
@@ -123,13 +126,16 @@ Result<> CgroupTree::apply(const CpuPlan& plan) {
 
 Result<> CgroupTree::ensure_group(const std::string& path, std::int64_t weight) {
   const std::string folder = compose("{}/{}", top_.cpu, path);
-  std::int64_t& written = weights_.emplace(path, kUnknownWeight).first->second;
+  const auto [entry, is_new] = weights_.emplace(path, kUnknownWeight);
+  std::int64_t& written = entry->second;
   if (written == weight) return {};
   if (written == kUnknownWeight) {
     TRY(make_folder(folder, 0755));
     if (top_.version == 2) TRY(write_setting(folder, kSubtreeControl, controllers_));
   }
-  if (written == kIdleWeight) std::ignore = write_setting(folder, "cpu.idle", "0");
+  // An idle group takes no weight, and one that an earlier daemon left may be idle.
+  const bool may_be_idle = written == kIdleWeight || (written == kUnknownWeight && !is_new);
+  if (may_be_idle && weight != kIdleWeight) std::ignore = write_setting(folder, "cpu.idle", "0");
   // cpu.idle also makes the group give way at once. Kernels before 5.15 have only the least weight.
   if (weight != kIdleWeight || !write_setting(folder, "cpu.idle", "1")) {
     TRY(write_cpu_weight(top_.version, folder, std::max(weight, kernel_weight(top_.version, 0))));

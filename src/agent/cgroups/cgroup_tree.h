@@ -22,7 +22,7 @@ class CgroupTree {
 
   // The cgroup above all tasks. Its members say what can be enforced.
   [[nodiscard]] const Cgroup& top() const { return top_; }
-  [[nodiscard]] Cgroup task_cgroup(const Launch& launch) const;
+  [[nodiscard]] Cgroup task_cgroup(const Launch& launch, bool denies_devices = false) const;
 
   // Makes, weighs and removes groups until they match the plan. It writes only what differs.
   Result<> apply(const CpuPlan& plan);

@@ -1,7 +1,6 @@
 #include "agent/cgroups/task_cgroup.h"
 
 #include <linux/sched.h>
-#include <sys/eventfd.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -39,7 +38,7 @@ Result<> TaskCgroup::create(const TaskLimits& limits) const {
     TRY(write_setting(where_.processes, "pids.max", std::to_string(limits.processes)));
   }
   limit_io(limits.io_read_bytes_per_s, limits.io_write_bytes_per_s);
-  return {};
+  return deny_devices(where_, limits.denied_devices);
 }
 
 Result<> TaskCgroup::limit_cpu(std::optional<std::int64_t> millicores) const {
@@ -116,25 +115,11 @@ Usage TaskCgroup::usage() const {
         .memory_bytes = read_figure(where_.memory, "memory.usage_in_bytes").value_or(0),
         .peak_memory_bytes = read_figure(where_.memory, "memory.max_usage_in_bytes").value_or(0)};
   }
+  // Linux has memory.peak from 5.19 on. Before that, the peak is known only when the task ends.
+  const std::int64_t now = read_figure(where_.memory, "memory.current").value_or(0);
   return {.cpu_time = CpuTime(read_figure(where_.accounting, "cpu.stat", "usage_usec").value_or(0)),
-          .memory_bytes = read_figure(where_.memory, "memory.current").value_or(0),
-          .peak_memory_bytes = read_figure(where_.memory, "memory.peak").value_or(0)};
-}
-
-bool TaskCgroup::ran_out_of_memory() const {
-  const char* const file = where_.version == 1 ? "memory.oom_control" : "memory.events";
-  return read_figure(where_.memory, file, "oom_kill").value_or(0) > 0;
-}
-
-Fd TaskCgroup::watch_memory() const {
-  if (where_.version != 1 || where_.memory.empty()) return {};
-  Fd event(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  const Result<Fd> control = open_file(where_.memory + "/memory.oom_control", O_RDONLY);
-  if (!control || !write_setting(where_.memory, "cgroup.event_control",
-                                 compose("{} {}", event.get(), control->get()))) {
-    return {};
-  }
-  return event;
+          .memory_bytes = now,
+          .peak_memory_bytes = read_figure(where_.memory, "memory.peak").value_or(now)};
 }
 
 std::vector<pid_t> TaskCgroup::processes() const {

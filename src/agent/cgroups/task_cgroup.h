@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/cgroups/cgroup_fs.h"
+#include "agent/cgroups/device_fence.h"
 #include "base/error.h"
 #include "core/model/attempt.h"
 #include "os/fd.h"
@@ -20,6 +21,7 @@ struct TaskLimits {
   std::optional<std::int64_t> cpu_cap_millicores;
   std::optional<std::int64_t> io_read_bytes_per_s;
   std::optional<std::int64_t> io_write_bytes_per_s;
+  std::vector<Device> denied_devices;
 };
 
 // The way into a cgroup for a new process. Moving one in from outside would cost over 10 ms.
@@ -44,10 +46,6 @@ class TaskCgroup {
   [[nodiscard]] bool measures_cpu() const { return !where_.accounting.empty(); }
   [[nodiscard]] bool measures_memory() const { return !where_.memory.empty(); }
   [[nodiscard]] Usage usage() const;
-  [[nodiscard]] bool ran_out_of_memory() const;
-  // Readable when the kernel is about to kill for memory. Only v1 needs it: v2 kills the whole
-  // task by itself.
-  [[nodiscard]] Fd watch_memory() const;
 
   [[nodiscard]] std::vector<pid_t> processes() const;
   // Also lifts the throttles, since a process must run in order to die.

@@ -9,12 +9,16 @@
 namespace heddle {
 
 void describe_record(auto visit, record::Of<Cgroup> auto& cgroup) {
-  VISIT_MEMBERS(cgroup, version, cpu, accounting, memory, processes, io);
+  VISIT_MEMBERS(cgroup, version, cpu, accounting, memory, processes, io, devices);
+}
+
+void describe_record(auto visit, record::Of<Device> auto& device) {
+  VISIT_MEMBERS(device, major_number, minor_number);
 }
 
 void describe_record(auto visit, record::Of<TaskLimits> auto& limits) {
   VISIT_MEMBERS(limits, memory_bytes, processes, cpu_weight, cpu_cap_millicores,
-                io_read_bytes_per_s, io_write_bytes_per_s);
+                io_read_bytes_per_s, io_write_bytes_per_s, denied_devices);
 }
 
 void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
@@ -22,6 +26,7 @@ void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
                 notice_signal);
   visit("grace_ms", order.grace);
   VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, lease_file);
+  VISIT_MEMBERS(order, job, has_siblings, rlimits, temp_folder, meeting_folder, gpus);
 }
 
 void describe_record(auto visit, record::Of<AttemptProgress> auto& progress) {

@@ -1,7 +1,6 @@
 #include "agent/supervisor/supervisor.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -9,6 +8,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "agent/cgroups/memory_watch.h"
+#include "agent/supervisor/notice_sender.h"
 #include "agent/supervisor/task_process.h"
 #include "agent/supervisor/task_streams.h"
 #include "base/units.h"
@@ -24,13 +25,12 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Clock::time_point kNever = Clock::time_point::max();
 constexpr Duration kKillAgainAfter{100};
-// The kernel signals a lack of memory just before it kills. Waiting this long before the first
-// look also spares short tasks the cost of the watch.
-constexpr Duration kMemoryCheckDelay{100};
 
 // The clock here stands still while the machine sleeps, and the lease's does not.
 constexpr Duration kLeaseCheckDelay{1000};
 constexpr const char* kFencedNote = "it is fenced, and its node could not reach a manager";
+constexpr const char* kNodeMemoryNote =
+    "the node ran out of memory, and the kernel killed it though it was within its own limit";
 
 CpuTime cpu_time_in(const rusage& used) {
   return std::chrono::seconds(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
@@ -45,7 +45,9 @@ class Supervisor {
         signals_(std::move(signals)),
         pid_(process.pid),
         complaint_(std::move(process.complaint)),
-        streams_(order, process) {}
+        streams_(order, process),
+        memory_(order.cgroup, order.limits.memory_bytes),
+        notice_(order.notice_signal) {}
 
   Outcome run() {
     while (true) {
@@ -56,7 +58,7 @@ class Supervisor {
       if (!any_left) return finish();
 
       if (stop) obey(*stop);
-      check_memory();
+      notice_.check_helpers();
       check_lease();
       // A task that is stopped or warned keeps its grace even if a wrapper on top has already gone.
       if (main_ended_ && !outcome_.interrupted) kill_at_ = std::min(kill_at_, spared_until_);
@@ -68,15 +70,15 @@ class Supervisor {
   void wait_for_events() {
     std::vector<pollfd> watched{{.fd = signals_.get(), .events = POLLIN}};
     for (const pollfd& stream : streams_.watched()) watched.push_back(stream);
-    watched.push_back({.fd = memory_alarm_.get(), .events = POLLIN});
-    const Clock::time_point next = std::min({kill_at_, check_memory_at_, check_lease_at_});
+    watched.push_back({.fd = memory_.alarm(), .events = POLLIN});
+    const Clock::time_point next =
+        std::min({kill_at_, memory_.next_check(), notice_.next_check(), check_lease_at_});
     const Duration wait = std::clamp(std::chrono::ceil<Duration>(next - Clock::now()),
                                      Duration::zero(), Duration(std::chrono::hours(24)));
     ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
-    if (eventfd_t count = 0; watched.back().revents != 0) {
-      ::eventfd_read(memory_alarm_.get(), &count);
-      check_memory_at_ = std::min(check_memory_at_, Clock::now() + kMemoryCheckDelay);
-    }
+    // The task has failed once it has run out of memory. This comes first, to end a parent before
+    // it hears of its child's death.
+    if (memory_.check(/*is_alarmed=*/watched.back().revents != 0)) kill_tree();
   }
 
   std::optional<Urgency> take_signals() {
@@ -113,24 +115,16 @@ class Supervisor {
   void warn() {
     spared_until_ = Clock::now() + order_.grace;
     outcome_.warned = Warned::kLongBefore;
-    signal_tree(order_.notice_signal);
+    notice_.send(spared_until_);
   }
 
   void obey(Urgency urgency) {
     if (!main_ended_ && !outcome_.interrupted) {
       outcome_.interrupted = true;
       kill_at_ = std::min(kill_at_, Clock::now() + order_.grace);
-      if (urgency == Urgency::kWithGrace) signal_tree(order_.notice_signal);
+      if (urgency == Urgency::kWithGrace) notice_.send(kill_at_);
     }
     if (urgency == Urgency::kAtOnce) kill_at_ = Clock::now();
-  }
-
-  // The task has failed once any of its processes is killed for memory, so the rest go too.
-  void check_memory() {
-    if (Clock::now() < check_memory_at_) return;
-    check_memory_at_ = kNever;
-    if (!memory_alarm_) memory_alarm_ = cgroup_.watch_memory();
-    if (cgroup_.ran_out_of_memory()) kill_at_ = Clock::now();
   }
 
   // The task gets what it can of its grace, and is dead when the lease ends.
@@ -149,25 +143,31 @@ class Supervisor {
     kill_at_ = std::min(kill_at_, Clock::now() + left);
   }
 
-  static void signal_tree(int signal) {
-    for (const pid_t pid : ProcessTable().descendants_of(::getpid())) ::kill(pid, signal);
-  }
-
   void kill_tree() {
     // The end is judged by its time, and what lingers must not move that past the grace.
     if (!outcome_.interrupted) outcome_.ended = main_ended_;
     cgroup_.kill_all(order_.limits);
-    signal_tree(SIGKILL);
+    for (const pid_t pid : ProcessTree().descendants_of(::getpid())) ::kill(pid, SIGKILL);
     kill_at_ = Clock::now() + kKillAgainAfter;
+  }
+
+  // Without the kernel's figure, it is the most that was sampled or that any one process held.
+  [[nodiscard]] std::int64_t find_peak_memory(const Usage& usage) const {
+    if (memory_.has_exact_peak() && usage.peak_memory_bytes > 0) return usage.peak_memory_bytes;
+    return std::max(memory_.sampled_peak_bytes(), reaped_.peak_memory_bytes);
   }
 
   Outcome finish() {
     const Usage usage = cgroup_.usage();
     outcome_.cpu_time = cgroup_.measures_cpu() ? usage.cpu_time : reaped_.cpu_time;
-    outcome_.peak_memory_bytes =
-        usage.peak_memory_bytes > 0 ? usage.peak_memory_bytes : reaped_.peak_memory_bytes;
-    outcome_.out_of_memory = cgroup_.ran_out_of_memory();
+    outcome_.peak_memory_bytes = find_peak_memory(usage);
     outcome_.note = read_rest(complaint_, "").value_or("");
+    const Shortage shortage = memory_.find_shortage();
+    outcome_.out_of_memory = shortage == Shortage::kOfTask;
+    if (shortage == Shortage::kOfNode) {
+      outcome_.interrupted = true;
+      outcome_.note += kNodeMemoryNote;
+    }
     if (is_fenced_) outcome_.note += kFencedNote;
     streams_.finish(outcome_);
     return outcome_;
@@ -179,19 +179,19 @@ class Supervisor {
   pid_t pid_;
   Fd complaint_;
   TaskStreams streams_;
-  Fd memory_alarm_;
+  MemoryWatch memory_;
+  NoticeSender notice_;
   Outcome outcome_{.warned = Warned::kNever};
   Usage reaped_;
   std::optional<Time> main_ended_;
   Clock::time_point spared_until_;
   Clock::time_point kill_at_ = kNever;
-  Clock::time_point check_memory_at_ = Clock::now() + kMemoryCheckDelay;
   Clock::time_point check_lease_at_ = order_.lease_file.empty() ? kNever : Clock::now();
   bool is_fenced_ = false;
 };
 
-Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
-                         const TaskCgroup& cgroup) {
+Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order, const TaskCgroup& cgroup,
+                         Surroundings& surroundings) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
   Fd signals =
@@ -201,6 +201,7 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
     return fail({.cause = kFencedNote});
   }
   TRY(cgroup.create(order.limits));
+  TRY(surroundings.set_up(order));
   TaskProcess process = TRY(start_task_process(order, cgroup));
   if (!cgroup.measures_cpu()) {
     rusage earlier{};
@@ -214,16 +215,19 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order,
 
 }  // namespace
 
-void supervise(const AttemptFile& file) {
+void supervise(const AttemptFile& file, Surroundings& surroundings) {
   file.write_progress({.supervisor = ::getpid()});
   const Result<TaskOrder> order = file.read_order();
   const TaskCgroup cgroup(order ? order->cgroup : Cgroup{});
-  const Result<Outcome> ran = order ? run_task(file, *order, cgroup) : fail(order.error());
+  const Result<Outcome> ran =
+      order ? run_task(file, *order, cgroup, surroundings) : fail(order.error());
   // What fails before the task has a process is the node's fault.
   Outcome outcome = ran ? *ran : Outcome{.interrupted = true, .note = describe(ran.error())};
   if (!outcome.ended) outcome.ended = wall_time();
   file.write_progress({.supervisor = ::getpid(), .outcome = outcome});
-  std::ignore = cgroup.remove();  // The agent checks.
+  // The agent checks both.
+  surroundings.clear_away();
+  std::ignore = cgroup.remove();
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "agent/supervisor/agent_files.h"
+#include "agent/supervisor/surroundings.h"
 
 namespace heddle {
 
@@ -14,6 +15,6 @@ constexpr int kWarnSignal = SIGURG;
 
 // The work of a supervisor, the process that is an attempt's parent. It needs no daemon: it
 // starts the task, keeps its output, ends its whole process tree, and records the outcome.
-void supervise(const AttemptFile& file);
+void supervise(const AttemptFile& file, Surroundings& surroundings);
 
 }  // namespace heddle

@@ -45,21 +45,28 @@ SupervisorLine::News SupervisorLine::take_news() {
 }
 
 void SupervisorLine::dismiss() {
-  signal(SIGKILL);
+  constexpr int kTimeToTidyUpMs = 200;
+  socket_.close();
   pollfd exit{.fd = process_.get(), .events = POLLIN};
+  if (::poll(&exit, 1, kTimeToTidyUpMs) > 0) return;
+  signal(SIGKILL);
   ::poll(&exit, 1, -1);
 }
 
 void serve_line(const Fd& socket) {
   const Fd signals = catch_signals({SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
+  Surroundings surroundings;
   while (Fd file = receive_fd(socket.get())) {
-    supervise(AttemptFile(std::move(file)));  // Closing the file unlocks it.
+    supervise(AttemptFile(std::move(file)), surroundings);  // Closing the file unlocks it.
     // Anyone's signal between two attempts would reach the second, so it ends the supervisor.
     std::array<pollfd, 2> watched{
         {{.fd = signals.get(), .events = POLLIN}, {.fd = socket.get(), .events = POLLIN}}};
     if (::poll(watched.data(), 1, 0) != 0) return;
     const char done = 0;
     ::send(socket.get(), &done, 1, MSG_NOSIGNAL);
+    const auto wait_ms = static_cast<int>(surroundings.tidy_up_after().count());
+    if (wait_ms == 0 || ::poll(watched.data(), watched.size(), wait_ms) == 0)
+      surroundings.tidy_up();
     ::poll(watched.data(), watched.size(), -1);
     if (watched.back().revents == 0) return;
   }

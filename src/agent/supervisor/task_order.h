@@ -6,19 +6,26 @@
 
 #include "agent/cgroups/cgroup_fs.h"
 #include "agent/cgroups/task_cgroup.h"
+#include "base/rlimits.h"
 #include "core/model/node_link.h"
 
 namespace heddle {
 
 // All that a supervisor needs to run one attempt with no help from the daemon.
 struct TaskOrder {
+  JobId job{};
+  bool has_siblings = false;
   User user;
   std::vector<std::string> command;
   Environment env;
   std::string input;
   std::string workdir;
   std::int64_t umask = 0;
-  std::int64_t open_files = 0;  // The soft limit.
+  std::int64_t open_files = 0;  // The soft limit, unless `rlimits` has one.
+  Rlimits rlimits;
+  std::string temp_folder;        // To make and to remove. None if the job names its own TMPDIR.
+  std::string meeting_folder;     // See SharedMemory. None if the job uses the machine's.
+  std::vector<std::string> gpus;  // By name.
   bool first_to_lose_memory = false;
   int notice_signal = 0;
   Duration grace{};
@@ -36,9 +43,14 @@ struct TaskDefaults {
   std::int64_t max_log_bytes = 0;
   std::int64_t open_files = 0;
   std::string lease_file;  // None under `heddle up`, whose node cannot be given up as lost.
+  std::string node_name;
+  std::string host_name;
+  std::string temp_parent = "/tmp";
+  std::string meeting_folder;  // None if jobs get no shared memory of their own.
 };
 
-TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Cgroup cgroup,
-                     std::string log_stem);
+// The task's time limit counts from `started`, on the wall clock.
+TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Time started,
+                     Cgroup cgroup, std::string log_stem);
 
 }  // namespace heddle

@@ -1,13 +1,15 @@
 #include "agent/supervisor/task_process.h"
 
+#include <linux/keyctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 
+#include "agent/supervisor/task_rlimits.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/identity.h"
@@ -37,20 +39,35 @@ Result<Pipe> make_pipe(const User& writer) {
 void reset_inheritance(const TaskOrder& order) {
   const Fd score(::open("/proc/self/oom_score_adj", O_WRONLY));
   std::ignore = write_all(score.get(), order.first_to_lose_memory ? "1000" : "0", "");
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::min(files.rlim_max, static_cast<rlim_t>(order.open_files));
-  ::setrlimit(RLIMIT_NOFILE, &files);
   ::umask(static_cast<mode_t>(order.umask));
   const sigset_t none = signal_set({});
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+// A daemon of root's serves many users, who must not share its session keyring. The new one is
+// made as root, since a user's quota of 200 keys is less than a node's tasks may need.
+Result<> become_with_own_keyring(const User& user) {
+  if (::geteuid() != 0) return become(user);
+  const bool has_keyring = ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) >= 0;
+  // Where the kernel or a container allows no keyrings, the task cannot reach the daemon's either.
+  if (!has_keyring && errno != ENOSYS && errno != EPERM) {
+    return fail(system_error("", "make the task's session keyring"));
+  }
+  TRY(become(user));
+  // As at a login, it leads to the user's own keyring.
+  if (has_keyring) {
+    ::syscall(SYS_keyctl, KEYCTL_LINK, KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING);
+  }
+  return {};
 }
 
 // What the child needs. After a fork each page that it touches is a fault, so this is made before.
 struct Exec {
   explicit Exec(const TaskOrder& order)
       : places(places_of_program(order.command.at(0), order.workdir, order.env)),
-        arguments(exec_array(order.command)) {
+        arguments(exec_array(order.command)),
+        rlimits(order.rlimits) {
+    rlimits.emplace("nofile", order.open_files);
     variables.reserve(order.env.size());
     for (const auto& [name, value] : order.env) variables.push_back(compose("{}={}", name, value));
     environment = exec_array(variables);
@@ -58,6 +75,7 @@ struct Exec {
 
   std::vector<std::string> places;
   std::vector<char*> arguments;
+  Rlimits rlimits;
   std::vector<std::string> variables;
   std::vector<char*> environment;
 };
@@ -68,7 +86,7 @@ Result<> execute(const TaskOrder& order, const Exec& exec, const CgroupEntrance&
   ::setsid();
   reset_inheritance(order);
   if (!order.input.empty()) ::dup2(TRY(memory_file(order.input)).get(), STDIN_FILENO);
-  TRY(become(order.user));
+  TRY(become_with_own_keyring(order.user));
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // After become(), which would clear it.
   if (::chdir(order.workdir.c_str()) != 0) {
     Error error = system_error(quote(order.workdir), "enter the job's workdir");
@@ -82,6 +100,7 @@ Result<> execute(const TaskOrder& order, const Exec& exec, const CgroupEntrance&
   const auto found = std::ranges::find_if(exec.places, is_program);
   if (found == exec.places.end()) return fail(missing_program(name, order.workdir, exec.places));
   const std::string& program = name.find('/') == std::string::npos ? *found : name;
+  set_rlimits(exec.rlimits);  // Last, since they may leave no room for the steps above.
   ::execve(program.c_str(), exec.arguments.data(), exec.environment.data());
 
   const int reason = errno;

@@ -40,8 +40,8 @@ bool is_own_user(const Fd& connection) {
   return uid && *uid == ::geteuid();
 }
 
-// The notice goes to every process of a task, but is meant for the program alone: the ranks need
-// mpirun while they save their work.
+// The notice is meant for the program alone: the ranks need mpirun and the stand-ins while they
+// save their work.
 void ignore_notices() {
   sigset_t signals;
   sigfillset(&signals);
