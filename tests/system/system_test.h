@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "os/files.h"
 #include "support/daemon.h"
 
