@@ -513,6 +513,28 @@ paths:
           description: The certificate
           content: {application/json: {schema: {$ref: "#/components/schemas/Authority"}}}
         default: {$ref: "#/components/responses/Refused"}
+  /authority/rotate:
+    post:
+      operationId: rotateAuthority
+      summary: Make a new authority, and trust the old one for a while. For administrators
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Rotation"}}}
+      responses:
+        "200":
+          description: The authority as it now is
+          content: {application/json: {schema: {$ref: "#/components/schemas/Authority"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /authority/retire:
+    post:
+      operationId: retireAuthorities
+      summary: Stop trusting former authorities, and revoke their tokens. For administrators
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Retirement"}}}
+      responses:
+        "200":
+          description: The authority as it now is
+          content: {application/json: {schema: {$ref: "#/components/schemas/Authority"}}}
+        default: {$ref: "#/components/responses/Refused"}
   /tokens:
     get:
       operationId: listTokens
@@ -731,7 +753,19 @@ components:
       properties:
         kind: {type: string, enum: [user, join]}
         user: {$ref: "#/components/schemas/Bytes"}
-        ttl: {$ref: "#/components/schemas/Duration"}
+        ttl:
+          description: By default 30 days, or 24 hours for a join token
+          anyOf: [{$ref: "#/components/schemas/Duration"}, {const: never}]
+    Rotation:
+      type: object
+      additionalProperties: false
+      properties:
+        overlap: {$ref: "#/components/schemas/Duration"}
+    Retirement:
+      type: object
+      additionalProperties: false
+      properties:
+        force: {type: boolean, description: Even if that shuts nodes out}
     NamedToken:
       type: object
       additionalProperties: false
@@ -1468,9 +1502,23 @@ components:
         expires_at: {$ref: "#/components/schemas/Time"}
     Authority:
       type: object
-      required: [certificate]
+      required: [certificate, expires_at, rotates_at, former, nodes_behind]
       properties:
         certificate: {type: string, description: In PEM}
+        expires_at: {$ref: "#/components/schemas/Time"}
+        rotates_at: {$ref: "#/components/schemas/Time"}
+        former:
+          type: array
+          items:
+            type: object
+            required: [certificate, retires_at]
+            properties:
+              certificate: {type: string}
+              retires_at: {$ref: "#/components/schemas/Time"}
+        nodes_behind:
+          description: Those that would be shut out if the former authorities were retired now
+          type: array
+          items: {type: string}
     TokenList:
       type: object
       required: [tokens]

@@ -74,8 +74,9 @@ struct Pong {
   Duration sent{};
   Duration node_timeout{};
   Duration ping_every{};
-  std::vector<std::string> managers;  // Their addresses, if they have changed.
-  std::optional<YarnContact> yarn;    // In a session's first.
+  std::vector<std::string> managers;     // Their addresses, if they have changed.
+  std::optional<YarnContact> yarn;       // In a session's first.
+  std::vector<std::string> authorities;  // Likewise: whom to trust, the present one first.
 };
 
 struct StopOrder {

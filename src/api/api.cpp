@@ -27,6 +27,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/status", get_status},
     {"GET", "/api/v1/caller", get_caller},
     {"GET", "/api/v1/authority", get_authority},
+    {"POST", "/api/v1/authority/rotate", rotate_authority},
+    {"POST", "/api/v1/authority/retire", retire_authorities},
     {"GET", "/api/v1/tokens", list_tokens},
     {"POST", "/api/v1/tokens", create_token},
     {"POST", "/api/v1/tokens/revoke", revoke_token},

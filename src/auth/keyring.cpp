@@ -15,6 +15,7 @@ struct KeptToken {
   TokenRecord facts;
   std::string hash;  // Of the secret.
   bool revoked = false;
+  std::string authority;  // The fingerprint of the one in its text. Empty in the oldest tokens.
 };
 
 void describe_record(auto visit, record::Of<KeptToken> auto& token) {
@@ -24,13 +25,14 @@ void describe_record(auto visit, record::Of<KeptToken> auto& token) {
   visit("made", token.facts.made);
   visit("expires", token.facts.expires);
   visit("makers", token.facts.makers);
-  VISIT_MEMBERS(token, hash, revoked);
+  VISIT_MEMBERS(token, hash, revoked, authority);
 }
 
 namespace {
 
 constexpr const char* kAuthorityKey = "authority/key";
 constexpr const char* kAuthorityCertificate = "authority/certificate";
+constexpr const char* kFormerAuthorities = "authority/former";
 constexpr const char* kTokenEntries = "token/";
 
 constexpr std::size_t kTokenIdBytes = 4;
@@ -129,20 +131,68 @@ tl::unexpected<Error> refuse_token(tls::TokenKind wanted, std::string cause) {
 
 }  // namespace
 
-Keyring::Keyring(Store& store, tls::Identity authority)
-    : store_(&store), authority_(std::move(authority)) {}
+Keyring::Keyring(Store& store, tls::AuthorityTerms terms)
+    : store_(&store), terms_(std::move(terms)) {}
 
-Result<Keyring> Keyring::open(Store& store, Time now) {
-  auto kept = TRY(store.entries("authority/"));
-  if (!kept.empty()) {
-    return Keyring(store, {.key = kept[kAuthorityKey], .certificate = kept[kAuthorityCertificate]});
+Result<Keyring> Keyring::open(Store& store, Time now, tls::AuthorityTerms terms) {
+  Keyring keyring(store, std::move(terms));
+  auto kept = TRY(store.entries(kAuthorityEntries));
+  if (kept.empty()) {
+    TRY(keyring.keep({TRY(tls::make_authority(now, keyring.terms_)), {}}, {}));
+    return keyring;
   }
-  tls::Identity authority = TRY(tls::make_authority(now));
-  Batch batch;
+  keyring.authority_.key = kept[kAuthorityKey];
+  keyring.authority_.certificate = kept[kAuthorityCertificate];
+  keyring.authority_.former = TRY(read_former_authorities(kept[kFormerAuthorities]));
+  return keyring;
+}
+
+Result<> Keyring::keep(Authority authority, Batch batch) {
   batch.entries[kAuthorityKey] = authority.key;
   batch.entries[kAuthorityCertificate] = authority.certificate;
-  TRY(store.commit(batch));
-  return Keyring(store, std::move(authority));
+  batch.entries[kFormerAuthorities] = std::nullopt;
+  if (!authority.former.empty())
+    batch.entries[kFormerAuthorities] = write_former_authorities(authority.former);
+  TRY(store_->commit(batch));
+  authority_ = std::move(authority);
+  return {};
+}
+
+void Keyring::add_host(const std::string& host) {
+  if (std::ranges::count(terms_.hosts, host) == 0) terms_.hosts.push_back(host);
+}
+
+Result<> Keyring::rotate_authority(Duration overlap, Time now, const User& caller) {
+  Authority next = TRY(authority_.rotated(terms_, overlap, now));
+  Batch batch;
+  batch.audit.push_back(
+      make_audit_entry(now, caller,
+                       {.action = "authority.rotate",
+                        .after = {{"retires_at", format_utc(next.former.back().retires)}}}));
+  TRY(keep(std::move(next), std::move(batch)));
+  renewed_nodes_.clear();
+  return {};
+}
+
+Result<> Keyring::retire_authorities(Time until, Time now, const User& caller) {
+  Authority next = authority_;
+  if (std::erase_if(next.former,
+                    [&](const FormerAuthority& one) { return one.retires <= until; }) == 0)
+    return {};
+  std::set<std::string> trusted;
+  for (const std::string& one : next.certificates()) trusted.insert(TRY(tls::fingerprint(one)));
+  // Or a holder could put the present authority into the text of an old token.
+  Batch batch;
+  KeptTokens tokens = TRY(load_tokens(*store_));
+  for (auto& [id, token] : tokens) {
+    if (trusted.contains(token.authority) || std::exchange(token.revoked, true)) continue;
+    batch.entries[kTokenEntries + id] = record::write(token);
+  }
+  batch.audit.push_back(
+      make_audit_entry(now, caller,
+                       {.action = "authority.retire",
+                        .after = {{"tokens_revoked", std::to_string(batch.entries.size())}}}));
+  return keep(std::move(next), std::move(batch));
 }
 
 Result<std::string> Keyring::secret(std::string_view name, const std::string& first_value) {
@@ -168,6 +218,7 @@ Result<std::string> Keyring::make_token(tls::TokenKind kind, const std::string& 
 
   const std::string noise = from_hex(random_hex(kTokenSecretBytes)).value();
   token.hash = TRY(tls::fingerprint(noise));
+  token.authority = TRY(tls::fingerprint(authority_.certificate));
   std::string text = TRY(tls::write_token(
       {.kind = kind, .id = facts.id, .secret = noise, .authority = authority_.certificate}));
   Batch batch;
@@ -182,8 +233,8 @@ Result<std::string> Keyring::make_token(tls::TokenKind kind, const std::string& 
 Result<TokenRecord> Keyring::check_token(tls::TokenKind kind, std::string_view text, Time now) {
   const auto shown = tls::read_token(text);
   if (!shown) return refuse_token(kind, shown.error().cause);
-  if (shown->authority != authority_.certificate) {
-    return refuse_token(kind, "the token is another cluster's");
+  if (std::ranges::count(authority_.certificates(), shown->authority) == 0) {
+    return refuse_token(kind, "the token is another cluster's, or its authority has been retired");
   }
   const auto token = TRY(load_token(*store_, shown->id));
   const std::string hash = TRY(tls::fingerprint(shown->secret));

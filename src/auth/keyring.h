@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "auth/authority.h"
 #include "auth/wire/token_text.h"
 #include "base/error.h"
 #include "base/time.h"
@@ -28,13 +30,28 @@ struct TokenRecord {
 constexpr std::size_t kMaxTokensPerUser = 100;
 constexpr std::size_t kMaxTokens = 4096;
 
+// The store's entries of the authority start so.
+constexpr std::string_view kAuthorityEntries = "authority/";
+
 // The secrets that all of a cluster's managers share, kept in the store.
 class Keyring {
  public:
   // Makes the authority if the store has none. The store must outlive the keyring.
-  static Result<Keyring> open(Store& store, Time now);
+  static Result<Keyring> open(Store& store, Time now, tls::AuthorityTerms terms = {});
 
-  [[nodiscard]] const tls::Identity& authority() const { return authority_; }
+  [[nodiscard]] const Authority& authority() const { return authority_; }
+  // The next authority may vouch for it too.
+  void add_host(const std::string& host);
+  Result<> rotate_authority(Duration overlap, Time now, const User& caller);
+  // Stops trusting the former authorities that retire by `until`, and revokes their tokens.
+  Result<> retire_authorities(Time until, Time now, const User& caller);
+  // Which nodes are known to have a certificate from the present authority. This is not stored:
+  // they show it to each new leader.
+  void note_renewed(const std::string& node) { renewed_nodes_.insert(node); }
+  [[nodiscard]] bool has_renewed(const std::string& node) const {
+    return renewed_nodes_.contains(node);
+  }
+
   // What is kept under `name`, which is `first_value` if nothing was.
   Result<std::string> secret(std::string_view name, const std::string& first_value);
 
@@ -54,10 +71,15 @@ class Keyring {
   Result<> revoke_token(std::string_view id, Time now = {}, const User& caller = {});
 
  private:
-  Keyring(Store& store, tls::Identity authority);
+  Keyring(Store& store, tls::AuthorityTerms terms);
+
+  // Commits it, with the rest of the batch.
+  Result<> keep(Authority authority, Batch batch);
 
   Store* store_;
-  tls::Identity authority_;
+  tls::AuthorityTerms terms_;
+  Authority authority_;
+  std::set<std::string> renewed_nodes_;
 };
 
 }  // namespace heddle

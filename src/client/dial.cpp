@@ -96,7 +96,8 @@ Error DialRace::give_up() {
   return {.code = met_stranger_ ? ErrorCode::kUnauthenticated : ErrorCode::kUnavailable,
           .cause = compose("no manager can be reached ({})", join(failures_, "; ")),
           .remedy = met_stranger_
-                        ? "the token was not sent; check the address, and where the token is from"
+                        ? "the token was not sent; check the address, and where the token is from; "
+                          "one from before the authority was changed no longer works"
                         : "check that one runs and has this `endpoints.https`; for a daemon on "
                           "this machine, give --dir or run `heddle logout`"};
 }

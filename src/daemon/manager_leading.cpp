@@ -1,6 +1,7 @@
 // One term of `heddle manager` as the leader.
 
 #include "agent_link/manager_end/gateway.h"
+#include "daemon/authority_keeper.h"
 #include "daemon/leader.h"
 #include "daemon/manager_process.h"
 #include "net/address.h"
@@ -11,14 +12,29 @@
 #include "yarn/rm/serve.h"
 
 namespace heddle {
+namespace {
+
+std::string host_of_manager(const ManagerEndpoints& manager) {
+  return parse_address(manager.agents).value_or(Address()).host;
+}
+
+Result<Keyring> open_keyring(const ManagerProcess& process, Store& store, const Election* election,
+                             Time now) {
+  tls::AuthorityTerms terms{.lifetime = process.config.settings().manager.authority_lifetime,
+                            .hosts = process.hosts()};
+  if (election != nullptr) {
+    for (const ManagerEndpoints& other : candidates_in(election->view()))
+      terms.hosts.push_back(host_of_manager(other));
+  }
+  return Keyring::open(store, now, std::move(terms));
+}
+
+}  // namespace
 
 Result<> lead(ManagerProcess& process, Store& store, Election* election) {
   const DaemonConfig& config = process.config.settings();
   EventLoop loop;
-  Keyring keyring = TRY(Keyring::open(store, loop.now()));
-  const tls::Identity& authority = keyring.authority();
-  const tls::Identity identity = TRY(process.make_identity(authority));
-  process.last_authority = authority;
+  Keyring keyring = TRY(open_keyring(process, store, election, loop.now()));
   // Masters that `heddle up` started on this folder go on with the tokens that they have.
   yarn::Site site{.config = config.yarn,
                   .key = TRY(keyring.secret("yarn", TRY(process.folder.secret("yarn.key")))),
@@ -50,24 +66,27 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
   api.started = process.started;
   api.managers = {process.self};
   const HttpHandler handler = leader->handler(api);
-  const Subscription agents =
-      TRY(agent_link::serve_agents(loop, process.agents_listen,
-                                   {.authority = authority.certificate,
-                                    .key = identity.key,
-                                    .certificate = identity.certificate},
-                                   {.manager = manager,
-                                    .sessions = sessions,
-                                    .keyring = keyring,
-                                    .api = handler,
-                                    .certificate_lifetime = config.manager.certificate_lifetime}));
+  Subscription agents;
+  // Agents then come back at once, and are told of the authorities. Their tasks go on meanwhile.
+  const auto open_agents_port = [&]() -> Result<> {
+    const rpc::Tls secure = TRY(process.take_identity(keyring.authority()));
+    agents.reset();
+    agents = TRY(
+        agent_link::serve_agents(loop, process.agents_listen, secure,
+                                 {.manager = manager,
+                                  .sessions = sessions,
+                                  .keyring = keyring,
+                                  .api = handler,
+                                  .certificate_lifetime = config.manager.certificate_lifetime}));
+    return {};
+  };
+  TRY(open_agents_port());
   const Subscription local = process.serve_locally(loop, handler);
-  const Subscription https = TRY(serve_https(loop, process.https.duplicate(), identity,
-                                             process.scrapers.learning_from(handler)));
+  const Subscription https = serve_https(loop, process.https.duplicate(), process.https_context,
+                                         process.scrapers.learning_from(handler));
   const Subscription yarn = yarn::serve(loop, process.yarn, leader->clients(), api.reload);
 
-  agent_link::Proclamation proclaimed{.agents = process.self.agents,
-                                      .authority_key = authority.key,
-                                      .authority_certificate = authority.certificate};
+  std::string proclaimed;
   const auto follow_election = [&]() -> Result<> {
     const Election::View view = election->view();
     if (view.lost) return fail(*view.lost);
@@ -75,13 +94,27 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
     // One that has gone stays listed: it may be back, and lead, before a container ends.
     for (const ManagerEndpoints& other : api.managers) {
       if (std::ranges::count(site.managers, other.yarn) == 0) site.managers.push_back(other.yarn);
+      keyring.add_host(host_of_manager(other));
     }
     std::vector<std::string> addresses(api.managers.size());
     std::ranges::transform(api.managers, addresses.begin(), &ManagerEndpoints::agents);
-    if (std::exchange(proclaimed.managers, addresses) == addresses) return {};
+    const Authority& authority = keyring.authority();
+    const std::string news = agent_link::to_wire(
+        agent_link::Proclamation{.agents = process.self.agents,
+                                 .authority_key = authority.key,
+                                 .authority_certificate = authority.certificate,
+                                 .managers = addresses,
+                                 .former_authorities = write_former_authorities(authority.former)});
+    if (news == proclaimed) return {};
     sessions.set_managers(std::move(addresses));
-    return election->proclaim(agent_link::to_wire(proclaimed));
+    TRY(election->proclaim(news));
+    proclaimed = news;
+    return {};
   };
+  const AuthorityKeeper keeper(loop, store, keyring, process.grant.user, [&]() -> Result<> {
+    TRY(open_agents_port());
+    return election == nullptr ? Result<>() : follow_election();
+  });
   Subscription changes;
   if (election != nullptr) {
     changes = election->watch(loop, [&] {

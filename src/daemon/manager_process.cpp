@@ -68,8 +68,30 @@ std::string ManagerProcess::http_url() const {
   return compose("http://127.0.0.1:{}", http.api_port());
 }
 
-Result<tls::Identity> ManagerProcess::make_identity(const tls::Identity& authority) const {
-  return tls::make_manager_identity(authority, {host, "localhost", "127.0.0.1"}, wall_time());
+std::vector<std::string> ManagerProcess::hosts() const {
+  std::vector<std::string> all = config.settings().manager.names;
+  all.insert(all.end(), {host, "localhost", "127.0.0.1"});
+  return all;
+}
+
+Result<rpc::Tls> ManagerProcess::take_identity(const Authority& authority) {
+  const tls::Identity identity = TRY(authority.make_manager_identity(hosts(), wall_time()));
+  for (const std::string& name : hosts()) {
+    if (authority.may_vouch_for(name)) continue;
+    log_warning(compose(
+        "browsers and curl cannot reach this manager as {}, for which the authority may not vouch; "
+        "run `heddle authority rotate`, and then `heddle authority retire`",
+        quote(name)));
+  }
+  if (https_context) {
+    TRY(tls::change_identity(https_context, identity));
+  } else {
+    https_context = TRY(tls::server_context(identity));
+  }
+  return rpc::Tls{.authority = authority.certificate,
+                  .key = identity.key,
+                  .certificate = identity.certificate,
+                  .server_name = std::string(tls::kManagerName)};
 }
 
 Subscription ManagerProcess::serve_locally(EventLoop& loop, const HttpHandler& handler) const {

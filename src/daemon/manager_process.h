@@ -10,6 +10,8 @@
 #include "daemon/live_config.h"
 #include "daemon/scrapers.h"
 #include "manager/metrics/counters.h"
+#include "net/grpc/rpc.h"
+#include "net/tls/channel.h"
 #include "store/etcd/election.h"
 
 namespace heddle {
@@ -33,12 +35,15 @@ struct ManagerProcess {
   Time started = wall_time();
   Counters counters;
   Scrapers scrapers;
-  std::optional<tls::Identity> last_authority;  // Of its latest term as the leader.
+  tls::Context https_context;  // Null until it has been or seen a leader.
   bool has_said_ready = false;
   bool is_stopping = false;
 
   [[nodiscard]] std::string http_url() const;
-  [[nodiscard]] Result<tls::Identity> make_identity(const tls::Identity& authority) const;
+  // The names and addresses that its certificate should have.
+  [[nodiscard]] std::vector<std::string> hosts() const;
+  // Makes itself a certificate, which HTTPS shows from now on. Returns it for the agents' link.
+  Result<rpc::Tls> take_identity(const Authority& authority);
   // On the socket and in plain HTTP.
   [[nodiscard]] Subscription serve_locally(EventLoop& loop, const HttpHandler& handler) const;
   void say_ready(std::string_view role);

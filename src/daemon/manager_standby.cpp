@@ -41,9 +41,7 @@ class Standby {
 
   Result<std::unique_ptr<Election>> run() {
     // Probes and Prometheus must find a leader that has lost etcd.
-    if (const auto& own = process_.last_authority) {
-      TRY(open_https(TRY(process_.make_identity(*own))));
-    }
+    if (process_.https_context) open_https();
     step_ = loop_.after(Duration::zero(), [this] { enter(); });
     process_.run(loop_);
     step_.reset();
@@ -102,7 +100,13 @@ class Standby {
 
   Result<> follow(const std::string& proclaimed) {
     const auto leader = TRY(agent_link::from_wire<agent_link::Proclamation>(proclaimed));
-    if (leader.agents != leader_) TRY(turn_to(leader));
+    const bool has_new_authority =
+        leader.authority_certificate + leader.former_authorities != authorities_;
+    if (has_new_authority) TRY(take_authority(leader));
+    if (has_new_authority || leader.agents != leader_) {
+      channel_.emplace(leader.agents, secure_);
+      set_leader(leader.agents);
+    }
     // Until then the leader's failure would leave agents with nobody to turn to.
     if (std::ranges::count(leader.managers, process_.self.agents) > 0 &&
         !std::exchange(is_known_, true)) {
@@ -111,29 +115,23 @@ class Standby {
     return {};
   }
 
-  Result<> turn_to(const agent_link::Proclamation& leader) {
-    if (!agents_) {
-      const tls::Identity identity = TRY(process_.make_identity(
-          {.key = leader.authority_key, .certificate = leader.authority_certificate}));
-      secure_ = {.authority = leader.authority_certificate,
-                 .key = identity.key,
-                 .certificate = identity.certificate,
-                 .server_name = std::string(tls::kManagerName)};
-      agents_ = TRY(agent_link::redirect_agents(loop_, process_.agents_listen, secure_,
-                                                [this] { return leader_; }));
-      if (!https_ || process_.last_authority->certificate != leader.authority_certificate) {
-        TRY(open_https(identity));
-      }
-    }
-    channel_.emplace(leader.agents, secure_);
-    set_leader(leader.agents);
+  Result<> take_authority(const agent_link::Proclamation& leader) {
+    Authority authority;
+    authority.key = leader.authority_key;
+    authority.certificate = leader.authority_certificate;
+    authority.former = TRY(read_former_authorities(leader.former_authorities));
+    secure_ = TRY(process_.take_identity(authority));
+    agents_.reset();
+    agents_ = TRY(agent_link::redirect_agents(loop_, process_.agents_listen, secure_,
+                                              [this] { return leader_; }));
+    if (!https_) open_https();
+    authorities_ = leader.authority_certificate + leader.former_authorities;
     return {};
   }
 
-  Result<> open_https(const tls::Identity& identity) {
-    https_ = TRY(serve_https(loop_, process_.https.duplicate(), identity,
-                             std::bind_front(&Standby::handle, this)));
-    return {};
+  void open_https() {
+    https_ = serve_https(loop_, process_.https.duplicate(), process_.https_context,
+                         std::bind_front(&Standby::handle, this));
   }
 
   void set_leader(const std::string& address) {
@@ -259,6 +257,7 @@ class Standby {
   std::string leader_;
   bool is_known_ = false;  // To the agents.
   std::vector<ManagerEndpoints> managers_;
+  std::string authorities_;  // Tells whether the leader proclaims others.
   rpc::Tls secure_;
   std::optional<rpc::Channel> channel_;
   Listeners<bool> forwarded_;

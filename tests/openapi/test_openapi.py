@@ -171,6 +171,9 @@ def tour_callers(site):
     site.call("listTokens")
     site.call("revokeToken", {"id": made["id"]})
     site.call("getAuthority")
+    assert site.call("rotateAuthority", {"overlap": "1h"})["former"]
+    eventually(lambda: not site.call("getAuthority")["nodes_behind"])
+    site.call("retireAuthorities", {"force": False})
     session = site.call("redeemSession", {"code": site.call("createSession")["code"]})
     site.call("endSession", token=session["token"])
 

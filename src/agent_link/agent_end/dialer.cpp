@@ -41,8 +41,8 @@ Result<std::unique_ptr<Dialer>> Dialer::open(EventLoop& loop, LocalNode& node,
 Result<> Dialer::check_start() {
   constexpr const char* kRemedy = "pass --token, with what `heddle join-token` prints on a manager";
   if (settings_.token) token_authority_ = TRY(tls::read_token(*settings_.token)).authority;
-  const bool is_member = !membership_.certificate.empty() &&
-                         (!settings_.token || token_authority_ == membership_.authority);
+  const bool is_member =
+      !membership_.certificate.empty() && (!settings_.token || membership_.knows(token_authority_));
   if (is_member) managers_.add(membership_.managers);
   must_enroll_ =
       !is_member || TRY(tls::read_certificate(membership_.certificate)).name != settings_.name;
@@ -68,7 +68,7 @@ void Dialer::try_next() {
 void Dialer::connect() {
   rpc::Tls secure{.authority = token_authority_, .server_name = std::string(tls::kManagerName)};
   if (!must_enroll_) {
-    secure.authority = membership_.authority;
+    secure.authority = membership_.trusted();
     secure.key = membership_.key;
     secure.certificate = membership_.certificate;
   }
@@ -92,6 +92,7 @@ Result<> Dialer::enroll() {
                       const auto go_on = [&]() -> Result<> {
                         membership_.certificate = TRY(issued);
                         membership_.authority = token_authority_;
+                        membership_.former_authorities.clear();
                         membership_.managers = managers_.addresses();
                         TRY(save_membership(settings_.membership_file, membership_));
                         must_enroll_ = false;
@@ -135,6 +136,7 @@ void Dialer::on_message(std::string_view bytes) {
     if (std::exchange(membership_.managers, managers_.addresses()) != managers_.addresses()) save();
   }
   if (message->pong && message->pong->yarn) yarn_ = *message->pong->yarn;
+  if (message->pong && membership_.trust(message->pong->authorities)) save();
   const bool was_welcome = uplink_->is_welcome();
   uplink_->receive(*message);
   if (!was_welcome && leader()) on_welcome();
@@ -179,8 +181,11 @@ void Dialer::complain(const Error& error) {
 void Dialer::plan_renewal(Duration least_delay) {
   const Result<tls::Certificate> own = tls::read_certificate(membership_.certificate);
   if (!own) return;
-  const Time half_way = own->issued + ((own->expires - own->issued) / 2);
-  renewal_ = loop_.after(std::max(half_way - loop_.now(), least_delay), [this] {
+  // It is due half-way through its life, or at once if it is from a former authority.
+  const bool is_present =
+      tls::verify(membership_.authority, membership_.certificate, own->issued).has_value();
+  const Time due = is_present ? own->issued + ((own->expires - own->issued) / 2) : loop_.now();
+  renewal_ = loop_.after(std::max(due - loop_.now(), least_delay), [this] {
     if (const Result<> asked = renew(); !asked) complain(asked.error());
   });
 }

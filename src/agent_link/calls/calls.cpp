@@ -97,7 +97,7 @@ void describe_record(auto visit, record::Of<Pong> auto& pong) {
   visit("sent_ms", pong.sent);
   visit("node_timeout_ms", pong.node_timeout);
   visit("ping_every_ms", pong.ping_every);
-  VISIT_MEMBERS(pong, managers, yarn);
+  VISIT_MEMBERS(pong, managers, yarn, authorities);
 }
 
 void describe_record(auto visit, record::Of<GangPlace> auto& place) {
@@ -196,7 +196,8 @@ void describe_record(auto visit, record::Of<Enrolment> auto& enrolment) {
 }
 
 void describe_record(auto visit, record::Of<Proclamation> auto& proclamation) {
-  VISIT_MEMBERS(proclamation, agents, authority_key, authority_certificate, managers);
+  VISIT_MEMBERS(proclamation, agents, authority_key, authority_certificate, managers,
+                former_authorities);
 }
 
 namespace {

@@ -33,6 +33,7 @@ struct Proclamation {
   std::string authority_key;
   std::string authority_certificate;
   std::vector<std::string> managers;  // Those that the connected agents have been told of.
+  std::string former_authorities;
 };
 
 // For those above, and for the ManagerEndpoints that each candidate enters an election with.

@@ -50,8 +50,9 @@ class Gateway {
   struct Call : rpc::IncomingCall {
     tls::Certificate peer;
     Subscription pending;
-    std::unique_ptr<NodeSession> session;
     bool has_asked = false;
+    bool knows_authorities = false;
+    std::unique_ptr<NodeSession> session;
   };
 
   void accept(rpc::IncomingCall incoming) {
@@ -82,8 +83,7 @@ class Gateway {
       }
       call.session = leader_.sessions.open(
           call.peer.name, TRY(tls::fingerprint(call.peer.public_key)), call.peer_host,
-          {.send = [stream = call.stream.get()](
-                       const ToAgent& message) { stream->send(to_wire(message)); },
+          {.send = [this, &call](const ToAgent& message) { send(call, message); },
            .hang_up = [this, id](const Error& why) { refuse(id, why); }});
       return &Gateway::on_session_message;
     }
@@ -95,8 +95,23 @@ class Gateway {
                     "upgrade the managers before the agents");
   }
 
-  [[nodiscard]] Result<tls::Certificate> verify(const Call& call) const {
-    return tls::verify(leader_.keyring.authority().certificate, call.peer_certificate, loop_.now());
+  Result<tls::Certificate> verify(const Call& call) {
+    const Authority::Verified shown =
+        TRY(leader_.keyring.authority().verify(call.peer_certificate, loop_.now()));
+    if (!shown.is_from_former) leader_.keyring.note_renewed(shown.facts.name);
+    return shown.facts;
+  }
+
+  // The port is opened anew whenever the authorities change, so to tell each session once is
+  // enough.
+  void send(Call& call, const ToAgent& message) const {
+    if (!message.pong || std::exchange(call.knows_authorities, true)) {
+      call.stream->send(to_wire(message));
+      return;
+    }
+    Pong pong = *message.pong;
+    pong.authorities = leader_.keyring.authority().certificates();
+    call.stream->send(to_wire(ToAgent{.number = message.number, .pong = std::move(pong)}));
   }
 
   Result<> on_session_message(CallId id, std::string_view bytes) {
@@ -135,9 +150,10 @@ class Gateway {
     calls_.at(id).pending = alive;
     leader_.manager.change(
         [&](Control& control, Time /*now*/) { return control.nodes().enroll(name, key); },
-        [this, id, certificate, weak = std::weak_ptr(alive)](const Result<>& stored) {
+        [this, id, name, certificate, weak = std::weak_ptr(alive)](const Result<>& stored) {
           if (weak.expired()) return;
           if (stored) {
+            leader_.keyring.note_renewed(name);
             answer(id, certificate);
           } else {
             refuse(id, stored.error());

@@ -58,8 +58,13 @@ Handled get_overview(Call& call);
 Handled get_samples(Call& call);
 Handled get_budget_history(Call& call);
 
-Handled get_caller(Call& call);
+// Refused under `heddle up`, which has none.
+Result<Keyring*> keyring_for(const Call& call);
 Handled get_authority(Call& call);
+Handled rotate_authority(Call& call);
+Handled retire_authorities(Call& call);
+
+Handled get_caller(Call& call);
 Handled list_tokens(Call& call);
 Handled create_token(Call& call);
 Handled revoke_token(Call& call);

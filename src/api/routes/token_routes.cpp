@@ -19,12 +19,6 @@ struct TokenWish {
   bool names_lifetime = false;
 };
 
-Result<Keyring*> keyring_for(const Call& call) {
-  if (call.api.auth.keyring != nullptr) return call.api.auth.keyring;
-  return conflict("`heddle up` serves this machine alone, so it has no tokens or certificates",
-                  "for other machines, run `heddle manager` and `heddle agent` in its place");
-}
-
 bool manages_all_tokens(const Call& call) {
   return is_admin(call.api.manager.view().cluster(), call.caller);
 }
@@ -94,16 +88,17 @@ Result<std::vector<TokenRecord>> tokens_in_reach(const Call& call, Keyring& keyr
 
 }  // namespace
 
+Result<Keyring*> keyring_for(const Call& call) {
+  if (call.api.auth.keyring != nullptr) return call.api.auth.keyring;
+  return conflict("`heddle up` serves this machine alone, so it has no tokens or certificates",
+                  "for other machines, run `heddle manager` and `heddle agent` in its place");
+}
+
 Handled get_caller(Call& call) {
   return call.answer({{"user", bytes_to_json(call.caller.name)},
                       {"uid", call.caller.uid},
                       {"admin", is_admin(call.api.manager.view().cluster(), call.caller)},
                       {"token", or_null(call.token, token_view)}});
-}
-
-Handled get_authority(Call& call) {
-  const Keyring* const keyring = TRY(keyring_for(call));
-  return call.answer({{"certificate", keyring->authority().certificate}});
 }
 
 Handled create_token(Call& call) {

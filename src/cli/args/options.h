@@ -53,6 +53,10 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   std::optional<std::string> token_file;
   std::string login_managers;
 
+  // authority
+  std::optional<std::string> overlap;
+  bool force = false;
+
   // store
   std::optional<std::string> backup_file;
 

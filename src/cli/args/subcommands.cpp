@@ -277,8 +277,17 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle token create --user ann --ttl 90d\n  heddle token revoke 3fa85f64"},
-    {"authority", "Print the certificate by which HTTPS clients know the cluster's managers",
-     add_nothing, "heddle authority > heddle.pem"},
+    {"authority", "Print or change the certificate by which clients know the cluster's managers",
+     [](CLI::App& app, Options& options) {
+       add_operand(app, "ACTION", "rotate|retire",
+                   "Make a new authority, or stop trusting those before it", options.action);
+       add_value(app, "--overlap", "TIME",
+                 "For rotate: how long the old one is still trusted (default 90d)",
+                 options.overlap);
+       app.add_flag("--force", options.force, "For retire: even if that shuts nodes out");
+       add_json(app, options);
+     },
+     "heddle authority > heddle.pem\n  heddle authority rotate --overlap 7d"},
     {"login", "Send later commands to a cluster's managers, with a token",
      [](CLI::App& app, Options& options) {
        add_operand(app, "MANAGERS", "ADDR[,ADDR...]", "Their HTTPS addresses",

@@ -109,7 +109,29 @@ Result<int> token_command(const Options& options) {
 }
 
 Result<int> authority_command(const Options& options) {
-  return print(cell(TRY(TRY(Client::connect(options.dir)).get("/authority")).at("certificate")));
+  const bool rotates = options.action == "rotate";
+  const bool retires = options.action == "retire";
+  if ((!rotates && !retires && !options.action.empty()) || (options.overlap && !rotates) ||
+      (options.force && !retires)) {
+    return invalid("this is not something that `heddle authority` does",
+                   "write nothing, `rotate [--overlap T]` or `retire [--force]` after it");
+  }
+  Client client = TRY(Client::connect(options.dir));
+  Json wanted = Json::object();
+  if (options.overlap) wanted["overlap"] = bytes_to_json(*options.overlap);
+  if (options.force) wanted["force"] = true;
+  const Json authority =
+      TRY(options.action.empty() ? client.get("/authority")
+                                 : client.send("POST", "/authority/" + options.action, wanted));
+  if (options.json) return print_json(authority);
+  if (retires)
+    return print("only the present authority is trusted, and earlier tokens are revoked\n");
+  if (!rotates) return print(cell(authority.at("certificate")));
+  return print(
+      compose("the cluster has a new authority, and agents take it up by themselves\n"
+              "earlier tokens and copies of `heddle authority` work until {}, or `heddle authority "
+              "retire`\n",
+              local_time(authority.at("former").back().at("retires_at"))));
 }
 
 Result<int> login_command(const Options& options) {

@@ -18,9 +18,10 @@ AuditEntry make_audit_entry(Time now, const User& by, AuditedChange change) {
 
 Result<> check_audited_action(std::string_view action) {
   const std::vector<std::string_view> known{
-      "job.submit", "job.cancel",   "job.set",      "job.signal",    "job.fail_attempt",
-      "node.drain", "node.resume",  "node.remove",  "config.reload", "budget.rate",
-      "budget.add", "token.create", "token.revoke", "session.start", "session.end"};
+      "job.submit",       "job.cancel",      "job.set",      "job.signal",    "job.fail_attempt",
+      "node.drain",       "node.resume",     "node.remove",  "config.reload", "budget.rate",
+      "budget.add",       "token.create",    "token.revoke", "session.start", "session.end",
+      "authority.rotate", "authority.retire"};
   const auto is_meant = [&](std::string_view name) {
     return action == name || action == name.substr(0, name.find('.'));
   };

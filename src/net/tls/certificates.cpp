@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -14,7 +15,6 @@
 namespace heddle::tls {
 namespace {
 
-constexpr Duration kAuthorityLifetime = std::chrono::years(50);
 constexpr Duration kBackdating = std::chrono::hours(24);
 
 // The common name gives the role. Some clients fall back on it as a host's name, which a word with
@@ -53,13 +53,16 @@ bool add_to_subject(X509* certificate, int field, std::string_view value) {
                                     as_octets(value), static_cast<int>(value.size()), -1, 0) == 1;
 }
 
+std::string_view bytes_of(const ASN1_STRING* value) {
+  return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
+          static_cast<std::size_t>(ASN1_STRING_length(value))};
+}
+
 std::string subject_field(const X509* certificate, int field) {
   const X509_NAME* const subject = X509_get_subject_name(certificate);
   const int index = X509_NAME_get_index_by_NID(subject, field, -1);
   if (index < 0) return {};
-  const ASN1_STRING* const value = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index));
-  return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
-          static_cast<std::size_t>(ASN1_STRING_length(value))};
+  return std::string(bytes_of(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index))));
 }
 
 Result<> add_extensions(X509* certificate, X509* issuer, const Extensions& extensions) {
@@ -93,25 +96,68 @@ Result<std::string> sign_draft(const Draft& draft, X509* issuer, EVP_PKEY* issue
   return certificate_text(made);
 }
 
+// Its 4 or 16 bytes. Empty if it is no IP address.
+std::string address_bytes(const std::string& host) {
+  std::string bytes(sizeof(in6_addr), '\0');
+  if (::inet_pton(AF_INET, host.c_str(), bytes.data()) == 1)
+    return bytes.substr(0, sizeof(in_addr));
+  return ::inet_pton(AF_INET6, host.c_str(), bytes.data()) == 1 ? bytes : "";
+}
+
+bool is_dns_name(const std::string& host) {
+  return !host.empty() && !host.starts_with('.') &&
+         std::ranges::all_of(host, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
+         });
+}
+
 // What is neither an address nor a DNS name is left out, since no client could ask for it.
 std::string alternative_names(const std::vector<std::string>& hosts) {
   std::string names = compose("DNS:{}", kManagerName);
   for (const std::string& host : hosts) {
-    const bool is_plain = !host.empty() && std::ranges::all_of(host, [](unsigned char letter) {
-      return std::isalnum(letter) != 0 ||
-             std::string_view(".-_:").find(static_cast<char>(letter)) != std::string_view::npos;
-    });
-    if (!is_plain) continue;
-    in6_addr address{};
-    if (::inet_pton(AF_INET, host.c_str(), &address) == 1 ||
-        ::inet_pton(AF_INET6, host.c_str(), &address) == 1) {
+    if (!address_bytes(host).empty()) {
       names += ",IP:" + host;
-    } else if (host.find(':') == std::string::npos) {
+    } else if (is_dns_name(host)) {
       names += ",DNS:" + host;
     }
   }
   return names;
 }
+
+// A browser that trusts the authority then trusts it for no other site.
+std::string name_constraints(const std::vector<std::string>& hosts) {
+  std::set<std::string> permitted{compose("DNS:{}", kManagerName), "DNS:localhost",
+                                  "IP:127.0.0.0/255.0.0.0"};
+  for (const std::string& host : hosts) {
+    const std::size_t size = address_bytes(host).size();
+    if (size == sizeof(in_addr)) {
+      if (!host.starts_with("127.")) permitted.insert(compose("IP:{}/255.255.255.255", host));
+    } else if (size != 0) {
+      permitted.insert(compose("IP:{}/ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff", host));
+    } else if (is_dns_name(host)) {
+      permitted.insert("DNS:" + host);
+    }
+  }
+  return "critical,permitted;" + join(permitted, ",permitted;");
+}
+
+// A name covers those beneath it too. A range of addresses is one of them, and then a mask.
+bool covers(const GENERAL_NAME* subtree, const std::string& host) {
+  int kind = 0;
+  const auto* const value =
+      static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(subtree, &kind));
+  const std::string address = address_bytes(host);
+  if (kind != (address.empty() ? GEN_DNS : GEN_IPADD)) return false;
+  const std::string_view range = bytes_of(value);
+  if (address.empty()) return to_lower("." + host).ends_with("." + to_lower(range));
+  if (range.size() != 2 * address.size()) return false;
+  for (std::size_t at = 0; at < address.size(); ++at) {
+    if (((address[at] ^ range[at]) & range[address.size() + at]) != 0) return false;
+  }
+  return true;
+}
+
+std::uint64_t random_serial() { return std::stoull(random_hex(8), nullptr, 16) | 1U; }
 
 Result<Certificate> summarise(const X509* certificate) {
   const EVP_PKEY* const key = X509_get0_pubkey(certificate);
@@ -154,7 +200,7 @@ Result<std::string> fingerprint(std::string_view bytes) {
 }
 
 // Every token carries this certificate, so it has no more than strict verifiers ask for.
-Result<Identity> make_authority(Time now) {
+Result<Identity> make_authority(Time now, const AuthorityTerms& terms) {
   Identity authority;
   authority.key = TRY(make_key());
   const auto key = TRY(parse_key(authority.key));
@@ -162,12 +208,41 @@ Result<Identity> make_authority(Time now) {
   const Draft draft{.title = "heddle " + mark,
                     .key = key.get(),
                     .issued = now,
-                    .expires = now + kAuthorityLifetime,
+                    .expires = now + terms.lifetime,
                     .extensions = {{NID_basic_constraints, "critical,CA:TRUE"},
                                    {NID_key_usage, "critical,keyCertSign"},
+                                   {NID_ext_key_usage, "serverAuth,clientAuth"},
+                                   {NID_name_constraints, name_constraints(terms.hosts)},
                                    {NID_subject_key_identifier, mark}}};
   authority.certificate = TRY(sign_draft(draft, nullptr, key.get()));
   return authority;
+}
+
+bool may_vouch_for(const std::string& authority, const std::string& host) {
+  const auto parsed = parse_certificate(authority);
+  if (!parsed) return false;
+  const Owned<NAME_CONSTRAINTS> constraints(
+      static_cast<NAME_CONSTRAINTS*>(
+          X509_get_ext_d2i(parsed->get(), NID_name_constraints, nullptr, nullptr)),
+      NAME_CONSTRAINTS_free);
+  if (!constraints) return true;
+  for (int at = 0; at < sk_GENERAL_SUBTREE_num(constraints->permittedSubtrees); ++at) {
+    if (covers(sk_GENERAL_SUBTREE_value(constraints->permittedSubtrees, at)->base, host))
+      return true;
+  }
+  return false;
+}
+
+Result<std::string> cross_sign(const Identity& authority, const std::string& successor) {
+  const auto issuer = TRY(parse_certificate(authority.certificate));
+  const auto issuer_key = TRY(parse_key(authority.key));
+  const auto made = TRY(parse_certificate(successor));
+  TRY(require(ASN1_INTEGER_set_uint64(X509_get_serialNumber(made.get()), random_serial()) == 1 &&
+                  X509_set_issuer_name(made.get(), X509_get_subject_name(issuer.get())) == 1,
+              "make a certificate"));
+  TRY(add_extensions(made.get(), issuer.get(), {{NID_authority_key_identifier, "keyid:always"}}));
+  TRY(require(X509_sign(made.get(), issuer_key.get(), EVP_sha256()) > 0, "sign a certificate"));
+  return certificate_text(made.get());
 }
 
 Result<std::string> issue(const Identity& authority, const Subject& subject,
@@ -182,7 +257,7 @@ Result<std::string> issue(const Identity& authority, const Subject& subject,
   Draft draft{
       .title = std::string(is_manager ? kManagerTitle : kNodeTitle),
       .name = subject.name,
-      .serial = std::stoull(random_hex(8), nullptr, 16) | 1U,
+      .serial = random_serial(),
       .key = key.get(),
       .issued = now,
       .expires = now + std::min(lifetime, expiry_of(issuer.get()) - now),

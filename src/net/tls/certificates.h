@@ -17,7 +17,14 @@ constexpr std::string_view kManagerName = "manager.heddle.invalid";
 
 struct Identity {
   std::string key;
-  std::string certificate;
+  std::string certificate;  // A server's may be followed by others, which lead to an authority.
+};
+
+// What a new authority is good for.
+struct AuthorityTerms {
+  Duration lifetime = std::chrono::days(5 * 365);
+  // The names and addresses that it may vouch for, besides kManagerName and those of loopback.
+  std::vector<std::string> hosts;
 };
 
 // A manager's certificate serves for both ends of a connection, and a node's for the client's.
@@ -42,7 +49,12 @@ Result<std::string> public_key_of(const std::string& key);
 // SHA-256, in hexadecimal.
 Result<std::string> fingerprint(std::string_view bytes);
 
-Result<Identity> make_authority(Time now);
+Result<Identity> make_authority(Time now, const AuthorityTerms& terms = {});
+// Whether the authority's name constraints allow this name or address. With none, they allow all.
+bool may_vouch_for(const std::string& authority, const std::string& host);
+// The successor's certificate, signed by this authority. It leads those who trust the one to the
+// other.
+Result<std::string> cross_sign(const Identity& authority, const std::string& successor);
 Result<std::string> issue(const Identity& authority, const Subject& subject,
                           const std::string& public_key, Time now, Duration lifetime);
 // With a fresh key, and for as long as the authority lasts.

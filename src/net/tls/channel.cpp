@@ -35,14 +35,26 @@ Error failure_of(const SSL* session) {
 }  // namespace
 
 Result<Context> server_context(const Identity& identity) {
-  const auto key = TRY(parse_key(identity.key));
-  const auto certificate = TRY(parse_certificate(identity.certificate));
   Context context = TRY(make_context(TLS_server_method()));
-  TRY(require(SSL_CTX_use_certificate(context.get(), certificate.get()) == 1 &&
-                  SSL_CTX_use_PrivateKey(context.get(), key.get()) == 1 &&
-                  SSL_CTX_set_num_tickets(context.get(), 0) == 1,
-              "serve with this certificate and key"));
+  TRY(require(SSL_CTX_set_num_tickets(context.get(), 0) == 1, "set up TLS"));
+  TRY(change_identity(context, identity));
   return context;
+}
+
+Result<> change_identity(const Context& server, const Identity& identity) {
+  constexpr std::string_view kAction = "serve with this certificate and key";
+  constexpr std::string_view kPemStart = "-----BEGIN ";
+  const std::string& chain = identity.certificate;
+  const auto key = TRY(parse_key(identity.key));
+  const auto own = TRY(parse_certificate(chain));
+  TRY(require(SSL_CTX_use_cert_and_key(server.get(), own.get(), key.get(), nullptr, 1) == 1,
+              kAction));
+  for (std::size_t at = chain.find(kPemStart, 1); at != std::string::npos;
+       at = chain.find(kPemStart, at + 1)) {
+    const auto next = TRY(parse_certificate(chain.substr(at)));
+    TRY(require(SSL_CTX_ctrl(server.get(), SSL_CTRL_CHAIN_CERT, 1, next.get()) == 1, kAction));
+  }
+  return {};
 }
 
 Result<Context> client_context(const std::string& authority) {

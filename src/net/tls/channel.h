@@ -18,6 +18,8 @@ namespace heddle::tls {
 using Context = std::shared_ptr<ssl_ctx_st>;
 
 Result<Context> server_context(const Identity& identity);
+// For the connections that a server accepts from now on.
+Result<> change_identity(const Context& server, const Identity& identity);
 // Trusts the managers of this authority, and nobody else.
 Result<Context> client_context(const std::string& authority);
 

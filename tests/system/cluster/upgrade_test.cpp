@@ -94,4 +94,25 @@ TEST_F(Upgrade, ManagerServesTheReleasesAgentAndThenAnAgentTakesOverItsTasks) {
   expect_tasks_taken_over(manager);
 }
 
+TEST_F(Upgrade, TheReleasesAuthorityIsReplacedUnderItsAgentAndItsTasks) {
+  Daemon manager({.config = "", .role = "manager", .release = release});
+  Daemon agent({.flags = manager.join_flags("n1") + Words{"--keep-tasks"},
+                .role = "agent",
+                .release = release});
+  start_tasks(manager);
+  manager.stop();
+  manager.start_upgraded();
+  manager.ok({"authority", "rotate"});
+  // The release's client and agent know nothing of rotation, and follow the certificates.
+  const Environment login{{"HEDDLE_MANAGER", manager.json({"status"})["endpoints"]["https"]},
+                          {"HEDDLE_TOKEN", manager.ok({"token", "create"})}};
+  EXPECT_TRUE(eventually([&] { return run({release, "jobs"}, {.env = login}).status == 0; }));
+  EXPECT_EQ(manager.ok({"run", "--", "echo", "mixed"}), "mixed\n");
+  EXPECT_THAT(manager.cli({"authority", "retire"}).err, HasSubstr("would be shut out"));
+
+  upgrade_node(manager, agent);
+  ASSERT_TRUE(eventually([&] { return manager.cli({"authority", "retire"}).status == 0; }));
+  expect_tasks_taken_over(manager);
+}
+
 }  // namespace heddle::testing

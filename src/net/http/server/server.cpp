@@ -105,6 +105,10 @@ Subscription serve_http(EventLoop& loop, Fd listener, HttpHandler handler, Audie
 Result<Subscription> serve_https(EventLoop& loop, Fd listener, const tls::Identity& identity,
                                  HttpHandler handler) {
   tls::Context context = TRY(tls::server_context(identity));
+  return serve_https(loop, std::move(listener), std::move(context), std::move(handler));
+}
+
+Subscription serve_https(EventLoop& loop, Fd listener, tls::Context context, HttpHandler handler) {
   return std::make_shared<HttpServer>(loop, std::move(listener), std::move(context),
                                       std::move(handler), Audience::kByAddress);
 }

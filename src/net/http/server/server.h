@@ -2,6 +2,7 @@
 
 #include "net/http/http.h"
 #include "net/tls/certificates.h"
+#include "net/tls/channel.h"
 #include "os/event_loop.h"
 #include "os/fd.h"
 
@@ -21,5 +22,8 @@ enum class Audience : std::uint8_t {
 // The same over TLS, on TCP.
 Result<Subscription> serve_https(EventLoop& loop, Fd listener, const tls::Identity& identity,
                                  HttpHandler handler);
+// For a caller who keeps the context, to change its identity later.
+[[nodiscard]] Subscription serve_https(EventLoop& loop, Fd listener, tls::Context context,
+                                       HttpHandler handler);
 
 }  // namespace heddle
