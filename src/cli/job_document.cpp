@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "agent/gang_variables.h"
+#include "agent/supervisor/task_rlimits.h"
 #include "base/text.h"
 #include "client/login.h"
 #include "codec/job_reader.h"
@@ -65,6 +66,13 @@ bool is_of_submitters_login(std::string_view variable) {
                                                              "JOURNAL_STREAM",
                                                              "NOTIFY_SOCKET"});
   return std::ranges::count(kOfLogin, variable) > 0 || variable.starts_with("XDG_SESSION_");
+}
+
+void inherit_rlimits(Json& limits) {
+  if (!limits.is_null() && !limits.is_object()) return;
+  for (const auto& [name, limit] : own_rlimits()) {
+    limits.emplace(name, limit == kNoRlimit ? Json("unlimited") : Json(limit));
+  }
 }
 
 }  // namespace
@@ -172,6 +180,7 @@ Result<> JobDocument::inherit() {
   const mode_t mask = ::umask(0);
   ::umask(mask);
   document_.emplace("umask", mask);
+  inherit_rlimits(document_["rlimits"]);
 
   Json& env = document_["env"];
   if (env.is_null()) env = Json::object();

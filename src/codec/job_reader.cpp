@@ -1,6 +1,7 @@
 #include "codec/job_reader.h"
 
 #include <csignal>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -37,6 +38,25 @@ Result<std::int64_t> as_bytes_per_second(const Json& value) {
   const auto* const written = value.get_ptr<const std::string*>();
   if (written == nullptr || !written->ends_with("/s")) return as_size(kKiB)(value);
   return as_size(kKiB)(written->substr(0, written->size() - 2));
+}
+
+Result<std::int64_t> as_rlimit(const Json& value, bool is_size) {
+  if (value == "unlimited") return kNoRlimit;
+  if (is_size && value.is_string()) return as_size(0)(value);
+  if (value.is_number()) return as_integer(0, std::numeric_limits<std::int64_t>::max())(value);
+  return mismatch(value, "a limit", R"(write a whole number, or "unlimited")");
+}
+
+Result<Rlimits> as_rlimits(const Json& table) {
+  Rlimits limits;
+  Fields fields(table);
+  for (const std::string_view name : kRlimitNames) {
+    std::optional<std::int64_t> limit;
+    fields.read(name, limit, [&](const Json& value) { return as_rlimit(value, name != "nofile"); });
+    if (limit) limits.emplace(name, *limit);
+  }
+  TRY(fields.finish());
+  return limits;
 }
 
 Result<Environment> as_environment(const Json& value) {
@@ -111,9 +131,10 @@ Result<std::vector<GroupSpec>> as_groups(const Json& value, Purpose purpose) {
 // The two levels are easy to mix up, since in TOML every key after [[group]] belongs to the group.
 Error hint_at_level(Error error) {
   constexpr auto kJobKeys = std::to_array<std::string_view>(
-      {"queue", "priority", "cpu", "cpu_shares", "cpu_cap", "time_limit", "retries", "grace", "env",
-       "notice_signal", "io_read_limit", "io_write_limit", "max_processes", "workdir", "umask",
-       "gang", "fence", "near", "prefer_near"});
+      {"queue",         "priority",       "cpu",           "cpu_shares", "cpu_cap",
+       "time_limit",    "retries",        "grace",         "env",        "notice_signal",
+       "io_read_limit", "io_write_limit", "max_processes", "workdir",    "umask",
+       "rlimits",       "gang",           "fence",         "near",       "prefer_near"});
   for (const std::string_view key : kJobKeys) {
     if (error.place.starts_with("group[") && error.place.ends_with(compose("].{}", key))) {
       error.remedy = "it is a key of the whole job, so put it above the first [[group]]";
@@ -150,6 +171,7 @@ Result<JobSpec> read_job_for(const Json& document, Purpose purpose) {
   fields.read("max_processes", spec.max_processes, as_integer(1, kMaxProcesses));
   fields.read("workdir", spec.workdir, as_absolute_path);
   fields.read("umask", spec.umask, as_integer(0, 0777));
+  fields.read("rlimits", spec.rlimits, as_rlimits);
   fields.read("env", spec.env, as_environment);
   fields.read("group", spec.groups, [&](const Json& value) { return as_groups(value, purpose); });
   fields.read("gang", spec.gang, as_bool);

@@ -55,6 +55,7 @@ void describe_record(auto visit, record::Of<JobSpec> auto& spec) {
   visit("grace_ms", spec.grace);
   VISIT_MEMBERS(spec, notice_signal, io_read_bytes_per_s, io_write_bytes_per_s, max_processes,
                 workdir, umask, groups, master);
+  visit("rlimits", spec.rlimits, Rlimits{});
   visit("attached", spec.attached, false);
   visit("takes_input", spec.takes_input, false);
 }
@@ -114,6 +115,7 @@ void describe_record(auto visit, record::Of<Outcome> auto& outcome) {
   VISIT_MEMBERS(outcome, exit_code, signal);
   visit("interrupted", outcome.interrupted, kUsual.interrupted);
   visit("out_of_memory", outcome.out_of_memory, kUsual.out_of_memory);
+  visit("node_ran_out_of_memory", outcome.node_ran_out_of_memory, kUsual.node_ran_out_of_memory);
   visit("cpu_us", outcome.cpu_time, kUsual.cpu_time);
   visit("peak_memory_bytes", outcome.peak_memory_bytes, kUsual.peak_memory_bytes);
   visit("ended_ms", outcome.ended);

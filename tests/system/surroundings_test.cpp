@@ -159,6 +159,28 @@ TEST(Surroundings, EachTaskHasItsOwnSessionKeyring) {
   EXPECT_EQ(daemon.ok(Words{"run"} + shell(key), bob()), "new\n");
 }
 
+TEST(Surroundings, TaskHasItsSubmittersResourceLimitsWithinTheNodesMaxima) {
+  const Daemon daemon(
+      {.prefix = {"/bin/sh", "-c", "ulimit -n 900; ulimit -Sn 300; ulimit -Sl 8; exec \"$@\"",
+                  "sh"}});
+  const std::string tell = "echo $(ulimit -Sn; ulimit -Sl; ulimit -Ss)";
+  const auto told_after = [&](const std::string& limits, const Words& job) {
+    const Finished done =
+        run(Words{"sh", "-c", limits + "; exec \"$@\"", "sh"} + daemon.command(Words{"run"} + job),
+            daemon.as());
+    return done.out + done.err;
+  };
+  EXPECT_EQ(told_after("ulimit -Sn 700; ulimit -Sl 48; ulimit -Ss unlimited", shell(tell)),
+            "700 48 unlimited\n");
+  EXPECT_EQ(told_after("ulimit -Sn 1000; ulimit -Sl 0; ulimit -Ss 4096", shell(tell)),
+            "900 0 4096\n");
+
+  daemon.files.write("job.toml", compose("rlimits = {{ stack = '16MiB', nofile = 'unlimited' }}\n"
+                                         "[[group]]\ncommand = ['sh', '-c', '{}']",
+                                         tell));
+  EXPECT_EQ(told_after("ulimit -Sl 32", {"job.toml"}), "900 32 16384\n");
+}
+
 TEST(Surroundings, CpuGroupThatAnEarlierDaemonLeftIdleIsWeighedAgain) {
   Daemon daemon;
   REQUIRE_ENFORCED(daemon, "CPU weights and caps");

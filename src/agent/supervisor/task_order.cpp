@@ -69,6 +69,7 @@ TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Time st
           .workdir = spec.workdir,
           .umask = spec.umask,
           .open_files = defaults.open_files,
+          .rlimits = spec.rlimits,
           .temp_folder = std::move(temp_folder),
           .meeting_folder = needs_machines_shm ? "" : defaults.meeting_folder,
           .first_to_lose_memory = job.cpu == CpuClass::kIdle,

@@ -56,6 +56,7 @@ struct Outcome {
   std::optional<int> signal;
   bool interrupted = false;  // It was told to stop, or went unwatched, before it ended by itself.
   bool out_of_memory = false;
+  bool node_ran_out_of_memory = false;  // And so it was interrupted, though within its limit.
   bool is_input_cut_off = false;  // It was killed, since the rest of its input will never come.
   CpuTime cpu_time{};
   std::int64_t peak_memory_bytes = 0;

@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "base/names.h"
+#include "base/rlimits.h"
 #include "base/time.h"
 #include "base/user.h"
 #include "core/model/resources.h"
@@ -92,6 +93,7 @@ struct JobSpec {
   std::optional<std::int64_t> max_processes;
   std::string workdir = "/";
   std::int64_t umask = 0022;
+  Rlimits rlimits;  // Those that it leaves out are the daemon's.
   Environment env;
   std::vector<GroupSpec> groups;
   std::optional<MasterSpec> master;

@@ -143,6 +143,19 @@ TEST(Access, DaemonWithoutRootServesNobodyElseNotEvenRoot) {
   EXPECT_FALSE(check_served({.daemon_uid = 1000}, {.uid = 0}));
 }
 
+TEST(LifeCycle, TaskThatExhaustsItsNodeAgainAndAgainIsGivenUp) {
+  Scenario cluster;
+  const JobId job = cluster.submit(Ask{});
+  for (int loss = 0; loss < 5; ++loss) {
+    ASSERT_EQ(cluster.state(job), State::kRunning);
+    cluster.advance(1h);
+    cluster.end(job, {.interrupted = true, .node_ran_out_of_memory = true});
+    cluster.restart();
+  }
+  EXPECT_EQ(cluster.state(job), State::kFailed);
+  EXPECT_EQ(cluster.attempts(job).back().reason, EndReason::kNodeLost);
+}
+
 TEST(LifeCycle, TaskThatIsLostWheneverItStartsIsGivenUp) {
   Scenario cluster;
   const JobId job = cluster.submit(Ask{});

@@ -13,6 +13,8 @@ namespace {
 // A loss uses no retry, but a task that is lost whenever it starts must not run for ever.
 constexpr Duration kFalseStartWithin = std::chrono::seconds(10);
 constexpr std::int64_t kMostFalseStarts = 100;
+// Nor must one that exhausts its node each time, however long that takes it.
+constexpr std::int64_t kMostNodeShortages = 5;
 
 constexpr int kGivenUpStatus = 125;
 constexpr int kTimeLimitStatus = 124;                      // As timeout(1).
@@ -84,6 +86,14 @@ SharedText message_of(const Job& job, bool job_cancelled, EndReason reason,
          (outcome.note.empty() ? "" : ": " + outcome.note);
 }
 
+std::int64_t count_false_starts(const Attempt& attempt) {
+  if (attempt.reason != EndReason::kNodeLost) return 0;
+  if (attempt.outcome.node_ran_out_of_memory) {
+    return attempt.false_starts + (kMostFalseStarts / kMostNodeShortages);
+  }
+  return attempt.outcome.ended < attempt.started + kFalseStartWithin ? attempt.false_starts + 1 : 0;
+}
+
 void add_to_message(Attempt& attempt, const std::string& more) {
   attempt.message = attempt.message.str() + more;
 }
@@ -104,9 +114,7 @@ void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
   attempt.reason = reason;
   attempt.message = message_of(job, job_cancelled, reason, attempt);
 
-  const bool false_start =
-      reason == EndReason::kNodeLost && outcome.ended < attempt.started + kFalseStartWithin;
-  attempt.false_starts = false_start ? attempt.false_starts + 1 : 0;
+  attempt.false_starts = count_false_starts(attempt);
 
   const bool own_fault = is_failure(reason);
   const bool is_master = status.master && attempt.group == 0;
@@ -123,10 +131,11 @@ void judge(const Job& job, const JobStatus& status, Attempt& attempt) {
     const bool again =
         !job_cancelled && !outcome.is_input_cut_off && attempt.failures <= job.spec.retries;
     attempt.state = again ? State::kPending : State::kFailed;
-  } else if (attempt.false_starts == kMostFalseStarts) {
+  } else if (attempt.false_starts >= kMostFalseStarts) {
     attempt.state = State::kFailed;
     add_to_message(attempt,
-                   compose("; after {} such starts in a row it was given up", kMostFalseStarts));
+                   compose("; after {} such starts in a row it was given up",
+                           outcome.node_ran_out_of_memory ? kMostNodeShortages : kMostFalseStarts));
   } else {
     attempt.state = job_cancelled ? State::kCancelled : State::kPending;
   }
