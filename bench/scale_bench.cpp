@@ -50,7 +50,7 @@ class StandIn final : public LocalNode {
   void discard(const Leftovers& /*leftovers*/) override {}
   void renew(const Lease& /*lease*/) override {}
   [[nodiscard]] Usage usage(AttemptId /*attempt*/) const override { return {}; }
-  [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& /*ask*/) const override { return {}; }
+  [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& /*ask*/) override { return {}; }
 
  private:
   NodeReport report_;

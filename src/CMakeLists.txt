@@ -65,7 +65,7 @@ heddle_part(sim/report COLD USES sim)
 
 heddle_part(client USES auth/wire config net/http)
 heddle_part(cli/args COLD USES base LIBRARIES CLI11::CLI11)
-heddle_part(cli WITH commands COLD
+heddle_part(cli WITH attached commands COLD
             USES api/wire cli/args client config/from_yarn sim/report yarn/node)
 heddle_part(daemon COLD USES agent_link/agent_end agent_link/manager_end api cli/args client
                              config/from_yarn net/http/server store/etcd yarn/localize yarn/proxy yarn/rest)

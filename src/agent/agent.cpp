@@ -41,11 +41,16 @@ Agent::Agent(EventLoop& loop, AgentSettings settings, ContainerRuntime& containe
     : loop_(loop),
       settings_(std::move(settings)),
       containers_(containers),
-      logs_(loop, settings_.log_folder,
+      logs_(loop, settings_.log_folder, settings_.max_total_log_bytes,
             [this](JobId job) {
               const auto first = tasks_.lower_bound({.job = job});
               return first != tasks_.end() && first->first.job == job;
             }),
+      streams_(loop, settings_.folder),
+      disk_fault_(loop, settings_.folder,
+                  [this] {
+                    if (change_listener_) change_listener_();
+                  }),
       sweeper_(loop) {}
 
 void Agent::Task::remember(const TaskOrder& order) {
@@ -54,6 +59,7 @@ void Agent::Task::remember(const TaskOrder& order) {
   gpus = order.gpus;
   temp_folder = order.temp_folder;
   owner = order.user.uid;
+  is_attached = !order.streams.socket.empty();
 }
 
 Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settings,
@@ -94,13 +100,14 @@ void Agent::adopt(AttemptId id, bool with_cgroup) {
       task.gang_port = parse_number<std::uint16_t>(port->second).value_or(0);
     }
   }
+  logs_.budget().note_start(id, task.owner, task.is_attached);
   examine(id);
 }
 
 NodeReport Agent::report() const {
   NodeReport report{.spec = settings_.node,
                     .accepts_tasks = !draining_,
-                    .trouble = trouble_,
+                    .trouble = trouble_.empty() ? disk_fault_.trouble() : trouble_,
                     .last_logged_job = last_logged_job_,
                     .applications = containers_.applications()};
   for (const auto& [id, task] : tasks_) report.attempts.emplace(id, task.outcome);
@@ -163,6 +170,22 @@ void Agent::forget(AttemptId id) {
 void Agent::discard(const Leftovers& leftovers) {
   logs_.remove(leftovers.logs, leftovers.logs_before);
   if (!leftovers.applications.empty()) containers_.remove(leftovers.applications);
+}
+
+std::vector<LogRead> Agent::read_logs(const LogAsk& ask) {
+  if (ask.is_attached && !ask.wants.empty()) {
+    streams_.tell_read(ask);
+    logs_.budget().note_attached_read(ask.wants[0].attempt.job);
+  }
+  return logs_.read(ask);
+}
+
+void Agent::tell_attachment(const AttachmentNews& news) {
+  if (news.is_attached) logs_.budget().note_attached_read(news.job);
+  for (auto at = tasks_.lower_bound({.job = news.job});
+       at != tasks_.end() && at->first.job == news.job; ++at) {
+    streams_.tell_attachment(at->first, news.is_attached);
+  }
 }
 
 void Agent::renew(const Lease& lease) {
@@ -262,11 +285,18 @@ Result<> Agent::start_launcher() {
   return {};
 }
 
-// A fault of the node's, such as a full disk, is not the task's: it waits, and is tried again.
+// A fault of the node's is not the task's. It waits and is tried again, unless the disk is at
+// fault, which may last: then it is given back, to start elsewhere.
 void Agent::launch_queued() {
   while (!queued_.empty() && launching_.size() < kMostLaunching) {
     const AttemptId id = queued_.front();
     if (const Result<> sent = launch(id, tasks_.at(id)); !sent) {
+      if (!disk_fault_.trouble().empty()) {
+        for (const AttemptId each : std::exchange(queued_, {})) {
+          examine_after(Duration::zero(), each);
+        }
+        return;
+      }
       complain(sent.error());
       relaunch_ = loop_.after(kFaultPause, [this] { launch_queued(); });
       return;
@@ -291,14 +321,23 @@ Result<> Agent::launch(AttemptId id, Task& task) {
     order.limits.denied_devices = gpus->denied;
   }
   if (task.launch.gang) add_gang_variables(task.launch, task.gang_port, order.env);
-  if (Result<> sent = hand_to_supervisor(task, TRY(AttemptFile::create(path_of(id), order)));
-      !sent) {
+  order.streams = order_streams(task.launch, streams_.socket_of(id));
+  order.max_log_bytes = cap_within_budget(
+      task.launch, order.max_log_bytes, logs_.budget().max_bytes(), settings_.node.capacity.tasks);
+  logs_.clear(id);
+  const Result<AttemptFile> file = AttemptFile::create(path_of(id), order);
+  if (!file) {
+    disk_fault_.note(file.error());
+    return fail(file.error());
+  }
+  if (Result<> sent = hand_to_supervisor(task, *file); !sent) {
     ::unlink(path_of(id).c_str());
     return sent;
   }
   task.phase = Phase::kLaunching;
   task.launch = {};
   task.remember(order);
+  logs_.budget().note_start(id, task.owner, task.is_attached);
   return {};
 }
 
@@ -382,6 +421,7 @@ void Agent::examine(AttemptId id) {
   }
   const char* const note = progress.supervisor == 0 ? "it had not started" : "its supervisor died";
   Outcome outcome = progress.outcome.value_or(Outcome{.interrupted = true, .note = note});
+  if (!file && !disk_fault_.trouble().empty()) outcome.note += ": " + disk_fault_.trouble();
   if (saw_it_end && outcome.interrupted && !task.stop) {
     // The task is about to run again, and a fault that lasts must not make that spin.
     examine_after(kFaultPause, id);
@@ -392,6 +432,8 @@ void Agent::examine(AttemptId id) {
         read_log_tail(log_path(logs_.stem(id), Stream::kStderr), kStderrTailBytes);
   }
   sweep_temp_folder(task);
+  logs_.budget().note_end(id);
+  if (task.is_attached) ::unlink(streams_.socket_of(id).c_str());
   task.phase = Phase::kEnded;
   task.outcome = outcome;
   if (listener_) listener_(id, outcome);

@@ -10,9 +10,11 @@
 
 #include "agent/cgroup_home.h"
 #include "agent/cgroups/machine.h"
+#include "agent/disk_fault.h"
 #include "agent/gpus.h"
 #include "agent/logs/log_folder.h"
 #include "agent/supervisor/launcher.h"
+#include "agent/supervisor/stream_relay.h"
 #include "agent/supervisor/supervisor_line.h"
 #include "agent_link/local_node.h"
 #include "core/model/node_link.h"
@@ -37,6 +39,7 @@ class ContainerRuntime {
 struct AgentSettings {
   std::string folder;      // For the agent's own files. The caller keeps other agents out of it.
   std::string log_folder;  // Both exist, and are absolute.
+  std::optional<std::int64_t> max_total_log_bytes;
   NodeSpec node;
   GpuInventory gpus;
   TaskDefaults defaults;
@@ -55,6 +58,8 @@ class Agent final : public LocalNode {
 
   // Called from the event loop, once the attempt's processes and cgroup are gone.
   void on_attempt_ended(EndListener listener) { listener_ = std::move(listener); }
+  // Likewise, when the agent itself has found or lost a reason to take no tasks.
+  void on_changed(std::function<void()> listener) { change_listener_ = std::move(listener); }
 
   [[nodiscard]] NodeReport report() const override;
   void weigh(const CpuPlan& plan) override;
@@ -67,8 +72,11 @@ class Agent final : public LocalNode {
   [[nodiscard]] Usage usage(AttemptId id) const override;
   void renew(const Lease& lease) override;
   [[nodiscard]] std::vector<AttemptId> running() const override;
-  [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& ask) const override {
-    return logs_.read(ask);
+  [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& ask) override;
+  void tell_attachment(const AttachmentNews& news) override;
+  [[nodiscard]] Subscription pass_input(const InputPiece& piece,
+                                        const InputAnswer& answer) override {
+    return streams_.pass_input(piece, answer);
   }
 
   // For the tasks that start from now on. The name must stay.
@@ -110,6 +118,7 @@ class Agent final : public LocalNode {
     std::optional<Urgency> stop;
     bool owes_warning = false;
     bool is_container = false;
+    bool is_attached = false;
     std::uint16_t gang_port = 0;
     SupervisorLine supervisor;
     Subscription next_event;
@@ -145,6 +154,8 @@ class Agent final : public LocalNode {
   CgroupTree cgroups_;
   std::map<AttemptId, Task> tasks_;
   LogFolder logs_;
+  StreamRelay streams_;
+  DiskFault disk_fault_;
   BlockingPool sweeper_;
   std::deque<AttemptId> queued_;
   std::deque<AttemptId> launching_;
@@ -157,6 +168,7 @@ class Agent final : public LocalNode {
   mutable Subscription processes_expire_;
   JobId last_logged_job_{};
   EndListener listener_;
+  std::function<void()> change_listener_;
   std::string last_complaint_;
   std::string trouble_;
   bool draining_ = false;

@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/attachment.h"
 #include "core/model/log_read.h"
 #include "core/model/node_link.h"
 
@@ -54,6 +55,11 @@ struct LogAnswer {
   std::vector<LogRead> reads;
 };
 
+struct InputReport {
+  std::uint64_t ticket = 0;
+  std::optional<InputProgress> progress;
+};
+
 struct ToManager {
   std::uint64_t number = 0;
   std::optional<Hello> hello;
@@ -61,6 +67,7 @@ struct ToManager {
   std::optional<Ended> ended;
   std::optional<Ping> ping;
   std::optional<LogAnswer> logs;
+  std::optional<InputReport> input;
 };
 
 // For the agent's YARN port.
@@ -89,6 +96,11 @@ struct LogOrder {
   LogAsk ask;
 };
 
+struct InputOrder {
+  std::uint64_t ticket = 0;
+  InputPiece piece;
+};
+
 struct ToAgent {
   std::uint64_t number = 0;
   std::optional<Pong> pong;
@@ -100,6 +112,8 @@ struct ToAgent {
   std::optional<AttemptId> forget;
   std::optional<Leftovers> discard;
   std::optional<LogOrder> read_logs;
+  std::optional<AttachmentNews> attachment;
+  std::optional<InputOrder> input;
 };
 
 }  // namespace heddle

@@ -56,7 +56,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/history/jobs", get_history_jobs, kTakesParameters},
     {"POST", "/api/v1/what-if", run_what_if},
     {"GET", "/api/v1/jobs", list_jobs, kTakesParameters},
-    {"POST", "/api/v1/jobs", submit_job},
+    {"POST", "/api/v1/jobs", submit_job, kTakesParameters},
     {"GET", "/api/v1/jobs/brief", list_jobs_briefly, kTakesParameters},
     {"GET", "/api/v1/jobs/search", search_jobs, kTakesParameters},
     {"GET", "/api/v1/jobs/{id}", get_job, kTakesParameters},
@@ -66,6 +66,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/jobs/{id}/samples", get_samples},
     {"GET", "/api/v1/jobs/{id}/tasks", get_tasks, kTakesParameters},
     {"GET", "/api/v1/jobs/{id}/logs", get_logs, kTakesParameters},
+    {"GET", "/api/v1/jobs/{id}/attachment", stay_attached},
+    {"POST", "/api/v1/jobs/{id}/input", send_input},
     {"POST", "/api/v1/jobs/{id}/attempts/{serial}/checkpointed", note_checkpoint},
     {"POST", "/api/v1/jobs/{id}/attempts/{serial}/cost", set_preempt_cost},
 });

@@ -15,6 +15,7 @@
 
 namespace heddle {
 
+class Attachments;
 class JobSearch;
 class Monitor;
 
@@ -30,6 +31,7 @@ struct Api {
   const MarketDriver& market;
   Monitor& monitor;
   LogSource& logs;
+  std::shared_ptr<Attachments> attachments;
   JobSearch& search;
   std::function<bool(const JobRecord&)> has_pages;  // Whether its master names a web UI now.
   std::function<Enforcement()> enforcement;         // Of the daemon's own node, if it has one.

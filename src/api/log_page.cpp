@@ -62,6 +62,40 @@ void add_pieces(const Attempt& attempt, LogRead& read, LogCursor& cursor, LogPag
   }
 }
 
+// What an attempt that has ended wrote beyond where the reader is, by stream.
+std::optional<std::array<std::int64_t, 2>> unread_of(const Attempt& attempt,
+                                                     const LogCursor& cursor) {
+  const std::optional<StreamCounts>& written = attempt.outcome.streams;
+  if (!written) return std::nullopt;
+  const auto [out, err] = cursor.open.at(attempt.id.serial);
+  return std::array{std::max<std::int64_t>(written->stdout_bytes - out, 0),
+                    std::max<std::int64_t>(written->stderr_bytes - err, 0)};
+}
+
+void finish_attempt(const Attempt& attempt, LogQuery& query, LogPage& page) {
+  if (query.follow && attempt.reason == EndReason::kPreempted) page.preempted.push_back(attempt);
+  if (query.is_attached) page.ended.push_back(attempt);
+  query.cursor.open.erase(attempt.id.serial);
+}
+
+// For an attempt whose logs have been read to their end.
+void add_missing_end(const Attempt& attempt, const LogRead& read, const LogCursor& cursor,
+                     LogPage& page) {
+  const auto unread = unread_of(attempt, cursor);
+  if (!unread) {
+    if (read.lacks_end) page.cut_short.push_back(attempt);
+    return;
+  }
+  for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
+    if (unread->at(raw(stream)) == 0) continue;
+    page.chunks.push_back({.group = attempt.group,
+                           .index = attempt.index,
+                           .attempt = attempt.number,
+                           .stream = stream,
+                           .dropped_bytes = unread->at(raw(stream))});
+  }
+}
+
 }  // namespace
 
 std::string write_cursor(const LogCursor& cursor) {
@@ -93,9 +127,12 @@ Result<LogCursor> parse_cursor(std::string_view written) {
   return cursor;
 }
 
-Result<LogPlan> plan_log_page(Store& store, const JobRecord& record, LogQuery& query) {
+Result<LogPlan> plan_log_page(Store& store, const JobRecord& record, Time now, LogQuery& query) {
   std::vector<Attempt> open = TRY(open_attempts(store, record, query));
   const std::int64_t share = kPageBytes / std::max<std::int64_t>(std::ssize(open), 1);
+  const Job& job = *record.job;
+  const LogClaim claim{.mark = {.uid = job.owner.uid, .submitted = job.first_submitted()},
+                       .age = now - job.submitted};
   LogPlan plan;
   std::set<std::string> read_whole;
   for (Attempt& attempt : open) {
@@ -106,6 +143,8 @@ Result<LogPlan> plan_log_page(Store& store, const JobRecord& record, LogQuery& q
     const auto [out, err] = query.cursor.open.at(attempt.id.serial);
     LogAsk& ask = plan.asks[attempt.node];
     ask.budget = kPageBytes;
+    ask.claim = claim;
+    ask.is_attached = query.is_attached;
     ask.wants.push_back({.attempt = attempt.id,
                          .stdout_offset = out,
                          .stderr_offset = err,
@@ -125,9 +164,10 @@ LogPage fill_log_page(const LogPlan& plan, NodeReads reads, const JobRecord& rec
     const auto answered = reads.find(attempt.node);
     const std::size_t position = taken[attempt.node]++;
     if (answered == reads.end() || position >= answered->second.size()) {
-      if (query.follow && is_awaited(attempt.node)) continue;
-      page.unreachable.push_back(attempt);
-      cursor.open.erase(attempt.id.serial);
+      const bool is_whole = unread_of(attempt, cursor) == std::array<std::int64_t, 2>{};
+      if (!is_whole && query.follow && is_awaited(attempt.node)) continue;
+      if (!is_whole) page.unreachable.push_back(attempt);
+      finish_attempt(attempt, query, page);
       continue;
     }
     LogRead& read = answered->second[position];
@@ -135,8 +175,8 @@ LogPage fill_log_page(const LogPlan& plan, NodeReads reads, const JobRecord& rec
     page.caught_up = page.caught_up && read.at_end;
     if (is_followed(query, attempt)) continue;
     if (!read.at_end) break;
-    if (query.follow && attempt.reason == EndReason::kPreempted) page.preempted.push_back(attempt);
-    cursor.open.erase(attempt.id.serial);
+    add_missing_end(attempt, read, cursor, page);
+    finish_attempt(attempt, query, page);
   }
   if (plan.is_cut_short && cursor.open.size() < open_before) page.caught_up = false;
   const bool more_attempts = cursor.next_serial <= record.status.attempts;

@@ -19,7 +19,7 @@ namespace heddle {
 // How far a reader has come in a job's logs. The client carries it, so the daemon keeps nothing
 // for a reader, and a reader goes on across a restart with no byte lost or repeated.
 struct LogCursor {
-  static constexpr std::size_t kMostOpen = 512;
+  static constexpr std::size_t kMostOpen = kMostFollowedAttempts;
 
   std::uint64_t next_serial = 1;  // The first attempt that has not been begun.
   // The attempts begun and not finished, by serial, with the offset in each stream.
@@ -34,7 +34,8 @@ Result<LogCursor> parse_cursor(std::string_view written);
 
 struct LogQuery {
   LogCursor cursor;
-  bool follow = false;  // Without it, an attempt is finished at the present end of its output.
+  bool follow = false;       // Without it, an attempt is finished at the present end of its output.
+  bool is_attached = false;  // Tasks wait for this reader.
   std::optional<std::int64_t> group;
   std::optional<std::int64_t> index;
 };
@@ -44,19 +45,22 @@ struct LogChunk {
   std::int64_t index = 0;
   std::int64_t attempt = 0;
   Stream stream = Stream::kStdout;
-  std::int64_t dropped_bytes = 0;  // By the cap, just before these.
-  std::string bytes;
+  std::int64_t dropped_bytes = 0;  // Just before these.
+  std::string bytes;               // Empty if what was dropped is the end of the stream.
 };
 
 struct LogPage {
   std::vector<LogChunk> chunks;
   std::vector<Attempt> preempted;    // When following: those whose output ends in this page.
   std::vector<Attempt> unreachable;  // Passed over, since their nodes do not answer.
+  std::vector<Attempt> cut_short;    // Their latest output was dropped, and nobody knows how much.
+  std::vector<Attempt> ended;        // For an attached reader: all whose output ends in this page.
   bool caught_up = true;             // Nothing more can be read until the job writes or changes.
   bool done = false;
 
   [[nodiscard]] bool is_empty() const {
-    return chunks.empty() && preempted.empty() && unreachable.empty() && caught_up && !done;
+    return chunks.empty() && preempted.empty() && unreachable.empty() && cut_short.empty() &&
+           ended.empty() && caught_up && !done;
   }
 };
 
@@ -68,7 +72,7 @@ struct LogPlan {
 };
 using NodeReads = std::map<std::string, std::vector<LogRead>>;  // Of the nodes that answered.
 
-Result<LogPlan> plan_log_page(Store& store, const JobRecord& record, LogQuery& query);
+Result<LogPlan> plan_log_page(Store& store, const JobRecord& record, Time now, LogQuery& query);
 // Moves the query's cursor past what was read. One who follows waits for a node that `is_awaited`.
 LogPage fill_log_page(const LogPlan& plan, NodeReads reads, const JobRecord& record,
                       const std::function<bool(const std::string&)>& is_awaited, LogQuery& query);

@@ -1,26 +1,32 @@
 #include "cli/log_printer.h"
 
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
-#include "os/files.h"
 
 namespace heddle {
 namespace {
 
 constexpr std::size_t kLongestHeldLine = 64 * kKiB;
+constexpr std::string_view kWhyOutputIsDropped =
+    "since logs are capped at max_log_size and max_total_log_size, or its node's disk was full";
+
+std::string task_in(const Json& attempt) {
+  return printable(cell(attempt.at("group")) + "." + cell(attempt.at("index")));
+}
 
 // One line for a page, since a gang's tasks all go for one reason.
-void tell_of_preemption(const Json& attempts) {
-  if (attempts.empty()) return;
+std::string preemption_text(const Json& attempts) {
   const Json& first = attempts.front();
   const std::int64_t others = std::ssize(attempts) - 1;
-  print_note(compose("task {}.{}{} {}{}", cell(first.at("group")), cell(first.at("index")),
-                     others == 0 ? "" : compose(", like {},", counted(others, "other")),
-                     cell(first.at("message")),
-                     first.at("requeued") == true ? "; it will run again" : ""));
+  return compose("task {}{} {}{}", task_in(first),
+                 others == 0 ? "" : compose(", like {},", counted(others, "other")),
+                 cell(first.at("message")),
+                 first.at("requeued") == true ? "; it will run again" : "");
 }
 
 std::string whereabouts_of_output(const Json& task) {
@@ -33,6 +39,16 @@ std::string whereabouts_of_output(const Json& task) {
       cell(url), cell(task.at("application_id")));
 }
 
+std::string labelled(std::string_view label, std::string_view lines) {
+  std::string text;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    text += compose("{} | {}\n", label, line);
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+  }
+  return text;
+}
+
 }  // namespace
 
 LogPrinter::LogPrinter(std::string query, std::int64_t tasks, bool prefix)
@@ -40,15 +56,15 @@ LogPrinter::LogPrinter(std::string query, std::int64_t tasks, bool prefix)
       prefix_(prefix || (tasks > 1 && ::isatty(STDOUT_FILENO) == 1)),
       by_line_(prefix || tasks > 1) {}
 
+void LogPrinter::attach(LatestOutput& latest, std::function<void(const Json&)> on_end) {
+  latest_ = &latest;
+  on_end_ = std::move(on_end);
+}
+
 Result<Json> LogPrinter::print_all(Client& client) {
   for (std::string cursor;;) {
     Json page = TRY(client.await(compose("{}&cursor={}", query_, cursor)));
-    for (const Json& chunk : page.at("chunks")) TRY(print_chunk(chunk));
-    tell_of_preemption(page.at("preempted"));
-    for (const Json& task : page.value("unreachable", Json())) {
-      print_note(printable(compose("output of task {}.{} is {}", cell(task.at("group")),
-                                   cell(task.at("index")), whereabouts_of_output(task))));
-    }
+    TRY(print_page(page));
     cursor = cell(page.at("cursor"));
     if (page.at("done") == false) continue;
     for (const auto& [source, line] : unfinished_lines_) TRY(print_lines(source, line + "\n"));
@@ -56,11 +72,41 @@ Result<Json> LogPrinter::print_all(Client& client) {
   }
 }
 
+Result<> LogPrinter::print_page(const Json& page) {
+  for (const Json& chunk : page.at("chunks")) TRY(print_chunk(chunk));
+  if (!page.at("preempted").empty()) print_note(preemption_text(page.at("preempted")));
+  for (const Json& attempt : page.value("unreachable", Json())) {
+    TRY(tell_of_missing(attempt, compose("output of task {} is {}", task_in(attempt),
+                                         whereabouts_of_output(attempt))));
+  }
+  for (const Json& attempt : page.value("cut_short", Json())) {
+    TRY(tell_of_missing(attempt, compose("the latest output of task {} is missing, {}",
+                                         task_in(attempt), kWhyOutputIsDropped)));
+  }
+  for (const Json& attempt : page.value("ended", Json())) TRY(end_attempt(attempt));
+  return {};
+}
+
+Result<bool> LogPrinter::is_wanted(const Json& attempt) {
+  if (latest_ == nullptr) return true;
+  return latest_->enter(task_in(attempt), attempt.at("attempt"));
+}
+
+Result<> LogPrinter::tell_of_missing(const Json& attempt, std::string_view note) {
+  is_whole_ = false;
+  if (!TRY(is_wanted(attempt))) return {};
+  if (latest_ != nullptr) latest_->note_missing(task_in(attempt));
+  print_note(note);
+  return {};
+}
+
 Result<> LogPrinter::print_chunk(const Json& chunk) {
-  const std::string task = printable(cell(chunk.at("group")) + "." + cell(chunk.at("index")));
+  if (!TRY(is_wanted(chunk))) return {};
+  const std::string task = task_in(chunk);
   if (const std::int64_t dropped = chunk.at("dropped_bytes"); dropped > 0) {
-    print_note(compose("{} of task {}'s {} is missing here, since logs are capped at max_log_size",
-                       format_size(dropped), task, cell(chunk.at("stream"))));
+    TRY(tell_of_missing(
+        chunk, compose("{} of task {}'s {} is missing here, {}", format_size(dropped), task,
+                       cell(chunk.at("stream")), kWhyOutputIsDropped)));
   }
   const Source source{task, chunk.at("attempt"),
                       chunk.at("stream") == "stdout" ? STDOUT_FILENO : STDERR_FILENO};
@@ -74,18 +120,28 @@ Result<> LogPrinter::print_chunk(const Json& chunk) {
   return print_lines(source, std::string_view(bytes).substr(0, whole));
 }
 
-Result<> LogPrinter::print_lines(const Source& source, std::string_view lines) const {
-  const auto& [task, attempt, descriptor] = source;
-  const char* const place = descriptor == STDOUT_FILENO ? "standard output" : "standard error";
-  if (!prefix_) return write_all(descriptor, lines, place);
-  const std::string label = attempt == 1 ? task : compose("{} #{}", task, attempt);
-  std::string labelled;
-  while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find('\n'));
-    labelled += compose("{} | {}\n", label, line);
-    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+// Half a line of an attempt that runs again would never be repeated in that form.
+Result<> LogPrinter::end_attempt(const Json& attempt) {
+  const std::string task = task_in(attempt);
+  const bool is_latest = TRY(is_wanted(attempt));
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+    const auto held = unfinished_lines_.extract({task, attempt.at("attempt"), descriptor});
+    const bool is_left = descriptor == STDOUT_FILENO && attempt.at("state") == "pending";
+    if (held && is_latest && !is_left) TRY(print_lines(held.key(), held.mapped() + "\n"));
   }
-  return write_all(descriptor, labelled, place);
+  if (is_latest && attempt.at("state") == "succeeded") latest_->note_success(task);
+  on_end_(attempt);
+  return {};
+}
+
+Result<> LogPrinter::print_lines(const Source& source, std::string_view lines) {
+  const auto& [task, attempt, descriptor] = source;
+  std::string text = latest_ != nullptr && descriptor == STDOUT_FILENO
+                         ? latest_->filter(task, lines)
+                         : std::string(lines);
+  if (prefix_) text = labelled(attempt == 1 ? task : compose("{} #{}", task, attempt), text);
+  return latest_ == nullptr ? write_task_output(descriptor, text)
+                            : latest_->write(task, descriptor, text);
 }
 
 }  // namespace heddle

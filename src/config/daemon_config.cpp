@@ -90,6 +90,7 @@ Result<LocalConfig> as_local(const Json& table) {
   fields.read("max_tasks", local.max_tasks, as_integer(1, 100'000));
   fields.read("max_processes", local.max_processes, as_integer(1, 4'194'304));
   fields.read("max_log_size", local.max_log_bytes, as_size(4 * kKiB));
+  fields.read("max_total_log_size", local.max_total_log_bytes, as_size(64 * kKiB));
   fields.read("cgroups", local.cgroups, as_bool);
   fields.read("temp_dir", local.temp_dir, as_absolute_path);
   fields.read("private_shm", local.private_shm, as_bool);
@@ -259,6 +260,8 @@ Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wante
   compare("local.name", running.local.name, wanted.local.name);
   compare("local.max_processes", running.local.max_processes, wanted.local.max_processes);
   compare("local.max_log_size", running.local.max_log_bytes, wanted.local.max_log_bytes);
+  compare("local.max_total_log_size", running.local.max_total_log_bytes,
+          wanted.local.max_total_log_bytes);
   compare("local.cgroups", running.local.cgroups, wanted.local.cgroups);
   compare("local.temp_dir", running.local.temp_dir, wanted.local.temp_dir);
   compare("local.private_shm", running.local.private_shm, wanted.local.private_shm);

@@ -32,6 +32,7 @@ struct LocalConfig {
   std::string zone;
   std::int64_t max_processes = 4096;       // Per task, threads included.
   std::int64_t max_log_bytes = 64 * kMiB;  // Per stream of each attempt.
+  std::optional<std::int64_t> max_total_log_bytes;
   bool cgroups = true;
   std::string temp_dir = "/tmp";  // Each task's TMPDIR is made there.
   bool private_shm = true;

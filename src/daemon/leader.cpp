@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "api/dashboard.h"
+#include "manager/attachments.h"
 #include "net/http/awaiting_users.h"
 #include "os/log.h"
 #include "yarn/proxy/proxy.h"
@@ -53,6 +54,7 @@ Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
           .market = *market_,
           .monitor = monitor_,
           .logs = logs,
+          .attachments = std::make_shared<Attachments>(setup_.loop, *manager_, logs),
           .search = search_,
           .has_pages = std::bind_front(yarn::has_pages, std::cref(*manager_)),
           .auth = {.users = &users_},

@@ -40,6 +40,7 @@ Result<std::unique_ptr<OwnNode>> OwnNode::open(EventLoop& loop, const Setup& set
   const AgentSettings settings{
       .folder = setup.folder.agent(),
       .log_folder = setup.folder.logs(),
+      .max_total_log_bytes = local.max_total_log_bytes,
       .node = setup.config.node(),
       .gpus = setup.config.gpus(),
       .defaults = {.state_folder = setup.folder.path(),
@@ -89,6 +90,7 @@ void OwnNode::run(bool keep_tasks, News news) {
   news_ = std::move(news);
   report_gaps(agent_->enforcement());
   check_health();
+  agent_->on_changed(news_.on_changed);
   agent_->on_attempt_ended([this](AttemptId id, const Outcome& outcome) {
     news_.on_ended(id, outcome);
     if (is_stopping_ && agent_->count_running() == 0) news_.on_stopped();
@@ -97,6 +99,7 @@ void OwnNode::run(bool keep_tasks, News news) {
       loop_.on_readable(setup_.process.stop_signals.get(), [this] { on_signal(); });
   loop_.run();
   agent_->on_attempt_ended(nullptr);
+  agent_->on_changed(nullptr);
 }
 
 void OwnNode::on_signal() {

@@ -1,7 +1,7 @@
 // `heddle up`: the manager and one agent in one process.
 
+#include "agent/agent.h"
 #include "agent/cgroups/systemd_scope.h"
-#include "agent/logs/log_folder.h"
 #include "base/text.h"
 #include "daemon/daemon.h"
 #include "daemon/leader.h"
@@ -20,18 +20,25 @@ namespace {
 // Under `heddle up` every log is on this machine, whatever its node was called at the time.
 class OwnLogs final : public LogSource {
  public:
-  explicit OwnLogs(LogFolder& folder) : folder_(folder) {}
+  explicit OwnLogs(Agent& agent) : agent_(agent) {}
 
   Subscription read(const std::string& /*node*/, const LogAsk& ask, Answer answer) override {
-    answer(folder_.read(ask));
+    answer(agent_.read_logs(ask));
     return nullptr;
   }
   Subscription watch(JobId id, std::function<void()> call) override {
-    return folder_.watch(id, std::move(call));
+    return agent_.logs().watch(id, std::move(call));
+  }
+  void tell_attachment(const std::string& /*node*/, const AttachmentNews& news) override {
+    agent_.tell_attachment(news);
+  }
+  Subscription pass_input(const std::string& /*node*/, const InputPiece& piece,
+                          InputAnswer answer) override {
+    return agent_.pass_input(piece, answer);
   }
 
  private:
-  LogFolder& folder_;
+  Agent& agent_;
 };
 
 }  // namespace
@@ -76,7 +83,7 @@ Result<int> up_command(const Options& options) {
                                         .on_reloaded = [&] { node->reconfigure(); }}));
   Manager& manager = leader->manager();
 
-  OwnLogs logs(agent.logs());
+  OwnLogs logs(agent);
   Api api = leader->make_api(logs, folder);
   api.enforcement = [&] { return agent.enforcement(); };
   api.auth.grant = grant;

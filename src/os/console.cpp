@@ -12,8 +12,16 @@ Result<int> print(std::string_view text) {
   return 0;
 }
 
+PrintedNotes& printed_notes() {
+  static PrintedNotes notes;
+  return notes;
+}
+
 void print_note(std::string_view line) {
-  std::ignore = write_all(STDERR_FILENO, compose("heddle: {}\n", printable(line)), "");
+  const std::string text = compose("heddle: {}\n", printable(line));
+  PrintedNotes& notes = printed_notes();
+  const std::scoped_lock lock(notes.mutex);
+  if (write_all(STDERR_FILENO, text, "")) notes.bytes += std::ssize(text);
 }
 
 void print_error(const Error& error) { print_note(describe(error)); }

@@ -21,6 +21,7 @@ namespace heddle {
 namespace {
 
 constexpr std::size_t kLongestHost = 253;
+constexpr int kKeepAliveSeconds = 30;
 
 sockaddr_un local_address(const Fd& folder, std::string_view name) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -39,8 +40,8 @@ sockaddr* generic(Address& address) {
   return reinterpret_cast<sockaddr*>(&address);
 }
 
-Result<Fd> make_socket(int family) {
-  const int number = ::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+Result<Fd> make_socket(int family, int flags = 0) {
+  const int number = ::socket(family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
   if (number < 0) return fail(system_error("", "make a socket"));
   return Fd(number);
 }
@@ -71,10 +72,10 @@ Result<Fd> listen_local(const std::string& folder, std::string_view name) {
   return socket;
 }
 
-Result<Fd> connect_local(const std::string& folder, std::string_view name) {
+Result<Fd> connect_local(const std::string& folder, std::string_view name, int socket_flags) {
   const Fd place = TRY(open_file(folder, O_PATH | O_DIRECTORY));
   sockaddr_un address = local_address(place, name);
-  Fd socket = TRY(make_socket(AF_UNIX));
+  Fd socket = TRY(make_socket(AF_UNIX, socket_flags));
   // Where the listener's queue is full and stays so, this ends the wait with EAGAIN.
   const timeval patience{.tv_sec = 10};
   ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
@@ -119,6 +120,11 @@ Result<Fd> listen_tcp(const std::string& host, std::uint16_t port) {
   const int on = 1;
   ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // Connections inherit it.
+  // They inherit these too. A client whose machine has vanished must not keep a request open.
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  for (const int option : {TCP_KEEPIDLE, TCP_KEEPINTVL}) {
+    ::setsockopt(socket.get(), IPPROTO_TCP, option, &kKeepAliveSeconds, sizeof kKeepAliveSeconds);
+  }
   if (::bind(socket.get(), address->ai_addr, address->ai_addrlen) != 0 ||
       ::listen(socket.get(), SOMAXCONN) != 0) {
     const int reason = errno;

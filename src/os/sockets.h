@@ -14,7 +14,7 @@ namespace heddle {
 // A Unix socket `name` in `folder`, whose path may be of any length. Listening replaces a stale
 // socket, and lets in everyone who can reach the folder.
 Result<Fd> listen_local(const std::string& folder, std::string_view name);
-Result<Fd> connect_local(const std::string& folder, std::string_view name);
+Result<Fd> connect_local(const std::string& folder, std::string_view name, int socket_flags = 0);
 
 // A Unix socket with a name and no file, which goes with its owner. Every user can reach it.
 Result<Fd> listen_abstract(std::string_view name);

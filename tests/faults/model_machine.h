@@ -28,7 +28,7 @@ class ModelMachine final : public LocalNode {
   [[nodiscard]] Usage usage(AttemptId id) const override;
   void renew(const Lease& lease) override;
   [[nodiscard]] std::vector<AttemptId> running() const override;
-  [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& /*ask*/) const override { return {}; }
+  [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& /*ask*/) override { return {}; }
 
   // Its tasks die. Their files stay, and so does the lease, though the uptime starts again.
   void lose_power();

@@ -124,6 +124,13 @@ def tour_jobs(site):
     assert site.call("getJob", id=failed, wait="true")["failure"]["exit_status"] == 3
     assert site.call("getLogs", id=failed)["chunks"][0]["data"] == {"hex": "636166e9"}
 
+    reader = {"group": [{"command": ["/bin/cat"], "memory": "64MiB"}]}
+    fed = int(site.call("submitJob", reader, input="true")["id"])
+    eventually(lambda: site.call("sendInput", {"data": "aGk="}, id=fed)["progress"])
+    site.call("sendInput", {"offset": 2, "last": True}, id=fed)
+    assert site.call("stayAttached", id=fed)["done"]
+    assert site.call("getLogs", id=fed, attached="true")["ended"][0]["input_bytes"] == 2
+
     victim = site.submit("echo; exec sleep 1000", memory="1GiB")
     site.call("getLogs", id=victim, follow="true")
     site.call("noteCheckpoint", id=victim, serial=1)
@@ -209,6 +216,7 @@ def test_generated_requests_get_answers_that_fit(site):
         for parameter in methods.get("get", {}).get("parameters", []):
             if parameter.get("name") in ("wait", "follow"):  # So no answer would ever come.
                 methods["get"]["parameters"].remove(parameter)
+    del site.spec["paths"]["/jobs"]["post"]["parameters"]  # Nor to a job's attached client.
     (site.folder / "openapi.json").write_text(json.dumps(site.spec))
     command = [Path(sys.executable).with_name("schemathesis"), "run", "openapi.json"]
     command += ["--url", site.url, "--header", f"Authorization: Bearer {site.token}"]

@@ -23,6 +23,7 @@ Result<> execute(const Words& command, const ChildOptions& options) {
     TRY(write_all(TRY(open_file(options.cgroup + "/cgroup.procs", O_WRONLY)).get(), "0",
                   options.cgroup));
   }
+  ::dup2(TRY(open_file(options.input, O_RDONLY)).get(), STDIN_FILENO);
   if (options.user) TRY(become(*options.user));
   if (::chdir(options.folder.c_str()) != 0) return fail(system_error(options.folder, "enter"));
   ::unsetenv("HEDDLE_DIR");

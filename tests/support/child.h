@@ -18,6 +18,7 @@ struct ChildOptions {
   std::string folder = "/";
   Environment env;     // On top of this process's, from which HEDDLE_DIR is taken out.
   std::string cgroup;  // A folder to start in.
+  std::string input = "/dev/null";
 };
 
 struct Finished {

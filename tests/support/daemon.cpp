@@ -110,6 +110,11 @@ Finished Daemon::cli(const Words& arguments, const std::optional<User>& user) co
   return run(command(arguments), as(user));
 }
 
+Finished Daemon::script(const std::string& text) const {
+  return run({"sh", "-c", compose("heddle() {{ {} \"$@\"; }}\n{}", join(command({}), " "), text)},
+             as());
+}
+
 std::string Daemon::ok(const Words& arguments, const std::optional<User>& user) const {
   const Finished done = cli(arguments, user);
   if (done.status == 0) return done.out;

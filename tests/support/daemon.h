@@ -48,6 +48,8 @@ class Daemon {
   [[nodiscard]] Words command(const Words& arguments) const;
   [[nodiscard]] ChildOptions as(const std::optional<User>& user = {}) const;
   Finished cli(const Words& arguments, const std::optional<User>& user = {}) const;
+  // Runs a shell script, in which `heddle` is a client of this daemon.
+  Finished script(const std::string& text) const;
 
   // These throw if the command fails.
   std::string ok(const Words& arguments, const std::optional<User>& user = {}) const;

@@ -57,4 +57,35 @@ TEST(FullDisk, TasksAreStoppedEvenWhenNothingCanBeStored) {
   EXPECT_THAT(daemon.ok({"audit"}), HasSubstr("job.cancel"));
 }
 
+TEST(FullDisk, FloodOfLogsLeavesRoomForNewJobs) {
+  const SmallDisk disk("8m");
+  REQUIRE_MOUNTED(disk);
+  const Daemon daemon(
+      {.config = "[local]\nmemory = '64GiB'\nmax_total_log_size = '1GiB'", .dir = disk / "state"});
+  daemon.finish(daemon.submit({"--", "head", "-c", "20000000", "/dev/zero"}));
+  EXPECT_EQ(daemon.ok({"run", "--", "echo", "well"}), "well\n");
+}
+
+TEST(FullDisk, NodeGivesBackTheTasksThatItCannotStart) {
+  const SmallDisk disk("8m");
+  REQUIRE_MOUNTED(disk);
+  const Daemon manager = start_manager();
+  const Daemon full(
+      {.config = "[local]\nmemory = '8GiB'\nmin_free_disk = '1MiB'\nhealth_interval = '1h'",
+       .dir = disk / "state",
+       .flags = manager.join_flags("full"),
+       .role = "agent"});
+  const Daemon idle = start_agent(manager, "idle");
+  disk.fill();
+
+  const std::string job = manager.submit({"--prefer-nodes", "full", "--", "true"});
+  const Json task = manager.finish(job)["tasks"][0];
+  EXPECT_EQ(task["state"], "succeeded");
+  EXPECT_EQ(task["node"], "idle");
+  EXPECT_THAT(task["earlier_attempts"][0]["message"], HasSubstr("No space left"));
+  EXPECT_EQ(manager.node_state("full"), "unhealthy");
+  disk.free();
+  EXPECT_TRUE(becomes(manager, "full", "ready"));
+}
+
 }  // namespace heddle::testing

@@ -55,7 +55,8 @@ TEST(Preempted, JobThatCheckpointsOnNoticeResumesWhereItStopped) {
 
   const Finished done = follower.wait();
   EXPECT_EQ(done.status, 0);
-  EXPECT_EQ(done.out, "1\n2\n3\n4\n5\n6\n");
+  EXPECT_EQ(done.out, "4\n5\n6\n");
+  EXPECT_EQ(daemon.ok({"logs", "1"}), "1\n2\n3\n4\n5\n6\n");
   EXPECT_THAT(done.err,
               AllOf(HasSubstr("task main.0 was preempted"), HasSubstr("it will run again")));
   const Json job = daemon.show("1");

@@ -89,7 +89,8 @@ TEST(Run, JobFileRunsEveryTaskOfEveryGroup) {
 TEST(Run, FailedTaskIsRetriedAsOftenAsAllowed) {
   const Daemon daemon;
   const Words third_time_lucky = shell("echo $HEDDLE_ATTEMPT; test $HEDDLE_ATTEMPT = 3");
-  EXPECT_EQ(daemon.ok(Words{"run", "--retries", "2"} + third_time_lucky), "1\n2\n3\n");
+  EXPECT_EQ(daemon.ok(Words{"run", "--retries", "2"} + third_time_lucky), "3\n");
+  EXPECT_EQ(daemon.ok({"logs", "1"}), "1\n2\n3\n");
   EXPECT_EQ(daemon.show("1")["tasks"][0]["earlier_attempts"].size(), 2);
 
   const std::string id = daemon.submit(Words{"--retries", "1"} + third_time_lucky);
@@ -168,6 +169,7 @@ TEST(Run, LogsKeepTheLatestOutputWithinTheCap) {
   const Finished logs = daemon.cli({"logs", id});
   EXPECT_THAT(logs.out, ::testing::EndsWith("199999\n200000\n"));
   EXPECT_THAT(logs.out.size(), AllOf(::testing::Gt(30'000), ::testing::Le(65'536)));
+  EXPECT_EQ(logs.status, 2);
   EXPECT_THAT(logs.err, HasSubstr("capped at max_log_size"));
 
   std::size_t on_disk = 0;

@@ -29,7 +29,7 @@ struct LogFolder::Watch {
   ~Watch() {
     logs.watches_.erase(job);
     ::inotify_rm_watch(logs.inotify_.get(), descriptor);
-    if (!logs.may_write_(job)) ::rmdir(logs.folder_of(job).c_str());  // Only if it wrote nothing.
+    logs.remove_if_unused(job);
   }
 
   LogFolder& logs;
@@ -37,15 +37,22 @@ struct LogFolder::Watch {
   int descriptor = -1;
 };
 
-LogFolder::LogFolder(EventLoop& loop, std::string path, std::function<bool(JobId)> may_write)
+LogFolder::LogFolder(EventLoop& loop, std::string path, std::optional<std::int64_t> max_bytes,
+                     std::function<bool(JobId)> may_write)
     : loop_(loop),
       path_(std::move(path)),
       may_write_(std::move(may_write)),
-      inotify_(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
+      inotify_(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
+      budget_(loop, path_, max_bytes, [this](JobId job) { remove_if_unused(job); }) {
   if (inotify_) readable_ = loop.on_readable(inotify_.get(), [this] { on_events(); });
 }
 
-std::string LogFolder::folder_of(JobId id) const { return compose("{}/{}", path_, raw(id)); }
+std::string LogFolder::folder_of(JobId id) const { return job_log_folder(path_, id); }
+
+// A folder with logs in it stays too, since rmdir() refuses it.
+void LogFolder::remove_if_unused(JobId id) const {
+  if (!may_write_(id) && !watches_.contains(id)) ::rmdir(folder_of(id).c_str());
+}
 
 JobId LogFolder::find_last_job() const {
   std::uint64_t last = 0;
@@ -55,8 +62,10 @@ JobId LogFolder::find_last_job() const {
   return JobId{last};
 }
 
-std::string LogFolder::stem(AttemptId id) const {
-  return compose("{}/{}", folder_of(id.job), id.serial);
+std::string LogFolder::stem(AttemptId id) const { return log_stem(path_, id); }
+
+void LogFolder::clear(AttemptId id) const {
+  if (exists(folder_of(id.job))) remove_logs(stem(id));
 }
 
 std::vector<LogRead> LogFolder::read(const LogAsk& ask) const {
@@ -64,7 +73,7 @@ std::vector<LogRead> LogFolder::read(const LogAsk& ask) const {
   std::int64_t budget = ask.budget;
   for (const LogWant& want : ask.wants) {
     const LogRead& read =
-        reads.emplace_back(read_attempt(want, want.share > 0 ? want.share : budget));
+        reads.emplace_back(read_attempt(want, want.share > 0 ? want.share : budget, ask.claim));
     if (want.share > 0) continue;
     if (!read.at_end) break;
     for (const LogPiece& piece : read.pieces) budget -= std::ssize(piece.bytes);
@@ -72,13 +81,15 @@ std::vector<LogRead> LogFolder::read(const LogAsk& ask) const {
   return reads;
 }
 
-LogRead LogFolder::read_attempt(const LogWant& want, std::int64_t most) const {
+LogRead LogFolder::read_attempt(const LogWant& want, std::int64_t most,
+                                const std::optional<LogClaim>& claim) const {
   LogRead read;
-  for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
+  for (const Stream stream : kStreams) {
+    const std::string path = log_path(stem(want.attempt), stream);
     std::int64_t offset = stream == Stream::kStdout ? want.stdout_offset : want.stderr_offset;
     std::int64_t left = most;
     while (left > 0) {
-      LogPiece piece = read_log(log_path(stem(want.attempt), stream), offset, left);
+      LogPiece piece = read_log(path, offset, left, claim);
       if (piece.bytes.empty()) break;
       piece.stream = stream;
       offset = piece.offset + std::ssize(piece.bytes);
@@ -86,6 +97,7 @@ LogRead LogFolder::read_attempt(const LogWant& want, std::int64_t most) const {
       read.pieces.push_back(std::move(piece));
     }
     read.at_end = read.at_end && left > 0;
+    read.lacks_end = read.lacks_end || log_lacks_end(path);
   }
   return read;
 }
@@ -113,6 +125,7 @@ void LogFolder::remove_some() {
     }
     if (left == 0) break;
     files::remove(folder, skipped);
+    budget_.note_removal(to_remove_.back());
     to_remove_.pop_back();
   }
   next_removal_ =

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "codec/model_records.h"
+#include "codec/stream_records.h"
 #include "os/files.h"
 
 namespace heddle {
@@ -21,11 +22,15 @@ void describe_record(auto visit, record::Of<TaskLimits> auto& limits) {
                 io_read_bytes_per_s, io_write_bytes_per_s, denied_devices);
 }
 
+void describe_record(auto visit, record::Of<StreamOrder> auto& order) {
+  VISIT_MEMBERS(order, mark, socket, takes_input);
+}
+
 void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
   VISIT_MEMBERS(order, user, command, env, input, workdir, umask, open_files, first_to_lose_memory,
                 notice_signal);
   visit("grace_ms", order.grace);
-  VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, lease_file);
+  VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, streams, lease_file);
   VISIT_MEMBERS(order, job, has_siblings, rlimits, temp_folder, meeting_folder, gpus);
 }
 

@@ -54,14 +54,18 @@ class Supervisor {
       wait_for_events();
       const std::optional<Urgency> stop = take_signals();
       const bool any_left = reap();
+      if (stop) streams_.stop_holding();
       streams_.move_available();
-      if (!any_left) return finish();
+      if (!any_left && !streams_.is_held()) return finish();
 
       if (stop) obey(*stop);
       notice_.check_helpers();
       check_lease();
       // A task that is stopped or warned keeps its grace even if a wrapper on top has already gone.
-      if (main_ended_ && !outcome_.interrupted) kill_at_ = std::min(kill_at_, spared_until_);
+      if (streams_.is_drain_over() && !outcome_.interrupted) {
+        kill_at_ = std::min(kill_at_, spared_until_);
+      }
+      if (streams_.is_input_cut_off()) kill_at_ = Clock::now();
       if (kill_at_ <= Clock::now()) kill_tree();
     }
   }
@@ -71,8 +75,8 @@ class Supervisor {
     std::vector<pollfd> watched{{.fd = signals_.get(), .events = POLLIN}};
     for (const pollfd& stream : streams_.watched()) watched.push_back(stream);
     watched.push_back({.fd = memory_.alarm(), .events = POLLIN});
-    const Clock::time_point next =
-        std::min({kill_at_, memory_.next_check(), notice_.next_check(), check_lease_at_});
+    const Clock::time_point next = std::min({kill_at_, streams_.next_look(), memory_.next_check(),
+                                             notice_.next_check(), check_lease_at_});
     const Duration wait = std::clamp(std::chrono::ceil<Duration>(next - Clock::now()),
                                      Duration::zero(), Duration(std::chrono::hours(24)));
     ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
@@ -102,6 +106,7 @@ class Supervisor {
       reaped_.peak_memory_bytes = std::max(reaped_.peak_memory_bytes, used.ru_maxrss * kKiB);
       if (ended != pid_ || main_ended_) continue;
       main_ended_ = wall_time();
+      streams_.begin_drain();
       if (Clock::now() <= spared_until_) outcome_.warned = Warned::kWithinGrace;
       if (WIFSIGNALED(status)) {
         outcome_.signal = WTERMSIG(status);
@@ -191,7 +196,7 @@ class Supervisor {
 };
 
 Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order, const TaskCgroup& cgroup,
-                         Surroundings& surroundings) {
+                         TaskSurroundings& surroundings) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
   Fd signals =
@@ -215,7 +220,7 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order, const 
 
 }  // namespace
 
-void supervise(const AttemptFile& file, Surroundings& surroundings) {
+void supervise(const AttemptFile& file, TaskSurroundings& surroundings) {
   file.write_progress({.supervisor = ::getpid()});
   const Result<TaskOrder> order = file.read_order();
   const TaskCgroup cgroup(order ? order->cgroup : Cgroup{});

@@ -15,6 +15,6 @@ constexpr int kWarnSignal = SIGURG;
 
 // The work of a supervisor, the process that is an attempt's parent. It needs no daemon: it
 // starts the task, keeps its output, ends its whole process tree, and records the outcome.
-void supervise(const AttemptFile& file, Surroundings& surroundings);
+void supervise(const AttemptFile& file, TaskSurroundings& surroundings);
 
 }  // namespace heddle

@@ -55,7 +55,7 @@ void SupervisorLine::dismiss() {
 
 void serve_line(const Fd& socket) {
   const Fd signals = catch_signals({SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
-  Surroundings surroundings;
+  TaskSurroundings surroundings;
   while (Fd file = receive_fd(socket.get())) {
     supervise(AttemptFile(std::move(file)), surroundings);  // Closing the file unlocks it.
     // Anyone's signal between two attempts would reach the second, so it ends the supervisor.

@@ -58,7 +58,7 @@ bool TempFolder::rename_if_unused(const std::string& path) {
   return true;
 }
 
-Result<> Surroundings::set_up(const TaskOrder& order) {
+Result<> TaskSurroundings::set_up(const TaskOrder& order) {
   if (std::exchange(job_, order.job) != order.job) tidy_up();
   tidy_up_after_ = order.has_siblings ? kWaitForSibling : Duration::zero();
   if (!order.temp_folder.empty()) {
@@ -75,7 +75,7 @@ Result<> Surroundings::set_up(const TaskOrder& order) {
   return {};
 }
 
-void Surroundings::clear_away() {
+void TaskSurroundings::clear_away() {
   if (temp_folder_ && !is_temp_folder_spare_) {
     is_temp_folder_spare_ = temp_folder_->rename_if_unused(temp_folder_->path() + "-spare");
     if (!is_temp_folder_spare_) temp_folder_.reset();

@@ -37,7 +37,7 @@ class TempFolder {
 
 // What a supervisor's task has around it, and loses when it ends: its TMPDIR, and its job's shared
 // memory.
-class Surroundings {
+class TaskSurroundings {
  public:
   // The processes that the caller then starts are in the job's shared memory.
   Result<> set_up(const TaskOrder& order);

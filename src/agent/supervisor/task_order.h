@@ -6,6 +6,7 @@
 
 #include "agent/cgroups/cgroup_fs.h"
 #include "agent/cgroups/task_cgroup.h"
+#include "agent/supervisor/stream_order.h"
 #include "base/rlimits.h"
 #include "core/model/node_link.h"
 
@@ -33,6 +34,7 @@ struct TaskOrder {
   TaskLimits limits;
   std::string log_stem;
   std::int64_t max_log_bytes = 0;
+  StreamOrder streams;
   std::string lease_file;  // Only if it is fenced.
 };
 

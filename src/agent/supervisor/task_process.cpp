@@ -117,11 +117,17 @@ Result<TaskProcess> start_task_process(const TaskOrder& order, const TaskCgroup&
   Pipe out = TRY(make_pipe(order.user));
   Pipe err = TRY(make_pipe(order.user));
   Pipe complaint = TRY(make_pipe(order.user));
+  Pipe in;
+  if (order.streams.takes_input) {
+    in = TRY(make_pipe(order.user));
+    ::fcntl(in.read.get(), F_SETFL, 0);
+  }
   const Exec exec(order);
   const CgroupEntrance entrance = TRY(cgroup.entrance());
   const pid_t pid = entrance.fork_inside();
   if (pid < 0) return fail(system_error("", "make a process"));
   if (pid == 0) {
+    if (in.read) ::dup2(in.read.get(), STDIN_FILENO);
     ::dup2(out.write.get(), STDOUT_FILENO);
     ::dup2(err.write.get(), STDERR_FILENO);
     const Error error = execute(order, exec, entrance).error();
@@ -131,7 +137,9 @@ Result<TaskProcess> start_task_process(const TaskOrder& order, const TaskCgroup&
   return TaskProcess{.pid = pid,
                      .out = std::move(out.read),
                      .err = std::move(err.read),
-                     .complaint = std::move(complaint.read)};
+                     .complaint = std::move(complaint.read),
+                     .in = std::move(in.write),
+                     .in_reader = std::move(in.read)};
 }
 
 }  // namespace heddle

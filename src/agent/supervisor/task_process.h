@@ -13,12 +13,15 @@ namespace heddle {
 constexpr int kNotFoundStatus = 127;
 constexpr int kCannotStartStatus = 126;
 
-// The descriptors are the reading ends of pipes, and do not block.
+// The first three descriptors are the reading ends of pipes, and do not block.
 struct TaskProcess {
   pid_t pid = 0;
   Fd out;
   Fd err;
   Fd complaint;  // Says why the program could not be started, and is empty if it was.
+  // Only if the order takes input: the writing end of its pipe, and the task's own, which blocks.
+  Fd in;
+  Fd in_reader;
 };
 
 // Starts the order's command inside the cgroup, as its user. The caller must have one thread.

@@ -31,6 +31,16 @@ void Uplink::receive(const ToAgent& message) {
   if (const std::optional<LogOrder>& order = message.read_logs) {
     line_.send({.logs = LogAnswer{.ticket = order->ticket, .reads = node_.read_logs(order->ask)}});
   }
+  if (message.attachment) node_.tell_attachment(*message.attachment);
+  if (message.input) pass_input(*message.input);
+}
+
+void Uplink::pass_input(const InputOrder& order) {
+  inputs_[order.ticket] = node_.pass_input(
+      order.piece, [this, ticket = order.ticket](std::optional<InputProgress> progress) {
+        inputs_.erase(ticket);
+        line_.send({.input = InputReport{.ticket = ticket, .progress = progress}});
+      });
 }
 
 void Uplink::tell_ended(AttemptId id, const Outcome& outcome) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "agent_link/line.h"
@@ -27,6 +28,7 @@ class Uplink {
 
  private:
   void take(const Pong& pong);
+  void pass_input(const InputOrder& order);
   void ping();
 
   Timers& timers_;
@@ -34,6 +36,7 @@ class Uplink {
   Line<ToManager> line_;
   Duration ping_every_{};
   Subscription timer_;
+  std::map<std::uint64_t, Subscription> inputs_;  // Those not yet answered, by ticket.
 };
 
 }  // namespace heddle

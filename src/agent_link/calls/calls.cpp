@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "codec/json_limits.h"
 #include "codec/model_records.h"
+#include "codec/stream_records.h"
 
 namespace heddle {
 
@@ -78,15 +79,19 @@ void describe_record(auto visit, record::Of<LogPiece> auto& piece) {
 }
 
 void describe_record(auto visit, record::Of<LogRead> auto& read) {
-  VISIT_MEMBERS(read, pieces, at_end);
+  VISIT_MEMBERS(read, pieces, at_end, lacks_end);
 }
 
 void describe_record(auto visit, record::Of<LogAnswer> auto& answer) {
   VISIT_MEMBERS(answer, ticket, reads);
 }
 
+void describe_record(auto visit, record::Of<InputReport> auto& report) {
+  VISIT_MEMBERS(report, ticket, progress);
+}
+
 void describe_record(auto visit, record::Of<ToManager> auto& message) {
-  VISIT_MEMBERS(message, number, hello, condition, ended, ping, logs);
+  VISIT_MEMBERS(message, number, hello, condition, ended, ping, logs, input);
 }
 
 void describe_record(auto visit, record::Of<YarnContact> auto& contact) {
@@ -151,11 +156,17 @@ void describe_record(auto visit, record::Of<LogOrder> auto& order) {
   visit("ticket", order.ticket);
   visit("wants", order.ask.wants);
   visit("budget", order.ask.budget);
+  visit("claim", order.ask.claim);
+  visit("is_attached", order.ask.is_attached);
+}
+
+void describe_record(auto visit, record::Of<InputOrder> auto& order) {
+  VISIT_MEMBERS(order, ticket, piece);
 }
 
 void describe_record(auto visit, record::Of<ToAgent> auto& message) {
   VISIT_MEMBERS(message, number, pong, weigh, start, stop, warn, dump_threads, forget, discard,
-                read_logs);
+                read_logs, attachment, input);
 }
 
 struct KnownUser {

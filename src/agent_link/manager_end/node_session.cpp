@@ -47,6 +47,19 @@ Subscription Sessions::watch(JobId /*id*/, std::function<void()> call) {
   return timers_.after(kLogPollInterval, std::move(call));
 }
 
+void Sessions::tell_attachment(const std::string& node, const AttachmentNews& news) {
+  const auto found = joined_.find(node);
+  if (found != joined_.end()) found->second->tell_attachment(news);
+}
+
+Subscription Sessions::pass_input(const std::string& node, const InputPiece& piece,
+                                  InputAnswer answer) {
+  const auto found = joined_.find(node);
+  if (found != joined_.end()) return found->second->pass_input(piece, std::move(answer));
+  answer(std::nullopt);
+  return nullptr;
+}
+
 NodeSession::NodeSession(Sessions& all, std::string name, std::string key, std::string host,
                          Wire<ToAgent> wire)
     : all_(all),
@@ -66,9 +79,8 @@ void NodeSession::leave() {
   if (!std::exchange(has_joined_, false)) return;
   all_.joined_.erase(name_);
   all_.manager_.disconnect(name_);
-  for (const auto& [ticket, reader] : std::exchange(log_readers_, {})) {
-    if (const auto answer = reader.lock()) (*answer)(std::nullopt);
-  }
+  log_readers_.give_up();
+  input_senders_.give_up();
 }
 
 void NodeSession::receive(ToManager message) {
@@ -100,7 +112,8 @@ Result<> NodeSession::take(ToManager message) {
     }
   }
   if (message.ping) TRY(take_ping(*message.ping));
-  if (message.logs) take_logs(*std::move(message.logs));
+  if (message.logs) log_readers_.answer(message.logs->ticket, std::move(message.logs->reads));
+  if (message.input) input_senders_.answer(message.input->ticket, message.input->progress);
   return {};
 }
 
@@ -172,13 +185,6 @@ Result<> NodeSession::take_ping(const Ping& ping) {
   return {};
 }
 
-void NodeSession::take_logs(LogAnswer answer) {
-  const auto reader = log_readers_.extract(answer.ticket);
-  if (const auto call = reader.empty() ? nullptr : reader.mapped().lock()) {
-    (*call)(std::move(answer.reads));
-  }
-}
-
 // It renews the lease of fenced tasks, so the first follows the orders to stop those that have been
 // given up. Returns whether it was sent.
 bool NodeSession::pong() {
@@ -239,10 +245,15 @@ Usage NodeSession::usage(AttemptId id) const {
 }
 
 Subscription NodeSession::read_logs(const LogAsk& ask, LogSource::Answer answer) {
-  auto reader = std::make_shared<LogSource::Answer>(std::move(answer));
-  log_readers_[++last_ticket_] = reader;
-  line_.send({.read_logs = LogOrder{.ticket = last_ticket_, .ask = ask}});
+  Subscription reader = log_readers_.issue(std::move(answer));
+  line_.send({.read_logs = LogOrder{.ticket = log_readers_.last(), .ask = ask}});
   return reader;
+}
+
+Subscription NodeSession::pass_input(const InputPiece& piece, LogSource::InputAnswer answer) {
+  Subscription sender = input_senders_.issue(std::move(answer));
+  line_.send({.input = InputOrder{.ticket = input_senders_.last(), .piece = piece}});
+  return sender;
 }
 
 }  // namespace heddle

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent_link/line.h"
+#include "agent_link/manager_end/tickets.h"
 #include "agent_link/messages.h"
 #include "manager/log_source.h"
 #include "manager/manager.h"
@@ -33,6 +34,9 @@ class Sessions final : public LogSource {
 
   Subscription read(const std::string& node, const LogAsk& ask, Answer answer) override;
   Subscription watch(JobId id, std::function<void()> call) override;
+  void tell_attachment(const std::string& node, const AttachmentNews& news) override;
+  Subscription pass_input(const std::string& node, const InputPiece& piece,
+                          InputAnswer answer) override;
 
  private:
   friend class NodeSession;
@@ -72,6 +76,8 @@ class NodeSession final : public NodeLink {
   [[nodiscard]] Usage usage(AttemptId id) const override;
 
   Subscription read_logs(const LogAsk& ask, LogSource::Answer answer);
+  void tell_attachment(const AttachmentNews& news) { line_.send({.attachment = news}); }
+  Subscription pass_input(const InputPiece& piece, LogSource::InputAnswer answer);
 
  private:
   Result<> take(ToManager message);
@@ -79,7 +85,6 @@ class NodeSession final : public NodeLink {
   Result<> join();
   Result<> take_spec(NodeSpec spec);
   Result<> take_ping(const Ping& ping);
-  void take_logs(LogAnswer answer);
   bool pong();
   void watch_for_silence();
   void leave();
@@ -100,8 +105,8 @@ class NodeSession final : public NodeLink {
   bool has_told_yarn_ = false;
   std::map<AttemptId, Usage> usages_;
   Time usage_read_at_;
-  std::map<std::uint64_t, std::weak_ptr<LogSource::Answer>> log_readers_;  // By ticket.
-  std::uint64_t last_ticket_ = 0;
+  Tickets<std::vector<LogRead>> log_readers_;
+  Tickets<InputProgress> input_senders_;
   Subscription next_tick_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };

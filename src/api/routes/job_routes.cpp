@@ -9,6 +9,7 @@
 #include "codec/job_reader.h"
 #include "codec/json_values.h"
 #include "core/lifecycle/access.h"
+#include "manager/attachments.h"
 
 namespace heddle {
 namespace {
@@ -58,7 +59,17 @@ Handled send_page_of_jobs(Call& call,
 
 Handled submit_job(Call& call) {
   JobSpec spec = TRY(read_job(TRY(json_body(call.request))));
-  const auto view = [](const Result<Admitted>& admitted) -> Json {
+  spec.takes_input = call.query.flag("input");
+  spec.attached = call.query.flag("attached") || spec.takes_input;
+  TRY(call.query.finish());
+  if (spec.takes_input && (spec.groups.size() > 1 || spec.groups[0].count > 1)) {
+    return fail({.place = "input",
+                 .cause = "only a job of one task can have standard input",
+                 .remedy = "have its tasks read a file"});
+  }
+  const auto view = [&api = call.api,
+                     attached = spec.attached](const Result<Admitted>& admitted) -> Json {
+    if (attached) api.attachments->add(admitted->id);
     return {{"id", to_string(admitted->id)},
             {"priority", admitted->priority},
             {"queue", admitted->queue},

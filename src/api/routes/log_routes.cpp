@@ -4,12 +4,15 @@
 #include "api/routes/routes.h"
 #include "api/views/views.h"
 #include "codec/json_values.h"
+#include "manager/attachments.h"
 #include "manager/node_managers.h"
 
 namespace heddle {
 namespace {
 
 constexpr Duration kLookDelay{25};
+// A task that waits for its reader writes nothing, so no write would bring the look that frees it.
+constexpr Duration kAttachedLookEvery{1000};
 
 Json chunk_view(const Job& job, const LogChunk& chunk) {
   return {{"group", job.spec.groups.at(chunk.group).name},
@@ -20,22 +23,32 @@ Json chunk_view(const Job& job, const LogChunk& chunk) {
           {"data", bytes_to_json(chunk.bytes)}};
 }
 
-Json preempted_view(const Job& job, const Attempt& attempt) {
+Json logged_attempt_view(const Job& job, const Attempt& attempt) {
   return {{"group", job.spec.groups.at(attempt.group).name},
           {"index", attempt.index},
-          {"attempt", attempt.number},
-          {"requeued", attempt.state == State::kPending},
-          {"message", attempt.message.str()}};
+          {"attempt", attempt.number}};
+}
+
+Json preempted_view(const Job& job, const Attempt& attempt) {
+  Json view = logged_attempt_view(job, attempt);
+  view.update({{"requeued", attempt.state == State::kPending}, {"message", attempt.message.str()}});
+  return view;
+}
+
+Json ended_view(const Job& job, const Attempt& attempt) {
+  Json view = logged_attempt_view(job, attempt);
+  view.update({{"state", name_of(attempt.state)},
+               {"input_bytes", or_null(attempt.outcome.streams, &StreamCounts::input_bytes)}});
+  return view;
 }
 
 Json unreachable_view(const ClusterView& view, const Job& job, const Attempt& attempt) {
   const NodeSpec* const keeper = find_node_manager(view, attempt.node);
-  return {{"group", job.spec.groups.at(attempt.group).name},
-          {"index", attempt.index},
-          {"attempt", attempt.number},
-          {"node", attempt.node},
-          {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
-          {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}};
+  Json told = logged_attempt_view(job, attempt);
+  told.update({{"node", attempt.node},
+               {"url", keeper == nullptr ? Json() : Json(log_url_on(*keeper, job, attempt))},
+               {"application_id", or_null(job.spec.master, &MasterSpec::external_id)}});
+  return told;
 }
 
 // One request for logs. When following, it is answered only once there is news.
@@ -50,6 +63,7 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
 
   void start() {
     if (query_.follow) job_changed_ = api_.manager.watch(job_, [this] { on_job_changed(); });
+    if (query_.is_attached) look_now_and_then();
     // Most jobs that are followed end within moments, and so never need their logs watched.
     look_soon();
     look();
@@ -75,6 +89,13 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
     });
   }
 
+  void look_now_and_then() {
+    next_regular_look_ = api_.loop.after(kAttachedLookEvery, [this] {
+      look_soon();
+      look_now_and_then();
+    });
+  }
+
   void look() {
     look_again_ = unanswered_ > 0;
     if (look_again_) return;
@@ -84,7 +105,11 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
 
   Result<> ask_nodes() {
     record_ = TRY(api_.manager.get_job(caller_, job_));
-    plan_ = TRY(plan_log_page(api_.manager.store(), record_, query_));
+    if (query_.is_attached && !hold_) {
+      TRY(check_may_attach(caller_, *record_.job));
+      hold_ = api_.attachments->hold(job_);
+    }
+    plan_ = TRY(plan_log_page(api_.manager.store(), record_, api_.manager.now(), query_));
     reads_.clear();
     asks_.clear();
     std::erase_if(plan_.asks, [&](const auto& ask) {
@@ -120,6 +145,8 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
         {{"chunks", array_of(page.chunks, std::bind_front(chunk_view, job))},
          {"preempted", array_of(page.preempted, std::bind_front(preempted_view, job))},
          {"unreachable", array_of(page.unreachable, std::bind_front(unreachable_view, view, job))},
+         {"cut_short", array_of(page.cut_short, std::bind_front(logged_attempt_view, job))},
+         {"ended", array_of(page.ended, std::bind_front(ended_view, job))},
          {"cursor", write_cursor(query_.cursor)},
          {"done", page.done},
          {"job", page.done ? job_view(api_.manager, record_) : Json()}}));
@@ -139,6 +166,8 @@ class LogRequest : public std::enable_shared_from_this<LogRequest> {
   Subscription job_changed_;
   Subscription log_changed_;
   Subscription next_look_;
+  Subscription next_regular_look_;
+  Subscription hold_;
 };
 
 }  // namespace
@@ -147,6 +176,7 @@ Handled get_logs(Call& call) {
   LogQuery query;
   query.cursor = TRY(parse_cursor(call.query.text("cursor")));
   query.follow = call.query.flag("follow");
+  query.is_attached = call.query.flag("attached");
   query.group = call.query.number("group", 0, kMaxTasksPerJob);
   query.index = call.query.number("index", 0, kHighestIndex);
   TRY(call.query.finish());

@@ -82,6 +82,10 @@ Handled get_logs(Call& call);
 Handled note_checkpoint(Call& call);
 Handled set_preempt_cost(Call& call);
 
+Result<> check_may_attach(const User& caller, const Job& job);
+Handled stay_attached(Call& call);
+Handled send_input(Call& call);
+
 // As Authenticator::identify(), and it knows browsers' sessions too.
 Result<Caller> identify_api_caller(const Api& api, const HttpRequest& request);
 // Keeps a session from getting a credential that would outlast it. `route` is a path of the table.

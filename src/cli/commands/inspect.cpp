@@ -120,7 +120,7 @@ Result<int> logs_command(const Options& options) {
   if (const Json job = TRY(printer.print_all(client)); job.at("state") == "failed") {
     print_note(outcome_text(job));
   }
-  return 0;
+  return printer.is_whole() ? 0 : kErrorStatus;
 }
 
 }  // namespace heddle

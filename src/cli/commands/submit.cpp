@@ -9,6 +9,8 @@
 #include "agent/supervisor/task_process.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/attached/input_feeder.h"
+#include "cli/attached/latest_output.h"
 #include "cli/commands/commands.h"
 #include "cli/job_document.h"
 #include "cli/job_text.h"
@@ -21,6 +23,7 @@ namespace heddle {
 namespace {
 
 constexpr int kExplainWaitAfterMs = 1000;
+constexpr Duration kAttachAgainAfter{200};
 
 std::atomic<int> cancelled_by = SIGTERM;
 
@@ -34,8 +37,8 @@ Result<> check_submitted_paths(const Options& options, const JobDocument& job) {
   return {};
 }
 
-Result<Json> submit(Client& client, const JobDocument& job) {
-  Result<Json> admitted = client.send("POST", "/jobs", job.json());
+Result<Json> submit(Client& client, const JobDocument& job, const std::string& query = "") {
+  Result<Json> admitted = client.send("POST", "/jobs" + query, job.json());
   if (!admitted && admitted.error().code == ErrorCode::kInvalid) {
     return fail(job.locate(admitted.error()));
   }
@@ -48,6 +51,15 @@ Result<Json> submit(Client& client, const JobDocument& job) {
   return admitted;
 }
 
+// Keeps a request open, by which the daemon knows that we are here while nobody reads our output.
+void stay_attached(const Options& options, const std::string& id) {
+  while (true) {
+    Result<Client> client = Client::connect(options.dir);
+    if (client && client->get("/jobs/" + id + "/attachment")) return;
+    std::this_thread::sleep_for(kAttachAgainAfter);
+  }
+}
+
 // Runs beside the thread that prints, which a slow reader can block for any length of time. It says
 // why the job is slow to start. A first signal cancels the job, a second skips the grace, and a
 // third stops waiting.
@@ -57,7 +69,9 @@ void attend(const Options& options, const std::string& id, const Fd& signals) {
     return TRY(Client::connect(options.dir)).send(method, "/jobs/" + id + route, body);
   };
   pollfd watched{.fd = signals.get(), .events = POLLIN};
-  if (::poll(&watched, 1, kExplainWaitAfterMs) == 0) {
+  const bool is_undisturbed = ::poll(&watched, 1, kExplainWaitAfterMs) == 0;
+  std::thread(stay_attached, options, id).detach();
+  if (is_undisturbed) {
     const Result<Json> job = call("GET", "", Json::object());
     if (job && job->at("state") == "pending" && !job->at("why").is_null()) {
       print_note(compose("job {} is waiting: {}", id, cell(job->at("why"))));
@@ -78,7 +92,17 @@ void attend(const Options& options, const std::string& id, const Fd& signals) {
   }
 }
 
-Result<int> follow(Client& client, const std::string& path, LogPrinter printer) {
+// `feeder` is null if the job has no input.
+Result<int> follow(Client& client, const std::string& path, LogPrinter printer, bool is_gang,
+                   InputFeeder* feeder) {
+  LatestOutput latest(is_gang);
+  printer.attach(latest, [feeder](const Json& attempt) {
+    if (feeder == nullptr) return;
+    const Json& read = attempt.at("input_bytes");
+    feeder->note_attempt_end(
+        read.is_null() ? std::nullopt : std::optional(read.get<std::int64_t>()),
+        /*runs_again=*/attempt.at("state") == "pending");
+  });
   const Result<Json> job = printer.print_all(client);
   if (!job && job.error().place.starts_with("standard ")) {
     // Nobody reads the output any more, as in `heddle run -- yes | head`.
@@ -86,7 +110,12 @@ Result<int> follow(Client& client, const std::string& path, LogPrinter printer) 
     if (job.error().code != ErrorCode::kNoSpace) return kSignalStatusBase + SIGPIPE;
   }
   if (!job) return fail(job.error());
-  if (job->at("state") == "succeeded") return 0;
+  const bool has_succeeded = job->at("state") == "succeeded";
+  if (feeder != nullptr) TRY(feeder->finish(has_succeeded));
+  if (has_succeeded) {
+    if (const std::optional<Error> flaw = latest.find_flaw()) return fail(*flaw);
+    return 0;
+  }
   print_note(outcome_text(*job));
   if (job->at("state") == "failed") return job->at("failure").at("exit_status").get<int>();
   return kSignalStatusBase + cancelled_by;
@@ -109,17 +138,26 @@ Result<int> run_command(const Options& options) {
     print_error(found.error());
     return found.error().code == ErrorCode::kNotFound ? kNotFoundStatus : kCannotStartStatus;
   }
+  std::int64_t tasks = 0;
+  for (const GroupSpec& group : job.spec().groups) tasks += group.count;
+  std::optional<InputSource> input = tasks == 1 ? InputSource::find() : std::nullopt;
   Client client = TRY(Client::connect(options.dir));
 
   // From here on a signal waits for us, so that no job is left behind by an early Ctrl-C.
   Fd signals = catch_signals({SIGINT, SIGTERM});
   std::signal(SIGPIPE, SIG_IGN);
-  const std::string id = cell(TRY(submit(client, job)).at("id"));
+  const std::string id = cell(
+      TRY(submit(client, job, compose("?attached=true&input={}", input.has_value()))).at("id"));
   std::thread(attend, options, id, std::move(signals)).detach();
   const std::string path = "/jobs/" + id;
-  std::int64_t tasks = 0;
-  for (const GroupSpec& group : job.spec().groups) tasks += group.count;
-  return follow(client, path, LogPrinter(path + "/logs?follow=true", tasks, options.prefix));
+  std::shared_ptr<InputFeeder> feeder;
+  if (input) {
+    feeder = std::make_shared<InputFeeder>(*std::move(input), options.dir, path);
+    feeder->start();
+  }
+  return follow(client, path,
+                LogPrinter(path + "/logs?follow=true&attached=true", tasks, options.prefix),
+                job.spec().gang, feeder.get());
 }
 
 }  // namespace heddle

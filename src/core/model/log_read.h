@@ -1,19 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/ids.h"
 #include "base/names.h"
+#include "base/time.h"
 
 namespace heddle {
 
 enum class Stream : std::uint8_t { kStdout, kStderr };
 NAMES_OF(Stream, "stdout", "stderr");
 
+// How many of a job's running attempts one reader follows at once.
+constexpr std::size_t kMostFollowedAttempts = 512;
+
 struct LogPiece {
-  std::int64_t offset = 0;  // Later than asked for if the cap has dropped what lay between.
+  std::int64_t offset = 0;  // Later than asked for if what lay between was dropped.
   std::string bytes;        // Empty at the present end.
   Stream stream = Stream::kStdout;
 };
@@ -27,16 +32,33 @@ struct LogWant {
   std::int64_t share = 0;
 };
 
+// Tells a job from others that have had its id, as they may after a restore or in another store.
+struct JobMark {
+  std::uint32_t uid = 0;
+  Time submitted;
+
+  bool operator==(const JobMark&) const = default;
+};
+
+// Says whose logs are wanted.
+struct LogClaim {
+  JobMark mark;
+  Duration age{};  // Since its submission. Unlike a time, this means the same on every machine.
+};
+
 // What to read on one node.
 struct LogAsk {
   std::vector<LogWant> wants;
   std::int64_t budget = 0;
+  std::optional<LogClaim> claim;
+  bool is_attached = false;  // The job's attached client asks, and has all before the offsets.
 };
 
 // The answers come in the order of the wants, and stop where the budget ran out.
 struct LogRead {
   std::vector<LogPiece> pieces;
   bool at_end = true;
+  bool lacks_end = false;  // More was written than the log has, though it cannot say how much.
 };
 
 }  // namespace heddle

@@ -50,7 +50,9 @@ TEST(Nodes, LogsOnANodeThatIsAwayAreSaidToBeMissing) {
   manager.finish(job);
   agent.stop();
   ASSERT_TRUE(becomes(manager, "n1", "lost"));
-  EXPECT_THAT(manager.cli({"logs", job}).err, HasSubstr("node n1 cannot be reached"));
+  const Finished away = manager.cli({"logs", job});
+  EXPECT_EQ(away.status, 2);
+  EXPECT_THAT(away.err, HasSubstr("node n1 cannot be reached"));
   agent.start();
   EXPECT_EQ(manager.ok({"logs", job}), "kept\n");
 }

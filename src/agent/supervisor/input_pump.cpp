@@ -1,0 +1,86 @@
+#include "agent/supervisor/input_pump.h"
+
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "agent/supervisor/stream_socket.h"
+#include "base/time.h"
+#include "base/units.h"
+#include "os/process.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kAnswerInputWithin{2000};
+constexpr Duration kLongestInputPause{100};
+// A client that sends on while the task does not read gets no more room than this.
+constexpr std::size_t kMostWaitingInput = kMiB;
+
+}  // namespace
+
+// Nothing tells a writer that a reader waits on an empty pipe, except the SIGIO that each read
+// raises since Linux 5.14. A supervisor has that blocked, so it stays pending.
+InputPump::InputPump(Fd writing_end, Fd reading_end)
+    : writing_end_(std::move(writing_end)), reading_end_(std::move(reading_end)) {
+  take_signal(catch_signals({SIGIO}));  // That of an earlier attempt.
+  ::fcntl(writing_end_.get(), F_SETOWN, ::getpid());
+  ::fcntl(writing_end_.get(), F_SETFL, O_NONBLOCK | O_ASYNC);
+}
+
+void InputPump::take(const InputPiece& piece, Fd connection) {
+  const std::int64_t repeated = received_ - piece.offset;
+  if (!is_complete_ && repeated >= 0 && repeated <= std::ssize(piece.bytes) &&
+      waiting_.size() < kMostWaitingInput) {
+    waiting_.append(piece.bytes, static_cast<std::size_t>(repeated));
+    received_ = piece.offset + std::ssize(piece.bytes);
+    is_complete_ = piece.is_last;
+  }
+  caller_ = std::move(connection);
+  called_at_ = Clock::now();
+}
+
+void InputPump::move_available() {
+  if (!waiting_.empty()) {
+    const ssize_t put = ::write(writing_end_.get(), waiting_.data(), waiting_.size());
+    if (put > 0) waiting_.erase(0, static_cast<std::size_t>(put));
+  }
+  if (is_complete_ && waiting_.empty()) writing_end_.close();
+  if (!caller_) return;
+  const InputProgress now = progress();
+  if (now.is_complete || now.read == now.received ||
+      Clock::now() >= called_at_ + kAnswerInputWithin) {
+    StreamSocket::answer(caller_, now);
+    caller_.close();
+  }
+}
+
+pollfd InputPump::watched() const {
+  return {.fd = waiting_.empty() ? -1 : writing_end_.get(), .events = POLLOUT};
+}
+
+// No event says that a pipe has become empty. The longer that takes, the rarer are the looks.
+InputPump::Clock::time_point InputPump::next_look() const {
+  if (!caller_) return Clock::time_point::max();
+  const Clock::time_point now = Clock::now();
+  return now + std::clamp<Clock::duration>((now - called_at_) / 4, Duration(1), kLongestInputPause);
+}
+
+InputProgress InputPump::progress() const {
+  int in_pipe = 0;
+  ::ioctl(reading_end_.get(), FIONREAD, &in_pipe);
+  // The task may have written to its own input.
+  return {.received = received_,
+          .read = std::max<std::int64_t>(received_ - std::ssize(waiting_) - in_pipe, 0),
+          .is_complete = is_complete_};
+}
+
+bool InputPump::is_starved() const {
+  if (is_complete_ || progress().read < received_) return false;
+  sigset_t pending;
+  ::sigpending(&pending);
+  return received_ > 0 || ::sigismember(&pending, SIGIO) == 1;
+}
+
+}  // namespace heddle
