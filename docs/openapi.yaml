@@ -1436,7 +1436,7 @@ components:
     Status:
       type: object
       required: [version, pid, dir, uptime_seconds, role, endpoints, leader, managers, jobs, nodes,
-        store_error, enforcement]
+        store_error, store_warning, enforcement]
       properties:
         version: {type: string}
         pid: {type: integer}
@@ -1449,6 +1449,7 @@ components:
         jobs: {type: [object, "null"], additionalProperties: {type: integer}}
         nodes: {type: [integer, "null"]}
         store_error: {type: [string, "null"]}
+        store_warning: {type: [string, "null"]}
         enforcement: {anyOf: [{$ref: "#/components/schemas/Enforcement"}, {type: "null"}]}
         yarn_max_attempts: {type: integer}
         # An agent adds these.

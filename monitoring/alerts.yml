@@ -36,6 +36,14 @@ groups:
           summary: "The manager at {{ $labels.instance }} cannot use its store."
           remedy: "`heddle status` there gives the error. Free disk space, or mend etcd."
 
+      - alert: HeddleStoreNeedsCare
+        expr: heddle_store_warning == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: etcd's history is not compacted, and the cluster stops when it reaches its quota.
+          remedy: "`heddle status` on the leader gives the cause, and what to set."
+
       - alert: HeddleSlowCommits
         expr: histogram_quantile(0.9, rate(heddle_commit_duration_seconds_bucket[10m])) > 0.5
         for: 10m

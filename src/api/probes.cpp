@@ -14,6 +14,8 @@ std::string leaders_metrics(const Api& api) {
   write_process(page, {.role = api.agents_address.empty() ? Role::kUp : Role::kLeader,
                        .started = api.started});
   write_store_health(page, !api.manager.store_failure());
+  page.gauge("heddle_store_warning", "Whether the store needs an administrator, though it works.")
+      .add(api.manager.store().warning().has_value());
   write_counters(page, api.monitor.counters());
   return page.take() + api.monitor.cluster_metrics();
 }

@@ -8,6 +8,7 @@
 #include "daemon/state_folder.h"
 #include "manager/history/expiry.h"
 #include "manager/history/job_search.h"
+#include "manager/history/scrubber.h"
 #include "manager/metrics/monitor.h"
 #include "os/user_directory.h"
 #include "yarn/records/site.h"
@@ -49,6 +50,7 @@ class Leader {
         users_(setup.loop),
         masters_(setup.site),
         search_(setup.loop, setup.store),
+        scrubber_(setup.loop, setup.store),
         monitor_(setup.loop, setup.counters) {}
 
   Result<Reloaded> reload(const User& caller);
@@ -57,6 +59,7 @@ class Leader {
   UserDirectory users_;
   yarn::MasterLaunch masters_;
   JobSearch search_;
+  Scrubber scrubber_;
   Monitor monitor_;
   std::unique_ptr<Manager> manager_;
   std::optional<Expiry> expiry_;

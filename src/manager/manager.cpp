@@ -298,7 +298,8 @@ void Manager::run_round() {
   round.writes.audit = std::exchange(unstored_audit_, {});
   if (!round.writes.empty() || view().ledger().slots.size() > 0) clock_.save(round.writes);
   const auto decided = std::chrono::steady_clock::now();
-  const Result<> stored = round.writes.empty() ? Result<>() : store_.commit(round.writes);
+  Result<> stored = links_.drop_secrets(round.writes);
+  if (stored && !round.writes.empty()) stored = store_.commit(round.writes);
   const auto committed = std::chrono::steady_clock::now();
   const std::vector<Reply<>> replies = std::exchange(unanswered_, {});
   if (stored) {

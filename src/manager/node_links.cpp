@@ -143,6 +143,26 @@ void NodeLinks::end_application(JobId job) {
   }
 }
 
+Result<> NodeLinks::drop_secrets(Batch& batch) const {
+  for (const auto& [id, status] : batch.statuses) {
+    if (!status.master || !is_over(status.state)) continue;
+    std::shared_ptr<const Job> job;
+    if (batch.changed_jobs.contains(id)) {
+      job = batch.changed_jobs.at(id);
+    } else if (const auto made = std::ranges::find(batch.new_jobs, id, &Job::id);
+               made != batch.new_jobs.end()) {
+      job = *made;
+    } else if (const std::optional<JobRecord> stored = TRY(store_.find_job(id))) {
+      job = stored->job;
+    }
+    if (!job) continue;
+    Job kept = *job;
+    if (kept.spec.master) kept.spec.master->submission = protocol_.without_secrets(*job);
+    batch.changed_jobs[id] = std::make_shared<const Job>(std::move(kept));
+  }
+  return {};
+}
+
 void NodeLinks::discard_logs(const std::vector<JobId>& jobs) {
   expired_.insert(expired_.end(), jobs.begin(), jobs.end());
   if (next_discard_) return;

@@ -18,6 +18,10 @@ class MasterProtocol {
  public:
   virtual ~MasterProtocol() = default;
   virtual std::string request_for_master(const Launch& launch) = 0;
+  // What is kept of a job's submission once the job has ended.
+  [[nodiscard]] virtual std::string without_secrets(const Job& job) const {
+    return job.spec.master.value().submission;
+  }
 };
 
 // Owns the links to the nodes that the manager can reach, and counts how long each of the others
@@ -53,6 +57,8 @@ class NodeLinks {
   // cost an application its files, so call this between rounds.
   void tidy(const NodeReport& report);
   void end_application(JobId job);
+  // Has the batch drop the secrets in the submissions of the applications that it ends.
+  Result<> drop_secrets(Batch& batch) const;
   // Tells every node, soon.
   void discard_logs(const std::vector<JobId>& jobs);
 

@@ -46,6 +46,12 @@ class Store {
   // meant for the jobs that there are, so ask this before taking another.
   virtual Result<> check_room() { return {}; }
 
+  // Overwrites what earlier commits have dropped, where the store's files still hold it. Returns
+  // false if some is left, for a later call.
+  virtual Result<bool> scrub() { return true; }
+  // What will stop the store one day, unless an administrator sees to it.
+  [[nodiscard]] virtual std::optional<Error> warning() const { return std::nullopt; }
+
   // False once another manager may have taken the store over.
   [[nodiscard]] virtual bool is_held() const { return true; }
 
@@ -58,6 +64,7 @@ class Store {
   virtual Result<std::vector<JobRecord>> list_jobs(const JobQuery& query) = 0;
   // The `count` finished jobs with the highest ids, in the order in which they ended.
   virtual Result<std::vector<JobRecord>> latest_finished(std::int64_t count) = 0;
+  // It may hold secrets, so the commit that ends a job drops it.
   virtual Result<Environment> environment_of(JobId id) = 0;
 
   // Oldest first. It has a day of charges, and all else since the account was opened.

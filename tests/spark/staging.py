@@ -119,7 +119,7 @@ class StagingCluster(Cluster):
         assert fields_of(header)[2] == 0, header
         return fields_of(take_bytes(rest)[0])
 
-    def launch(self, resources, user=None, service=None, runtime=None):
+    def launch(self, resources, user=None, service=None, runtime=None, variables=None):
         """Starts a master that copies its resources, by their link names, to `Launched.copies`."""
         user = user or getpass.getuser()
         application = self.call(user, "getNewApplication")[1]
@@ -131,6 +131,7 @@ class StagingCluster(Cluster):
             *links,
             (3, service and message((1, service), (2, b""))),
             (4, runtime and message((1, "YARN_CONTAINER_RUNTIME_TYPE"), (2, runtime))),
+            *[(4, message((1, name), (2, value))) for name, value in (variables or {}).items()],
             (5, f"/bin/cp -rL got/. {copies}"),
         )
         size = message((1, 1024), (2, 1))

@@ -5,7 +5,7 @@ import os
 import socket
 
 import pytest
-from cluster import SPARK_HOME
+from cluster import SPARK_HOME, eventually
 from staging import StagingCluster, resource
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -58,3 +58,17 @@ def test_malformed_frames_close_their_own_connection_alone(cluster):
                 assert told in connection.makefile("rb").read()
         status, output = cluster.yarn("application", "-status", "application_1_0001")
         assert status != 0 and "doesn't exist" in output
+
+
+def test_masters_variables_leave_the_store_with_its_application(folder):
+    with contextlib.closing(StagingCluster(folder)) as cluster:
+        launched = cluster.launch({}, variables={"PASSWORD": "hunter2"})
+        launched.diagnostics()
+        assert launched.report()[1] == launched.application
+
+        def stored():
+            return b"".join(path.read_bytes() for path in cluster.state.glob("state.db*"))
+
+        # A submission is stored in hexadecimal, unless it happens to be UTF-8.
+        forms = (b"hunter2", b"hunter2".hex().encode())
+        eventually(lambda: not any(form in stored() for form in forms), limit=60)

@@ -44,7 +44,8 @@ TEST_F(StoreTest, ListsByOwnerAndStateInPages) {
   EXPECT_THAT(ids({.limit = 9}), ElementsAre(2, 3));
   EXPECT_THAT(ids({.unfinished_only = false, .owner_uid = 7, .limit = 9}), ElementsAre(1, 3));
   EXPECT_THAT(ids({.unfinished_only = false, .after = JobId{1}, .limit = 1}), ElementsAre(2));
-  EXPECT_THAT(must(store->environment_of(JobId{1})), ElementsAre(Pair("LATIN", "caf\xe9")));
+  EXPECT_THAT(must(store->environment_of(JobId{2})), ElementsAre(Pair("LATIN", "caf\xe9")));
+  EXPECT_THAT(must(store->environment_of(JobId{1})), IsEmpty()) << "it has ended";
 }
 
 TEST_F(StoreTest, GivesTheLatestFinishedJobsInTheOrderOfTheirEnds) {

@@ -63,6 +63,32 @@ TEST(Access, EtcdOnAnotherHostNeedsTlsOrConsent) {
   EXPECT_EQ(check("endpoints = ['localhost:2379', 'http://[::1]:2379']").status, 0);
 }
 
+TEST(Access, EnvironmentLeavesTheStoreAndItsFilesWithTheJobsEnd) {
+  Daemon daemon;
+  const auto files_with = [&](const std::string& secret) {
+    return run({"grep", "-rl", secret, daemon.dir()}).out;
+  };
+  // One is long enough for pages of its own.
+  const std::string ended = daemon.submit(
+      Words{"--env", "A=hunter2", "--env", "B=" + std::string(20'000, 'x') + "hunter2"} +
+      shell(until("go")));
+  const std::string cancelled =
+      daemon.submit({"--env", "A=hunter2", "--cores", "999", "--", "true"});
+  const std::string waiting =
+      daemon.submit({"--env", "A=swordfish", "--cores", "999", "--", "true"});
+  EXPECT_THAT(files_with("hunter2"), HasSubstr("state.db"));
+  daemon.files.write("go", "");
+  daemon.ok({"cancel", cancelled});
+  EXPECT_EQ(daemon.finish(ended)["env"], Json::object());
+  EXPECT_TRUE(eventually([&] { return files_with("hunter2").empty(); })) << files_with("hunter2");
+
+  const std::string later = daemon.submit({"--", "true"});
+  daemon.stop(SIGKILL);
+  daemon.start();
+  EXPECT_EQ(daemon.show(waiting)["env"]["A"], "swordfish");
+  EXPECT_EQ(daemon.finish(later)["state"], "succeeded");
+}
+
 TEST(UserDatabase, ThatHangsHoldsUpOnlyThoseWhoNeedIt) {
   REQUIRE_ROOT();
   Accounts accounts("ann:x:61001:61001::/:/bin/sh\n");

@@ -28,6 +28,7 @@ Handled get_status(Call& call) {
       {"nodes", api.manager.view().nodes().size()},
       {"yarn_max_attempts", api.yarn_max_attempts},
       {"store_error", failure ? Json(describe(*failure)) : Json()},
+      {"store_warning", or_null(api.manager.store().warning(), describe)},
       {"enforcement", api.enforcement ? enforcement_view(api.enforcement()) : Json()},
   });
   return call.answer(status);

@@ -294,7 +294,8 @@ Json daemon_view(const std::string& folder, Time started) {
             {"pid", ::getpid()},
             {"dir", folder},
             {"uptime_seconds", to_seconds(wall_time() - started)}};
-  for (const char* const name : {"jobs", "nodes", "store_error", "enforcement", "managers"}) {
+  for (const char* const name :
+       {"jobs", "nodes", "store_error", "store_warning", "enforcement", "managers"}) {
     view[name] = nullptr;
   }
   for (const char* const name : {"http", "https", "agents", "yarn"}) {

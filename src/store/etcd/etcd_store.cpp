@@ -1,6 +1,7 @@
 #include "store/etcd/etcd_store.h"
 
 #include "base/units.h"
+#include "os/event_loop.h"
 #include "os/identity.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/sqlite_store.h"
@@ -14,6 +15,9 @@ namespace {
 constexpr std::int64_t kSweptPerChangedByte = 2;
 constexpr std::int64_t kLeastSweptPerCommit = 4 * kKiB;
 constexpr std::int64_t kLeastSweepStep = 128 * kKiB;
+// A scrub sweeps on where commits have stopped. It is slow, since etcd may keep all that is
+// written.
+constexpr std::int64_t kScrubbedPerSecond = kKiB;
 
 class EtcdReplica final : public Replica {
  public:
@@ -54,8 +58,23 @@ class EtcdReplica final : public Replica {
     return copied;
   }
 
+  Result<bool> scrub(bool has_dropped) override {
+    if (has_dropped) scrub_before_ = log_.head().end();
+    if (log_.head().first() < scrub_before_ && machine_uptime() >= next_scrub_) {
+      pb::Head next = log_.head();
+      next.set_sweep_debt(kLeastSweepStep);
+      std::string bytes;
+      TRY(sweep(next, bytes));
+      TRY(log_.add(bytes));
+      TRY(log_.seal(std::move(next)));
+      next_scrub_ = machine_uptime() + std::chrono::seconds(std::ssize(bytes) / kScrubbedPerSecond);
+    }
+    return log_.head().first() >= scrub_before_;
+  }
+
   void forget() override { copy_->rows().take_changes(); }
   [[nodiscard]] bool is_held() const override { return campaign_.leads(); }
+  [[nodiscard]] std::optional<Error> warning() const override { return log_.compactor().problem(); }
 
  private:
   Result<> sweep(pb::Head& next, std::string& bytes) {
@@ -74,6 +93,8 @@ class EtcdReplica final : public Replica {
   Campaign& campaign_;
   std::unique_ptr<WorkingCopy> copy_;
   LogWriter log_;
+  std::int64_t scrub_before_ = 0;  // The pieces before this one may hold what has been dropped.
+  Duration next_scrub_{};          // By the machine's uptime.
 };
 
 }  // namespace

@@ -161,6 +161,7 @@ Result<> upgrade_store(Sqlite& database) {
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256;"
       "PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8192; PRAGMA temp_store = "
       "MEMORY"));
+  TRY(database.run_script("PRAGMA secure_delete = ON"));  // Free pages keep no job's secrets.
   return migrate_schema(database, TRY(database.read_integer("PRAGMA user_version")),
                         latest_schema());
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "codec/model_records.h"
 #include "store/sqlite/schema.h"
+#include "store/sqlite/scrubbing.h"
 #include "store/sqlite/sqlite.h"
 #include "store/sqlite/store_room.h"
 #include "store/sqlite/tables.h"
@@ -101,6 +103,15 @@ class SqliteStore final : public Store {
   }
 
   Result<> check_room() override { return room_.check(); }
+
+  Result<bool> scrub() override {
+    if (!replica_) return scrub_write_ahead_log(database_);
+    return replica_->scrub(std::exchange(has_dropped_secrets_, false));
+  }
+
+  [[nodiscard]] std::optional<Error> warning() const override {
+    return replica_ ? replica_->warning() : std::nullopt;
+  }
 
   [[nodiscard]] bool is_held() const override { return !replica_ || replica_->is_held(); }
 
@@ -217,6 +228,10 @@ class SqliteStore final : public Store {
           "attempts = excluded.attempts",
           {sql(id), sql(!is_over(status.state)), record::write(status),
            status.ended.value_or(Time()).time_since_epoch().count(), sql(status.attempts)}));
+      if (is_over(status.state)) {
+        TRY(database_.run("UPDATE jobs SET environment = '{}' WHERE id = ?", {sql(id)}));
+        has_dropped_secrets_ = true;
+      }
     }
     for (const auto& [id, position] : latest_by_id(batch.attempts)) {
       const Attempt& attempt = batch.attempts[position];
@@ -273,6 +288,7 @@ class SqliteStore final : public Store {
   std::unique_ptr<Replica> replica_;
   StoreRoom room_;
   std::optional<Retention> retention_;
+  bool has_dropped_secrets_ = false;
 };
 
 }  // namespace

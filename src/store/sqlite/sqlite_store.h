@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
@@ -21,7 +22,10 @@ class Replica {
   virtual Result<> commit() = 0;
   // The transaction has been rolled back.
   virtual void forget() = 0;
+  // As Store::scrub(). `has_dropped` says whether a commit has dropped secrets since the last call.
+  virtual Result<bool> scrub(bool has_dropped) = 0;
   [[nodiscard]] virtual bool is_held() const = 0;
+  [[nodiscard]] virtual std::optional<Error> warning() const = 0;
 };
 
 std::unique_ptr<Store> replicated_store(std::shared_ptr<Sqlite> database,

@@ -36,6 +36,7 @@ TEST_F(CompactorTest, LeaderLeavesTheHistoryOfASharedEtcd) {
     must(term.store->commit({.entries = {{"one", noise(700 * kKiB)}}}));
   }
   EXPECT_TRUE(still_has(theirs));
+  EXPECT_THAT(term.store->warning().value().cause, HasSubstr("outside this cluster's prefix"));
 }
 
 TEST_F(CompactorTest, AnyKeyOutsideThePrefixHoldsItBackUnlessItIsToldToCompact) {

@@ -340,6 +340,15 @@ Result<> MasterSessions::finish(const JobRecord& record,
   return {};
 }
 
+// The launch context has the master's variables and credentials, and URLs that may hold passwords.
+std::string MasterLaunch::without_secrets(const Job& job) const {
+  pb::ApplicationSubmissionContextProto submission = submission_of(job);
+  pb::ContainerLaunchContextProto kept;
+  *kept.mutable_command() = submission.master().command();
+  *submission.mutable_master() = std::move(kept);
+  return submission.SerializeAsString();
+}
+
 std::string MasterLaunch::request_for_master(const Launch& launch) {
   pb::ContainerLaunchContextProto context = submission_of(*launch.job).master();
   pb::CredentialsProto credentials =

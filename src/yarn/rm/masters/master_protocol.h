@@ -77,6 +77,7 @@ class MasterLaunch final : public MasterProtocol {
   // Until then the manager is opening, and can start masters only on the node of `heddle up`.
   void attach(const Manager& manager) { manager_ = &manager; }
   std::string request_for_master(const Launch& launch) override;
+  [[nodiscard]] std::string without_secrets(const Job& job) const override;
 
  private:
   const Site& site_;
