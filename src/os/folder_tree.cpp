@@ -12,7 +12,7 @@ constexpr int kDeepestRemoval = 512;
 
 Fd open_owned_folder(int parent, const std::string& name, uid_t owner) {
   // Root needs no permission, and must not follow a name that the owner can change.
-  if (::geteuid() != 0) ::fchmodat(parent, name.c_str(), S_IRWXU, 0);
+  if (::geteuid() != 0 && ::fchmodat(parent, name.c_str(), S_IRWXU, 0) != 0) return {};
   Fd folder(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat facts{};
   if (!folder || ::fstat(folder.get(), &facts) != 0 || facts.st_uid != owner) return {};

@@ -1,6 +1,7 @@
 #include "agent/cgroups/device_fence.h"
 
 #include <linux/bpf.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <cstddef>
@@ -73,8 +74,15 @@ Result<Fd> load_device_program(const std::vector<Device>& denied) {
   argument.insn_cnt = static_cast<std::uint32_t>(program.size());
   argument.insns = reinterpret_cast<std::uintptr_t>(program.data());
   argument.license = reinterpret_cast<std::uintptr_t>("Apache-2.0");
+  // Before Linux 5.11, all of root's programs together count against this limit.
+  rlimit before{};
+  ::getrlimit(RLIMIT_MEMLOCK, &before);
+  const rlimit none{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+  ::setrlimit(RLIMIT_MEMLOCK, &none);
   Fd loaded(call_bpf(BPF_PROG_LOAD, argument));
-  if (!loaded) return fail(system_error("", "load the BPF program that fences devices"));
+  const int reason = errno;
+  ::setrlimit(RLIMIT_MEMLOCK, &before);
+  if (!loaded) return fail(system_error("", "load the BPF program that fences devices", reason));
   return loaded;
 }
 
