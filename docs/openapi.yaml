@@ -671,6 +671,11 @@ components:
         max_processes: {type: integer, minimum: 1, maximum: 4194304}
         workdir: {$ref: "#/components/schemas/Bytes"}
         umask: {type: integer, minimum: 0, maximum: 511}
+        rlimits:
+          type: object
+          description: Soft resource limits, in bytes or files, or `unlimited`. Those that are left out are the daemon's.
+          propertyNames: {enum: [core, fsize, memlock, nofile, stack]}
+          additionalProperties: {anyOf: [{type: integer, minimum: 0}, {type: string}]}
         env:
           type: object
           additionalProperties: {anyOf: [{$ref: "#/components/schemas/Bytes"}, {type: integer}]}

@@ -39,6 +39,16 @@ TEST(Memory, TaskWithinItsLimitIsNotBlamedWhenTheNodeRunsOut) {
   EXPECT_EQ(daemon.finish(neighbour)["tasks"][0]["attempt"], 1);
 }
 
+TEST(Memory, TaskThatExhaustsItsNodeEachTimeIsGivenUp) {
+  const Daemon daemon;
+  REQUIRE_ENFORCED(daemon, "memory limits");
+  shrink_node(daemon, "32M");
+  const Finished done = daemon.cli(Words{"run"} + workload({"touch", "200"}));
+  EXPECT_EQ(done.status, 125);
+  EXPECT_THAT(done.err, HasSubstr("after 5 such starts in a row"));
+  EXPECT_EQ(daemon.show("1")["tasks"][0]["attempt"], 5);
+}
+
 TEST(Memory, SystemKeepsSomeUnlessTheNodesIsDeclared) {
   Daemon daemon({.config = "[local]\nreserve_memory = '0MiB'"});
   const auto offered = [&] { return daemon.json({"nodes"})[0]["memory_mib"].get<std::int64_t>(); };

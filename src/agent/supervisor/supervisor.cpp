@@ -171,6 +171,7 @@ class Supervisor {
     outcome_.out_of_memory = shortage == Shortage::kOfTask;
     if (shortage == Shortage::kOfNode) {
       outcome_.interrupted = true;
+      outcome_.node_ran_out_of_memory = true;
       outcome_.note += kNodeMemoryNote;
     }
     if (is_fenced_) outcome_.note += kFencedNote;
