@@ -432,6 +432,7 @@ void Agent::examine(AttemptId id) {
         read_log_tail(log_path(logs_.stem(id), Stream::kStderr), kStderrTailBytes);
   }
   sweep_temp_folder(task);
+  if (!progress.outcome) outcome.streams = count_logged(logs_.stem(id));
   logs_.budget().note_end(id);
   if (task.is_attached) ::unlink(streams_.socket_of(id).c_str());
   task.phase = Phase::kEnded;

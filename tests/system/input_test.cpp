@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "os/sockets.h"
 #include "system/cluster/cluster_test.h"
 
 namespace heddle::testing {
@@ -88,10 +89,16 @@ TEST(Input, ThatIsCutOffFailsOnlyATaskThatReadsIt) {
   };
   run_and_kill("echo up; " + until("go"), "up\n");
   run_and_kill("cat; touch finished", "part\n");
+  const std::string idle = daemon.files / "idle";
+  ASSERT_EQ(::mkfifo(idle.c_str(), 0600), 0);
+  const Fd never_written = must(open_file(idle, O_RDWR));
+  options.input = idle;
+  run_and_kill("echo up; cat; touch finished", "up\n");
 
   const Json task = daemon.finish("2")["tasks"][0];
   EXPECT_THAT(task["message"], HasSubstr("the client that was sending that has gone"));
   EXPECT_THAT(task["earlier_attempts"], IsEmpty());
+  EXPECT_EQ(daemon.finish("3")["state"], "failed");
   EXPECT_FALSE(exists(daemon.files / "finished"));
   daemon.files.write("go", "");
   EXPECT_EQ(daemon.finish("1")["state"], "succeeded");
@@ -110,6 +117,23 @@ TEST(Input, GoesOnAcrossARestartOfTheDaemon) {
   const Finished done = client.wait();
   EXPECT_EQ(done.status, 0) << done.err;
   EXPECT_EQ(done.out, "one\ntwo\n");
+}
+
+TEST(Input, IsTakenFromTheJobsOwnerAlone) {
+  REQUIRE_ROOT();
+  const Daemon daemon;
+  ChildOptions options = daemon.as(ann());
+  options.input = "/dev/zero";
+  const Child client(daemon.command(Words{"run"} + shell("echo up; exec sleep 1000")), options);
+  ASSERT_TRUE(eventually([&] { return client.out() == "up\n"; }));
+  for (const char* const line : {"POST /api/v1/jobs/1/input", "GET /api/v1/jobs/1/attachment",
+                                 "GET /api/v1/jobs/1/logs?attached=true"}) {
+    const Fd socket = must(connect_local(daemon.dir(), "heddle.sock"));
+    must(write_all(socket.get(),
+                   compose("{} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n", line),
+                   ""));
+    EXPECT_THAT(must(read_rest(socket, "")), HasSubstr("only its owner")) << "not even root";
+  }
 }
 
 // `script` gives the shell a terminal, and types its own input there.

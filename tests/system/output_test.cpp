@@ -124,6 +124,10 @@ TEST(Logs, ThatWereRemovedAreSaidToBeMissing) {
   EXPECT_EQ(logs.status, 2);
   EXPECT_THAT(logs.err, HasSubstr("5 B of task main.0's stdout is missing"));
   EXPECT_EQ(daemon.ok({"logs", "2"}), "");
+
+  daemon.ok(Words{"run"} + shell(std::string("[ $HEDDLE_ATTEMPT = 2 ] && exit; ") + kLostOnce));
+  std::filesystem::remove_all(daemon.dir() + "/logs/3");
+  EXPECT_EQ(daemon.cli({"logs", "3"}).status, 2) << "though its supervisor could not count them";
 }
 
 // The new job is admitted before the node is back to say which ids it has seen.

@@ -155,12 +155,23 @@ bool LogBudget::trim_some(std::int64_t target) {
       if (after >= before) return true;  // It writes as fast, or the files cannot be removed.
       continue;
     }
-    const bool is_running = ledger_.running().contains(id);
-    ledger_.remove_ended(id, is_running ? 0 : measure_logs(stem(id)));
-    if (!is_running) remove_logs(stem(id));
-    if (!ledger_.has_ended(id.job)) on_emptied_(id.job);
+    remove_ended(id, next->uid);
   }
   return false;
+}
+
+void LogBudget::remove_ended(AttemptId id, std::uint32_t uid) {
+  if (ledger_.running().contains(id)) {
+    ledger_.remove_ended(id, 0);
+    return;
+  }
+  ledger_.remove_ended(id, measure_logs(stem(id)));
+  if (uid == kUnknownLogOwner) {
+    remove_uncounted_logs(stem(id));
+  } else {
+    remove_logs(stem(id));
+  }
+  if (!ledger_.has_ended(id.job)) on_emptied_(id.job);
 }
 
 }  // namespace heddle

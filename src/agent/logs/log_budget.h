@@ -41,6 +41,7 @@ class LogBudget {
   void count_file(const std::filesystem::path& file);
   // Returns whether it is done.
   bool trim_some(std::int64_t target);
+  void remove_ended(AttemptId id, std::uint32_t uid);
 
   Timers& timers_;
   std::string folder_;

@@ -64,7 +64,9 @@ std::optional<LogLedger::Choice> LogLedger::next_to_go(Duration now) const {
   const auto& [uid, owner] =
       *std::ranges::max_element(owners_, {}, [](const auto& entry) { return entry.second.bytes; });
   const auto first_of = [&](JobId job) {
-    return Choice{.attempt = {.job = job, .serial = ended_.at(job).first}, .is_among_ended = true};
+    const Ended& ended = ended_.at(job);
+    return Choice{
+        .attempt = {.job = job, .serial = ended.first}, .is_among_ended = true, .uid = ended.uid};
   };
   for (const JobId job : owner.jobs) {
     if (ended_.at(job).spared_until <= now) return first_of(job);
@@ -80,7 +82,7 @@ std::optional<LogLedger::Choice> LogLedger::largest_running(std::uint32_t uid,
   std::int64_t most = 0;
   for (const auto& [id, attempt] : running_) {
     if (attempt.uid != uid || attempt.is_attached != is_attached || attempt.bytes <= most) continue;
-    largest = Choice{.attempt = id};
+    largest = Choice{.attempt = id, .uid = uid};
     most = attempt.bytes;
   }
   return largest;

@@ -39,6 +39,7 @@ class LogLedger {
   struct Choice {
     AttemptId attempt;
     bool is_among_ended = false;  // If so, it is the first of a range, and may not exist.
+    std::uint32_t uid = 0;
   };
   // Always of the user who has most. First go the oldest jobs' ended attempts, then the largest
   // logs of running ones, and last what a client waits for.

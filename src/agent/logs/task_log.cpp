@@ -250,6 +250,24 @@ std::int64_t measure_logs(std::string_view stem) {
   return bytes;
 }
 
+std::optional<StreamCounts> count_logged(std::string_view stem) {
+  std::array<std::int64_t, 2> ends{};
+  for (const Stream stream : kStreams) {
+    const std::string path = log_path(stem, stream);
+    if (log_lacks_end(path)) return std::nullopt;
+    std::optional<LogFile> log = open_log_file(path);
+    if (!log) log = open_log_file(older_path(path));
+    if (log) ends.at(raw(stream)) = log->end();
+  }
+  return StreamCounts{.stdout_bytes = ends[0], .stderr_bytes = ends[1]};
+}
+
+void remove_uncounted_logs(std::string_view stem) {
+  if (measure_logs(stem) == 0) return;
+  remove_logs(stem);
+  note_lost_end(log_path(stem, Stream::kStdout));
+}
+
 void remove_logs(std::string_view stem) {
   for (const Stream stream : kStreams) {
     const std::string path = log_path(stem, stream);

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "core/model/attempt.h"
 #include "core/model/log_read.h"
 #include "os/disk.h"
 #include "os/fd.h"
@@ -85,7 +86,11 @@ std::int64_t measure_log_file(const std::string& file);
 // The rest is about both of an attempt's logs.
 
 std::int64_t measure_logs(std::string_view stem);
+// For an attempt whose supervisor has not said. Nothing if the logs cannot tell either.
+std::optional<StreamCounts> count_logged(std::string_view stem);
 void remove_logs(std::string_view stem);
+// The same for logs whose lengths no outcome has. It leaves word that they were there.
+void remove_uncounted_logs(std::string_view stem);
 // For an attempt that may be writing. It removes the older files or, if there are none, the newer.
 void shorten_logs(std::string_view stem);
 

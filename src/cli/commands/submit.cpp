@@ -23,7 +23,7 @@ namespace heddle {
 namespace {
 
 constexpr int kExplainWaitAfterMs = 1000;
-constexpr Duration kAttachAgainAfter{200};
+constexpr Duration kAttachAgainAfter{1000};
 
 std::atomic<int> cancelled_by = SIGTERM;
 

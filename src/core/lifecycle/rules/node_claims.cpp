@@ -53,6 +53,10 @@ Result<> check_claims(const NodeReport& report) {
 }
 
 Result<> check_outcome(const Outcome& outcome) {
+  const StreamCounts streams = outcome.streams.value_or(StreamCounts{});
+  if (std::min({streams.stdout_bytes, streams.stderr_bytes, streams.input_bytes}) < 0) {
+    return absurd("an outcome");
+  }
   if (is_plausible(
           {.cpu_time = outcome.cpu_time, .peak_memory_bytes = outcome.peak_memory_bytes}) &&
       is_within(outcome.ended.value_or(Time()).time_since_epoch().count(), kMostMeasured) &&
