@@ -1,14 +1,18 @@
 #include "agent/supervisor/input_pump.h"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
-#include <csignal>
+#include <cstdlib>
 
 #include "agent/supervisor/stream_socket.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
-#include "os/process.h"
+#include "os/files.h"
+#include "os/process_table.h"
 
 namespace heddle {
 namespace {
@@ -18,15 +22,36 @@ constexpr Duration kLongestInputPause{100};
 // A client that sends on while the task does not read gets no more room than this.
 constexpr std::size_t kMostWaitingInput = kMiB;
 
+// A thread's `syscall` file has the number of the call that it is blocked in, and the arguments.
+bool is_blocked_reading(const std::string& thread, const struct stat& pipe) {
+  const std::string call = read_file(thread + "/syscall").value_or("");
+  const auto words = split(call, ' ');
+  const long number = words.size() < 2 ? -1 : parse_number<long>(words[0]).value_or(-1);
+  if (number != SYS_read && number != SYS_readv && number != SYS_splice) return false;
+  const long descriptor = std::strtol(std::string(words[1]).c_str(), nullptr, 16);
+  struct stat file{};
+  return ::stat(compose("{}/fd/{}", thread, descriptor).c_str(), &file) == 0 &&
+         file.st_dev == pipe.st_dev && file.st_ino == pipe.st_ino;
+}
+
+// A pipe does not tell its writer that somebody waits for it.
+bool is_awaited_by_task(const Fd& pipe) {
+  struct stat facts{};
+  ::fstat(pipe.get(), &facts);
+  for (const pid_t pid : ProcessTree().descendants_of(::getpid())) {
+    const std::string threads = compose("/proc/{}/task/", pid);
+    for (const std::string& thread : list_folder(threads)) {
+      if (is_blocked_reading(threads + thread, facts)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
-// Nothing tells a writer that a reader waits on an empty pipe, except the SIGIO that each read
-// raises since Linux 5.14. A supervisor has that blocked, so it stays pending.
 InputPump::InputPump(Fd writing_end, Fd reading_end)
     : writing_end_(std::move(writing_end)), reading_end_(std::move(reading_end)) {
-  take_signal(catch_signals({SIGIO}));  // That of an earlier attempt.
-  ::fcntl(writing_end_.get(), F_SETOWN, ::getpid());
-  ::fcntl(writing_end_.get(), F_SETFL, O_NONBLOCK | O_ASYNC);
+  ::fcntl(writing_end_.get(), F_SETFL, O_NONBLOCK);
 }
 
 void InputPump::take(const InputPiece& piece, Fd connection) {
@@ -78,9 +103,7 @@ InputProgress InputPump::progress() const {
 
 bool InputPump::is_starved() const {
   if (is_complete_ || progress().read < received_) return false;
-  sigset_t pending;
-  ::sigpending(&pending);
-  return received_ > 0 || ::sigismember(&pending, SIGIO) == 1;
+  return received_ > 0 || is_awaited_by_task(reading_end_);
 }
 
 }  // namespace heddle

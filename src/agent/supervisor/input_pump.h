@@ -28,7 +28,8 @@ class InputPump {
   [[nodiscard]] pollfd watched() const;
   [[nodiscard]] Clock::time_point next_look() const;
   [[nodiscard]] InputProgress progress() const;
-  // Whether the task has read, or tried to, and has come to the end of what is not the whole.
+  // Whether the task has read, or is trying to, and has come to the end of what is not the whole.
+  // It may have to look at all of the task's threads.
   [[nodiscard]] bool is_starved() const;
 
  private:

@@ -89,10 +89,7 @@ void TaskStreams::move_available() {
   const bool was_held = is_held();
   take_calls();
   move_output();
-  if (in_) {
-    in_->move_available();
-    if (has_client_gone_ && !drain_until_ && in_->is_starved()) is_input_cut_off_ = true;
-  }
+  if (in_) in_->move_available();
   advance_drain(was_held);
 }
 
@@ -104,6 +101,8 @@ void TaskStreams::take_calls() {
     out_.note_read(call.stdout_read);
     err_.note_read(call.stderr_read);
     if (call.input && in_) in_->take(*call.input, std::move(connection));
+    // That news is repeated each second.
+    if (has_client_gone_ && in_ && !drain_until_ && in_->is_starved()) is_input_cut_off_ = true;
   }
 }
 
