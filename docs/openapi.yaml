@@ -79,6 +79,9 @@ paths:
     post:
       operationId: submitJob
       summary: Submit a job. It inherits nothing from the caller
+      parameters:
+        - {name: attached, in: query, description: Its tasks wait for the caller to read their output, schema: {type: boolean}}
+        - {name: input, in: query, description: The caller is attached and sends its one task's input, schema: {type: boolean}}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/JobFile"}}}
@@ -192,12 +195,35 @@ paths:
       parameters:
         - {name: cursor, in: query, schema: {type: string}}
         - {name: follow, in: query, description: Answer when there is news, schema: {type: boolean}}
+        - {name: attached, in: query, description: The caller is the job's attached client, schema: {type: boolean}}
         - {name: group, in: query, description: Its position in the job, schema: {type: integer, minimum: 0, maximum: 1000000}}
         - {name: index, in: query, schema: {type: integer, minimum: 0, maximum: 1000000000000}}
       responses:
         "200":
           description: A page
           content: {application/json: {schema: {$ref: "#/components/schemas/LogPage"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /jobs/{id}/attachment:
+    parameters: [{$ref: "#/components/parameters/Job"}]
+    get:
+      operationId: stayAttached
+      summary: Count as the job's attached client until it ends
+      responses:
+        "200":
+          description: It has ended
+          content: {application/json: {schema: {type: object, required: [done], properties: {done: {type: boolean}}}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /jobs/{id}/input:
+    parameters: [{$ref: "#/components/parameters/Job"}]
+    post:
+      operationId: sendInput
+      summary: Send a piece of the task's standard input
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/InputPiece"}}}
+      responses:
+        "200":
+          description: The task has read it, or some seconds have passed
+          content: {application/json: {schema: {$ref: "#/components/schemas/InputAnswer"}}}
         default: {$ref: "#/components/responses/Refused"}
   /jobs/{id}/attempts/{serial}/checkpointed:
     parameters: [{$ref: "#/components/parameters/Job"}, {$ref: "#/components/parameters/Serial"}]
@@ -995,11 +1021,13 @@ components:
         earlier_attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
     LogPage:
       type: object
-      required: [chunks, preempted, unreachable, cursor, done, job]
+      required: [chunks, preempted, unreachable, cut_short, ended, cursor, done, job]
       properties:
         chunks: {type: array, items: {$ref: "#/components/schemas/LogChunk"}}
         preempted: {type: array, items: {$ref: "#/components/schemas/PreemptedAttempt"}}
         unreachable: {type: array, items: {$ref: "#/components/schemas/UnreachableAttempt"}}
+        cut_short: {type: array, items: {$ref: "#/components/schemas/CutShortAttempt"}}
+        ended: {type: array, items: {$ref: "#/components/schemas/EndedAttempt"}}
         cursor: {type: string}
         done: {type: boolean}
         job: {anyOf: [{$ref: "#/components/schemas/Job"}, {type: "null"}]}
@@ -1011,8 +1039,45 @@ components:
         index: {type: integer}
         attempt: {type: integer}
         stream: {type: string, enum: [stdout, stderr]}
-        dropped_bytes: {type: integer, description: What the cap removed just before it}
+        dropped_bytes: {type: integer, description: What is missing just before it}
         data: {$ref: "#/components/schemas/Bytes"}
+    CutShortAttempt:
+      type: object
+      required: [group, index, attempt]
+      properties:
+        group: {type: string}
+        index: {type: integer}
+        attempt: {type: integer}
+    EndedAttempt:
+      type: object
+      required: [group, index, attempt, state, input_bytes]
+      properties:
+        group: {type: string}
+        index: {type: integer}
+        attempt: {type: integer}
+        state: {type: string, enum: [pending, succeeded, failed, cancelled], description: "Its task's"}
+        input_bytes: {type: [integer, "null"], description: What it read of its input}
+    InputPiece:
+      type: object
+      additionalProperties: false
+      properties:
+        serial: {type: integer, minimum: 1}
+        offset: {type: integer, minimum: 0}
+        data: {type: string, description: At most 1 MiB in base64}
+        last: {type: boolean}
+    InputAnswer:
+      type: object
+      required: [serial, progress]
+      properties:
+        serial: {type: [integer, "null"], description: Of the attempt that runs}
+        progress: {anyOf: [{$ref: "#/components/schemas/InputProgress"}, {type: "null"}]}
+    InputProgress:
+      type: object
+      required: [received, read, complete]
+      properties:
+        received: {type: integer}
+        read: {type: integer}
+        complete: {type: boolean}
     PreemptedAttempt:
       type: object
       required: [group, index, attempt, requeued, message]

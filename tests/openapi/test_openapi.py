@@ -124,13 +124,6 @@ def tour_jobs(site):
     assert site.call("getJob", id=failed, wait="true")["failure"]["exit_status"] == 3
     assert site.call("getLogs", id=failed)["chunks"][0]["data"] == {"hex": "636166e9"}
 
-    reader = {"group": [{"command": ["/bin/cat"], "memory": "64MiB"}]}
-    fed = int(site.call("submitJob", reader, input="true")["id"])
-    eventually(lambda: site.call("sendInput", {"data": "aGk="}, id=fed)["progress"])
-    site.call("sendInput", {"offset": 2, "last": True}, id=fed)
-    assert site.call("stayAttached", id=fed)["done"]
-    assert site.call("getLogs", id=fed, attached="true")["ended"][0]["input_bytes"] == 2
-
     victim = site.submit("echo; exec sleep 1000", memory="1GiB")
     site.call("getLogs", id=victim, follow="true")
     site.call("noteCheckpoint", id=victim, serial=1)
@@ -151,6 +144,15 @@ def tour_jobs(site):
     for job in (victim, taker):
         site.call("cancelJob", {"now": True}, id=job)
         site.call("getJob", id=job, wait="true")
+
+
+def tour_attachment(site):
+    reader = {"group": [{"command": ["/bin/cat"], "memory": "64MiB"}]}
+    fed = int(site.call("submitJob", reader, input="true")["id"])
+    eventually(lambda: site.call("sendInput", {"data": "aGk="}, id=fed)["progress"])
+    site.call("sendInput", {"offset": 2, "last": True}, id=fed)
+    assert site.call("stayAttached", id=fed)["done"]
+    assert site.call("getLogs", id=fed, attached="true")["ended"][0]["input_bytes"] == 2
 
 
 def tour_market(site):
@@ -203,8 +205,10 @@ def test_file_has_the_routes_of_the_source():
 
 def test_each_operation_succeeds_with_an_answer_that_fits(site):
     site.schema.validate()
-    for tour in (tour_jobs, tour_market, tour_the_past, tour_callers, tour_administration):
+    for tour in (tour_jobs, tour_market, tour_the_past, tour_callers):
         tour(site)
+    tour_attachment(site)
+    tour_administration(site)
     assert site.called == set(operations_in(site.spec).values())
 
 
