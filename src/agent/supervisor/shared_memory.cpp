@@ -109,8 +109,9 @@ Result<> join_or_make(const Fd& locks, JobId job) {
   std::optional<Namespaces> found = TRY(find_namespaces(locks, job));
   if (!found) {
     // Of tasks that start together, only one may make them.
-    if (::flock(locks.get(), LOCK_EX) != 0)
+    if (::flock(locks.get(), LOCK_EX) != 0) {
       return fail(system_error("", "lock the agent's folder"));
+    }
     found = TRY(find_namespaces(locks, job));
   }
   if (found) {
