@@ -26,8 +26,9 @@ bool is_empty_folder(const Fd& folder) {
 }  // namespace
 
 Result<TempFolder> TempFolder::make(const std::string& path, const User& owner) {
-  if (::mkdir(path.c_str(), S_IRWXU) != 0)
+  if (::mkdir(path.c_str(), S_IRWXU) != 0) {
     return fail(system_error(path, "make the task's TMPDIR"));
+  }
   TempFolder made(path, owner, TRY(open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)));
   // systemd-tmpfiles removes old files from /tmp, but not from a folder that is locked.
   ::flock(made.folder_.get(), LOCK_SH | LOCK_NB);
