@@ -89,6 +89,32 @@ TEST(Access, EnvironmentLeavesTheStoreAndItsFilesWithTheJobsEnd) {
   EXPECT_EQ(daemon.finish(later)["state"], "succeeded");
 }
 
+TEST(UserDatabase, NodeRefusesAUidThatIsSomebodyElsesThere) {
+  REQUIRE_ROOT();
+  const Accounts of_manager(
+      "ann:x:61001:61001::/:/bin/sh\nbob:x:61002:61002::/:/bin/sh\n"
+      "cy:x:61003:61003::/:/bin/sh\ndi:x:61004:61004::/:/bin/sh\n");
+  const Accounts of_node(
+      "eve:x:61001:61001::/:/bin/sh\nbob:x:61009:61009::/:/bin/sh\n"
+      "cy:x:61003:61003::/:/bin/sh\nflo:x:61005:61005::/:/bin/sh\n");
+  const Daemon manager({.config = "", .role = "manager", .prefix = of_manager.prefix()});
+  const Daemon agent(
+      {.flags = manager.join_flags("n1"), .role = "agent", .prefix = of_node.prefix()});
+  const auto run_as = [&](std::uint32_t uid) {
+    const Finished done = manager.cli({"run", "--", "id", "-u"}, User{.uid = uid, .gid = uid});
+    return compose("{}: {}{}", done.status, done.out, done.err);
+  };
+  EXPECT_THAT(
+      run_as(61001),
+      AllOf(::testing::StartsWith("126"),
+            HasSubstr("uid 61001 is 'ann' on the manager's machine, but 'eve' on this node")));
+  EXPECT_THAT(run_as(61002), HasSubstr("'bob' has uid 61002 on the manager's machine, but 61009"));
+  EXPECT_THAT(run_as(61005), HasSubstr("but 'flo' on this node"))
+      << "the manager has no name for it";
+  EXPECT_EQ(run_as(61003), "0: 61003\n");
+  EXPECT_EQ(run_as(61004), "0: 61004\n") << "the node knows neither the name nor the uid";
+}
+
 TEST(UserDatabase, ThatHangsHoldsUpOnlyThoseWhoNeedIt) {
   REQUIRE_ROOT();
   Accounts accounts("ann:x:61001:61001::/:/bin/sh\n");

@@ -31,7 +31,8 @@ void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
                 notice_signal);
   visit("grace_ms", order.grace);
   VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, streams, lease_file);
-  VISIT_MEMBERS(order, job, has_siblings, rlimits, temp_folder, meeting_folder, gpus);
+  VISIT_MEMBERS(order, job, has_siblings, rlimits, temp_folder, meeting_folder, gpus,
+                is_user_foreign);
 }
 
 void describe_record(auto visit, record::Of<AttemptProgress> auto& progress) {

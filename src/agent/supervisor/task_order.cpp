@@ -63,6 +63,7 @@ TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Time st
   return {.job = job.id,
           .has_siblings = launch.count > 1,
           .user = job.owner,
+          .is_user_foreign = !defaults.lease_file.empty(),
           .command = std::move(program.command),
           .env = std::move(env),
           .input = std::move(program.input),

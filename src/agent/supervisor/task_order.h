@@ -17,6 +17,7 @@ struct TaskOrder {
   JobId job{};
   bool has_siblings = false;
   User user;
+  bool is_user_foreign = false;  // Its ids are another machine's, and must mean the same here.
   std::vector<std::string> command;
   Environment env;
   std::string input;

@@ -61,6 +61,15 @@ Result<> become_with_own_keyring(const User& user) {
   return {};
 }
 
+// A supervisor asks once for each job, since a look-up costs a good part of what a short task does.
+Result<> check_foreign_user(const TaskOrder& order) {
+  static JobId checked_job{};
+  if (!order.is_user_foreign || checked_job == order.job) return {};
+  TRY(check_same_account(order.user));
+  checked_job = order.job;
+  return {};
+}
+
 // What the child needs. After a fork each page that it touches is a fault, so this is made before.
 struct Exec {
   explicit Exec(const TaskOrder& order)
@@ -114,6 +123,10 @@ Result<> execute(const TaskOrder& order, const Exec& exec, const CgroupEntrance&
 }  // namespace
 
 Result<TaskProcess> start_task_process(const TaskOrder& order, const TaskCgroup& cgroup) {
+  // A user database that is down is the node's fault, and may pass. Accounts that differ fail the
+  // task.
+  const Result<> may_run = check_foreign_user(order);
+  if (!may_run && may_run.error().code == ErrorCode::kUnavailable) return fail(may_run.error());
   Pipe out = TRY(make_pipe(order.user));
   Pipe err = TRY(make_pipe(order.user));
   Pipe complaint = TRY(make_pipe(order.user));
@@ -130,7 +143,7 @@ Result<TaskProcess> start_task_process(const TaskOrder& order, const TaskCgroup&
     if (in.read) ::dup2(in.read.get(), STDIN_FILENO);
     ::dup2(out.write.get(), STDOUT_FILENO);
     ::dup2(err.write.get(), STDERR_FILENO);
-    const Error error = execute(order, exec, entrance).error();
+    const Error error = may_run ? execute(order, exec, entrance).error() : may_run.error();
     std::ignore = write_all(complaint.write.get(), describe(error), "");
     ::_exit(error.code == ErrorCode::kNotFound ? kNotFoundStatus : kCannotStartStatus);
   }
