@@ -80,6 +80,22 @@ Result<std::string> as_host(const Json& value) {
   return invalid(quote(host) + " is not a host", "write a name or an IP address, with no port");
 }
 
+Result<std::vector<std::string>> as_hosts(const Json& value) {
+  constexpr std::size_t kMostHosts = 16;  // Every token carries them.
+  if (!value.is_array() || value.size() > kMostHosts) {
+    return mismatch(value, compose("a list of at most {} hosts", kMostHosts),
+                    R"(write it like ["head1", "10.0.0.2"])");
+  }
+  return parse_each(value, as_host);
+}
+
+Result<Duration> as_authority_lifetime(const Json& value) {
+  const Duration lifetime = TRY(as_duration(std::chrono::seconds(10))(value));
+  if (lifetime <= std::chrono::years(50)) return lifetime;
+  return invalid(format_duration(lifetime) + " is over 50 years",
+                 "write a shorter time, such as \"1825d\"");
+}
+
 Result<LocalConfig> as_local(const Json& table) {
   LocalConfig local;
   Fields fields(table);
@@ -116,6 +132,8 @@ Result<ManagerConfig> as_manager(const Json& table) {
   fields.read("https_port", manager.https_port, as_integer(1, 65535));
   fields.read("certificate_lifetime", manager.certificate_lifetime,
               as_duration(std::chrono::seconds(4)));
+  fields.read("authority_lifetime", manager.authority_lifetime, as_authority_lifetime);
+  fields.read("names", manager.names, as_hosts);
   TRY(fields.finish());
   return manager;
 }

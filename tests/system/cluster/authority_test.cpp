@@ -38,6 +38,17 @@ bool trusts_only(const Daemon& agent, const std::string& authority) {
 
 }  // namespace
 
+TEST(Authority, LastsFiveYearsAndVouchesOnlyForItsManagers) {
+  const Daemon manager = start_manager("[manager]\nnames = ['head.example', '192.0.2.7']");
+  const std::string authority = manager.ok({"authority"});
+  const tls::Certificate facts = must(tls::read_certificate(authority));
+  EXPECT_EQ(facts.expires - facts.issued, std::chrono::days(5 * 365));
+  for (const char* const name :
+       {"localhost", "127.0.0.1", "head.example", "192.0.2.7", "manager.heddle.invalid"}) {
+    EXPECT_EQ(health_as(manager, authority, name), 200) << name;
+  }
+}
+
 TEST(Authority, KeyCannotBeUsedToPoseAsAnotherSite) {
   const Scratch files;
   const tls::Identity authority =
@@ -141,6 +152,16 @@ TEST(Authority, StandbyFollowsARotationAndLeadsWithIt) {
   EXPECT_EQ(standby.finish(job)["state"], "succeeded");
   EXPECT_EQ(first_task(standby, job)["attempt"], 1);
   EXPECT_EQ(standby.ok({"authority"}), authority);
+}
+
+TEST(Authority, IsReplacedByItselfBeforeItEnds) {
+  const Daemon manager = start_manager("[manager]\nauthority_lifetime = '20s'");
+  const std::string first = manager.ok({"authority"});
+  const Daemon agent = start_agent(manager, "n1");
+  ASSERT_TRUE(
+      eventually([&] { return !manager.json({"audit", "--action", "authority.retire"}).empty(); }));
+  EXPECT_NE(manager.ok({"authority"}), first);
+  EXPECT_EQ(manager.ok({"run", "--", "echo", "on"}), "on\n");
 }
 
 TEST(Authority, OnlyAdministratorsChangeIt) {
