@@ -880,7 +880,7 @@ components:
     Job:
       type: object
       required: [id, name, application_id, user, uid, queue, state, cancelling, why, notice, failure,
-        priority, cpu, cpu_shares, cpu_cap, time_limit_seconds, retries, gang, fence, near, prefer_near,
+        priority, cpu, cpu_shares, cpu_cap, time_limit_seconds, retries, gang, fence, at_lease_end, near, prefer_near,
         grace_seconds, notice_signal, io_read_bytes_per_second, io_write_bytes_per_second, max_processes,
         workdir, submitted_at, started_at, ended_at, cpu_seconds, used_memory_mib, preemptions,
         lost_work_core_seconds, task_counts, groups, unreachable_nodes]
@@ -914,6 +914,7 @@ components:
         retries: {type: integer}
         gang: {type: boolean}
         fence: {type: boolean}
+        at_lease_end: {enum: [freeze, kill, run_on]}
         near: {$ref: "#/components/schemas/MaybePlace"}
         prefer_near: {$ref: "#/components/schemas/MaybePlace"}
         grace_seconds: {type: number}

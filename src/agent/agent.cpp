@@ -23,17 +23,10 @@ constexpr std::size_t kMostFreeSupervisors = 64;
 constexpr Duration kKeepFreeFor{500};
 constexpr Duration kLookAgainAfter{10};
 constexpr Duration kFaultPause{1000};
+constexpr Duration kWakeEvery{1000};
+constexpr std::size_t kSupervisorsSeenInARound = 128;
 constexpr Duration kLongestWaitForSweeps{10'000};
 constexpr std::int64_t kStderrTailBytes = 2048;
-
-std::optional<AttemptId> parse_attempt_id(std::string_view name) {
-  const auto parts = split(name, '.');
-  if (parts.size() != 2) return std::nullopt;
-  const auto job = parse_number<std::uint64_t>(parts[0]);
-  const auto serial = parse_number<std::uint64_t>(parts[1]);
-  if (!job || !serial) return std::nullopt;
-  return AttemptId{.job = JobId{*job}, .serial = *serial};
-}
 
 }  // namespace
 
@@ -56,6 +49,7 @@ Agent::Agent(EventLoop& loop, AgentSettings settings, ContainerRuntime& containe
 void Agent::Task::remember(const TaskOrder& order) {
   cgroup = TaskCgroup(order.cgroup);
   limits = order.limits;
+  is_leased = !order.lease_file.empty();
   gpus = order.gpus;
   temp_folder = order.temp_folder;
   owner = order.user.uid;
@@ -75,6 +69,8 @@ Result<std::unique_ptr<Agent>> Agent::open(EventLoop& loop, AgentSettings settin
                                          /*tasks_survive=*/agent->count_running() > 0));
   agent->prepare_surroundings();
   TRY(agent->start_launcher());  // After the cgroups, since on v2 it must follow us into our leaf.
+  if (!agent->settings_.defaults.lease_file.empty()) TRY(agent->start_guard());
+  agent->plan_waking();
   return agent;
 }
 
@@ -127,6 +123,7 @@ void Agent::start(const Launch& launch) {
   const bool is_new = tasks_.emplace(launch.attempt, std::move(task)).second;
   ensure(is_new, "no attempt is started twice");
   queued_.push_back(launch.attempt);
+  plan_waking();
   if (draining_) stop(launch.attempt, Urgency::kAtOnce);  // The order crossed the news of that.
   launch_queued();
 }
@@ -226,6 +223,13 @@ Usage Agent::usage(AttemptId id) const {
   return summed;
 }
 
+void Agent::kill_frozen() {
+  if (read_lease(settings_.defaults.lease_file).until > machine_uptime()) return;
+  for (const auto& [id, task] : tasks_) {
+    if (task.is_leased) stop(id, Urgency::kAtOnce);
+  }
+}
+
 void Agent::drain(Urgency urgency) {
   draining_ = true;
   for (const auto& [id, task] : tasks_) stop(id, urgency);
@@ -236,6 +240,9 @@ std::int64_t Agent::count_running() const {
 }
 
 void Agent::dismantle() {
+  waking_.reset();
+  guard_death_.reset();
+  if (guard_) std::exchange(guard_, nullptr)->dismiss();
   for (SupervisorLine& supervisor : std::exchange(free_supervisors_, {})) supervisor.dismiss();
   launcher_answers_.reset();
   launcher_.reset();
@@ -283,6 +290,47 @@ Result<> Agent::start_launcher() {
   launcher_ = TRY(Launcher::start());
   launcher_answers_ = loop_.on_readable(launcher_->answers(), [this] { on_launcher_answer(); });
   return {};
+}
+
+Result<> Agent::start_guard() {
+  guard_ = TRY(LeaseGuard::start(settings_.defaults.lease_file));
+  guard_death_ = loop_.on_readable(guard_->death(), [this] {
+    log_warning("the guard of the lease died; another will be started");
+    guard_death_.reset();
+    std::exchange(guard_, nullptr)->dismiss();
+  });
+  return {};
+}
+
+// An agent without tasks sleeps.
+void Agent::plan_waking() {
+  if (waking_ || tasks_.empty()) return;
+  waking_ = loop_.after(kWakeEvery, [this] {
+    waking_.reset();
+    if (!guard_ && !settings_.defaults.lease_file.empty()) {
+      if (const Result<> started = start_guard(); !started) complain(started.error());
+    }
+    wake_stopped();
+    plan_waking();
+  });
+}
+
+// One that cannot be woken is killed if it is in the way, and then made up for as usual.
+void Agent::wake_stopped() {
+  if (launcher_ && waker_.wake(launcher_->pid(), "the launcher")) ::kill(launcher_->pid(), SIGKILL);
+  if (guard_ && waker_.wake(guard_->pid(), "the guard of the lease"))
+    ::kill(guard_->pid(), SIGKILL);
+  const std::size_t turns = (tasks_.size() / kSupervisorsSeenInARound) + 1;
+  std::size_t turn = ++waking_rounds_;
+  for (auto& [id, task] : tasks_) {
+    const pid_t pid = task.supervisor.pid();
+    const bool is_due = ++turn % turns == 0 || waker_.was_stopped(pid);
+    if (is_due && task.phase == Phase::kSupervised &&
+        waker_.wake(pid, "the supervisor of attempt " + to_string(id)) && task.stop) {
+      task.supervisor.signal(SIGKILL);
+    }
+  }
+  waker_.end_round();
 }
 
 // A fault of the node's is not the task's. It waits and is tried again, unless the disk is at
@@ -361,7 +409,7 @@ void Agent::keep_free(SupervisorLine supervisor) {
   if (dismissal_) return;
   dismissal_ = loop_.after(kKeepFreeFor, [this] {
     dismissal_.reset();
-    free_supervisors_.clear();
+    for (SupervisorLine& free : std::exchange(free_supervisors_, {})) free.signal(SIGCONT);
   });
 }
 

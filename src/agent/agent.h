@@ -14,8 +14,10 @@
 #include "agent/gpus.h"
 #include "agent/logs/log_folder.h"
 #include "agent/supervisor/launcher.h"
+#include "agent/supervisor/lease_guard.h"
 #include "agent/supervisor/stream_relay.h"
 #include "agent/supervisor/supervisor_line.h"
+#include "agent/supervisor/waker.h"
 #include "agent_link/local_node.h"
 #include "core/model/node_link.h"
 #include "os/blocking_pool.h"
@@ -88,6 +90,8 @@ class Agent final : public LocalNode {
   [[nodiscard]] const NodeSpec& node() const { return settings_.node; }
   void set_trouble(std::string trouble) { trouble_ = std::move(trouble); }
 
+  // For when no manager will ever renew the lease.
+  void kill_frozen();
   // Stops every task, and accepts no more.
   void drain(Urgency urgency);
   [[nodiscard]] std::int64_t count_running() const;
@@ -118,6 +122,7 @@ class Agent final : public LocalNode {
     std::optional<Urgency> stop;
     bool owes_warning = false;
     bool is_container = false;
+    bool is_leased = false;
     bool is_attached = false;
     std::uint16_t gang_port = 0;
     SupervisorLine supervisor;
@@ -136,6 +141,9 @@ class Agent final : public LocalNode {
   [[nodiscard]] std::optional<GpuGrant> gpus_for(const Launch& launch) const;
   void prepare_surroundings();
   Result<> start_launcher();
+  Result<> start_guard();
+  void plan_waking();
+  void wake_stopped();
   void launch_queued();
   Result<> launch(AttemptId id, Task& task);
   void on_launcher_answer();
@@ -162,6 +170,11 @@ class Agent final : public LocalNode {
   std::unique_ptr<Launcher> launcher_;
   Subscription launcher_answers_;
   Subscription relaunch_;
+  std::unique_ptr<LeaseGuard> guard_;
+  Subscription guard_death_;
+  Waker waker_;
+  Subscription waking_;
+  std::size_t waking_rounds_ = 0;
   std::vector<SupervisorLine> free_supervisors_;
   Subscription dismissal_;
   mutable std::optional<ProcessTable> processes_;

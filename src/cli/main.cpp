@@ -1,7 +1,8 @@
 // `heddle`: the commands that users type. Since it is small and quick to start, the daemons also
-// run it as the tasks' supervisor, as a container's first process, and for a replay.
+// run it as the tasks' supervisor and guard, as a container's first process, and for a replay.
 
 #include "agent/supervisor/launcher.h"
+#include "agent/supervisor/lease_guard.h"
 #include "api/wire/what_if.h"
 #include "cli/args/command_line.h"
 #include "cli/commands/commands.h"
@@ -28,5 +29,6 @@ Result<int> run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   if (argc == 1 && argv[0] == heddle::kLauncherName) return heddle::run_launcher();
+  if (argc == 1 && argv[0] == heddle::kLeaseGuardName) return heddle::run_lease_guard();
   return heddle::run_program(argc, argv, heddle::run);
 }

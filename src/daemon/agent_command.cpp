@@ -8,6 +8,7 @@
 #include "api/views/views.h"
 #include "codec/fields.h"
 #include "codec/json_values.h"
+#include "core/model/node_refusal.h"
 #include "daemon/daemon.h"
 #include "daemon/own_node.h"
 #include "daemon/side_api.h"
@@ -157,6 +158,7 @@ Result<int> agent_command(const Options& options) {
   };
   // Once it has served, it stays while it has tasks to watch: the fault may be the manager's.
   dialing.on_refusal = [&](const Error& error) {
+    if (error.cause.ends_with(kNodeIsGone)) agent.kill_frozen();
     if (is_ready && (error.code != ErrorCode::kUnauthenticated || agent.count_running() > 0)) {
       return true;
     }

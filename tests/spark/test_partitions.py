@@ -48,7 +48,7 @@ def other_manager(name):
 
 @pytest.mark.parametrize("node_timeout", [TIMEOUT])
 def test_partitioned_node_keeps_its_unfenced_task_and_stops_its_fenced_one(fleet):
-    plain = Task(fleet, "plain")
+    plain = Task(fleet, "plain", "--fence=false")
     fenced = Task(fleet, "fenced", "--fence", "--prefer-nodes", plain.node)
     assert fenced.node == plain.node
     node = fleet.machines[plain.node]

@@ -1,5 +1,9 @@
 // One of heddle's own processes is stopped with SIGSTOP.
 
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "support/relatives.h"
 #include "system/system_test.h"
 
 namespace heddle::testing {
@@ -24,6 +28,45 @@ TEST(Stopped, EveryCommandSaysThatTheDaemonIsAndThoseThatWaitCarryOn) {
   daemon.process().signal(SIGCONT);
   daemon.files.write("go", "");
   EXPECT_EQ(waiter.wait().status, 0);
+}
+
+TEST(Stopped, ASupervisorStillKeepsLimitsAndObeysACancel) {
+  const Daemon daemon;
+  const auto start_and_stop = [&](const Words& flags) {
+    std::string job = daemon.submit(flags + shell("echo $PPID; " + until("go")));
+    ::kill(to_pid(daemon.await_lines(job, 1).at(0)), SIGSTOP);
+    return job;
+  };
+  EXPECT_EQ(daemon.finish(start_and_stop({"--time-limit", "2s"}))["tasks"][0]["reason"],
+            "time_limit");
+  EXPECT_THAT(daemon.ok({"cancel", "--now", start_and_stop({})}), HasSubstr("was cancelled"));
+  const std::string left_alone = start_and_stop({});
+  daemon.files.write("go", "");
+  EXPECT_EQ(daemon.finish(left_alone)["state"], "succeeded");
+}
+
+TEST(Stopped, ASupervisorThatCannotBeWokenIsKilledWithItsCancelledTask) {
+  const Daemon daemon;
+  const std::string job = daemon.submit(shell("echo $$; exec " + until("go")));
+  const pid_t task = to_pid(daemon.await_lines(job, 1).at(0));
+  const pid_t supervisor = parent_pid(task);
+  if (::ptrace(PTRACE_ATTACH, supervisor, nullptr, nullptr) != 0) GTEST_SKIP() << "no ptrace here";
+  ::waitpid(supervisor, nullptr, 0);
+  Child cancel(daemon.command({"cancel", "--now", job}), daemon.as());
+  ::waitpid(supervisor, nullptr, 0);
+  EXPECT_THAT(cancel.wait().out, HasSubstr("was cancelled"));
+  EXPECT_FALSE(is_alive(task));
+}
+
+TEST(Stopped, ALauncherStillStartsJobsAndLetsTheDaemonEnd) {
+  Daemon daemon;
+  const pid_t launcher = child_named(daemon.process().pid(), "task-supervisor");
+  ::kill(launcher, SIGSTOP);
+  EXPECT_EQ(daemon.ok({"run", "--", "echo", "well"}), "well\n");
+  EXPECT_THAT(daemon.process().err(),
+              HasSubstr(compose("the launcher (pid {}) was stopped", launcher)));
+  ::kill(launcher, SIGSTOP);
+  EXPECT_EQ(daemon.stop().status, 0);
 }
 
 }  // namespace heddle::testing

@@ -30,7 +30,7 @@ void describe_record(auto visit, record::Of<TaskOrder> auto& order) {
   VISIT_MEMBERS(order, user, command, env, input, workdir, umask, open_files, first_to_lose_memory,
                 notice_signal);
   visit("grace_ms", order.grace);
-  VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, streams, lease_file);
+  VISIT_MEMBERS(order, cgroup, limits, log_stem, max_log_bytes, streams, lease_file, freezes);
   VISIT_MEMBERS(order, job, has_siblings, rlimits, temp_folder, meeting_folder, gpus,
                 is_user_foreign);
 }
@@ -102,6 +102,15 @@ void AttemptFile::write_progress(AttemptProgress progress) const {
          (errno == ENOSPC || errno == EDQUOT)) {
     ::sleep(1);
   }
+}
+
+std::optional<AttemptId> parse_attempt_id(std::string_view name) {
+  const auto parts = split(name, '.');
+  if (parts.size() != 2) return std::nullopt;
+  const auto job = parse_number<std::uint64_t>(parts[0]);
+  const auto serial = parse_number<std::uint64_t>(parts[1]);
+  if (!job || !serial) return std::nullopt;
+  return AttemptId{.job = JobId{*job}, .serial = *serial};
 }
 
 Result<std::optional<AgentState>> load_agent_state(const std::string& folder) {

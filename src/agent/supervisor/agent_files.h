@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "agent/supervisor/task_order.h"
 #include "base/error.h"
@@ -45,6 +46,9 @@ class AttemptFile {
   Fd file_;
 };
 
+// From the name of an attempt's file.
+std::optional<AttemptId> parse_attempt_id(std::string_view name);
+
 // Ties a state folder to its cgroup subtree. Its version covers the attempt files too.
 struct AgentState {
   static constexpr int kVersion = 1;
@@ -58,6 +62,9 @@ struct AgentState {
 // Nothing if there is no such file yet.
 Result<std::optional<AgentState>> load_agent_state(const std::string& folder);
 Result<> save_agent_state(const std::string& folder, const AgentState& state);
+
+// A fenced task's grace must fit in the last of so many parts of the lease.
+constexpr int kLastOneIn = 4;
 
 Result<> write_lease(const std::string& path, const Lease& lease);
 // One that cannot be read has run out.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/cgroups/memory_watch.h"
+#include "agent/supervisor/lease_watch.h"
 #include "agent/supervisor/notice_sender.h"
 #include "agent/supervisor/task_process.h"
 #include "agent/supervisor/task_streams.h"
@@ -26,8 +27,6 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::time_point kNever = Clock::time_point::max();
 constexpr Duration kKillAgainAfter{100};
 
-// The clock here stands still while the machine sleeps, and the lease's does not.
-constexpr Duration kLeaseCheckDelay{1000};
 constexpr const char* kFencedNote = "it is fenced, and its node could not reach a manager";
 constexpr const char* kNodeMemoryNote =
     "the node ran out of memory, and the kernel killed it though it was within its own limit";
@@ -47,11 +46,13 @@ class Supervisor {
         complaint_(std::move(process.complaint)),
         streams_(order, process),
         memory_(order.cgroup, order.limits.memory_bytes),
-        notice_(order.notice_signal) {}
+        notice_(order.notice_signal),
+        lease_(order, pid_) {}
 
   Outcome run() {
     while (true) {
       wait_for_events();
+      lease_.read_if_due();
       const std::optional<Urgency> stop = take_signals();
       const bool any_left = reap();
       if (stop) streams_.stop_holding();
@@ -76,7 +77,7 @@ class Supervisor {
     for (const pollfd& stream : streams_.watched()) watched.push_back(stream);
     watched.push_back({.fd = memory_.alarm(), .events = POLLIN});
     const Clock::time_point next = std::min({kill_at_, streams_.next_look(), memory_.next_check(),
-                                             notice_.next_check(), check_lease_at_});
+                                             notice_.next_check(), lease_.next_check()});
     const Duration wait = std::clamp(std::chrono::ceil<Duration>(next - Clock::now()),
                                      Duration::zero(), Duration(std::chrono::hours(24)));
     ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
@@ -120,35 +121,35 @@ class Supervisor {
   void warn() {
     spared_until_ = Clock::now() + order_.grace;
     outcome_.warned = Warned::kLongBefore;
-    notice_.send(spared_until_);
+    notice_until_ = spared_until_;
   }
 
   void obey(Urgency urgency) {
     if (!main_ended_ && !outcome_.interrupted) {
       outcome_.interrupted = true;
       kill_at_ = std::min(kill_at_, Clock::now() + order_.grace);
-      if (urgency == Urgency::kWithGrace) notice_.send(kill_at_);
+      if (urgency == Urgency::kWithGrace) notice_until_ = kill_at_;
     }
     if (urgency == Urgency::kAtOnce) kill_at_ = Clock::now();
   }
 
-  // The task gets what it can of its grace, and is dead when the lease ends.
+  // A fenced task gets what it can of its grace, and is dead when the lease ends.
   void check_lease() {
-    if (Clock::now() < check_lease_at_) return;
-    const Lease lease = read_lease(order_.lease_file);
-    const Duration left = lease.until - machine_uptime();
-    const Duration grace = std::min(order_.grace, lease.length / 4);
-    if (left > grace) {
-      check_lease_at_ = Clock::now() + std::min(left - grace, kLeaseCheckDelay);
-      return;
+    lease_.freeze_or_thaw(/*is_doomed=*/kill_at_ <= Clock::now() || has_killed_);
+    if (const std::optional<Duration> left = lease_.take_fence()) {
+      is_fenced_ = !main_ended_ && !outcome_.interrupted;
+      obey(Urgency::kWithGrace);
+      kill_at_ = std::min(kill_at_, Clock::now() + *left);
     }
-    check_lease_at_ = kNever;
-    is_fenced_ = !main_ended_ && !outcome_.interrupted;
-    obey(Urgency::kWithGrace);
-    kill_at_ = std::min(kill_at_, Clock::now() + left);
+    // A notice would wake a task that is frozen.
+    if (notice_until_ && !lease_.is_frozen()) {
+      notice_.send(*notice_until_);
+      notice_until_.reset();
+    }
   }
 
   void kill_tree() {
+    has_killed_ = true;
     // The end is judged by its time, and what lingers must not move that past the grace.
     if (!outcome_.interrupted) outcome_.ended = main_ended_;
     cgroup_.kill_all(order_.limits);
@@ -187,14 +188,34 @@ class Supervisor {
   TaskStreams streams_;
   MemoryWatch memory_;
   NoticeSender notice_;
+  LeaseWatch lease_;
   Outcome outcome_{.warned = Warned::kNever};
   Usage reaped_;
   std::optional<Time> main_ended_;
   Clock::time_point spared_until_;
   Clock::time_point kill_at_ = kNever;
-  Clock::time_point check_lease_at_ = order_.lease_file.empty() ? kNever : Clock::now();
+  std::optional<Clock::time_point> notice_until_;  // The grace of a notice that is yet to be sent.
+  bool has_killed_ = false;
   bool is_fenced_ = false;
 };
+
+// An order may arrive so late that its task has been started elsewhere. One that can be frozen
+// waits to learn whether it has.
+Result<> await_lease(const TaskOrder& order, const Fd& signals) {
+  for (bool has_waited = false;; has_waited = true) {
+    const bool has_lease = read_lease(order.lease_file).until > machine_uptime();
+    if (has_lease && !has_waited) return {};
+    if (!order.freezes) return fail({.cause = kFencedNote});
+    while (const int signal = take_signal(signals)) {
+      if (signal == kStopAtOnceSignal || signal == kStopWithGraceSignal) {
+        return fail({.cause = "it had not started, since its node could not reach a manager"});
+      }
+    }
+    if (has_lease) return {};
+    pollfd watched{.fd = signals.get(), .events = POLLIN};
+    ::poll(&watched, 1, static_cast<int>(kLeaseCheckDelay.count()));
+  }
+}
 
 Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order, const TaskCgroup& cgroup,
                          TaskSurroundings& surroundings) {
@@ -203,9 +224,7 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order, const 
   Fd signals =
       catch_signals({SIGCHLD, SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
   if (!signals) return fail(system_error("", "watch for signals"));
-  if (!order.lease_file.empty() && read_lease(order.lease_file).until <= machine_uptime()) {
-    return fail({.cause = kFencedNote});
-  }
+  if (!order.lease_file.empty()) TRY(await_lease(order, signals));
   TRY(cgroup.create(order.limits));
   TRY(surroundings.set_up(order));
   TaskProcess process = TRY(start_task_process(order, cgroup));

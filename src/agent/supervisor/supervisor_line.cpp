@@ -33,6 +33,7 @@ Result<> SupervisorLine::hand_over(const AttemptFile& file) const {
 void SupervisorLine::signal(int signal) {
   was_signalled_ = true;
   signal_process(process_, signal);
+  signal_process(process_, SIGCONT);
 }
 
 SupervisorLine::News SupervisorLine::take_news() {

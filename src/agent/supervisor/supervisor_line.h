@@ -17,6 +17,7 @@ class SupervisorLine {
   // Returns whether the process is there, and is the one at the end of the socket, if there is one.
   bool attach(pid_t pid);
   Result<> hand_over(const AttemptFile& file) const;
+  // One that is stopped goes on, so that it can obey.
   void signal(int signal);
 
   [[nodiscard]] pid_t pid() const { return pid_; }

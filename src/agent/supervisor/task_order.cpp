@@ -86,7 +86,8 @@ TaskOrder make_order(const Launch& launch, const TaskDefaults& defaults, Time st
                      .io_write_bytes_per_s = spec.io_write_bytes_per_s},
           .log_stem = std::move(log_stem),
           .max_log_bytes = defaults.max_log_bytes,
-          .lease_file = spec.fence ? defaults.lease_file : ""};
+          .lease_file = spec.at_lease_end() == AtLeaseEnd::kRunOn ? "" : defaults.lease_file,
+          .freezes = spec.at_lease_end() == AtLeaseEnd::kFreeze};
 }
 
 }  // namespace heddle

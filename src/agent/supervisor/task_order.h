@@ -36,7 +36,8 @@ struct TaskOrder {
   std::string log_stem;
   std::int64_t max_log_bytes = 0;
   StreamOrder streams;
-  std::string lease_file;  // Only if it is fenced.
+  std::string lease_file;  // None if it may run on without a lease.
+  bool freezes = false;    // It is frozen at the end of the lease, and not killed.
 };
 
 // What the node sets for every task.

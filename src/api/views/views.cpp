@@ -185,6 +185,7 @@ Json job_view(const Manager& manager, const JobRecord& record) {
                        {"retries", spec.retries},
                        {"gang", spec.gang},
                        {"fence", spec.fence},
+                       {"at_lease_end", name_of(spec.at_lease_end())},
                        {"near", or_null(spec.near, name_of<Scope>)},
                        {"prefer_near", or_null(spec.prefer_near, name_of<Scope>)},
                        {"grace_seconds", plain_seconds(spec.grace)},

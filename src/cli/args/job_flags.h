@@ -47,7 +47,9 @@ constexpr auto kJobFlags = std::to_array<JobFlag>({
     {"queue", "NAME", "The queue, such as research.ml (default: default)"},
     {"priority", "N", "Its rank in its queue; larger is more urgent (default: the queue's)"},
     {"gang", "", "Start all tasks together or not at all, and restart them together"},
-    {"fence", "", "Never run a task twice at once: stop it if its node loses the manager for long"},
+    {"fence", "",
+     "Kill a task, rather than freeze it, if its node loses the manager for long; --fence=false "
+     "lets it run on"},
     {"near", "PLACE", "Keep all tasks in one node, rack or zone"},
     {"prefer_near", "PLACE", "Take as few as possible of: node, rack or zone"},
     {"labels", "NAME,...", "Labels that a task's node must all have", true},

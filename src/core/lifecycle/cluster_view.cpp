@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/lifecycle/access.h"
 #include "core/lifecycle/rules/closed_nodes.h"
+#include "core/model/node_refusal.h"
 #include "core/sched/forecast.h"
 #include "core/sched/ledger/audit.h"
 
@@ -184,9 +185,7 @@ CpuPlan ClusterView::cpu_plan(NodeId node) const {
 Result<> ClusterView::check_node(const NodeReport& report) const {
   const NodeLife* const node = find_node(report.spec.name);
   if (node == nullptr || node->record.key != report.key) {
-    return unauthenticated(compose("the node {} was removed from the cluster, or its name has "
-                                   "passed to another machine",
-                                   quote(report.spec.name)),
+    return unauthenticated(compose("the node {} {}", quote(report.spec.name), kNodeIsGone),
                            "join again with --token, from `heddle join-token`");
   }
   const ResourceNames& names = ledger().names;
