@@ -66,8 +66,9 @@ void serve_line(const Fd& socket) {
     const char done = 0;
     ::send(socket.get(), &done, 1, MSG_NOSIGNAL);
     const auto wait_ms = static_cast<int>(surroundings.tidy_up_after().count());
-    if (wait_ms == 0 || ::poll(watched.data(), watched.size(), wait_ms) == 0)
+    if (wait_ms == 0 || ::poll(watched.data(), watched.size(), wait_ms) == 0) {
       surroundings.tidy_up();
+    }
     ::poll(watched.data(), watched.size(), -1);
     if (watched.back().revents == 0) return;
   }
