@@ -31,9 +31,11 @@ void expect_all_to_reach_a_slow_reader(const Daemon& manager, const Daemon& node
   EXPECT_EQ(done.out, "0\n") << done.err;
 }
 
-// Kills the supervisor of the first attempt, once that has written `seq 1000`.
+// Kills the supervisor of the first attempt, once that has logged `seq 1000`.
 constexpr const char* kLostOnce =
-    "seq 1000; if [ $HEDDLE_ATTEMPT = 1 ]; then sleep 0.1; kill -9 $PPID; sleep 1000; fi; echo end";
+    "seq 1000; if [ $HEDDLE_ATTEMPT = 1 ]; then "
+    "until grep -qsx 1000 $HEDDLE_DIR/logs/$HEDDLE_JOB/1.stdout; do :; done; "
+    "kill -9 $PPID; sleep 1000; fi; echo end";
 
 }  // namespace
 
@@ -46,6 +48,20 @@ TEST(Output, AttachedReaderSlowsATaskOnAnotherNode) {
   const Daemon manager = start_manager();
   const Daemon agent = start_agent(manager, "n1", "max_log_size = '256KiB'");
   expect_all_to_reach_a_slow_reader(manager, agent);
+}
+
+TEST(Output, HeldTaskLosesNothingWhenTheDaemonIsKilled) {
+  Daemon daemon({.config = kSmallLogs});
+  Child client({"sh", "-c",
+                compose("{} run -- seq 300000 | {{ {}; cat > out; }}; seq 300000 | cmp - out",
+                        join(daemon.command({}), " "), until("go"))},
+               daemon.as());
+  ASSERT_TRUE(eventually([&] { return exists(daemon.dir() + "/logs/1/1.stdout.old"); }));
+  daemon.stop(SIGKILL);
+  daemon.files.write("go", "");
+  daemon.start();
+  const Finished done = client.wait();
+  EXPECT_EQ(done.status, 0) << done.out << done.err;
 }
 
 TEST(Output, TaskGoesOnWhenItsReaderIsKilled) {
