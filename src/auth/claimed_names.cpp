@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "auth/forwarders.h"
 #include "base/text.h"
 #include "core/lifecycle/access.h"
 #include "os/identity.h"
@@ -47,10 +46,6 @@ Result<User> identify_remote(const YarnConfig& config, const std::string& addres
   return user;
 }
 
-bool may_be_forwarded(const Peer& peer) {
-  return peer.uid == 0U && !root_speaks_for_itself(peer.inode);
-}
-
 // An administrator who trusts loopback vouches for all who reach this machine's tunnels and
 // proxies.
 Result<> check_forwarder(const YarnConfig& config, const Peer& peer) {
@@ -70,7 +65,7 @@ User over_rpc(User user) {
 
 Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
                                const std::string& claimed) {
-  if (may_be_forwarded(peer)) {
+  if (peer.may_be_forwarded) {
     TRY(check_forwarder(config, peer));
     return over_rpc(TRY(identify_remote(config, peer.address, claimed)));
   }
@@ -84,7 +79,7 @@ Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
 }
 
 Result<> check_may_be_node(const YarnConfig& config, const Peer& peer) {
-  if (may_be_forwarded(peer)) return check_forwarder(config, peer);
+  if (peer.may_be_forwarded) return check_forwarder(config, peer);
   if (peer.uid == 0U || peer.uid == ::geteuid() || is_trusted(config, peer.address)) return {};
   return forbidden(
       compose("a NodeManager proves no identity, and {} is not in a trusted network", peer.address),

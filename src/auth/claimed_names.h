@@ -1,7 +1,7 @@
 #pragma once
 
-// Hadoop's simple mode, in which a caller only says who it is. Both functions may block, on the
-// user database or on /proc.
+// Hadoop's simple mode, in which a caller only says who it is. Naming it may block on the user
+// database.
 
 #include <string>
 

@@ -10,7 +10,8 @@ namespace heddle {
 struct Peer {
   std::optional<std::uint32_t> uid;  // If it is on this machine, and the kernel says who.
   std::string address;
-  std::uint32_t inode = 0;  // Of its socket, if it has a uid.
+  std::uint32_t inode = 0;        // Of its socket, if it has a uid.
+  bool may_be_forwarded = false;  // It is root's, by a process that may be passing on another's.
 };
 
 // Who the kernel says owns the other end of a TCP connection within this machine, by whatever

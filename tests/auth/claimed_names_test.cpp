@@ -29,4 +29,13 @@ TEST(YarnTrust, LocalCallerWhomTheKernelCannotNameIsNotTakenForARemoteOne) {
               HasSubstr("the kernel cannot say"));
 }
 
+TEST(YarnTrust, ForwardedConnectionIsNotRootsWhereverItsAddressIsTrusted) {
+  const YarnConfig config{.trusted_networks = {must(parse_subnet("192.0.2.0/24"))}};
+  for (const char* const address : {"127.0.0.1", "192.0.2.1"}) {
+    const Peer peer{.uid = 0, .address = address, .may_be_forwarded = true};
+    EXPECT_THAT(refusal(identify_claimant(config, peer, "")), HasSubstr("passing on another's"));
+    EXPECT_THAT(refusal(check_may_be_node(config, peer)), HasSubstr("passing on another's"));
+  }
+}
+
 }  // namespace heddle::testing

@@ -1,6 +1,7 @@
 #include "yarn/ipc/ipc_connection.h"
 
 #include "auth/claimed_names.h"
+#include "auth/forwarders.h"
 #include "yarn/ipc/frames.h"
 #include "yarn/records/parse_message.h"
 
@@ -54,8 +55,9 @@ tl::unexpected<Error> out_of_order() {
   return invalid("a frame came out of order", "use a Hadoop client of version 3");
 }
 
-Result<decltype(RpcCall::caller)> identify_tokenless(const YarnConfig& config, const Peer& peer,
+Result<decltype(RpcCall::caller)> identify_tokenless(const YarnConfig& config, Peer peer,
                                                      const pb::IpcConnectionContextProto& context) {
+  peer.may_be_forwarded = peer.uid == 0U && !root_speaks_for_itself(peer.inode);
   if (context.protocol() != kTrackerProtocol) {
     return TRY(identify_claimant(config, peer, context.user().effective()));
   }

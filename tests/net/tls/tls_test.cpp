@@ -65,8 +65,8 @@ TEST(Certificates, AreRefusedWithTheCause) {
               HasSubstr("not a public key"));
 }
 
-TEST(Certificates, OfAManagerLastForDecades) {
-  const auto authority = must(tls::make_authority(kIssueDay));
+TEST(Certificates, OfAManagerLastAsLongAsTheAuthority) {
+  const auto authority = must(tls::make_authority(kIssueDay, {.lifetime = std::chrono::years(50)}));
   const auto manager = must(tls::make_manager_identity(
       authority, {"head.example", "10.0.0.1", "::1", "odd, name", ""}, kIssueDay));
   const Time later = kIssueDay + std::chrono::years(49);
