@@ -9,6 +9,7 @@
 #include "client/folders.h"
 #include "os/console.h"
 #include "os/event_loop.h"
+#include "os/files.h"
 #include "os/process_state.h"
 #include "os/sockets.h"
 

@@ -83,7 +83,7 @@ void ModelManager::tick_market() {
     return {};
   };
   leader.change(make, [](const Result<>& /*stored*/) {});
-  const Duration left = leader.view().market().next_tick().value() - process_->now();
+  const Duration left = leader.view().market().next_tick().value() - leader.now();
   term_->next_tick =
       process_->after(std::clamp(left, 1ms, 2 * kMarketInterval), [this] { tick_market(); });
   leader.flush();
