@@ -172,7 +172,10 @@ TEST(StoreConfig, ReadsDaysAndNamesMistakes) {
   const auto etcd = [](std::string_view members) {
     return refusal(as_etcd(must(parse_json(compose("{{{}}}", members)))));
   };
-  EXPECT_EQ(etcd(R"("endpoints": ["a:1", "http://[::1]:2379"], "lease": "5s")"), "accepted");
+  EXPECT_EQ(
+      etcd(R"("endpoints": ["a:1", "http://[::1]:2379"], "lease": "5s", "allow_plain_text": true)"),
+      "accepted");
+  EXPECT_THAT(etcd(R"("endpoints": "a:1")"), HasSubstr("keys in plain text"));
   EXPECT_THAT(etcd(""), HasSubstr("there is no endpoint"));
   EXPECT_THAT(etcd(R"("endpoints": "a")"), HasSubstr("'a' is not an endpoint"));
   EXPECT_THAT(etcd(R"("endpoints": "::1:2379")"), HasSubstr("is not an endpoint"));
