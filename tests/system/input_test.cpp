@@ -104,6 +104,44 @@ TEST(Input, ThatIsCutOffFailsOnlyATaskThatReadsIt) {
   EXPECT_EQ(daemon.finish("1")["state"], "succeeded");
 }
 
+TEST(Input, ThatIsCutOffSparesATaskThatHasHadItsAnswer) {
+  const Daemon daemon;
+  const std::string fifo = daemon.files / "fifo";
+  ASSERT_EQ(::mkfifo(fifo.c_str(), 0600), 0);
+  const Fd never_closed = must(open_file(fifo, O_RDWR));
+  ChildOptions options = daemon.as();
+  options.input = fifo;
+  for (const std::string& next : {until("go"), std::string("read more")}) {
+    must(write_all(never_closed.get(), "yes\n", ""));
+    const Child client(daemon.command(Words{"run"} + shell("read word; echo $word; " + next)),
+                       options);
+    ASSERT_TRUE(eventually([&] { return client.out() == "yes\n"; }));
+  }
+  // The first job's client went first, so that has been noticed by now too.
+  EXPECT_EQ(daemon.finish("2")["state"], "failed");
+  daemon.files.write("go", "");
+  EXPECT_EQ(daemon.finish("1")["state"], "succeeded");
+}
+
+TEST(Input, DoesNotSeemToEndWhenTheSupervisorIsKilled) {
+  Daemon daemon;
+  const std::string fifo = daemon.files / "fifo";
+  ASSERT_EQ(::mkfifo(fifo.c_str(), 0600), 0);
+  const Fd never_closed = must(open_file(fifo, O_RDWR));
+  ChildOptions options = daemon.as();
+  options.input = fifo;
+  daemon.files.write("reader", "echo $1 $$; read line; : > saw-end");
+  const Child client(daemon.command(Words{"run"} + shell("sh reader $PPID; true")), options);
+  ASSERT_TRUE(eventually([&] { return client.out().ends_with('\n'); }));
+  const std::string line(trim(client.out()));
+  const auto pids = split(line, ' ');
+  ASSERT_EQ(pids.size(), 2);
+  daemon.stop(SIGKILL);  // It would kill the reader too, a moment later.
+  ::kill(to_pid(pids[0]), SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !is_alive(to_pid(pids[1])); }));
+  EXPECT_FALSE(exists(daemon.files / "saw-end"));
+}
+
 TEST(Input, GoesOnAcrossARestartOfTheDaemon) {
   Daemon daemon;
   const std::string heddle = join(daemon.command({}), " ");

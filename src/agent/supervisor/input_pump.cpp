@@ -49,8 +49,14 @@ bool is_awaited_by_task(const Fd& pipe) {
 
 }  // namespace
 
+Fd renumber_from(int lowest, Fd file) {
+  Fd moved(::fcntl(file.get(), F_DUPFD_CLOEXEC, lowest));
+  return moved ? std::move(moved) : std::move(file);
+}
+
 InputPump::InputPump(Fd writing_end, Fd reading_end)
-    : writing_end_(std::move(writing_end)), reading_end_(std::move(reading_end)) {
+    : writing_end_(renumber_from(kLowestInputFd, std::move(writing_end))),
+      reading_end_(std::move(reading_end)) {
   ::fcntl(writing_end_.get(), F_SETFL, O_NONBLOCK);
 }
 
@@ -103,7 +109,7 @@ InputProgress InputPump::progress() const {
 
 bool InputPump::is_starved() const {
   if (is_complete_ || progress().read < received_) return false;
-  return received_ > 0 || is_awaited_by_task(reading_end_);
+  return is_awaited_by_task(reading_end_);
 }
 
 }  // namespace heddle

@@ -11,6 +11,12 @@
 
 namespace heddle {
 
+// The writing end has this number or a higher one, above the supervisor's ordinary descriptors.
+constexpr int kLowestInputFd = 48;
+
+// Moves a descriptor to `lowest` or above, if it can.
+Fd renumber_from(int lowest, Fd file);
+
 // Carries a client's pieces to the pipe that is a task's standard input. The task sees the end of
 // its input only after the last piece, so it never takes a part for the whole.
 class InputPump {
@@ -28,7 +34,7 @@ class InputPump {
   [[nodiscard]] pollfd watched() const;
   [[nodiscard]] Clock::time_point next_look() const;
   [[nodiscard]] InputProgress progress() const;
-  // Whether the task has read, or is trying to, and has come to the end of what is not the whole.
+  // Whether the task has come to the end of what is not the whole, and is waiting for more.
   // It may have to look at all of the task's threads.
   [[nodiscard]] bool is_starved() const;
 

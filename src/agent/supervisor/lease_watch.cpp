@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "agent/supervisor/agent_files.h"
+#include "agent/supervisor/input_pump.h"
 #include "os/event_loop.h"
 #include "os/process_state.h"
 #include "os/process_table.h"
@@ -28,14 +29,17 @@ void kill_group_on_hang_up(const Fd& end, pid_t group) {
 }  // namespace
 
 // Both ends of the fuse close when this process dies, in either order. So the task's process group
-// goes with it, even if no other process of heddle's is left.
+// goes with it, even if no other process of heddle's is left. The kernel goes through descriptors
+// by number, upwards or downwards. With an end on each side of the task's input, the group is
+// killed before it can see that closed.
 LeaseWatch::LeaseWatch(const TaskOrder& order, pid_t first_process) : order_(order) {
-  if (order.lease_file.empty()) return;
-  next_check_ = Clock::now();
+  const bool has_lease = !order.lease_file.empty();
+  if (has_lease) next_check_ = Clock::now();
+  if (!has_lease && !order.streams.takes_input) return;
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
   fuse_out_ = Fd(ends[0]);
-  fuse_in_ = Fd(ends[1]);
+  fuse_in_ = renumber_from(kLowestInputFd + 1, Fd(ends[1]));
   kill_group_on_hang_up(fuse_out_, first_process);
   kill_group_on_hang_up(fuse_in_, first_process);
 }

@@ -17,7 +17,8 @@ namespace heddle {
 constexpr Duration kLeaseCheckDelay{1000};
 
 // A supervisor's part in seeing that a task does not run beyond its node's lease, after which the
-// manager may start it elsewhere. It does nothing for a task that has no lease.
+// manager may start it elsewhere. A task that has a lease, or takes input, also dies with its
+// supervisor.
 class LeaseWatch {
  public:
   using Clock = std::chrono::steady_clock;
