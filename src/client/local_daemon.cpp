@@ -10,6 +10,7 @@
 #include "os/console.h"
 #include "os/event_loop.h"
 #include "os/files.h"
+#include "os/identity.h"
 #include "os/process_state.h"
 #include "os/sockets.h"
 
@@ -33,11 +34,7 @@ Result<std::unique_ptr<HttpConnection>> LocalDaemon::connect() {
          .cause = "no daemon is running on this folder",
          .remedy = "start one with `heddle up`, or name its folder with --dir or HEDDLE_DIR"});
   }
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(socket->get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-    return fail(system_error(folder_, "learn who the daemon is"));
-  }
+  const ucred peer = TRY(credentials_of_peer(socket->get()));
   // A job carries its submitter's environment, which must not go to a stranger.
   if (peer.uid != 0 && peer.uid != ::geteuid()) {
     return fail(

@@ -44,7 +44,7 @@ Result<ManagerProcess> ManagerProcess::open(const Options& options) {
   const std::string& listen = config.manager.listen;
   const bool is_wildcard = listen == "0.0.0.0" || listen == "::";
   process.host = config.manager.address.value_or(is_wildcard ? inspect_machine().name : listen);
-  process.grant = {.token = TRY(folder.secret("token")), .user = this_user()};
+  process.grant = {.token = TRY(folder.secret("token")), .user = TRY(this_user())};
   const auto open_port = [&](const Port& port) { return listen_for(port, options, folder); };
   process.http = TRY(HttpPorts::open(config, listen, options, folder));
   process.https = TRY(open_port({.service = "https",

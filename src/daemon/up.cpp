@@ -63,7 +63,7 @@ Result<int> up_command(const Options& options) {
                         .key = TRY(folder.secret("yarn.key")),
                         .rpc_port = port_of(rpc.front()),
                         .http_port = tcp.api_port()};
-  const TokenGrant grant{.token = TRY(folder.secret("token")), .user = this_user()};
+  const TokenGrant grant{.token = TRY(folder.secret("token")), .user = TRY(this_user())};
   Fd local = TRY(listen_local(folder.path(), kSocketName));
 
   EventLoop loop;

@@ -65,25 +65,21 @@ Result<Account> find_account(const std::string& name) {
 }
 
 // A user or a group with no entry in the database goes by its number.
-std::string user_name(uid_t uid) {
-  const auto account = find_entry(::getpwuid_r, uid);
-  if (!account) return std::to_string(uid);
-  const Account& found = *account;
+Result<std::string> user_name(uid_t uid) {
+  const Account found = TRY(find_entry(::getpwuid_r, uid));
   return found ? printable(found->fields.pw_name) : std::to_string(uid);
 }
 
-std::string group_name(gid_t gid) {
-  const auto entry = find_entry(::getgrgid_r, gid);
-  if (!entry) return std::to_string(gid);
-  const auto& found = *entry;
+Result<std::string> group_name(gid_t gid) {
+  const auto found = TRY(find_entry(::getgrgid_r, gid));
   return found ? printable(found->fields.gr_name) : std::to_string(gid);
 }
 
-User with_group_names(User user) {
+Result<User> with_group_names(User user) {
   std::set<gid_t> others(user.groups.begin(), user.groups.end());
   others.erase(user.gid);
-  user.group_names = {group_name(user.gid)};
-  for (const gid_t id : others) user.group_names.push_back(group_name(id));
+  user.group_names.assign(1, TRY(group_name(user.gid)));
+  for (const gid_t id : others) user.group_names.push_back(TRY(group_name(id)));
   return user;
 }
 
@@ -105,6 +101,8 @@ Result<User> user_from(const Account& account, const std::string& asked_for) {
   return with_group_names(std::move(user));
 }
 
+}  // namespace
+
 Result<ucred> credentials_of_peer(int socket) {
   ucred ids{};
   socklen_t length = sizeof ids;
@@ -114,10 +112,8 @@ Result<ucred> credentials_of_peer(int socket) {
   return ids;
 }
 
-}  // namespace
-
-User with_names(User ids) {
-  ids.name = user_name(ids.uid);
+Result<User> with_names(User ids) {
+  ids.name = TRY(user_name(ids.uid));
   return with_group_names(std::move(ids));
 }
 
@@ -138,7 +134,7 @@ Result<> check_same_account(const User& user) {
                    kRemedy);
 }
 
-User this_user() {
+Result<User> this_user() {
   User user{.uid = ::geteuid(), .gid = ::getegid()};
   user.groups.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
   ensure(::getgroups(static_cast<int>(user.groups.size()), user.groups.data()) >= 0,

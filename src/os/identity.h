@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <cstddef>
 #include <string>
 
@@ -10,18 +12,20 @@ namespace heddle {
 
 // The ids that the kernel recorded for the other end of a Unix socket, without their names.
 Result<User> peer_of(int socket);
+Result<ucred> credentials_of_peer(int socket);
 Result<std::uint32_t> uid_of_peer(int socket);
 
 // The next five ask the user database, which may be a slow server. Any thread may call them, but a
-// daemon's event loop goes through a UserDirectory instead.
+// daemon's event loop goes through a UserDirectory instead. The error is kUnavailable if the
+// database fails to answer.
 
-User this_user();
+Result<User> this_user();
 // With the groups that a login would give. The error is kForbidden if there is no such user.
 Result<User> look_up_user(std::uint32_t uid);
 Result<User> look_up_user(const std::string& name);
 
 // Adds the user's name, and those of its groups, the primary first.
-User with_names(User ids);
+Result<User> with_names(User ids);
 // For a user from another machine. Refuses if the uid is somebody else's here, or the name has
 // another uid. A user whom this machine does not know at all passes.
 Result<> check_same_account(const User& user);

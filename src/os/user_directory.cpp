@@ -20,8 +20,11 @@ Result<User> UserDirectory::find(const std::string& name) {
 }
 
 Result<User> UserDirectory::find(std::uint32_t uid) {
-  return answer_to(compose("uid {}", uid),
-                   [uid] { return look_up_user(uid).value_or(User{.uid = uid}); });
+  return answer_to(compose("uid {}", uid), [uid]() -> Result<User> {
+    Result<User> user = look_up_user(uid);
+    if (user || user.error().code == ErrorCode::kUnavailable) return user;
+    return User{.uid = uid};
+  });
 }
 
 Result<User> UserDirectory::with_names(const User& ids) {

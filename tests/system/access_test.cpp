@@ -1,5 +1,7 @@
 // What the defaults keep from whom, and how a daemon gets on with the user database.
 
+#include <sys/stat.h>
+
 #include "support/accounts.h"
 #include "system/browser.h"
 #include "system/cluster/cluster_test.h"
@@ -139,6 +141,26 @@ TEST(UserDatabase, ThatHangsHoldsUpOnlyThoseWhoNeedIt) {
   EXPECT_EQ(on_socket.wait().out, "2\n");
   EXPECT_EQ(with_token.wait().status, 0);
   EXPECT_EQ(manager.show("2")["user"], "ann");
+}
+
+TEST(UserDatabase, ThatFailsRefusesTheCallerForNowAndStoresNoNumberAsAName) {
+  REQUIRE_ROOT();
+  const Accounts accounts("ann:x:61001:61001::/:/bin/sh\n");
+  const std::string passwd = accounts.prefix().back();
+  // Root loses its right to read any file, and no later source says that there is no such user.
+  const Scratch etc;
+  const Words only_files{"sh", "-c", R"(mount --bind "$0" /etc/nsswitch.conf && exec "$@")",
+                         etc.write("nsswitch.conf", "passwd: files\ngroup: files\n")};
+  const Words bound_by_modes{"setpriv", "--bounding-set", "-dac_override,-dac_read_search"};
+  const Daemon manager(
+      {.config = "", .role = "manager", .prefix = accounts.prefix() + only_files + bound_by_modes});
+  ASSERT_EQ(::chmod(passwd.c_str(), 0), 0);
+  const auto submit = [&] { return manager.cli({"submit", "--", "true"}, ann()); };
+  EXPECT_THAT(submit().err, HasSubstr("ask the user database"));
+
+  ASSERT_EQ(::chmod(passwd.c_str(), 0644), 0);
+  ASSERT_TRUE(eventually([&] { return submit().status == 0; }));
+  EXPECT_EQ(manager.show("1")["user"], "ann");
 }
 
 TEST(UserDatabase, NamesNeedNotBeAscii) {

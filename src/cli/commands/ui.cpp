@@ -56,12 +56,13 @@ Result<std::string> write_forwarding_page(const std::string& url) {
 
 void explain_tunnel(std::string_view url) {
   const std::string_view authority = split(url, '/').at(1);
-  print_note(
-      compose("there is no display here. On the machine with your browser, first run "
-              "`ssh -N -L {0}:{1} {2}@{3}`",
-              authority.substr(authority.rfind(':') + 1), authority,
-              printable(environment_value("SUDO_USER").value_or(this_user().name)),
-              printable(inspect_machine().name)));
+  print_note(compose(
+      "there is no display here. On the machine with your browser, first run "
+      "`ssh -N -L {0}:{1} {2}@{3}`",
+      authority.substr(authority.rfind(':') + 1), authority,
+      printable(
+          environment_value("SUDO_USER").value_or(this_user().value_or(User{.name = "USER"}).name)),
+      printable(inspect_machine().name)));
 }
 
 Result<> show_dashboard(const std::string& url, bool is_remote) {

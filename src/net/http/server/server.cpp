@@ -24,7 +24,11 @@ HttpHandler naming_peers(EventLoop& loop, UserDirectory& users, HttpHandler hand
       [&users, handler = std::move(handler)](const HttpRequest& request, const Respond& respond) {
         if (!request.peer) return handler(request, respond);
         const Result<User> peer = users.with_names(*request.peer);
-        if (!peer) return Subscription();  // It comes again, with the names.
+        if (!peer) {
+          // If the answer is merely not in yet, this is dropped and the request comes again.
+          respond(error_response(peer.error()));
+          return Subscription();
+        }
         HttpRequest named = request;
         named.peer = *peer;
         return handler(named, respond);
