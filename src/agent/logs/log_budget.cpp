@@ -71,7 +71,7 @@ std::int64_t LogBudget::present_limit() const {
       ledger_.total_bytes() > max_bytes_ / 10 ? disk_space(folder_) : std::nullopt;
   if (!disk) return max_bytes_;
   const std::int64_t affordable =
-      ledger_.total_bytes() + disk->free_bytes - (2 * room_kept_from_logs(*disk));
+      ledger_.total_bytes() + disk->users_free_bytes - (2 * room_kept_from_logs(*disk));
   return std::clamp(affordable, max_bytes_ / 10, max_bytes_);
 }
 

@@ -182,7 +182,7 @@ bool LogWriter::may_use_disk(bool has_reader) {
   }
   const bool is_favoured = has_reader || offset_ < kShortLogBytes;
   const std::int64_t spare =
-      disk->free_bytes - (room_kept_from_logs(*disk) / (is_favoured ? 2 : 1));
+      disk->users_free_bytes - (room_kept_from_logs(*disk) / (is_favoured ? 2 : 1));
   if (spare <= 0) return false;
   allowance_ = std::clamp(spare / 16, 4 * kKiB, kMiB);  // Others are writing too.
   return true;
