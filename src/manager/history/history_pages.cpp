@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/lifecycle/access.h"
+#include "core/lifecycle/rules/verdict.h"
 
 namespace heddle {
 namespace {
@@ -56,11 +57,8 @@ JobSpec needs_of(const JobRecord& record) {
 
 HistoryResult result_of(const Attempt& attempt) {
   if (attempt.state == State::kSucceeded) return HistoryResult::kSucceeded;
-  const bool is_own_fault = attempt.reason == EndReason::kExited ||
-                            attempt.reason == EndReason::kOutOfMemory ||
-                            attempt.reason == EndReason::kTimeLimit;
-  return is_own_fault || attempt.state == State::kFailed ? HistoryResult::kFailed
-                                                         : HistoryResult::kUnfinished;
+  return is_failure(attempt.reason) || attempt.state == State::kFailed ? HistoryResult::kFailed
+                                                                       : HistoryResult::kUnfinished;
 }
 
 HistoryAttempt history_of(const Attempt& attempt, Time to) {
