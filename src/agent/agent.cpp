@@ -8,6 +8,7 @@
 #include "agent/supervisor/agent_files.h"
 #include "agent/supervisor/shared_memory.h"
 #include "agent/supervisor/supervisor.h"
+#include "agent/supervisor/surroundings.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/folder_tree.h"
@@ -23,6 +24,8 @@ constexpr std::size_t kMostFreeSupervisors = 64;
 constexpr Duration kKeepFreeFor{500};
 constexpr Duration kLookAgainAfter{10};
 constexpr Duration kFaultPause{1000};
+constexpr Duration kLookForGpusEvery{100};
+constexpr Duration kLongestWaitForGpus{10'000};
 constexpr Duration kWakeEvery{1000};
 constexpr std::size_t kSupervisorsSeenInARound = 128;
 constexpr Duration kLongestWaitForSweeps{10'000};
@@ -223,8 +226,7 @@ Usage Agent::usage(AttemptId id) const {
   return summed;
 }
 
-void Agent::kill_frozen() {
-  if (read_lease(settings_.defaults.lease_file).until > machine_uptime()) return;
+void Agent::kill_leased() {
   for (const auto& [id, task] : tasks_) {
     if (task.is_leased) stop(id, Urgency::kAtOnce);
   }
@@ -338,9 +340,16 @@ void Agent::wake_stopped() {
 void Agent::launch_queued() {
   while (!queued_.empty() && launching_.size() < kMostLaunching) {
     const AttemptId id = queued_.front();
-    if (const Result<> sent = launch(id, tasks_.at(id)); !sent) {
+    const std::optional<GpuGrant> gpus = gpus_for(tasks_.at(id).launch);
+    if (gpus && gpus->names.size() < tasks_.at(id).launch.gpus.size()) {
+      queued_.pop_front();
+      await_gpus(id);
+      continue;
+    }
+    if (const Result<> sent = launch(id, tasks_.at(id), gpus); !sent) {
       if (!disk_fault_.trouble().empty()) {
         for (const AttemptId each : std::exchange(queued_, {})) {
+          tasks_.at(each).why_given_back = disk_fault_.trouble();
           examine_after(Duration::zero(), each);
         }
         return;
@@ -358,11 +367,27 @@ void Agent::launch_queued() {
   }
 }
 
-Result<> Agent::launch(AttemptId id, Task& task) {
-  const std::optional<GpuGrant> gpus = gpus_for(task.launch);
+// Tasks that the manager has given up hold their GPUs until they are dead. The wait is outside the
+// queue, so that it holds up no other task.
+void Agent::await_gpus(AttemptId id) {
+  Task& task = tasks_.at(id);
+  if (task.waited_for_gpus >= kLongestWaitForGpus) {
+    task.why_given_back = "the node had too few free GPUs";
+    examine_after(Duration::zero(), id);
+    return;
+  }
+  task.waited_for_gpus += kLookForGpusEvery;
+  task.next_event = loop_.after(kLookForGpusEvery, [this, id] {
+    queued_.push_back(id);
+    launch_queued();
+  });
+}
+
+Result<> Agent::launch(AttemptId id, Task& task, const std::optional<GpuGrant>& gpus) {
   TaskOrder order =
       make_order(task.launch, settings_.defaults, task.started,
                  cgroups_.task_cgroup(task.launch, gpus && !gpus->denied.empty()), logs_.stem(id));
+  if (!order.temp_folder.empty()) TRY(disk_fault_.check_temp_room(settings_.defaults.temp_parent));
   if (gpus) {
     order.env[kGpuVariable] = gpus->variable;
     order.gpus = gpus->names;
@@ -469,7 +494,7 @@ void Agent::examine(AttemptId id) {
   }
   const char* const note = progress.supervisor == 0 ? "it had not started" : "its supervisor died";
   Outcome outcome = progress.outcome.value_or(Outcome{.interrupted = true, .note = note});
-  if (!file && !disk_fault_.trouble().empty()) outcome.note += ": " + disk_fault_.trouble();
+  if (!task.why_given_back.empty()) outcome.note += ": " + task.why_given_back;
   if (saw_it_end && outcome.interrupted && !task.stop) {
     // The task is about to run again, and a fault that lasts must not make that spin.
     examine_after(kFaultPause, id);
@@ -511,6 +536,7 @@ void Agent::await_news(AttemptId id) {
   Task& task = tasks_.at(id);
   task.next_event = loop_.on_readable(task.supervisor.news(), [this, id, &task] {
     task.next_event.reset();
+    if (!task.temp_folder.empty()) task.supervisor.note_spare_folder(spare_name(task.temp_folder));
     switch (task.supervisor.take_news()) {
       case SupervisorLine::News::kWillExit: await_news(id); return;
       case SupervisorLine::News::kIsFree: keep_free(std::move(task.supervisor)); break;

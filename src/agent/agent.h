@@ -90,8 +90,8 @@ class Agent final : public LocalNode {
   [[nodiscard]] const NodeSpec& node() const { return settings_.node; }
   void set_trouble(std::string trouble) { trouble_ = std::move(trouble); }
 
-  // For when no manager will ever renew the lease.
-  void kill_frozen();
+  // For when no manager will ever renew the lease. The tasks may be running elsewhere already.
+  void kill_leased();
   // Stops every task, and accepts no more.
   void drain(Urgency urgency);
   [[nodiscard]] std::int64_t count_running() const;
@@ -117,6 +117,8 @@ class Agent final : public LocalNode {
     TaskCgroup cgroup;
     TaskLimits limits;
     std::vector<std::string> gpus;
+    Duration waited_for_gpus{};
+    std::string why_given_back;
     std::string temp_folder;
     uid_t owner = 0;
     std::optional<Urgency> stop;
@@ -145,7 +147,8 @@ class Agent final : public LocalNode {
   void plan_waking();
   void wake_stopped();
   void launch_queued();
-  Result<> launch(AttemptId id, Task& task);
+  void await_gpus(AttemptId id);
+  Result<> launch(AttemptId id, Task& task, const std::optional<GpuGrant>& gpus);
   void on_launcher_answer();
   Result<> hand_to_supervisor(Task& task, const AttemptFile& file);
   void keep_free(SupervisorLine supervisor);

@@ -62,6 +62,7 @@ struct GpuGrant {
   std::vector<Device> denied;
 };
 
+// It has fewer names than the request has places if too few are free. No task may start with that.
 GpuGrant grant_gpus(const GpuInventory& inventory, const GpuRequest& request);
 
 // Adds to what `heddle doctor` says.

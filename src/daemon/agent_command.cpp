@@ -158,7 +158,7 @@ Result<int> agent_command(const Options& options) {
   };
   // Once it has served, it stays while it has tasks to watch: the fault may be the manager's.
   dialing.on_refusal = [&](const Error& error) {
-    if (error.cause.ends_with(kNodeIsGone)) agent.kill_frozen();
+    if (error.cause.ends_with(kNodeIsGone)) agent.kill_leased();
     if (is_ready && (error.code != ErrorCode::kUnauthenticated || agent.count_running() > 0)) {
       return true;
     }

@@ -147,7 +147,7 @@ void ModelAgent::end_session(const Error& why) {
   if (why.code == ErrorCode::kUnauthenticated) {  // Its operator gives it a new token.
     stage_.note(machine.label(), "state: removed or replaced node refused");
     must_enroll_ = true;
-    machine.kill_frozen();
+    machine.kill_leased();
   } else if (why.code != ErrorCode::kUnavailable) {
     stage_.violate("an honest agent was refused: " + why.cause);
   }

@@ -138,9 +138,10 @@ void ModelMachine::kill_orphans() {
   }
 }
 
-void ModelMachine::kill_frozen() {
+void ModelMachine::kill_leased() {
   for (auto& [id, task] : tasks_) {
-    if (!task.outcome && task.is_frozen) obey(task, Urgency::kAtOnce);
+    const bool is_leased = task.launch.job->spec.at_lease_end() != AtLeaseEnd::kRunOn;
+    if (!task.outcome && is_leased) obey(task, Urgency::kAtOnce);
   }
 }
 

@@ -37,7 +37,7 @@ class ModelMachine final : public LocalNode {
   // As an agent does when it starts.
   void kill_orphans();
   // As an agent does when it is told that its node is no longer one of the cluster's.
-  void kill_frozen();
+  void kill_leased();
 
   [[nodiscard]] const NodeSpec& spec() const { return spec_; }
   [[nodiscard]] const std::string& label() const { return label_; }

@@ -1,7 +1,10 @@
 // What still works when a node's disk, or the store's, is full.
 
+#include <sys/statvfs.h>
+
 #include <filesystem>
 
+#include "os/disk.h"
 #include "system/cluster/cluster_test.h"
 #include "system/small_disk.h"
 
@@ -86,6 +89,29 @@ TEST(FullDisk, NodeGivesBackTheTasksThatItCannotStart) {
   EXPECT_EQ(manager.node_state("full"), "unhealthy");
   disk.free();
   EXPECT_TRUE(becomes(manager, "full", "ready"));
+}
+
+TEST(FullDisk, NodeTakesNoTasksWhileItsTempFolderIsFull) {
+  const SmallDisk disk("1m");
+  REQUIRE_MOUNTED(disk);
+  const Daemon daemon(
+      {.config = compose("[local]\nname = 'n1'\nmemory = '8GiB'\ntemp_dir = '{}'", disk / ".")});
+  disk.fill();
+  const std::string job = daemon.submit(shell("echo data > $TMPDIR/file"));
+  ASSERT_TRUE(becomes(daemon, "n1", "unhealthy"));
+  EXPECT_THAT(daemon.json({"nodes"})[0]["trouble"],
+              AllOf(HasSubstr("TMPDIR"), HasSubstr("No space left")));
+  disk.free();
+  EXPECT_EQ(daemon.finish(job)["state"], "succeeded");
+}
+
+TEST(FullDisk, RoomForUsersLeavesOutWhatIsReservedForRoot) {
+  struct statvfs root{};
+  ASSERT_EQ(::statvfs("/", &root), 0);
+  const auto reserved = static_cast<std::int64_t>((root.f_bfree - root.f_bavail) * root.f_frsize);
+  if (reserved == 0 || ::geteuid() != 0) GTEST_SKIP() << "this test needs root, and its reserve";
+  const DiskSpace disk = disk_space("/").value_or(DiskSpace{});
+  EXPECT_GT(disk.free_bytes - disk.users_free_bytes, reserved / 2);
 }
 
 }  // namespace heddle::testing

@@ -95,6 +95,16 @@ TEST(Surroundings, TempFolderThatStayedEmptyLeavesNothingEither) {
   for (const std::string& folder : folders) EXPECT_FALSE(exists(folder + "-spare"));
 }
 
+TEST(Surroundings, TempFolderThatStayedEmptyGoesIfItsIdleSupervisorIsKilled) {
+  const Daemon daemon;
+  const std::string line(trim(daemon.ok(Words{"run"} + shell("echo $PPID $TMPDIR"))));
+  const auto words = split(line, ' ');
+  const std::string spare = compose("{}-spare", words.at(1));
+  if (!exists(spare)) GTEST_SKIP() << "the supervisor has exited already";
+  ::kill(to_pid(words[0]), SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !exists(spare); }));
+}
+
 TEST(Surroundings, WhatIsMountedInTheTempFolderIsNotRemovedWithIt) {
   REQUIRE_ROOT();
   const Daemon daemon({.prefix = {built("workload"), "own-mounts"}});

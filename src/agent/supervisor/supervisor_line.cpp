@@ -54,6 +54,15 @@ void SupervisorLine::dismiss() {
   ::poll(&exit, 1, -1);
 }
 
+void SupervisorLine::note_spare_folder(std::string path) {
+  spare_folder_.reset(std::make_unique<const std::string>(std::move(path)).release());
+}
+
+void SupervisorLine::FolderRemover::operator()(const std::string* path) const {
+  const std::unique_ptr<const std::string> owned(path);
+  ::rmdir(owned->c_str());
+}
+
 void serve_line(const Fd& socket) {
   const Fd signals = catch_signals({SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
   TaskSurroundings surroundings;

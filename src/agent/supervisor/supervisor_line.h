@@ -2,6 +2,10 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <memory>
+#include <string>
+
 #include "agent/supervisor/agent_files.h"
 #include "base/error.h"
 #include "os/fd.h"
@@ -29,7 +33,16 @@ class SupervisorLine {
   // For one that is free. It returns when the process is gone.
   void dismiss();
 
+  // The empty folder that the supervisor may keep. One that is killed cannot remove it, so it goes
+  // when the line is dropped, or is told of another.
+  void note_spare_folder(std::string path);
+
  private:
+  struct FolderRemover {
+    void operator()(const std::string* path) const;
+  };
+
+  std::unique_ptr<const std::string, FolderRemover> spare_folder_;
   Fd socket_;
   Fd process_;
   pid_t pid_ = 0;

@@ -78,7 +78,7 @@ Result<> TaskSurroundings::set_up(const TaskOrder& order) {
 
 void TaskSurroundings::clear_away() {
   if (temp_folder_ && !is_temp_folder_spare_) {
-    is_temp_folder_spare_ = temp_folder_->rename_if_unused(temp_folder_->path() + "-spare");
+    is_temp_folder_spare_ = temp_folder_->rename_if_unused(spare_name(temp_folder_->path()));
     if (!is_temp_folder_spare_) temp_folder_.reset();
   }
   if (shared_memory_ && SharedMemory::holds_files()) shared_memory_.reset();

@@ -35,6 +35,9 @@ class TempFolder {
   Fd folder_;
 };
 
+// What a TMPDIR that stayed empty is called while it waits for a further task.
+inline std::string spare_name(const std::string& temp_folder) { return temp_folder + "-spare"; }
+
 // What a supervisor's task has around it, and loses when it ends: its TMPDIR, and its job's shared
 // memory.
 class TaskSurroundings {

@@ -114,4 +114,35 @@ TEST_F(NodeLease, ARemovedNodesAgentKillsItsFrozenTasksAndExits) {
   EXPECT_TRUE(std::ranges::all_of(pids, is_gone));
 }
 
+TEST(ReturningNode, GivesATaskItsGpusOnceTheStraysHaveLetGoOfThem) {
+  const Daemon manager = start_manager("[cluster]\nnode_timeout = '10s'");
+  Daemon agent({.config = "[local]\nmemory = '8GiB'\nresources = { gpu = 2 }",
+                .flags = manager.join_flags("n1"),
+                .role = "agent"});
+  const std::string job = manager.submit(
+      Words{"--resources", "gpu=2"} +
+      shell("echo \"[$CUDA_VISIBLE_DEVICES]\"; [ $HEDDLE_ATTEMPT != 1 ] || exec sleep 1000"));
+  const std::string first = manager.await_lines(job, 1).at(0);
+  EXPECT_THAT(first, HasSubstr(","));
+  agent.stop(SIGKILL);
+  ASSERT_TRUE(becomes(manager, "n1", "lost"));
+  agent.start();
+  EXPECT_EQ(manager.finish(job)["tasks"][0]["attempt"], 2);
+  EXPECT_THAT(manager.await_lines(job, 2), ElementsAre(first, first));
+}
+
+TEST(RemovedNode, KillsItsTasksWithoutWaitingForItsLeaseToEnd) {
+  Daemon manager = start_manager("[cluster]\nnode_timeout = '1h'");
+  Daemon agent = start_agent(manager, "n1");
+  const std::string job = manager.submit(shell("echo $$; exec sleep 1000"));
+  const pid_t task = to_pid(manager.await_lines(job, 1).at(0));
+  agent.process().signal(SIGSTOP);
+  manager.stop(SIGKILL);
+  manager.start();
+  EXPECT_TRUE(becomes(manager, "n1", "silent"));
+  manager.ok({"node", "remove", "n1"});
+  agent.process().signal(SIGCONT);
+  EXPECT_TRUE(eventually([&] { return !is_alive(task); }));
+}
+
 }  // namespace heddle::testing
