@@ -131,7 +131,7 @@ bool Pass::overtake(const PreemptClaim& claim) {
 // Each comes after the work that a guarantee puts before its own branch.
 void Pass::serve_seniors() {
   state_.order.settle(ledger_);
-  state_.seniority.begin_pass(ledger_, state_.order, now_);
+  state_.seniority.begin_pass(ledger_, state_.order, state_.claims.take_ended_lift(), now_);
   std::vector<QueueId> leaves;
   for (const Seniority::Seat& seat : state_.seniority.seats()) {
     leaves.push_back(ledger_.jobs[seat.job].queue);
@@ -188,14 +188,11 @@ bool Pass::serve_senior_before(QueueId leaf) {
 // ever.
 void Pass::claim_for_senior(Seniority::Seat& seat) {
   const Turn turn{.job = seat.job, .group = seat.group};
-  JobAccount& job = ledger_.jobs[turn.job];
+  const JobAccount& job = ledger_.jobs[turn.job];
   const std::optional<Breach> breach = find_limit(turn);
   if (breach && breach->held_for) return;  // It is behind an older claim.
   if (!claim(turn)) {
-    job.unseated_until = now_ + Lapses::patience_of(ledger_, job);
-    // Another's lift may be what stops it. With more patience, it is not covered by the next.
-    ++job.stall.lapses;
-    state_.seniority.unseat(ledger_, turn.job);
+    state_.seniority.suspend(ledger_, state_.order, turn.job, now_);
     return;
   }
   const LimitClaim* const own = Claims::find_on_limit(ledger_, job);
@@ -543,7 +540,14 @@ void Pass::place(JobSlot slot, std::span<const Spot> spots) {
     Request& request = job.groups[group];
     const AttemptId id{.job = job.job->id, .serial = ++job.last_serial};
     --request.waiting;
-    const Task task{.end = end, .id = id, .job = slot, .group = group, .saved = now_};
+    const GroupSpec& wanted = job.job->spec.groups[group];
+    const Task task{.end = end,
+                    .id = id,
+                    .job = slot,
+                    .group = group,
+                    .started = now_,
+                    .saved = now_,
+                    .preempt_cost = wanted.preempt_cost};
     ledger_.add_task(node, task);
     state_.note_tags(task);
     state_.claims.note_start(ledger_, slot, {.group = group, .node = node}, now_);
@@ -551,7 +555,6 @@ void Pass::place(JobSlot slot, std::span<const Spot> spots) {
     placements_.push_back({.attempt = id, .group = group, .node = node});
     names_cores = names_cores || request.named_millicores > 0;
     // It may end another task's wait for company or for a node, or make its own claim needless.
-    const GroupSpec& wanted = job.job->spec.groups[group];
     pass_again_ = pass_again_ || state_.preemption.count_claimed(id.job, group) > 0 ||
                   state_.preemption.count_called_off(id.job, group) > 0 ||
                   (request.has_rules && !(wanted.tags.empty() && wanted.avoid.empty()));

@@ -157,7 +157,7 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
                          .id = attempt.id,
                          .job = slot,
                          .group = attempt.group,
-                         .saved = attempt.started,
+                         .started = attempt.started,
                          .is_noticed = attempt.notice && !attempt.notice->called_off});
   state_.note_tags(*ledger.find_task(node, attempt.id));
   update_task(node, attempt);
@@ -170,7 +170,8 @@ void Scheduler::occupy(NodeId node, const Attempt& attempt) {
 void Scheduler::update_task(NodeId node, const Attempt& attempt) {
   Task& task = *state_.ledger.find_task(node, attempt.id);
   task.saved = attempt.checkpointed.value_or(attempt.started);
-  task.cost = attempt.preempt_cost;
+  task.preempt_cost = attempt.preempt_cost.value_or(
+      state_.ledger.jobs[task.job].job->spec.groups[task.group].preempt_cost);
 }
 
 void Scheduler::note_leaving(NodeId node, AttemptId id) {

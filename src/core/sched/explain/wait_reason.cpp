@@ -309,9 +309,9 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
                    name(*reason.ahead));
   }
   if (reason.hold_lifted) {
-    return "the room that was held for it is open to others for a time, since nothing ended there "
-           "for "
-           "max_hold; it is held again then, or when the task in its way ends";
+    return "the room that was held is open to others for now, since nothing ended there for "
+           "max_hold; it is held again when a task in its way ends, and smaller tasks would start "
+           "sooner";
   }
   return "it starts when tasks end, and smaller tasks would start sooner";
 }

@@ -64,7 +64,9 @@ struct Stall {
   Time lapses_at = kNoEnd;  // None while it has no claim, or one with a known start.
   double lacking = 0;       // The least that they have lacked since.
   bool is_claiming = false;
-  int lapses = 0;  // Since a task of the job last started.
+  // These two count from when a task of the job last started.
+  int lapses = 0;
+  int suspensions = 0;  // How often it has had to give up its seat as a senior.
 };
 
 // What one job has and wants. What each start and end reads comes first, down to `groups`.

@@ -207,8 +207,8 @@ void Ledger::count_as_running(JobAccount& job, bool running) {
 void Ledger::add_task(NodeId node, const Task& task) {
   JobAccount& job = jobs[task.job];
   count_as_running(job, true);
-  job.last_start = std::max(job.last_start, task.saved);
-  job.groups[task.group].last_start = std::max(job.groups[task.group].last_start, task.saved);
+  job.last_start = std::max(job.last_start, task.started);
+  job.groups[task.group].last_start = std::max(job.groups[task.group].last_start, task.started);
   tasks[raw(node)].prefetch_keys();
   if (job.gang_size > 0 ||
       std::ranges::any_of(job.groups, [](const Request& each) { return each.need.is_master; })) {

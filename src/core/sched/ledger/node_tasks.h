@@ -20,8 +20,9 @@ struct Task {
   AttemptId id;
   JobSlot job = 0;
   std::uint32_t group = 0;
+  Time started;
   Time saved;  // Its start, or its last checkpoint.
-  std::optional<double> cost;
+  double preempt_cost = 1;
   bool is_noticed = false;
   bool is_gone = false;  // In a TrialState.
   QueueId leaf{};        // Its job's. The ledger fills it in.

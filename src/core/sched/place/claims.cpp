@@ -18,7 +18,7 @@ bool owner_is_there(const Ledger& ledger, const Claim& claim) {
 bool is_overrun(const Ledger& ledger, const Hold& hold) {
   Room all = hold.room;
   for (const Task& task : ledger.tasks[raw(hold.node)]) {
-    if (task.saved <= ledger.jobs[hold.job].seated_at || !hold.meets(task.end)) continue;
+    if (task.started <= ledger.jobs[hold.job].seated_at || !hold.meets(task.end)) continue;
     if (clashes_with_hold(ledger, ledger.jobs[task.job].job->spec.groups[task.group], hold)) {
       return true;
     }
@@ -123,7 +123,7 @@ void Claims::note_start(Ledger& ledger, JobSlot slot, Spot spot, Time now) {
   // Another group of the job may be the one that is stalled.
   if (job.stall.is_claiming) return;
   lapses_.end_stall(ledger, slot);
-  job.stall.lapses = 0;
+  job.stall.lapses = job.stall.suspensions = 0;
 }
 
 void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
@@ -141,7 +141,7 @@ void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
 }
 
 std::vector<JobSlot> Claims::lift_lapsed(Ledger& ledger, bool has_new_work, Time now) {
-  if (has_new_work) lapses_.note_change(now);
+  lapses_.begin_round(ledger, has_new_work, now);
   std::vector<JobSlot> lapsed;
   while (const std::optional<JobSlot> slot = lapses_.first_due(now)) {
     const JobAccount& job = ledger.jobs[*slot];

@@ -69,6 +69,7 @@ class Claims {
   [[nodiscard]] const std::vector<Hold>& reservations() const { return reservations_; }
   [[nodiscard]] const std::vector<Hold>& holds_before() const { return holds_before_; }
   [[nodiscard]] const Lapses& lapses() const { return lapses_; }
+  bool take_ended_lift() { return lapses_.take_ended_lift(); }
 
   // For a further hold: whether the node has not just failed to gain for one.
   [[nodiscard]] bool may_annex(NodeId node, Time now) const;

@@ -1,15 +1,50 @@
 #include "core/sched/place/lapses.h"
-#include "core/sched/ledger/limits.h"
 
 #include <algorithm>
 
+#include "core/sched/ledger/limits.h"
+
 namespace heddle {
+namespace {
+
+constexpr Duration kLongestHold = std::chrono::years(100);
+
+// Whether the task ran all through a stall that began then, and nothing says when it will go.
+bool is_blocker(const Ledger& ledger, const Task& task, Time stalled_since) {
+  return task.started <= stalled_since && task.end == kNoEnd && !ledger.request_of(task).is_idle;
+}
+
+Room use_of_blockers(const Ledger& ledger, NodeId node, Time stalled_since) {
+  Room use;
+  for (const Task& task : ledger.tasks[raw(node)]) {
+    if (is_blocker(ledger, task, stalled_since)) use += ledger.request_of(task).need.shape;
+  }
+  return use;
+}
+
+}  // namespace
 
 Duration Lapses::patience_of(const Ledger& ledger, const JobAccount& job) {
-  constexpr Duration kLongest = std::chrono::years(100);
-  Duration patience = std::max(ledger.cluster.at(job.queue).rules.max_hold, Duration(1));
-  for (int lapse = 0; lapse < job.stall.lapses && patience < kLongest; ++lapse) patience *= 2;
-  return std::min(patience, kLongest);
+  return doubled_hold(ledger, job, job.stall.lapses);
+}
+
+Duration Lapses::doubled_hold(const Ledger& ledger, const JobAccount& job, int times) {
+  Duration hold = std::max(ledger.cluster.at(job.queue).rules.max_hold, Duration(1));
+  for (; times > 0 && hold < kLongestHold; --times) hold *= 2;
+  return std::min(hold, kLongestHold);
+}
+
+void Lapses::begin_round(Ledger& ledger, bool has_new_work, Time now) {
+  if (has_new_work) changed_at_ = now;
+  // The tasks there do end, and this is how long one may take.
+  for (const auto& [owner, stalled_since] : unblocked_) {
+    const JobSlot* const slot = ledger.slots.find(owner);
+    if (slot == nullptr) continue;
+    JobAccount& job = ledger.jobs[*slot];
+    const Duration gap = std::min(now - stalled_since, kLongestHold);
+    while (job.stall.lapses > 0 && patience_of(ledger, job) < gap) ++job.stall.lapses;
+  }
+  unblocked_.clear();
 }
 
 void Lapses::note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now) {
@@ -35,18 +70,22 @@ void Lapses::lift(Ledger& ledger, const Claimed& claimed, const Claim& claim, co
                   Time now) {
   const JobAccount& job = ledger.jobs[claim.job];
   for (auto [at, last] = lifts_.equal_range(claimed); at != last;) {
-    at = at->second.until <= changed_at_ ? lifts_.erase(at) : std::next(at);
+    at = is_over(at->second) ? lifts_.erase(at) : std::next(at);
   }
   // Those that lapsed only because they stood behind this claim have their chance now.
   for (auto [at, last] = lifts_.equal_range(claimed); at != last; ++at) {
     if (job.is_senior && at->second.wanted.fits_in(gained)) cut_short(ledger, at->second);
   }
-  lifts_.emplace(claimed, Lift{.stalled_since = job.stall.since,
-                               .from = now,
-                               .until = now + patience_of(ledger, job),
-                               .owner = job.job->id,
-                               .wanted = claim.room,
-                               .gained = gained});
+  const NodeId* const node = std::get_if<NodeId>(&claimed);
+  lifts_.emplace(
+      claimed,
+      Lift{.stalled_since = job.stall.since,
+           .from = now,
+           .until = now + patience_of(ledger, job),
+           .owner = job.job->id,
+           .wanted = claim.room,
+           .gained = gained,
+           .blocked = node == nullptr ? Room{} : use_of_blockers(ledger, *node, job.stall.since)});
 }
 
 void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
@@ -65,16 +104,22 @@ void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
   }
 }
 
-void Lapses::end_lift(Ledger& ledger, Lift& lift, const Task& task) const {
-  const unsigned lacking = (lift.wanted - lift.gained).kinds();
-  if (task.saved <= lift.stalled_since && lift.until > changed_at_ &&
-      (lacking & ledger.request_of(task).need.shape.kinds()) != 0) {
-    cut_short(ledger, lift);
+void Lapses::end_lift(Ledger& ledger, Lift& lift, const Task& task) {
+  if (task.started > lift.stalled_since || is_over(lift)) return;
+  const Room& shape = ledger.request_of(task).need.shape;
+  const bool was_blocker = lift.blocked != Room{} && is_blocker(ledger, task, lift.stalled_since);
+  if (was_blocker) lift.blocked -= shape;
+  if (((lift.wanted - lift.gained).kinds() & shape.kinds()) == 0) return;
+  if (was_blocker) {
+    lift.blocked = {};
+    unblocked_.emplace_back(lift.owner, lift.stalled_since);
   }
+  cut_short(ledger, lift);
 }
 
-void Lapses::cut_short(Ledger& ledger, Lift& lift) const {
-  lift.until = changed_at_;
+void Lapses::cut_short(Ledger& ledger, Lift& lift) {
+  lift.until = std::min(lift.until, changed_at_);
+  has_ended_lift_ = true;
   if (const JobSlot* const owner = ledger.slots.find(lift.owner)) {
     ledger.jobs[*owner].unseated_until = Time::min();
   }
@@ -87,19 +132,22 @@ void Lapses::count_lapse(Ledger& ledger, JobSlot slot, Time now) {
   ++job.stall.lapses;
   // Those of nodes are kept, so that a hold tries the other nodes first.
   std::erase_if(lifts_, [&](const auto& entry) {
-    return std::holds_alternative<LimitId>(entry.first) && entry.second.until <= changed_at_;
+    return std::holds_alternative<LimitId>(entry.first) && is_over(entry.second);
   });
 }
 
 bool Lapses::is_lifted(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
                        const Room& need) const {
   const auto [first, last] = lifts_.equal_range(claimed);
+  const NodeId* const node = std::get_if<NodeId>(&claimed);
   return std::any_of(first, last, [&](const auto& entry) {
     const Lift& lift = entry.second;
-    return lift.until > changed_at_ &&
-           (lift.owner == job.job->id ||
-            (job.waiting_since <= lift.stalled_since &&
-             patience_of(ledger, job) <= lift.until - lift.from && !need.fits_in(lift.gained)));
+    const bool is_in_time = lift.until > changed_at_;
+    if (is_in_time && lift.owner == job.job->id) return true;
+    const Duration patience = patience_of(ledger, job);
+    if (is_in_time && patience <= lift.until - lift.from && !need.fits_in(lift.gained)) return true;
+    return lift.blocked != Room{} && patience <= changed_at_ - lift.stalled_since &&
+           !ledger.nodes[*node].could_take(need + lift.blocked);
   });
 }
 

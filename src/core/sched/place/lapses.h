@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "core/sched/ledger/ledger.h"
 
@@ -16,14 +17,20 @@ using Claimed = std::variant<NodeId, LimitId>;
 // Keeps a claim that waits for tasks which may never end from idling room for ever. One that gains
 // nothing for max_hold lapses, and is lifted for as long again. Each lapse doubles both times, so
 // the job does get to wait out the tasks that end, however long they take.
+//
+// The tasks with no time limit that ran on a node all through such a stall are its blockers. A job
+// that cannot fit beside them has nothing to gain there, so its lift lasts until one of them ends.
 class Lapses {
  public:
   // For how long the job's claims may now gain nothing.
   static Duration patience_of(const Ledger& ledger, const JobAccount& job);
 
+  // max_hold, doubled so often.
+  static Duration doubled_hold(const Ledger& ledger, const JobAccount& job, int times);
+
   // A lift ends only once a task has come or gone, or two jobs would take turns at lapsing for
   // ever.
-  void note_change(Time now) { changed_at_ = now; }
+  void begin_round(Ledger& ledger, bool has_new_work, Time now);
   // The job has a claim with no known start. A senior gains only by lacking less than it ever has,
   // so room that frees and is taken again is no gain.
   void note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now);
@@ -32,6 +39,8 @@ class Lapses {
 
   // Ends the lifts of the claims that this task was in the way of when they lapsed.
   void note_end(Ledger& ledger, NodeId node, const Task& task);
+  // Whether a lift has ended early since the last call.
+  bool take_ended_lift() { return std::exchange(has_ended_lift_, false); }
 
   [[nodiscard]] std::optional<Time> due_at() const {
     return stalls_.empty() ? std::nullopt : std::optional(stalls_.begin()->first);
@@ -44,8 +53,8 @@ class Lapses {
             Time now);
   void count_lapse(Ledger& ledger, JobSlot slot, Time now);
 
-  // A lift also holds for the jobs that had waited as long, unless they have more time to gain, or
-  // the room that had added up would have been enough for them.
+  // A lift also holds for other jobs, unless they have more time to gain, or the room that had
+  // added up would have been enough for them.
   [[nodiscard]] bool is_lifted(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
                                const Room& need) const;
   // Time::min() if it has never been lifted there.
@@ -59,14 +68,21 @@ class Lapses {
     JobId owner{};
     Room wanted;
     Room gained;
+    Room blocked;  // What the node's blockers use. It is empty once the lift has ended.
   };
 
-  void end_lift(Ledger& ledger, Lift& lift, const Task& task) const;
-  void cut_short(Ledger& ledger, Lift& lift) const;
+  [[nodiscard]] bool is_over(const Lift& lift) const {
+    return lift.until <= changed_at_ && lift.blocked == Room{};
+  }
+  void end_lift(Ledger& ledger, Lift& lift, const Task& task);
+  void cut_short(Ledger& ledger, Lift& lift);
 
   std::set<std::pair<Time, JobSlot>> stalls_;
   std::multimap<Claimed, Lift> lifts_;
+  // The owners of the lifts that a blocker's end has just ended, and when their stalls began.
+  std::vector<std::pair<JobId, Time>> unblocked_;
   Time changed_at_;
+  bool has_ended_lift_ = false;
 };
 
 }  // namespace heddle

@@ -1,13 +1,16 @@
 #include "core/sched/place/seniority.h"
-#include "core/sched/place/lapses.h"
 
 #include <algorithm>
+
+#include "core/sched/place/lapses.h"
 
 namespace heddle {
 namespace {
 
 // Each senior keeps room idle, and costs every round some time.
 constexpr std::size_t kSeats = 4;
+// Each pass may look at them all. Any more wait for their next turn.
+constexpr std::size_t kMostSuspended = 64;
 // With more waiting leaves than these, one of them is looked at for every so many starts.
 constexpr std::size_t kFewLeaves = 8;
 // Starts on credit take at most about a fifth of a leaf's share.
@@ -75,9 +78,13 @@ void end_seniority(JobAccount& job) {
   job.overruns.clear();
 }
 
+void begin_rest(const Ledger& ledger, JobAccount& job, Time now) {
+  job.unseated_until = now + Lapses::doubled_hold(ledger, job, job.stall.suspensions++);
+}
+
 }  // namespace
 
-void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
+void Seniority::renew_credits(Time now) {
   for (const QueueId leaf : ended_on_credit_) {
     if (!credits_.contains(leaf)) continue;
     Credit& credit = credits_.at(leaf);
@@ -87,22 +94,62 @@ void Seniority::begin_pass(Ledger& ledger, const Order& order, Time now) {
     credit.renewed_at = now + std::chrono::ceil<Duration>(rest);
   }
   ended_on_credit_.clear();
+}
+
+void Seniority::begin_pass(Ledger& ledger, const Order& order, bool lift_has_ended, Time now) {
+  renew_credits(now);
   may_start_now_ = false;
   std::erase_if(seats_, [&](const Seat& seat) {
     JobAccount& job = ledger.jobs[seat.job];
     if (std::ranges::any_of(job.overruns,
                             [](const auto& on) { return on.second.count >= kMostOverruns; })) {
-      job.unseated_until = now + Lapses::patience_of(ledger, job);
-      // Or a few such jobs would take turns at the seat, and the next in their leaf never get it.
-      ++job.stall.lapses;
+      begin_rest(ledger, job, now);
     }
     if (job.groups[seat.group].shape_class && order.is_still_eldest(ledger, seat.job, now)) {
       return false;
     }
+    if (job.unseated_until > now) note_suspended(job, seat);
     end_seniority(job);
     return true;
   });
   for (Seat& seat : seats_) seat.is_served = false;
+  if (lift_has_ended) {
+    for (Suspended& each : suspended_) each.is_due = true;
+  }
+  seat_due(ledger, order, now);
+}
+
+void Seniority::suspend(Ledger& ledger, const Order& order, JobSlot slot, Time now) {
+  JobAccount& job = ledger.jobs[slot];
+  begin_rest(ledger, job, now);
+  note_suspended(job, *std::ranges::find(seats_, slot, &Seat::job));
+  unseat(ledger, slot);
+  seat_due(ledger, order, now);
+}
+
+void Seniority::note_suspended(const JobAccount& job, const Seat& seat) {
+  std::erase_if(suspended_, [&](const Suspended& each) { return each.job == job.job->id; });
+  if (suspended_.size() == kMostSuspended) return;
+  suspended_.push_back(
+      {.job = job.job->id, .group = seat.group, .was_on_credit = job.is_on_credit});
+}
+
+void Seniority::seat_due(Ledger& ledger, const Order& order, Time now) {
+  std::erase_if(suspended_, [&](const Suspended& each) {
+    const JobSlot* const slot = ledger.slots.find(each.job);
+    if (slot == nullptr) return true;
+    JobAccount& job = ledger.jobs[*slot];
+    const bool has_had_start = job.stall.lapses == 0 && job.stall.suspensions == 0;
+    if (has_had_start || job.is_senior || !job.groups[each.group].shape_class) return true;
+    if (!each.is_due || !has_seat_for(ledger, job.queue)) return false;
+    job.unseated_until = Time::min();
+    if (order.is_still_eldest(ledger, *slot, now) &&
+        (!each.was_on_credit || give_credit(job, now))) {
+      seat(ledger, {.job = *slot, .group = each.group}, now);
+      seats_.back().is_served = false;
+    }
+    return true;
+  });
 }
 
 // In a cluster with one busy leaf, only a `fair` order, a limit or a taker passes the first for

@@ -27,8 +27,9 @@ class Seniority {
     bool is_served = false;       // In this pass.
   };
 
-  // Unseats those that are no longer their leaf's eldest.
-  void begin_pass(Ledger& ledger, const Order& order, Time now);
+  // Unseats those that are no longer their leaf's eldest, and seats again those that were suspended
+  // if a lift has ended.
+  void begin_pass(Ledger& ledger, const Order& order, bool lift_has_ended, Time now);
   // Oldest first.
   [[nodiscard]] std::vector<Seat>& seats() { return seats_; }
 
@@ -45,6 +46,9 @@ class Seniority {
   // For a senior. Returns false if its leaf has no credit now.
   bool give_credit(JobAccount& job, Time now);
   void unseat(Ledger& ledger, JobSlot slot);
+  // For a senior whose claim cannot stand. It rests for twice as long each time, so that a few such
+  // jobs do not take turns at the seat while the next in their leaf never gets it.
+  void suspend(Ledger& ledger, const Order& order, JobSlot slot, Time now);
   // A queue has left this position.
   void note_vacancy(QueueId id) { credits_.erase(id); }
 
@@ -56,6 +60,17 @@ class Seniority {
     std::optional<Time> renewed_at;  // None while it runs.
   };
 
+  // It has had its turn, and gets its seat back without waiting for another once a lift ends.
+  struct Suspended {
+    JobId job{};
+    std::uint32_t group = 0;
+    bool was_on_credit = false;
+    bool is_due = false;
+  };
+
+  void renew_credits(Time now);
+  void note_suspended(const JobAccount& job, const Seat& seat);
+  void seat_due(Ledger& ledger, const Order& order, Time now);
   void look_at(Ledger& ledger, const Order& order, QueueId leaf, const Turn& turn, Time now);
   bool seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, bool may_use_credit,
                       Time now);
@@ -63,6 +78,7 @@ class Seniority {
   void seat(Ledger& ledger, const Turn& turn, Time now);
 
   std::vector<Seat> seats_;
+  std::vector<Suspended> suspended_;  // Oldest first.
   std::map<QueueId, Credit> credits_;
   std::map<AttemptId, QueueId> running_on_credit_;
   std::vector<QueueId> ended_on_credit_;

@@ -223,8 +223,8 @@ bool VictimSearch::goes_whole(const Task& task) const {
 
 double VictimSearch::own_loss(const Task& task) const {
   const JobAccount& job = ledger_.jobs[task.job];
-  const double cost = std::min(task.cost.value_or(job.job->spec.groups[task.group].preempt_cost),
-                               ledger_.cluster.at(job.queue).rules.max_preempt_cost);
+  const double cost =
+      std::min(task.preempt_cost, ledger_.cluster.at(job.queue).rules.max_preempt_cost);
   const double loss = std::max(cost, kLeastCost) *
                       ledger_.dominant(job.groups[task.group].need.shape).second *
                       to_seconds(std::max(now_ - task.saved, Duration(1)));
