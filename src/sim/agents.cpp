@@ -28,6 +28,7 @@ bool Agents::carry_out(const std::vector<Decision>& decisions) {
       stopped = true;
     }
   }
+  tell_new_takers();
   return stopped;
 }
 
@@ -75,19 +76,39 @@ void Agents::set_due(AttemptId id, Task& task, Due due) {
   due_.emplace(due, id);
 }
 
-void Agents::give_notice(AttemptId id) {
-  if (!tasks_.contains(id)) return;
-  Task& task = tasks_.at(id);
-  const Notice& notice = control_.view().find_running(id)->particulars().notice.value();
+const Notice& Agents::notice_of(AttemptId id) const {
+  return control_.view().find_running(id)->particulars().notice.value();
+}
+
+void Agents::tell_notice(AttemptId id) {
+  const Notice& notice = notice_of(id);
+  takers_[id] = notice.taker;
   recorder_.mark_activity();
   recorder_.tell("notice", [&] {
-    Json fields = fields_of(task);
+    Json fields = fields_of(tasks_.at(id));
     fields.update({{"taker", recorder_.job(notice.taker).name},
                    {"taker_queue", notice.taker_queue},
                    {"ground", name_of(notice.ground)},
                    {"kill_at", plain_number(to_seconds(notice.kill_at.time_since_epoch()))}});
     return fields;
   });
+}
+
+// A notice that passes to another taker sends the task no second signal.
+void Agents::tell_new_takers() {
+  std::erase_if(takers_, [&](const auto& told) {
+    return !tasks_.contains(told.first) || notice_of(told.first).called_off;
+  });
+  for (const auto& [id, taker] : takers_) {
+    if (notice_of(id).taker != taker) tell_notice(id);
+  }
+}
+
+void Agents::give_notice(AttemptId id) {
+  if (!tasks_.contains(id)) return;
+  Task& task = tasks_.at(id);
+  tell_notice(id);
+  const Notice& notice = notice_of(id);
   if (task.due && task.due->how == Ending::kSaved) return;
   task.warned = now_;
   const auto checkpoint = jobs_.at(id.job).behaviours.at(task.group).checkpoint;

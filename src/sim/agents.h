@@ -67,6 +67,9 @@ class Agents {
   void start(const Start& order);
   [[nodiscard]] std::optional<Run> run_left(const Launch& launch) const;
   void set_due(AttemptId id, Task& task, Due due);
+  [[nodiscard]] const Notice& notice_of(AttemptId id) const;
+  void tell_notice(AttemptId id);
+  void tell_new_takers();
   void give_notice(AttemptId id);
   // Returns whether Control takes it for a preemption.
   bool end_warned(AttemptId id, const Task& task, Ending how);
@@ -84,6 +87,7 @@ class Agents {
   std::map<JobId, JobWork> jobs_;
   std::map<AttemptId, Task> tasks_;
   std::set<std::pair<Due, AttemptId>> due_;
+  std::map<AttemptId, JobId> takers_;  // Of the notices that stand, as last told.
   std::int64_t tasks_ended_ = 0;
 };
 

@@ -69,9 +69,11 @@ Result<Warnings> Control::reconfigure(ClusterSpec cluster) {
   std::vector<JobRecord> records;
   records.reserve(jobs_.all().size());
   for (const auto& [id, live] : jobs_) records.push_back({.job = live.job});
-  scheduler_ = scheduler_.with_queues(TRY(with_queues_of(std::move(cluster), records)));
+  ClusterSpec whole = TRY(with_queues_of(std::move(cluster), records));
+  const Scheduler before = std::exchange(scheduler_, scheduler_.with_queues(std::move(whole)));
   billing_.take_new_config();
   jobs_.enter_all_again();
+  scheduler_.carry_over(before);
   nodes_.promise_timeout();
   return admission_.lower_cpu_shares();
 }

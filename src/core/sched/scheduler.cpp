@@ -49,6 +49,28 @@ Scheduler Scheduler::with_queues(ClusterSpec cluster) const {
   return other;
 }
 
+void Scheduler::carry_over(const Scheduler& before) {
+  Ledger& ledger = state_.ledger;
+  const Ledger& old = before.ledger();
+  for (const auto& [id, slot] : ledger.slots) {
+    const JobSlot* const old_slot = old.slots.find(id);
+    if (old_slot == nullptr) continue;
+    const JobAccount& was = old.jobs[*old_slot];
+    JobAccount& job = ledger.jobs[slot];
+    job.stall = was.stall;
+    job.unseated_until = was.unseated_until;
+    job.claimed_spots = was.claimed_spots;
+    job.yields_to = was.yields_to;
+    job.last_start = was.last_start;
+    ledger.members[job.member].last_start = old.members[was.member].last_start;
+    for (std::size_t group = 0; group < std::min(job.groups.size(), was.groups.size()); ++group) {
+      job.groups[group].last_start = was.groups[group].last_start;
+    }
+  }
+  state_.claims.carry_over(before.state_.claims, ledger);
+  state_.seniority.carry_over(before.state_.seniority, old, ledger);
+}
+
 QueueId Scheduler::add_queue(QueueSpec spec) {
   const QueueId id = state_.ledger.add_queue(std::move(spec));
   state_.order.add(state_.ledger, id);

@@ -30,6 +30,8 @@ class Scheduler {
   explicit Scheduler(ClusterSpec cluster) : state_(std::move(cluster)) {}
   // Another with these queues, the same nodes and what this one has learnt, but no job.
   [[nodiscard]] Scheduler with_queues(ClusterSpec cluster) const;
+  // Call once the same jobs are here, so that none loses what it has gained by waiting.
+  void carry_over(const Scheduler& before);
 
   // One that is made on demand. Neither call looks at a job.
   QueueId add_queue(QueueSpec spec);

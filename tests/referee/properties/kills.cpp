@@ -32,16 +32,28 @@ bool takes_its_room(const State& state, const Log& log, std::size_t job, Millis 
 
 void NoWastedKill::before(const Entry& entry) {
   if (entry.kind != Entry::Kind::kPreempt) return;
-  if (const Entry* const notice = state.find(entry)->notice) {
-    kills_.push_back({.notice = notice, .at = entry.at, .due = state.end_of_graces()});
-  }
+  const Task& task = *state.find(entry);
+  if (task.notice == nullptr) return;
+  const Job& job = model.jobs[task.job];
+  const Group& group = state.group_of(task);
+  const bool may_have_exited = entry.at < task.notice->kill_at ||
+                               task.first_notice + group.checkpoint == entry.at ||
+                               task.started + group.duration <= entry.at;
+  if (may_have_exited && (job.is_gang || job.groups[0].is_master)) exited_at_[task.job] = entry.at;
+  const auto exited = exited_at_.find(task.job);
+  const bool is_killed =
+      !may_have_exited && (exited == exited_at_.end() || exited->second < task.first_notice);
+  kills_.push_back({.notice = task.notice,
+                    .at = entry.at,
+                    .from = is_killed ? entry.at : task.first_notice,
+                    .due = state.end_of_graces()});
 }
 
 void NoWastedKill::after_instant(Millis next) {
   for (Kill& kill : kills_) {
     if (kill.at == state.now) kill.due = std::max(kill.due, state.end_of_graces());
     const Entry& notice = *kill.notice;
-    if (kill.due >= next || takes_its_room(state, log, notice.taker, notice.at, kill.due)) continue;
+    if (kill.due >= next || takes_its_room(state, log, notice.taker, kill.from, kill.due)) continue;
     verdict.add(kNoWastedKill, kill.at,
                 compose("{} is preempted on n{} for {}, which has not started by {}",
                         name_of_job(notice.job), notice.node, name_of_job(notice.taker),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "referee/properties/property.h"
+#include <map>
 
 namespace heddle::referee {
 
@@ -21,10 +22,14 @@ class NoWastedKill : public Property {
   struct Kill {
     const Entry* notice = nullptr;
     Millis at = 0;
+    // The taker's start must follow a kill. But a victim that exits by itself under notice, and the
+    // rest of its gang, may go after the taker has started in other room.
+    Millis from = 0;
     Millis due = 0;
   };
 
   std::vector<Kill> kills_;  // Those whose takers still have time.
+  std::map<std::size_t, Millis> exited_at_;  // By job, of those that go whole.
 };
 
 }  // namespace heddle::referee

@@ -23,7 +23,8 @@ std::span<const Entry> entries_up_to(const Log& log, Millis time) {
   return {log.entries.begin(), std::ranges::upper_bound(log.entries, time, {}, &Entry::at)};
 }
 
-// Whether a task that was then under notice for the job has outlived its grace.
+// Whether a task that was then under notice for the job has outlived its grace, or has passed to
+// another taker.
 bool is_called_off(const Log& log, const Sighting& made) {
   const std::span<const Entry> before = entries_up_to(log, made.at);
   return std::ranges::any_of(before, [&](const Entry& notice) {
@@ -32,10 +33,11 @@ bool is_called_off(const Log& log, const Sighting& made) {
       return false;
     }
     const std::span<const Entry> span = entries_up_to(log, notice.kill_at);
-    return std::none_of(&notice + 1, span.data() + span.size(), [&](const Entry& entry) {
-      return entry.kind != Entry::Kind::kNotice && entry.job == notice.job &&
-             entry.group == notice.group && entry.index == notice.index;
+    const Entry* const end = span.data() + span.size();
+    const Entry* const next = std::find_if(&notice + 1, end, [&](const Entry& entry) {
+      return entry.job == notice.job && entry.group == notice.group && entry.index == notice.index;
     });
+    return next == end || next->kind == Entry::Kind::kNotice;
   });
 }
 

@@ -92,7 +92,10 @@ bool Safety::exceeds_user_factor(const Task& task) const {
 void Safety::check_notice(const Entry& entry) {
   const Job& job = model.jobs[entry.job];
   const Rules& rules = state.rules_of(entry.job);
-  if (entry.kill_at < entry.at + std::min(job.grace, rules.max_grace)) {
+  // A notice that passes to another taker keeps its deadline.
+  const Entry* const earlier = state.find(entry)->notice;
+  const bool is_new = earlier == nullptr || earlier->kill_at != entry.kill_at;
+  if (is_new && entry.kill_at < entry.at + std::min(job.grace, rules.max_grace)) {
     fault(entry.job, "gets a notice that is shorter than its grace");
   }
   if (!rules.preemptible && job.cpu != Cpu::kIdle && entry.ground != Entry::Ground::kDeadlock) {

@@ -69,6 +69,9 @@ struct Stall {
   int suspensions = 0;  // How often it has had to give up its seat as a senior.
 };
 
+// The scarcest sort of resource that a job's tasks need. Each sort can run out by itself.
+enum class Appetite : std::uint8_t { kMemory, kCores, kNamed };
+
 // What one job has and wants. What each start and end reads comes first, down to `groups`.
 struct JobAccount {
   std::shared_ptr<const Job> job;  // Null while the slot is unused.
@@ -82,6 +85,7 @@ struct JobAccount {
   Time review_at = kNoEnd;  // When it ages, or has waited long enough for something.
   Time ranked_until = kNoEnd;
   bool has_started = false;
+  Appetite appetite = Appetite::kCores;
   std::uint64_t last_serial = 0;
   Room used;
   Room pending;  // Of the tasks that may be placed.
@@ -187,6 +191,7 @@ struct MemberAccount {
   std::int64_t waiting_jobs = 0;
   double weight = 1;
   double task_size = 0;  // As in QueueAccount.
+  Time last_start = Time::min();
   Balance balance;
   std::string name;
 };
@@ -253,6 +258,9 @@ struct QueueAccount {
   Room capacity;  // Its guarantee, or else its weight's part of the parent's capacity.
 
   Room used_with_named;  // By tasks that have a named resource.
+  // In a leaf: what its jobs of these two appetites use and wait for.
+  Room demand_for_memory;
+  Room demand_for_named;
   Room used_by_idle;
   Room masters;
   std::map<std::string, UserAccount> users;  // Kept only where users have a limit.

@@ -24,6 +24,12 @@ void choose_listed(const Ledger& ledger, JobAccount& job) {
   for (Request& request : job.groups) request.is_listed = whole;
 }
 
+Appetite appetite_of(const Job& job) {
+  const auto needs_named = [](const GroupSpec& group) { return !group.resources.empty(); };
+  if (std::ranges::any_of(job.spec.groups, needs_named)) return Appetite::kNamed;
+  return job.cpu == CpuClass::kReserved ? Appetite::kCores : Appetite::kMemory;
+}
+
 }  // namespace
 
 Ledger Ledger::bare() const {
@@ -55,6 +61,7 @@ JobSlot Ledger::add_job(std::shared_ptr<const Job> job, QueueId queue_id) {
   slots.add(job->id, slot);
   const MemberSlot member = join(queue_id, job->owner.name);
   jobs[slot] = {.job = std::move(job), .queue = queue_id, .member = member};
+  jobs[slot].appetite = appetite_of(*jobs[slot].job);
   for (const QueueId above : queue(queue_id).lineage) ++queue(above).jobs;
   shape_requests(jobs[slot]);
   note_rules(slot);
@@ -164,9 +171,15 @@ void Ledger::note_pending(JobAccount& job, const Room& pending) {
   const bool waited = job.pending[kSlotKind] > 0;
   const Room more = pending - std::exchange(job.pending, pending);
   for (const QueueId above : queue(job.queue).lineage) queue(above).pending += more;
+  note_demand(job, more);
   if (waits == waited) return;
   members[job.member].waiting_jobs += waits ? 1 : -1;
   if (cluster.at(job.queue).rules.min_user_share) note_if_waiting(job, waits);
+}
+
+void Ledger::note_demand(const JobAccount& job, const Room& more) {
+  if (job.appetite == Appetite::kMemory) queue(job.queue).demand_for_memory += more;
+  if (job.appetite == Appetite::kNamed) queue(job.queue).demand_for_named += more;
 }
 
 void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {
@@ -208,6 +221,7 @@ void Ledger::add_task(NodeId node, const Task& task) {
   JobAccount& job = jobs[task.job];
   count_as_running(job, true);
   job.last_start = std::max(job.last_start, task.started);
+  members[job.member].last_start = std::max(members[job.member].last_start, task.started);
   job.groups[task.group].last_start = std::max(job.groups[task.group].last_start, task.started);
   tasks[raw(node)].prefetch_keys();
   if (job.gang_size > 0 ||
@@ -289,6 +303,7 @@ void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t
   const Room room = request.need.shape * count;
   job.used += room;
   members[job.member].used += room;
+  note_demand(job, room);
   if (request.need.is_master) {
     job.running_masters += count;
     sites[raw(node)].masters += room;

@@ -94,6 +94,7 @@ struct Ledger : QueueTree {
  private:
   MemberSlot join(QueueId leaf, const std::string& user);
   void note_pending(JobAccount& job, const Room& pending);
+  void note_demand(const JobAccount& job, const Room& more);
   void count_ending(NodeId node, const Task& task, std::int64_t count);
   void note_user(const JobAccount& job);
   void note_if_waiting(const JobAccount& job, bool waits);

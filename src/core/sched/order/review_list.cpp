@@ -5,6 +5,24 @@
 namespace heddle {
 namespace {
 
+// Under a limit, room gathers as slowly as on a cluster of that size.
+double part_of_reach(const Ledger& ledger, const JobAccount& job, const Room& need) {
+  const QueueAccount& leaf = ledger.queue(job.queue);
+  Room reach = leaf.ceiling;
+  for (const QueueId id : leaf.lineage) {
+    reach.lower_to(ledger.queue(id).user_limit);
+    for (const LabelAccount& label : ledger.queue(id).labels) {
+      if (label.is_among(job.job->spec.groups[0].labels)) reach.lower_to(label.limit);
+    }
+  }
+  double most = 0;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (kind == kSlotKind || reach[kind] <= 0) continue;
+    most = std::max(most, static_cast<double>(need[kind]) / static_cast<double>(reach[kind]));
+  }
+  return most;
+}
+
 Turnaround::Width waiting_width(const Ledger& ledger, const JobAccount& job) {
   Room in_all;
   double at_once = 0;
@@ -12,7 +30,7 @@ Turnaround::Width waiting_width(const Ledger& ledger, const JobAccount& job) {
     const Request& request = job.groups[group];
     if (request.waiting == 0) continue;
     in_all += request.need.shape * request.waiting;
-    at_once = std::max(at_once, ledger.dominant(job.need_at_once(group).shape).second);
+    at_once = std::max(at_once, part_of_reach(ledger, job, job.need_at_once(group).shape));
   }
   return {.in_all = ledger.dominant(in_all).second, .at_once = at_once};
 }

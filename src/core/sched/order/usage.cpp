@@ -65,6 +65,7 @@ void handicap(std::span<Sibling> siblings) {
 struct Sums {
   double use = 0;
   double share = 0;
+  double level = 0;  // The most that a waiting sibling's share is for its weight.
 };
 
 double size_of(const Ledger& ledger, const Room& room) { return ledger.dominant(room).second; }
@@ -89,7 +90,8 @@ void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   }
 }
 
-// Each queue's demand is taken as one shape, which is far cheaper than a look at each job.
+// A leaf's demand is taken as one shape for each appetite, which is far cheaper than a look at each
+// job.
 void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto demand_of = [&](QueueId id) {
     return ledger.queue(id).used + ledger.queue(id).pending;
@@ -112,13 +114,45 @@ void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
   }
   for (std::size_t at = 0; at < active.size(); ++at) {
     if (!is_leaf(active[at])) continue;
-    contenders.push_back({.parent = at, .demand = to_parts(ledger, demand_of(active[at]))});
+    const QueueAccount& leaf = ledger.queue(active[at]);
+    const Room for_cores = demand_of(active[at]) - leaf.demand_for_memory - leaf.demand_for_named;
+    for (const Room& demand : {leaf.demand_for_memory, for_cores, leaf.demand_for_named}) {
+      if (demand != Room{})
+        contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
+    }
   }
   const std::vector<Parts> shares = fill(std::move(contenders));
   for (std::size_t at = 0; at < active.size(); ++at) {
     ledger.queue(active[at]).share = shares[at];
   }
   raise_least_shares(ledger, active);
+}
+
+double weight_of(const Ledger& ledger, QueueId id) {
+  const QueueAccount& queue = ledger.queue(id);
+  return ledger.cluster.at(id).weight == 0
+             ? 0
+             : standing_of(ledger, id, queue.used + queue.pending).weight;
+}
+
+// 0 unless it waits, and has its share by its weight.
+double level_of(const Ledger& ledger, QueueId id) {
+  const QueueAccount& queue = ledger.queue(id);
+  const double share = std::ranges::max(queue.share);
+  if (queue.pending == Room{} || share <= size_of(ledger, queue.guarantee) + kSumStep) return 0;
+  const double weight = weight_of(ledger, id);
+  return weight > 0 ? share / weight : 0;
+}
+
+// A queue that waits although its share covers all its demand is held up by something that shares
+// know nothing of, such as a label or a user_max. A longer backlog must not win there.
+double share_for_due(const Ledger& ledger, QueueId id, double level) {
+  const QueueAccount& queue = ledger.queue(id);
+  const double share = std::ranges::max(queue.share);
+  if (queue.pending == Room{} || share < size_of(ledger, queue.used + queue.pending) - kSumStep) {
+    return share;
+  }
+  return std::max(share, std::min(level * weight_of(ledger, id), size_of(ledger, queue.ceiling)));
 }
 
 // Calls `visit` with the slots of each leaf's users.
@@ -281,6 +315,7 @@ void UsageMemory::end_round(const Ledger& ledger) {
     Sums& sums = of_children[raw(ledger.cluster.at(id).parent)];
     sums.use += size_of(ledger, ledger.queue(id).used);
     sums.share += std::ranges::max(ledger.queue(id).share);
+    sums.level = std::max(sums.level, level_of(ledger, id));
   }
   for (const QueueId id : active_) {
     const Sums& all = of_children[raw(ledger.cluster.at(id).parent)];
@@ -289,8 +324,7 @@ void UsageMemory::end_round(const Ledger& ledger) {
       set_rates(of_queues_[raw(id)], use, use);
       continue;
     }
-    set_rates(of_queues_[raw(id)], use,
-              all.use * std::ranges::max(ledger.queue(id).share) / all.share);
+    set_rates(of_queues_[raw(id)], use, all.use * share_for_due(ledger, id, all.level) / all.share);
   }
   set_members_rates(ledger);
 }

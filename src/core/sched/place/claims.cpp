@@ -36,6 +36,20 @@ void Claims::withdraw(Ledger& ledger, const Claim& claim) {
   }
 }
 
+void Claims::carry_over(const Claims& before, Ledger& ledger) {
+  lapses_.carry_over(before.lapses_, ledger);
+  for (const auto& [id, slot] : ledger.slots) {
+    if (std::exchange(ledger.jobs[slot].stall.is_claiming, false)) withdrawn_.push_back(slot);
+  }
+  for (Hold hold : before.holds_) {
+    const JobSlot* const slot = ledger.slots.find(hold.owner);
+    if (slot == nullptr) continue;
+    hold.job = *slot;
+    hold.leaf = ledger.jobs[*slot].queue;
+    holds_.push_back(hold);
+  }
+}
+
 void Claims::begin_pass(Ledger& ledger) {
   for (const Hold& hold : holds_) {
     by_node_.erase(hold.node);
@@ -132,7 +146,8 @@ void Claims::note_end(Ledger& ledger, NodeId node, const Task& task) {
   for (const std::size_t at : holds_on(node)) {
     Hold& hold = holds_[at];
     // It has gained, so the next pass gives it a new time.
-    if (hold.annexed_until && ((hold.spare * -1).kinds() & shape.kinds()) != 0) {
+    const Room lacked = hold.room + shape - ledger.nodes[node].free;
+    if (hold.annexed_until && (lacked.kinds() & shape.kinds()) != 0) {
       hold.annexed_until = kNoEnd;
     }
   }

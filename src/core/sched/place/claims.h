@@ -32,6 +32,8 @@ struct FirstFit {
 // Preemption enters its own first, and then Seniority.
 class Claims {
  public:
+  // After a reload, so that the room that has added up on a node is not given up.
+  void carry_over(const Claims& before, Ledger& ledger);
   // Withdraws all but the claims that last.
   void begin_pass(Ledger& ledger);
   void end_round(Ledger& ledger);

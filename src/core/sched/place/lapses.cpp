@@ -47,6 +47,17 @@ void Lapses::begin_round(Ledger& ledger, bool has_new_work, Time now) {
   unblocked_.clear();
 }
 
+void Lapses::carry_over(const Lapses& before, const Ledger& ledger) {
+  for (const auto& [id, slot] : ledger.slots) {
+    const Time due = ledger.jobs[slot].stall.lapses_at;
+    if (due != kNoEnd) stalls_.emplace(due, slot);
+  }
+  for (const auto& entry : before.lifts_) {
+    if (std::holds_alternative<NodeId>(entry.first)) lifts_.insert(entry);
+  }
+  changed_at_ = before.changed_at_;
+}
+
 void Lapses::note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now) {
   JobAccount& job = ledger.jobs[slot];
   job.stall.is_claiming = true;
@@ -145,8 +156,11 @@ bool Lapses::is_lifted(const Ledger& ledger, const Claimed& claimed, const JobAc
     const bool is_in_time = lift.until > changed_at_;
     if (is_in_time && lift.owner == job.job->id) return true;
     const Duration patience = patience_of(ledger, job);
-    if (is_in_time && patience <= lift.until - lift.from && !need.fits_in(lift.gained)) return true;
-    return lift.blocked != Room{} && patience <= changed_at_ - lift.stalled_since &&
+    if (node == nullptr) {
+      return is_in_time && patience <= lift.until - lift.from && !need.fits_in(lift.gained);
+    }
+    return lift.blocked != Room{} &&
+           patience <= std::max(changed_at_, lift.from) - lift.stalled_since &&
            !ledger.nodes[*node].could_take(need + lift.blocked);
   });
 }

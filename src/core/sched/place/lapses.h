@@ -31,6 +31,8 @@ class Lapses {
   // A lift ends only once a task has come or gone, or two jobs would take turns at lapsing for
   // ever.
   void begin_round(Ledger& ledger, bool has_new_work, Time now);
+  // After a reload. A limit may have been raised, so only the lifts on nodes go on.
+  void carry_over(const Lapses& before, const Ledger& ledger);
   // The job has a claim with no known start. A senior gains only by lacking less than it ever has,
   // so room that frees and is taken again is no gain.
   void note_stall(Ledger& ledger, JobSlot slot, double lacking, Time now);
@@ -53,8 +55,8 @@ class Lapses {
             Time now);
   void count_lapse(Ledger& ledger, JobSlot slot, Time now);
 
-  // A lift also holds for other jobs, unless they have more time to gain, or the room that had
-  // added up would have been enough for them.
+  // A lift also holds for the other jobs that would have gained no more: on a node those that do
+  // not fit beside its blockers, and on a limit those that need more than had added up.
   [[nodiscard]] bool is_lifted(const Ledger& ledger, const Claimed& claimed, const JobAccount& job,
                                const Room& need) const;
   // Time::min() if it has never been lifted there.

@@ -73,6 +73,24 @@ bool is_passed(const Ledger& ledger, const Turn& waiting, const Turn& starting) 
           key_of_job(ledger, waiting.job).key.tier == key_of_job(ledger, starting.job).key.tier);
 }
 
+// Past use puts a user or a queue behind each newcomer, and there may be no end of those. This is
+// whether the other came over max_hold after the one's user last got anything in its leaf.
+bool is_passed_by_newcomer(const Ledger& ledger, const JobAccount& job, const JobAccount& other) {
+  const Time since = std::max(job.waiting_since.value_or(job.job->submitted),
+                              ledger.members[job.member].last_start);
+  return job.member != other.member &&
+         other.job->submitted - since > ledger.cluster.at(job.queue).rules.max_hold;
+}
+
+// A queue of smaller tasks is first whenever one of them ends, however much this one is owed.
+bool is_passed_by_smaller(const Ledger& ledger, const JobAccount& job, const Room& need,
+                          const Turn& starting) {
+  const JobAccount& other = ledger.jobs[starting.job];
+  return other.queue != job.queue && is_passed_again(job, other) &&
+         is_large_beside(need, other.groups[starting.group].need.shape) &&
+         is_below_share(ledger, job, need);
+}
+
 void end_seniority(JobAccount& job) {
   job.is_senior = job.is_on_credit = false;
   job.overruns.clear();
@@ -83,6 +101,28 @@ void begin_rest(const Ledger& ledger, JobAccount& job, Time now) {
 }
 
 }  // namespace
+
+void Seniority::carry_over(const Seniority& before, const Ledger& old, Ledger& ledger) {
+  for (const Seat& seat : before.seats_) {
+    const JobAccount& was = old.jobs[seat.job];
+    const JobSlot* const slot = ledger.slots.find(was.job->id);
+    if (slot == nullptr) continue;
+    this->seat(ledger, {.job = *slot, .group = seat.group}, was.seated_at);
+    ledger.jobs[*slot].is_on_credit = was.is_on_credit;
+    ledger.jobs[*slot].overruns = was.overruns;
+  }
+  suspended_ = before.suspended_;
+  const auto now_at = [&](QueueId leaf) { return ledger.find_queue(old.cluster.at(leaf).path); };
+  for (const auto& [leaf, credit] : before.credits_) {
+    if (const std::optional<QueueId> id = now_at(leaf)) credits_[*id] = credit;
+  }
+  for (const auto& [task, leaf] : before.running_on_credit_) {
+    if (const std::optional<QueueId> id = now_at(leaf)) running_on_credit_[task] = *id;
+  }
+  for (const QueueId leaf : before.ended_on_credit_) {
+    if (const std::optional<QueueId> id = now_at(leaf)) ended_on_credit_.push_back(*id);
+  }
+}
 
 void Seniority::renew_credits(Time now) {
   for (const QueueId leaf : ended_on_credit_) {
@@ -216,19 +256,17 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
   if (job.groups[waiting.group].is_idle) return false;
   const JobAccount& other = ledger.jobs[turn.job];
   const Room need = job.need_at_once(waiting.group).shape;
-  if (is_passed(ledger, waiting, turn)) {
-    // One that has more than its share of the GPUs loses no turn to a task that needs none.
-    const bool competes = other.groups[turn.group].need.shape[ledger.dominant(need).first] > 0 ||
-                          !is_a_task_above_share(ledger, job, need);
-    if (!is_owed(ledger, job, need) && !(may_use_credit && competes && give_credit(job, now))) {
-      return false;
-    }
-  } else if (other.queue == job.queue || !is_passed_again(job, other) ||
-             !is_large_beside(need, other.groups[turn.group].need.shape) ||
-             !is_below_share(ledger, job, need) ||
-             (!is_owed(ledger, job, need) && (!may_use_credit || !give_credit(job, now)))) {
-    // A queue of smaller tasks is first whenever one of them ends, however much this one is owed.
-    return false;
+  // One that has more than its share of the GPUs loses no turn to a task that needs none.
+  const auto competes = [&] {
+    return other.groups[turn.group].need.shape[ledger.dominant(need).first] > 0 ||
+           !is_a_task_above_share(ledger, job, need);
+  };
+  const bool has_lost_turn =
+      is_passed(ledger, waiting, turn) || is_passed_by_smaller(ledger, job, need, turn);
+  if (!has_lost_turn || !is_owed(ledger, job, need)) {
+    const bool deserves_credit =
+        may_use_credit && (has_lost_turn || is_passed_by_newcomer(ledger, job, other));
+    if (!deserves_credit || !competes() || !give_credit(job, now)) return false;
   }
   seat(ledger, waiting, now);
   const auto is_claimed = [&](QueueId id) { return !ledger.queue(id).claims.empty(); };

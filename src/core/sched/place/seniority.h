@@ -27,6 +27,8 @@ class Seniority {
     bool is_served = false;       // In this pass.
   };
 
+  // After a reload, which has put the same jobs in another ledger.
+  void carry_over(const Seniority& before, const Ledger& old, Ledger& ledger);
   // Unseats those that are no longer their leaf's eldest, and seats again those that were suspended
   // if a lift has ended.
   void begin_pass(Ledger& ledger, const Order& order, bool lift_has_ended, Time now);

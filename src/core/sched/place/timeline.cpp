@@ -56,6 +56,35 @@ Room room_of_idle_tasks(const Ledger& ledger, NodeId node) {
   return room;
 }
 
+// The least that any tasks on the node free, if together they free this much of one resource.
+Room least_freed_with(const Ledger& ledger, NodeId node, Kind lacking, std::int64_t lack) {
+  std::optional<Room> least;
+  for (const Task& task : ledger.tasks[raw(node)]) {
+    Room freed = ledger.request_of(task).need.shape;
+    if (freed[lacking] == 0) continue;
+    const double times =
+        std::max(static_cast<double>(lack) / static_cast<double>(freed[lacking]), 1.0);
+    for (std::int64_t& amount : freed.of) amount = whole_units(static_cast<double>(amount) * times);
+    if (least) freed.lower_to(*least);
+    least = freed;
+  }
+  return least.value_or(Room{});
+}
+
+// The tasks that must end for a hold free more than it lacks: a GPU's holder has cores too. So
+// others can have what is free now without delaying it, whichever tasks end first.
+Hold with_what_must_free(const Ledger& ledger, Hold hold) {
+  if (hold.start || ledger.nodes[hold.node].free[kMemoryKind] <= 0) return hold;
+  Room freed;
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    if (hold.spare[kind] < 0 && hold.room[kind] > 0) {
+      freed.raise_to(least_freed_with(ledger, hold.node, kind, -hold.spare[kind]));
+    }
+  }
+  hold.spare += freed;
+  return hold;
+}
+
 }  // namespace
 
 bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
@@ -113,7 +142,8 @@ bool Timeline::hold(Time from, bool is_owed_more) {
   if (!best.holds.empty() && !best.holds[0].start) {
     claims_.note_stall(ledger_, wanted_.job, lateness(best.holds).lacking, now_);
   }
-  for (const Hold& hold : best.holds) claims_.add(ledger_, hold, now_);
+  for (const Hold& hold : best.holds)
+    claims_.add(ledger_, with_what_must_free(ledger_, hold), now_);
   job_.claimed_spots = std::move(best.spots);
   return !best.holds.empty();
 }
@@ -121,7 +151,9 @@ bool Timeline::hold(Time from, bool is_owed_more) {
 bool Timeline::annex(NodeId node, const Passer& passer) {
   if (claims_.is_held(node) || !claims_.may_annex(node, now_)) return false;
   std::optional<Hold> hold = offer(wanted_, node);
-  if (!hold || !hold->meets(passer.until) || passer.shape.fits_in(hold->spare)) return false;
+  if (!hold || !hold->meets(passer.until)) return false;
+  hold = with_what_must_free(ledger_, *hold);
+  if (passer.shape.fits_in(hold->spare)) return false;
   hold->annexed_until = now_ + Lapses::patience_of(ledger_, job_);
   claims_.add(ledger_, *hold, now_);
   return true;
@@ -143,7 +175,7 @@ std::int64_t Timeline::annex_again(std::int64_t most) {
       continue;
     }
     hold->annexed_until = std::min(*before.annexed_until, now_ + patience);
-    claims_.add(ledger_, *hold, now_);
+    claims_.add(ledger_, with_what_must_free(ledger_, *hold), now_);
     ++count;
   }
   return count;

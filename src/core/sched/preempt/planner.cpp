@@ -164,6 +164,7 @@ class Planner::Round {
         trial_(ledger) {
     preemption.foresee(ledger, trial_);
     preemption.shield_called_off(trial_);
+    for (const PreemptClaim& claim : preemption.claims()) note_victims(claim);
     for (const Hold& hold : around.claims.holds()) {
       if (!hold.is_firm && ledger.jobs[hold.job].is_senior) seniors_holds_.push_back(&hold);
     }
@@ -176,6 +177,8 @@ class Planner::Round {
     const std::size_t before = trial_.mark();
     const std::size_t first = preemption_.claims().size();
     fence_seniors_room(search, slot, footing);
+    // It would kill for a task that can only take the place of one of its own.
+    for (const NodeId node : losing_on_[ledger_.jobs[slot].job->id]) search.close(node);
     search_for(search, slot, footing);
     effort_ += search.effort();
     // Room that it only may get must not make it look like a victim to the next.
@@ -185,6 +188,7 @@ class Planner::Round {
         if (victim.right.ground != Ground::kDeadlock) continue;
         ledger_.jobs[ledger_.slots.at(victim.id.job)].yields_to = claim.taker;
       }
+      note_victims(claim);
       trial_.end_all(claim.victims);
       trial_.start_all(slot, claim.spots, /*is_claimed=*/true);
     }
@@ -194,6 +198,10 @@ class Planner::Round {
   [[nodiscard]] std::int64_t effort() const { return effort_ + index_.effort(); }
 
  private:
+  void note_victims(const PreemptClaim& claim) {
+    for (const Victim& victim : claim.victims) losing_on_[victim.id.job].insert(victim.node);
+  }
+
   [[nodiscard]] bool binds(const Claim& claim, JobSlot slot, Footing footing) const {
     const JobAccount& job = ledger_.jobs[slot];
     const JobAccount& owner = ledger_.jobs[claim.job];
@@ -309,6 +317,7 @@ class Planner::Round {
   VictimIndex index_;
   TrialState trial_;
   std::vector<const Hold*> seniors_holds_;
+  std::map<JobId, std::set<NodeId>> losing_on_;  // Where each job has a victim.
   std::int64_t effort_ = 0;
 };
 

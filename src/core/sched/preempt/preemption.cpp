@@ -107,6 +107,14 @@ bool needs_a_place(const Ledger& ledger, const PreemptClaim& claim) {
          ledger.queue(ledger.jobs[*slot].queue).limits_jobs;
 }
 
+// A job gains nothing by the end of a task of its own.
+void take_over(std::vector<Victim>& unclaimed, PreemptClaim& claim) {
+  const auto others = std::ranges::stable_partition(
+      unclaimed, [&](const Victim& victim) { return victim.id.job == claim.taker; });
+  std::ranges::move(others, std::back_inserter(claim.victims));
+  unclaimed.erase(others.begin(), others.end());
+}
+
 bool has_warned(const PreemptClaim& claim, AttemptId id) {
   return std::ranges::count(claim.victims, id, &Victim::id) +
              std::ranges::count(claim.spared, id, &Victim::id) >
@@ -252,9 +260,9 @@ void Preemption::foresee(Ledger& ledger, TrialState& trial) {
       const JobSlot slot = ledger.slots.at(claim.taker);
       bool stands = trial.start_all(slot, claim.spots, /*is_claimed=*/true);
       // Its own victims are not to have had notice in vain because it counted on another's.
-      if (!stands) {
-        trial.end_all(unclaimed);
-        std::ranges::move(std::exchange(unclaimed, {}), std::back_inserter(claim.victims));
+      if (!stands && (claim.has_killed || !claim.victims.empty())) {
+        take_over(unclaimed, claim);
+        trial.end_all(claim.victims);
         stands = trial.start_all(slot, claim.spots, /*is_claimed=*/true);
       }
       if (stands) {
