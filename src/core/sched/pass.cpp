@@ -32,7 +32,7 @@ std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Room&
   const QueueAccount& root = ledger.queue(kRootQueue);
   const std::int64_t of_others =
       root.used[kind] + root.pending[kind] - leaf.used[kind] - leaf.pending[kind];
-  const Balance past = ledger.overall_balance(job.queue);
+  const Balance past = ledger.overall_balance(job.queue, job.appetite);
   if (shape[kind] == 0 || past.is_ahead()) return 0;
   const std::int64_t more = past.is_behind() ? 2 * shape[kind] : 0;
   const std::int64_t lack = whole_units(ledger.share_of(job.queue, kind)) - leaf.used[kind];

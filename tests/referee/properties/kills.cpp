@@ -38,7 +38,7 @@ void NoWastedKill::before(const Entry& entry) {
   const Group& group = state.group_of(task);
   const bool may_have_exited = entry.at < task.notice->kill_at ||
                                task.first_notice + group.checkpoint == entry.at ||
-                               task.started + group.duration <= entry.at;
+                               task.started + std::min(group.duration, job.time_limit) <= entry.at;
   if (may_have_exited && (job.is_gang || job.groups[0].is_master)) exited_at_[task.job] = entry.at;
   const auto exited = exited_at_.find(task.job);
   const bool is_killed =

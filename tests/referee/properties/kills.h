@@ -1,7 +1,7 @@
 #pragma once
 
-#include "referee/properties/property.h"
 #include <map>
+#include "referee/properties/property.h"
 
 namespace heddle::referee {
 
@@ -28,7 +28,7 @@ class NoWastedKill : public Property {
     Millis due = 0;
   };
 
-  std::vector<Kill> kills_;  // Those whose takers still have time.
+  std::vector<Kill> kills_;                  // Those whose takers still have time.
   std::map<std::size_t, Millis> exited_at_;  // By job, of those that go whole.
 };
 

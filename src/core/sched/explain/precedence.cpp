@@ -81,7 +81,9 @@ std::optional<Precedence> among_users(const Ledger& ledger, const Order& order,
 std::vector<Precedence> find_precedence(const Ledger& ledger, const Order& order,
                                         const UsageMemory& usage, const Turn& turn, Time now) {
   const PartOfDue part_of_due = [&](const PastUseKey& key) {
-    const PastUse past = usage.of(key, now);
+    const PastUse past = key.second.empty()
+                             ? usage.of_queue(key.first, ledger.jobs[turn.job].appetite, now)
+                             : usage.of(key, now);
     return past.due > 0 ? past.used / past.due : 1;
   };
   const Kind kind = ledger.dominant(ledger.jobs[turn.job].need_at_once(turn.group).shape).first;

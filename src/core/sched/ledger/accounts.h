@@ -71,6 +71,13 @@ struct Stall {
 
 // The scarcest sort of resource that a job's tasks need. Each sort can run out by itself.
 enum class Appetite : std::uint8_t { kMemory, kCores, kNamed };
+constexpr std::size_t kAppetites = 3;
+
+// Of the tasks that stand in this lane of the order.
+constexpr Appetite appetite_in(Kind lane) {
+  if (lane == kMemoryKind) return Appetite::kMemory;
+  return lane == kCoreKind ? Appetite::kCores : Appetite::kNamed;
+}
 
 // What one job has and wants. What each start and end reads comes first, down to `groups`.
 struct JobAccount {
@@ -183,6 +190,8 @@ struct Balance {
   [[nodiscard]] bool is_behind() const { return ratio < 1 - kEven; }
 };
 
+using Balances = std::array<Balance, kAppetites>;
+
 // One user in one leaf.
 struct MemberAccount {
   Room used;
@@ -247,7 +256,7 @@ struct QueueAccount {
   // In a leaf: the dominant share of the latest task or gang to wait or to start.
   double task_size = 0;
   // As of the last sample of use.
-  Balance balance;
+  Balances balances;
   std::vector<LimitClaim> claims;  // On its own limits.
 
   // Its quotas as amounts, for the nodes that there are now.
@@ -274,6 +283,7 @@ struct QueueAccount {
   // As of the last sample of use.
   Parts share{};
 
+  [[nodiscard]] const Balance& balance(Appetite appetite) const { return balances[raw(appetite)]; }
   [[nodiscard]] const UserAccount& user(const std::string& name) const;
 };
 

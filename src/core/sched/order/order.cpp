@@ -411,7 +411,8 @@ std::optional<Order::Entry> Order::guaranteed_entry(const Ledger& ledger, QueueI
   Summary within = waiting;
   within.shapes &= ledger.shapes.needing(kinds);
   // A task that is larger than what is left of it would otherwise win every turn.
-  if (account.balance.is_ahead()) within.shapes &= ~past_guarantee(ledger, account);
+  if (account.balance(appetite_in(lane)).is_ahead())
+    within.shapes &= ~past_guarantee(ledger, account);
   if (within.shapes.none()) return std::nullopt;
   return entry_of(key, 0, within);
 }
@@ -522,7 +523,9 @@ const Order::Entry* Order::find_lagging(const Search& search, QueueId id,
   const Line& line = queues_[raw(id)].lanes[is_leaf ? 0 : search.lane];
   const Summary& all = line.summary();
   if (first.key.tier != all.tier || all.heaviest_weight <= first.waiting.weight) return nullptr;
-  const auto handicap_of = [&](std::uint32_t who) { return ledger.queues[who].balance.handicap; };
+  const auto handicap_of = [&](std::uint32_t who) {
+    return ledger.queues[who].balance(appetite_in(search.lane)).handicap;
+  };
   if (!is_leaf && handicap_of(all.heaviest) > handicap_of(first.key.who)) return nullptr;
   const Entry& heaviest =
       is_leaf ? members_[ledger.jobs[all.heaviest].member].jobs.at(jobs_[all.heaviest].handle)

@@ -67,13 +67,15 @@ WeighedKey key_of_queue(const Ledger& ledger, QueueId id, Kind lane) {
   const QueueAccount& queue = ledger.queue(id);
   const Standing standing = standing_of(ledger, id, queue.used + queue.pending);
   const double level =
-      (use_in_lane(ledger, queue, lane) + queue.balance.handicap) / standing.weight;
+      (use_in_lane(ledger, queue, lane) + queue.balance(appetite_in(lane)).handicap) /
+      standing.weight;
   if (ledger.cluster.at(ledger.cluster.at(id).parent).rules.share_by == ShareBy::kPresent) {
     return {.key = {.tier = standing.tier, .level = level, .who = raw(id)},
             .weight = standing.weight};
   }
   return {.key = {.tier = standing.tier,
-                  .level = queue.balance.used / standing_of(ledger, id, Room{}).weight,
+                  .level = queue.balance(appetite_in(lane)).used /
+                           standing_of(ledger, id, Room{}).weight,
                   .second = level,
                   .who = raw(id)}};
 }
@@ -88,7 +90,10 @@ OrderKey guaranteed_key_of(const Ledger& ledger, QueueId id, Kind lane) {
     most = std::max(
         most, static_cast<double>(queue.used[kind]) / static_cast<double>(queue.guarantee[kind]));
   }
-  return {.tier = kGuaranteedTier, .level = most, .second = queue.balance.handicap, .who = raw(id)};
+  return {.tier = kGuaranteedTier,
+          .level = most,
+          .second = queue.balance(appetite_in(lane)).handicap,
+          .who = raw(id)};
 }
 
 }  // namespace heddle

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <span>
 
-#include "core/sched/order/shares.h"
+#include "core/sched/order/dues.h"
 
 namespace heddle {
 namespace {
@@ -17,11 +17,6 @@ constexpr std::size_t kAccountsPerMillisecond = 4;
 // A record is forgotten after so many half-lives without a job.
 constexpr int kHalfLivesKept = 20;
 
-// A queue that waits is due at least this much of what its own weight alone would give it. Under
-// demand weights the others could otherwise keep it waiting as long as they liked, by asking for
-// more.
-constexpr double kLeastOfPlainShare = 0.125;
-
 // A sibling that has had this much more of its due than another counts as using one more task.
 constexpr double kGapForATask = 0.05;
 constexpr double kMostTasksOfHandicap = 4;
@@ -30,6 +25,8 @@ constexpr double kShortOfATask = 1e-3;
 // Sums and ratios are compared in such steps, so that rounding breaks no tie.
 constexpr double kSumStep = 1e-6;
 constexpr double kRatioStep = 1e-5;
+
+constexpr std::array kEachAppetite{Appetite::kMemory, Appetite::kCores, Appetite::kNamed};
 
 double in_steps(double amount, double step) {
   const double steps = std::round(1 / step);
@@ -62,98 +59,32 @@ void handicap(std::span<Sibling> siblings) {
   }
 }
 
+void handicap_children(Ledger& ledger, QueueId parent, std::span<const QueueId> waiting,
+                       bool is_mixed) {
+  double& largest = ledger.queue(parent).task_size;
+  for (const QueueId id : waiting) largest = std::max(largest, ledger.queue(id).task_size);
+  std::vector<Sibling> siblings;
+  for (const Appetite appetite : std::span(kEachAppetite).first(is_mixed ? kAppetites : 1)) {
+    siblings.clear();
+    for (const QueueId id : waiting) {
+      QueueAccount& queue = ledger.queue(id);
+      const double share =
+          largest_part(queue.share, is_mixed ? std::optional(appetite) : std::nullopt);
+      if (share < kSumStep * kSumStep) continue;
+      siblings.push_back({.balance = &queue.balances[raw(appetite)], .task_size = queue.task_size});
+    }
+    handicap(siblings);
+  }
+  if (is_mixed) return;
+  for (const QueueId id : waiting) ledger.queue(id).balances.fill(ledger.queue(id).balances[0]);
+}
+
 struct Sums {
   double use = 0;
   double share = 0;
-  double level = 0;  // The most that a waiting sibling's share is for its weight.
 };
 
 double size_of(const Ledger& ledger, const Room& room) { return ledger.dominant(room).second; }
-
-void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active) {
-  std::vector<double> weights(ledger.queues.size());
-  for (const QueueId id : active | std::views::drop(1)) {
-    weights[raw(ledger.cluster.at(id).parent)] += ledger.cluster.at(id).weight;
-  }
-  for (const QueueId id : active | std::views::drop(1)) {
-    const QueueSpec& spec = ledger.cluster.at(id);
-    QueueAccount& queue = ledger.queue(id);
-    if (spec.weight == 0) continue;
-    const double least = kLeastOfPlainShare * spec.weight / weights[raw(spec.parent)] *
-                         std::ranges::max(ledger.queue(spec.parent).share);
-    if (std::ranges::max(queue.share) >= least) continue;
-    Room demand = queue.used + queue.pending;
-    demand.lower_to(queue.ceiling);
-    for (Kind kind = 0; kind < kKinds; ++kind) {
-      queue.share[kind] = std::min(least, ledger.part_of_cluster(demand, kind));
-    }
-  }
-}
-
-// A leaf's demand is taken as one shape for each appetite, which is far cheaper than a look at each
-// job.
-void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
-  const auto demand_of = [&](QueueId id) {
-    return ledger.queue(id).used + ledger.queue(id).pending;
-  };
-  const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
-  if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
-    for (const QueueId id : active) {
-      Room share = demand_of(id);
-      share.lower_to(ledger.queue(id).ceiling);
-      ledger.queue(id).share = to_parts(ledger, share);
-    }
-    return;
-  }
-  std::vector<Contender> contenders;
-  contenders.reserve(2 * active.size());
-  for (const QueueId id : active) {
-    contenders.push_back(contender_of(ledger, id, demand_of(id)));
-    contenders.back().parent = static_cast<std::size_t>(
-        std::ranges::lower_bound(active, ledger.cluster.at(id).parent) - active.begin());
-  }
-  for (std::size_t at = 0; at < active.size(); ++at) {
-    if (!is_leaf(active[at])) continue;
-    const QueueAccount& leaf = ledger.queue(active[at]);
-    const Room for_cores = demand_of(active[at]) - leaf.demand_for_memory - leaf.demand_for_named;
-    for (const Room& demand : {leaf.demand_for_memory, for_cores, leaf.demand_for_named}) {
-      if (demand != Room{})
-        contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
-    }
-  }
-  const std::vector<Parts> shares = fill(std::move(contenders));
-  for (std::size_t at = 0; at < active.size(); ++at) {
-    ledger.queue(active[at]).share = shares[at];
-  }
-  raise_least_shares(ledger, active);
-}
-
-double weight_of(const Ledger& ledger, QueueId id) {
-  const QueueAccount& queue = ledger.queue(id);
-  return ledger.cluster.at(id).weight == 0
-             ? 0
-             : standing_of(ledger, id, queue.used + queue.pending).weight;
-}
-
-// 0 unless it waits, and has its share by its weight.
-double level_of(const Ledger& ledger, QueueId id) {
-  const QueueAccount& queue = ledger.queue(id);
-  const double share = std::ranges::max(queue.share);
-  if (queue.pending == Room{} || share <= size_of(ledger, queue.guarantee) + kSumStep) return 0;
-  const double weight = weight_of(ledger, id);
-  return weight > 0 ? share / weight : 0;
-}
-
-// A queue that waits although its share covers all its demand is held up by something that shares
-// know nothing of, such as a label or a user_max. A longer backlog must not win there.
-double share_for_due(const Ledger& ledger, QueueId id, double level) {
-  const QueueAccount& queue = ledger.queue(id);
-  const double share = std::ranges::max(queue.share);
-  if (queue.pending == Room{} || share < size_of(ledger, queue.used + queue.pending) - kSumStep) {
-    return share;
-  }
-  return std::max(share, std::min(level * weight_of(ledger, id), size_of(ledger, queue.ceiling)));
-}
 
 // Calls `visit` with the slots of each leaf's users.
 void for_each_leaf(const Ledger& ledger, const auto& visit) {
@@ -207,7 +138,7 @@ void UsageMemory::recall(Ledger& ledger, MemberSlot slot) {
 }
 
 void UsageMemory::note_vacancy(QueueId id) {
-  if (raw(id) < of_queues_.size()) of_queues_[raw(id)] = kNoRecord;
+  if (raw(id) < of_queues_.size()) of_queues_[raw(id)] = {};
 }
 
 UsageMemory::Moved UsageMemory::begin_round(Ledger& ledger, Time now) {
@@ -226,6 +157,8 @@ UsageMemory::Moved UsageMemory::begin_round(Ledger& ledger, Time now) {
   growing_.clear();
   find_active(ledger);
   estimate_shares(ledger, active_);
+  is_mixed_ = has_several_appetites(ledger, active_);
+  if (is_mixed_) find_records_by_appetite(ledger);
   Moved moved;
   balance_queues(ledger, moved);
   balance_members(ledger, moved);
@@ -234,51 +167,77 @@ UsageMemory::Moved UsageMemory::begin_round(Ledger& ledger, Time now) {
 }
 
 void UsageMemory::find_active(Ledger& ledger) {
-  of_queues_.resize(ledger.queues.size(), kNoRecord);
+  of_queues_.resize(ledger.queues.size());
   active_.clear();
   for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) {
     if (ledger.queues[id].jobs == 0) {
-      of_queues_[id] = kNoRecord;
+      of_queues_[id] = {};
       ledger.queues[id].share = {};
       continue;
     }
     active_.push_back(QueueId{id});
-    if (of_queues_[id] == kNoRecord) {
-      of_queues_[id] = record_of({ledger.cluster.queues[id].path, {}});
+    if (of_queues_[id].overall == kNoRecord) {
+      of_queues_[id].overall = record_of({ledger.cluster.queues[id].path, {}});
     }
   }
 }
 
+// A new one starts from the queue's overall record if that is mostly of the same resource, and is
+// otherwise even with its siblings.
+void UsageMemory::find_records_by_appetite(const Ledger& ledger) {
+  for (const QueueId id : active_) {
+    QueueRecords& own = of_queues_[raw(id)];
+    if (own.by_appetite) continue;
+    const auto [known, is_new] = by_appetite_.try_emplace(ledger.cluster.at(id).path);
+    const Parts& share = ledger.queue(id).share;
+    for (const Appetite appetite : std::span(kEachAppetite).first(is_new ? kAppetites : 0)) {
+      const Record record = known->second[raw(appetite)] = records_.allocate();
+      const bool is_most = largest_part(share, appetite) == std::ranges::max(share);
+      records_[record] = is_most ? records_[own.overall] : PastUse{.at = records_[own.overall].at};
+    }
+    own.by_appetite = known->second;
+  }
+}
+
+UsageMemory::Record UsageMemory::record_for(QueueId id, Appetite appetite) const {
+  const QueueRecords& own = of_queues_[raw(id)];
+  return is_mixed_ ? own.by_appetite.value()[raw(appetite)] : own.overall;
+}
+
 void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
-  std::vector<Balance> before;
+  std::vector<Balances> before;
   before.reserve(active_.size());
   std::vector<QueueId> waiting;
   for (const QueueId id : active_) {
     const QueueSpec& spec = ledger.cluster.at(id);
     QueueAccount& queue = ledger.queue(id);
-    before.push_back(std::exchange(
-        queue.balance, bring_up_to_date(of_queues_[raw(id)], spec.rules.usage_half_life)));
+    before.push_back(queue.balances);
+    const Balance overall =
+        bring_up_to_date(of_queues_[raw(id)].overall, spec.rules.usage_half_life);
+    for (const Appetite appetite : kEachAppetite) {
+      Balance& balance = queue.balances[raw(appetite)];
+      balance = is_mixed_ ? bring_up_to_date(record_for(id, appetite), spec.rules.usage_half_life)
+                          : overall;
+      balance.used = overall.used;
+    }
     if (!spec.is_leaf) queue.task_size = 0;
     if (id != kRootQueue && queue.pending != Room{}) waiting.push_back(id);
   }
   // Children come before their parent, whose largest task is theirs.
   const auto parent_of = [&](QueueId id) { return ledger.cluster.at(id).parent; };
   std::ranges::stable_sort(waiting, std::greater{}, parent_of);
-  std::vector<Sibling> siblings;
-  for (auto at = waiting.begin(); at != waiting.end();) {
-    const QueueId parent = parent_of(*at);
-    double& largest = ledger.queue(parent).task_size;
-    for (siblings.clear(); at != waiting.end() && parent_of(*at) == parent; ++at) {
-      QueueAccount& queue = ledger.queue(*at);
-      largest = std::max(largest, queue.task_size);
-      if (std::ranges::max(queue.share) < kSumStep * kSumStep) continue;
-      siblings.push_back({.balance = &queue.balance, .task_size = queue.task_size});
-    }
-    handicap(siblings);
+  for (auto first = waiting.begin(); first != waiting.end();) {
+    const QueueId parent = parent_of(*first);
+    const auto last =
+        std::find_if(first, waiting.end(), [&](QueueId id) { return parent_of(id) != parent; });
+    handicap_children(ledger, parent, {first, last}, is_mixed_);
+    first = last;
   }
+  const auto stands_alike = [](const Balance& one, const Balance& other) {
+    return one.handicap == other.handicap && one.is_ahead() == other.is_ahead();
+  };
   for (std::size_t at = 1; at < active_.size(); ++at) {
-    const Balance& balance = ledger.queue(active_[at]).balance;
-    if (balance.handicap != before[at].handicap || balance.is_ahead() != before[at].is_ahead() ||
+    if (!std::ranges::equal(ledger.queue(active_[at]).balances, before[at], stands_alike) ||
         ledger.cluster.at(parent_of(active_[at])).rules.share_by == ShareBy::kHistory) {
       moved.queues.push_back(active_[at]);
     }
@@ -310,21 +269,15 @@ void UsageMemory::set_rates(Record record, double use, double due) {
 
 void UsageMemory::end_round(const Ledger& ledger) {
   if (!std::exchange(is_sampling_, false)) return;
-  std::vector<Sums> of_children(ledger.queues.size());
-  for (const QueueId id : active_ | std::views::drop(1)) {
-    Sums& sums = of_children[raw(ledger.cluster.at(id).parent)];
-    sums.use += size_of(ledger, ledger.queue(id).used);
-    sums.share += std::ranges::max(ledger.queue(id).share);
-    sums.level = std::max(sums.level, level_of(ledger, id));
+  const std::vector<UseRates> overall = find_use_rates(ledger, active_, std::nullopt);
+  for (std::size_t at = 0; at < active_.size(); ++at) {
+    set_rates(of_queues_[raw(active_[at])].overall, overall[at].use, overall[at].due);
   }
-  for (const QueueId id : active_) {
-    const Sums& all = of_children[raw(ledger.cluster.at(id).parent)];
-    const double use = size_of(ledger, ledger.queue(id).used);
-    if (id == kRootQueue || all.share == 0) {
-      set_rates(of_queues_[raw(id)], use, use);
-      continue;
+  for (const Appetite appetite : std::span(kEachAppetite).first(is_mixed_ ? kAppetites : 0)) {
+    const std::vector<UseRates> rates = find_use_rates(ledger, active_, appetite);
+    for (std::size_t at = 0; at < active_.size(); ++at) {
+      set_rates(record_for(active_[at], appetite), rates[at].use, rates[at].due);
     }
-    set_rates(of_queues_[raw(id)], use, all.use * share_for_due(ledger, id, all.level) / all.share);
   }
   set_members_rates(ledger);
 }
@@ -365,6 +318,11 @@ void UsageMemory::forget_faded() {
     records_.free(entry.second);
     return true;
   });
+  std::erase_if(by_appetite_, [&](const auto& entry) {
+    if (by_key_.contains({entry.first, {}})) return false;
+    for (const Record record : entry.second) records_.free(record);
+    return true;
+  });
   kept_ = by_key_.size();
 }
 
@@ -377,6 +335,12 @@ std::map<PastUseKey, PastUse> UsageMemory::records(Time now) const {
 PastUse UsageMemory::of(const PastUseKey& key, Time now) const {
   const auto found = by_key_.find(key);
   return found == by_key_.end() ? PastUse{.at = now} : records_[found->second].as_of(now);
+}
+
+PastUse UsageMemory::of_queue(const std::string& path, Appetite appetite, Time now) const {
+  const auto found = by_appetite_.find(path);
+  if (!is_mixed_ || found == by_appetite_.end()) return of({path, {}}, now);
+  return records_[found->second[raw(appetite)]].as_of(now);
 }
 
 void UsageMemory::restore(const PastUseKey& key, const PastUse& past) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -33,6 +34,9 @@ using PastUseKey = std::pair<std::string, std::string>;
 
 // The memory of use. It samples the ledger, and writes each account's Balance there. Its records go
 // by name, so they outlive a reload, and a queue or a user that has no job for a while.
+//
+// A queue that has all the cores must still get its turns at the GPUs. So while jobs differ in
+// appetite, a queue's order goes by a further record for each. Those are not stored.
 class UsageMemory {
  public:
   // Those whose place in the order has changed.
@@ -51,6 +55,8 @@ class UsageMemory {
 
   [[nodiscard]] std::map<PastUseKey, PastUse> records(Time now) const;
   [[nodiscard]] PastUse of(const PastUseKey& key, Time now) const;
+  // The record by which jobs of that appetite are put in order.
+  [[nodiscard]] PastUse of_queue(const std::string& path, Appetite appetite, Time now) const;
   // Calls with each key, in order, and its record as of its last sample.
   void visit(const auto& call) const {
     for (const auto& [key, record] : by_key_) call(key, records_[record]);
@@ -66,6 +72,15 @@ class UsageMemory {
   using Record = std::uint32_t;
   static constexpr Record kNoRecord = ~Record{0};
 
+  using RecordsByAppetite = std::array<Record, kAppetites>;
+
+  struct QueueRecords {
+    Record overall = kNoRecord;
+    std::optional<RecordsByAppetite> by_appetite;
+  };
+
+  [[nodiscard]] Record record_for(QueueId id, Appetite appetite) const;
+  void find_records_by_appetite(const Ledger& ledger);
   Record record_of(const PastUseKey& key);
   Balance bring_up_to_date(Record record, Duration half_life);
   void find_active(Ledger& ledger);
@@ -77,13 +92,15 @@ class UsageMemory {
 
   Slab<PastUse> records_;
   std::map<PastUseKey, Record> by_key_;
-  std::vector<Record> growing_;     // Those with a rate.
-  std::vector<Record> of_queues_;   // By queue.
-  std::vector<Record> of_members_;  // By slot.
-  std::vector<QueueId> active_;     // Those that had jobs at the last sample, parents first.
-  std::size_t kept_ = 0;            // How many records were left when they were last thinned.
+  std::map<std::string, RecordsByAppetite> by_appetite_;  // By path.
+  std::vector<Record> growing_;                           // Those with a rate.
+  std::vector<QueueRecords> of_queues_;                   // By queue.
+  std::vector<Record> of_members_;                        // By slot.
+  std::vector<QueueId> active_;  // Those that had jobs at the last sample, parents first.
+  std::size_t kept_ = 0;         // How many records were left when they were last thinned.
   std::optional<Time> sampled_at_;
   bool is_sampling_ = false;
+  bool is_mixed_ = false;  // At the last sample, jobs differed in appetite.
   std::optional<Time> due_at_;
 };
 

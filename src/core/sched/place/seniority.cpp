@@ -51,7 +51,7 @@ bool is_a_task_above_share(const Ledger& ledger, const JobAccount& job, const Ro
 
 bool is_owed(const Ledger& ledger, const JobAccount& job, const Room& need) {
   return is_below_share(ledger, job, need) && ledger.members[job.member].balance.ratio <= 1 &&
-         ledger.overall_balance(job.queue).ratio <= 1;
+         ledger.overall_balance(job.queue, job.appetite).ratio <= 1;
 }
 
 // Whether the one runs nothing, and has seen the other served before.

@@ -152,8 +152,8 @@ std::optional<Ground> Grounds::across_queues(QueueId leaf, const Room& room) con
     return Ground::kGuarantee;
   }
   // Large tasks come to their shares by taking turns, which the one that is ahead must not undo.
-  const double handicap =
-      ledger_.queue(*my_side).balance.handicap - ledger_.queue(*their_side).balance.handicap;
+  const double handicap = ledger_.queue(*my_side).balance(taker_.appetite).handicap -
+                          ledger_.queue(*their_side).balance(taker_.appetite).handicap;
   return level.below_share && handicap < level.lack && keeps_share(use, share, room)
              ? std::optional(Ground::kShare)
              : std::nullopt;

@@ -1,0 +1,162 @@
+#include "core/sched/order/dues.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <ranges>
+
+#include "core/sched/order/shares.h"
+
+namespace heddle {
+namespace {
+
+// A queue that waits is due at least this much of what its own weight alone would give it. Under
+// demand weights the others could otherwise keep it waiting as long as they liked, by asking for
+// more.
+constexpr double kLeastOfPlainShare = 0.125;
+
+// Of the cluster: above the rounding in shares.
+constexpr double kRoundingOfShare = 1e-6;
+
+std::array<Room, kAppetites> demands_by_appetite(const QueueAccount& leaf) {
+  return {leaf.demand_for_memory,
+          leaf.used + leaf.pending - leaf.demand_for_memory - leaf.demand_for_named,
+          leaf.demand_for_named};
+}
+
+void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active) {
+  std::vector<double> weights(ledger.queues.size());
+  for (const QueueId id : active | std::views::drop(1)) {
+    weights[raw(ledger.cluster.at(id).parent)] += ledger.cluster.at(id).weight;
+  }
+  for (const QueueId id : active | std::views::drop(1)) {
+    const QueueSpec& spec = ledger.cluster.at(id);
+    QueueAccount& queue = ledger.queue(id);
+    if (spec.weight == 0) continue;
+    const double least = kLeastOfPlainShare * spec.weight / weights[raw(spec.parent)] *
+                         std::ranges::max(ledger.queue(spec.parent).share);
+    if (std::ranges::max(queue.share) >= least) continue;
+    Room demand = queue.used + queue.pending;
+    demand.lower_to(queue.ceiling);
+    for (Kind kind = 0; kind < kKinds; ++kind) {
+      queue.share[kind] = std::min(least, ledger.part_of_cluster(demand, kind));
+    }
+  }
+}
+
+// One queue, in the resources of one appetite.
+struct Figures {
+  double use = 0;
+  double share = 0;
+  double weight = 0;  // 0 unless it waits.
+  bool is_share_by_weight = false;
+  bool is_share_its_demand = false;
+  double ceiling = 0;
+};
+
+Figures figures_of(const Ledger& ledger, QueueId id, std::optional<Appetite> appetite) {
+  const QueueAccount& queue = ledger.queue(id);
+  const auto size_of = [&](const Room& room) {
+    return largest_part(to_parts(ledger, room), appetite);
+  };
+  Figures figures{.use = size_of(queue.used), .share = largest_part(queue.share, appetite)};
+  if (size_of(queue.pending) == 0 || id == kRootQueue || ledger.cluster.at(id).weight == 0)
+    return figures;
+  const Room demand = queue.used + queue.pending;
+  figures.weight = standing_of(ledger, id, demand).weight;
+  figures.is_share_by_weight = figures.share > size_of(queue.guarantee) + kRoundingOfShare;
+  figures.is_share_its_demand = figures.share >= size_of(demand) - kRoundingOfShare;
+  figures.ceiling = size_of(queue.ceiling);
+  return figures;
+}
+
+struct Family {
+  double use = 0;
+  double share = 0;
+  double level = 0;  // The most that a waiting child's share is for its weight.
+};
+
+}  // namespace
+
+void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
+  const auto demand_of = [&](QueueId id) {
+    return ledger.queue(id).used + ledger.queue(id).pending;
+  };
+  const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
+  if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
+    for (const QueueId id : active) {
+      Room share = demand_of(id);
+      share.lower_to(ledger.queue(id).ceiling);
+      ledger.queue(id).share = to_parts(ledger, share);
+    }
+    return;
+  }
+  std::vector<Contender> contenders;
+  contenders.reserve(2 * active.size());
+  for (const QueueId id : active) {
+    contenders.push_back(contender_of(ledger, id, demand_of(id)));
+    contenders.back().parent = static_cast<std::size_t>(
+        std::ranges::lower_bound(active, ledger.cluster.at(id).parent) - active.begin());
+  }
+  for (std::size_t at = 0; at < active.size(); ++at) {
+    if (!is_leaf(active[at])) continue;
+    for (const Room& demand : demands_by_appetite(ledger.queue(active[at]))) {
+      if (demand != Room{})
+        contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
+    }
+  }
+  const std::vector<Parts> shares = fill(std::move(contenders));
+  for (std::size_t at = 0; at < active.size(); ++at) {
+    ledger.queue(active[at]).share = shares[at];
+  }
+  raise_least_shares(ledger, active);
+}
+
+bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active) {
+  unsigned seen = 0;
+  for (const QueueId id : active) {
+    if (!ledger.cluster.at(id).is_leaf) continue;
+    const std::array<Room, kAppetites> demands = demands_by_appetite(ledger.queue(id));
+    for (std::size_t at = 0; at < kAppetites; ++at) seen |= demands[at] == Room{} ? 0 : 1U << at;
+  }
+  return std::popcount(seen) > 1;
+}
+
+double largest_part(const Parts& parts, std::optional<Appetite> appetite) {
+  if (!appetite) return std::ranges::max(parts);
+  if (appetite == Appetite::kNamed)
+    return std::ranges::max(parts | std::views::drop(kFirstNamedKind));
+  return std::max(parts[kMemoryKind], appetite == Appetite::kCores ? parts[kCoreKind] : 0);
+}
+
+std::vector<UseRates> find_use_rates(const Ledger& ledger, const std::vector<QueueId>& active,
+                                     std::optional<Appetite> appetite) {
+  std::vector<Figures> all;
+  all.reserve(active.size());
+  std::vector<Family> families(ledger.queues.size());
+  for (const QueueId id : active) {
+    const Figures& own = all.emplace_back(figures_of(ledger, id, appetite));
+    if (id == kRootQueue) continue;
+    Family& family = families[raw(ledger.cluster.at(id).parent)];
+    family.use += own.use;
+    family.share += own.share;
+    if (own.is_share_by_weight) family.level = std::max(family.level, own.share / own.weight);
+  }
+  std::vector<UseRates> rates;
+  rates.reserve(active.size());
+  for (std::size_t at = 0; at < active.size(); ++at) {
+    const Figures& own = all[at];
+    const Family& family = families[raw(ledger.cluster.at(active[at]).parent)];
+    double share = own.share;
+    // One that waits although its share covers all its demand is held up by something that shares
+    // know nothing of, such as a label or a user_max. The longer backlog must not win there.
+    if (own.is_share_its_demand)
+      share = std::max(share, std::min(family.level * own.weight, own.ceiling));
+    const bool is_alone = active[at] == kRootQueue || family.share == 0;
+    rates.push_back(
+        {.use = own.use, .due = is_alone ? own.use : family.use * share / family.share});
+  }
+  return rates;
+}
+
+}  // namespace heddle

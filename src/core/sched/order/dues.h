@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/sched/ledger/ledger.h"
+
+namespace heddle {
+
+// How fast a queue's two sums of past use grow, in parts of the cluster.
+struct UseRates {
+  double use = 0;
+  double due = 0;
+};
+
+// `active` has the queues with jobs, parents first, here and below.
+
+// Writes each queue's `share`. A leaf's demand is taken as one shape for each appetite, which is
+// far cheaper than a look at each job.
+void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active);
+[[nodiscard]] bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active);
+// The largest of these parts, among the resources that jobs of the appetite compete for. Without an
+// appetite, all resources count.
+[[nodiscard]] double largest_part(const Parts& parts, std::optional<Appetite> appetite);
+// A queue is due its share of what it and its siblings use. The rates are in the order of `active`.
+[[nodiscard]] std::vector<UseRates> find_use_rates(const Ledger& ledger,
+                                                   const std::vector<QueueId>& active,
+                                                   std::optional<Appetite> appetite);
+
+}  // namespace heddle
