@@ -46,8 +46,30 @@ TEST(Hold, MovesToTheNodeThatFreesFirst) {
   EXPECT_EQ(cluster.attempts(cluster.submit({.millicores = 1000})).at(0).node, "a");
 }
 
-TEST(Hold, ThatGainsNothingIsLiftedForAsLongAgainAndThenHasTwiceTheTime) {
+TEST(Hold, ThatGainsNothingIsLiftedWhileTheTaskInItsWayRuns) {
   Scenario cluster;
+  const JobId service = cluster.submit({.gib = 4});
+  const JobId large = cluster.submit({.gib = 6});
+  const JobId small = cluster.submit({.count = 99});
+  EXPECT_EQ(cluster.wake_at, Time(10min));
+  cluster.advance(10min);
+  EXPECT_EQ(cluster.running(small).size(), 4);
+  cluster.advance(50min);
+  cluster.end(small);
+  EXPECT_EQ(cluster.running(small).size(), 4);
+
+  // It holds again, and waits for as long as that task has made it wait, rounded up to a doubling.
+  cluster.end(service);
+  EXPECT_EQ(cluster.running(small).size(), 4);
+  EXPECT_EQ(cluster.wake_at, Time(60min + 80min));
+  cluster.end(small);
+  cluster.end(small);
+  EXPECT_EQ(cluster.state(large), State::kRunning);
+}
+
+TEST(Hold, OnALimitIsLiftedForAsLongAgainAndThenHasTwiceTheTime) {
+  Scenario cluster({Scenario::node("n", 4, 16)},
+                   cluster_of(R"(queue = [{ path = "default", max = "50%" }])"));
   cluster.submit({.gib = 4});
   cluster.submit({.gib = 6});
   const JobId small = cluster.submit({.count = 9});
@@ -103,14 +125,16 @@ TEST(Hold, GainsNothingFromTheEndOfATaskThatHadNoneOfWhatItLacks) {
   EXPECT_EQ(cluster.state(small), State::kRunning);
 }
 
-TEST(Hold, OfALaterJobHasItsOwnTimeToGain) {
-  Scenario cluster({Scenario::node("n", 4, 8)},
-                   cluster_of(R"(queue = [{ path = "default", max = "100%" }])"));
+TEST(Hold, IsNotMadeForALaterJobThatTheSameTaskIsInTheWayOf) {
+  Scenario cluster;
   cluster.submit({.gib = 4});
   const JobId stalled = cluster.submit({.gib = 6});
   cluster.advance(11min);
   cluster.cancel(stalled);
   cluster.submit({.gib = 6});
+  EXPECT_EQ(cluster.state(cluster.submit(Ask{})), State::kRunning);
+  // One that fits beside that task has its own time to gain.
+  cluster.submit({.gib = 4});
   EXPECT_EQ(cluster.state(cluster.submit(Ask{})), State::kPending);
 }
 

@@ -5,6 +5,11 @@
 #include "base/text.h"
 
 namespace heddle::referee {
+namespace {
+
+bool goes_whole(const Job& job) { return job.is_gang || job.groups[0].is_master; }
+
+}  // namespace
 
 bool takes_its_room(const State& state, const Log& log, std::size_t job, Millis from, Millis to) {
   const Model& model = state.model;
@@ -31,6 +36,9 @@ bool takes_its_room(const State& state, const Log& log, std::size_t job, Millis 
 }
 
 void NoWastedKill::before(const Entry& entry) {
+  if (entry.kind == Entry::Kind::kLost && goes_whole(model.jobs[entry.job])) {
+    exited_at_[entry.job] = entry.at;
+  }
   if (entry.kind != Entry::Kind::kPreempt) return;
   const Task& task = *state.find(entry);
   if (task.notice == nullptr) return;
@@ -39,7 +47,7 @@ void NoWastedKill::before(const Entry& entry) {
   const bool may_have_exited = entry.at < task.notice->kill_at ||
                                task.first_notice + group.checkpoint == entry.at ||
                                task.started + std::min(group.duration, job.time_limit) <= entry.at;
-  if (may_have_exited && (job.is_gang || job.groups[0].is_master)) exited_at_[task.job] = entry.at;
+  if (may_have_exited && goes_whole(job)) exited_at_[task.job] = entry.at;
   const auto exited = exited_at_.find(task.job);
   const bool is_killed =
       !may_have_exited && (exited == exited_at_.end() || exited->second < task.first_notice);

@@ -117,20 +117,17 @@ void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
 
 void Lapses::end_lift(Ledger& ledger, Lift& lift, const Task& task) {
   if (task.started > lift.stalled_since || is_over(lift)) return;
-  const Room& shape = ledger.request_of(task).need.shape;
   const bool was_blocker = lift.blocked != Room{} && is_blocker(ledger, task, lift.stalled_since);
-  if (was_blocker) lift.blocked -= shape;
-  if (((lift.wanted - lift.gained).kinds() & shape.kinds()) == 0) return;
-  if (was_blocker) {
-    lift.blocked = {};
-    unblocked_.emplace_back(lift.owner, lift.stalled_since);
-  }
-  cut_short(ledger, lift);
+  const bool has_gained =
+      ((lift.wanted - lift.gained).kinds() & ledger.request_of(task).need.shape.kinds()) != 0;
+  has_ended_lift_ = has_ended_lift_ || was_blocker || has_gained;
+  if (was_blocker) lift.blocked = {};
+  if (was_blocker && has_gained) unblocked_.emplace_back(lift.owner, lift.stalled_since);
+  if (has_gained) cut_short(ledger, lift);
 }
 
-void Lapses::cut_short(Ledger& ledger, Lift& lift) {
+void Lapses::cut_short(Ledger& ledger, Lift& lift) const {
   lift.until = std::min(lift.until, changed_at_);
-  has_ended_lift_ = true;
   if (const JobSlot* const owner = ledger.slots.find(lift.owner)) {
     ledger.jobs[*owner].unseated_until = Time::min();
   }

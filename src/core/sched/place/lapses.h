@@ -70,14 +70,14 @@ class Lapses {
     JobId owner{};
     Room wanted;
     Room gained;
-    Room blocked;  // What the node's blockers use. It is empty once the lift has ended.
+    Room blocked;  // What the node's blockers use. It is empty once one of them has ended.
   };
 
   [[nodiscard]] bool is_over(const Lift& lift) const {
     return lift.until <= changed_at_ && lift.blocked == Room{};
   }
   void end_lift(Ledger& ledger, Lift& lift, const Task& task);
-  void cut_short(Ledger& ledger, Lift& lift);
+  void cut_short(Ledger& ledger, Lift& lift) const;
 
   std::set<std::pair<Time, JobSlot>> stalls_;
   std::multimap<Claimed, Lift> lifts_;

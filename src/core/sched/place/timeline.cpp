@@ -71,17 +71,20 @@ Room least_freed_with(const Ledger& ledger, NodeId node, Kind lacking, std::int6
   return least.value_or(Room{});
 }
 
-// The tasks that must end for a hold free more than it lacks: a GPU's holder has cores too. So
-// others can have what is free now without delaying it, whichever tasks end first.
+// The tasks that must end for a hold free other resources too: a GPU's holder has cores. So work
+// that needs no GPU can have as many of the free ones, whichever tasks end first. Likewise for the
+// memory of those that have the cores.
 Hold with_what_must_free(const Ledger& ledger, Hold hold) {
   if (hold.start || ledger.nodes[hold.node].free[kMemoryKind] <= 0) return hold;
-  Room freed;
-  for (Kind kind = 0; kind < kKinds; ++kind) {
-    if (hold.spare[kind] < 0 && hold.room[kind] > 0) {
-      freed.raise_to(least_freed_with(ledger, hold.node, kind, -hold.spare[kind]));
-    }
+  const Room lack = hold.spare * -1;
+  for (Kind kind = kKinds; kind-- > 0;) {
+    if (lack[kind] <= 0 || hold.room[kind] == 0 || kind == kMemoryKind || kind == kSlotKind)
+      continue;
+    Room freed = least_freed_with(ledger, hold.node, kind, lack[kind]);
+    freed[kind] = 0;
+    hold.spare += freed;
+    break;
   }
-  hold.spare += freed;
   return hold;
 }
 
