@@ -107,7 +107,8 @@ class PromisesUnderALimit : public ::testing::TestWithParam<std::string> {
   static void expect_no_later_job_to_delay(std::string_view big, std::string_view stream_keys) {
     const Played played(compose(R"(
       node = [{{ count = 2, cores = 8, memory = "32GiB", labels = ["ssd"] }}]
-      queue = [{{ path = "p", {} }}, {{ path = "p.a" }}, {{ path = "p.deep.b" }}]
+      queue = [{{ path = "p", {} }}, {{ path = "p.a" }}, {{ path = "p.deep.b" }},
+               {{ path = "p.quick", policy = "turnaround" }}]
       {}
       [[job]]
       name = "big"
@@ -129,6 +130,12 @@ TEST_P(PromisesUnderALimit, NorDoThoseOfAnotherQueueWithTimeLimits) {
   expect_no_later_job_to_delay(
       "queue = 'p.deep.b'\ngroup = [{ memory = '8GiB', duration = '60s' }]",
       "queue = 'p.a'\ntime_limit = '60s'");
+}
+
+TEST_P(PromisesUnderALimit, NorDoTheyInATurnaroundLeaf) {
+  expect_no_later_job_to_delay(
+      "queue = 'p.quick'\ngroup = [{ memory = '8GiB', labels = ['ssd'], duration = '60s' }]",
+      "queue = 'p.quick'");
 }
 
 TEST_P(PromisesUnderALimit, AGangGathersItToo) {
@@ -198,6 +205,12 @@ TEST(Promises, AHoldThatLapsesStillGathersRoomFromLongTasks) {
   }
   // The last task that runs when it arrives ends at 28,800 s.
   EXPECT_THAT(Played(toml).times("start", "big"), ElementsAre(::testing::Le(28800)));
+
+  for (int hour = 1; hour < 12; ++hour) {
+    toml += compose("[[event]]\nat = '{0}h'\nset_queue = {{ path = 'b', cpu = 'shared' }}\n", hour);
+  }
+  EXPECT_THAT(Played(toml).times("start", "big"), ElementsAre(::testing::Le(28800)))
+      << "with a reload in each hour";
 }
 
 TEST(Promises, TheOlderOfTwoDeadlockedApplicationsGoesFirst) {
@@ -326,6 +339,110 @@ TEST(Promises, WaitingForCoresLeavesNoMemoryIdle) {
   )");
   EXPECT_THAT(played.times("start", "other"), ::testing::AllOf(SizeIs(14), Each(2)));
   EXPECT_THAT(played.times("start", "wide"), ElementsAre(300));
+}
+
+TEST(Promises, WaitingForAGpuLeavesNoCoresIdle) {
+  const Played played(R"(
+    sim.until = "20m"
+    node = [{ cores = 16, memory = "64GiB", resources = { gpu = 1 } }]
+    [[job]]
+    name = "train"
+    group = [{ count = 3, cores = 8, resources = { gpu = 1 }, duration = "500s" }]
+    [[job]]
+    name = "other"
+    at = "2s"
+    group = [{ count = 9, cores = 1 }]
+  )");
+  EXPECT_THAT(played.times("start", "other"), ::testing::AllOf(SizeIs(8), Each(2)));
+  EXPECT_THAT(played.times("start", "train"), ElementsAre(0, 500, 1000));
+}
+
+TEST(Promises, AQueueWithAllTheCoresStillGetsHalfOfTheGpus) {
+  const Played played(R"(
+    sim.until = "100m"
+    node = [{ cores = 10, memory = "1TiB", resources = { gpu = 8 } }]
+    queue = [{ path = "a" }, { path = "b" }]
+    job = [{ name = "wide", queue = "a", group = [{ count = 999, resources.gpu = 8, duration = "60s" }] },
+           { name = "narrow", queue = "b", group = [{ count = 999, resources.gpu = 1, duration = "47s" }] },
+           { queue = "b", group = [{ count = 9999, cores = 1, duration = "50s" }] }]
+  )");
+  const auto wide = static_cast<double>(played.times("finish", "wide").size()) * 8 * 60;
+  const auto narrow = static_cast<double>(played.times("finish", "narrow").size()) * 47;
+  EXPECT_NEAR(narrow / (wide + narrow), 0.5, 0.05);
+}
+
+TEST(Promises, TheLongerBacklogDoesNotWinUnderALimitThatSharesLeaveOut) {
+  for (const std::string_view limit : {"user_max.memory = '8GiB'", "label_max.x.memory = '8GiB'"}) {
+    const Played played(compose(R"(
+      sim.until = "100m"
+      node = [{{ count = 200, cores = 64, memory = "64GiB", labels = ["x"] }}]
+      queue = [{{ path = "p", {} }}, {{ path = "p.a" }}, {{ path = "p.b" }}]
+      job = [{{ queue = "p.a", group = [{{ count = 1000, memory = "8GiB", duration = "60s" }}] }},
+             {{ name = "short", queue = "p.b", group = [{{ count = 110, memory = "8GiB", duration = "60s" }}] }}]
+    )",
+                                limit));
+    EXPECT_THAT(played.times("finish", "short"), SizeIs(50)) << limit;
+  }
+}
+
+TEST(Promises, AUserWithPastUseIsNotPassedByNewUsersForEver) {
+  std::string toml = R"(
+    node = [{ cores = 8, memory = "1GiB" }]
+    [[job]]
+    user = "old"
+    group = [{ duration = "30m" }]
+    [[job]]
+    user = "rival"
+    at = "1s"
+    group = [{ duration = "1m" }]
+    [[job]]
+    name = "next"
+    user = "old"
+    at = "29m"
+    group = [{ duration = "1m" }]
+  )";
+  for (int user = 0; user < 200; ++user) {
+    toml += compose("[[job]]\nuser = 'u{}'\nat = '{}s'\ngroup = [{{ duration = '1m' }}]\n", user,
+                    1790 + (user * 55));
+  }
+  // The rival passes it, and so do the new users up to the first that came over max_hold after it,
+  // who is the twelfth.
+  EXPECT_THAT(Played(toml).times("start", "next"), ElementsAre(1800 + (13 * 60)));
+}
+
+// When 'low' has notice for 'high', its second task could have the rest of that room if 'other'
+// went too. But 'high' starts elsewhere, and 'low' would then only take its own place.
+TEST(Promises, AJobCountsOnNoVictimOfItsOwn) {
+  const Played played(R"(
+    node = [{ count = 3, cores = 64, memory = "10GiB" }]
+    queue = [{ path = "a", preempt_after = "0s" },
+             { path = "b", preempt_after = "30s", min = "50%" },
+             { path = "c", preempt_after = "30s", min = "50%" }]
+    job = [
+      { queue = "c", at = "1s", grace = "5s", group = [{ count = 2, memory = "9GiB", duration = "300s" }] },
+      { name = "other", queue = "c", at = "46s", grace = "5s", group = [{ memory = "3GiB", duration = "100s" }] },
+      { queue = "a", at = "52s", group = [{ duration = "600s" }] },
+      { name = "low", queue = "a", at = "93s", grace = "60s", group = [{ count = 4, memory = "5GiB", duration = "100s" }] },
+      { name = "high", queue = "a", at = "95s", priority = 5, group = [{ count = 4, duration = "600s" }] },
+      { queue = "b", at = "96s", group = [{ memory = "3GiB", duration = "300s" }] }]
+  )");
+  EXPECT_THAT(played.times("notice", "low"), ::testing::Contains(95));
+  EXPECT_THAT(played.times("preempt", "low"), ::testing::IsEmpty());
+  EXPECT_THAT(played.times("preempt", "other"), ::testing::IsEmpty());
+}
+
+TEST(Promises, AServiceAndABacklogOfWholeNodeJobsLeaveNoRoomIdle) {
+  const std::string toml = R"(
+    sim.until = "100m"
+    node = [{ cores = 8, memory = "8GiB" }]
+    queue = [{ path = "a" }, { path = "b" }]
+    [[job]]
+    queue = "a"
+    group = [{ memory = "1GiB" }]
+  )" + stream_of_small_jobs("queue = 'a'", "memory = '8GiB'") +
+                           backlog_of_tasks("small", "queue = 'b'\nat = '1s'", 1);
+  // The node is held once, for max_hold from when the first small task has ended.
+  EXPECT_GE(Played(toml).times("finish", "small").size(), 7U * (100 - 12));
 }
 
 }  // namespace

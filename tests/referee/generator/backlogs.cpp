@@ -74,6 +74,34 @@ void add_weighted_tree(Dice& dice, Model& model) {
   } while (leaves_of(model).size() < 2 || !std::ranges::all_of(leaves_of(model), is_large_enough));
 }
 
+// One queue also has all the cores, which must not cost it any GPUs.
+void add_work_for_cores(Dice& dice, Model& model) {
+  const Group group{.count = kEndlessTasks,
+                    .need = {16 * kUnit[kCores], kUnit[kMemory], 0},
+                    .duration = kLongestTask};
+  model.jobs.push_back({.role = Role::kEndless,
+                        .queue = dice.pick(leaves_of(model)),
+                        .cpu = Cpu::kReserved,
+                        .groups = {group}});
+}
+
+// The backlogs need a label, and a vast node without it has room for them all. They differ in
+// length.
+void hide_behind_a_label(Dice& dice, Model& model) {
+  Node vast = model.nodes[0];
+  vast.capacity[model.contested] *= 10'000;
+  const std::int64_t units = model.nodes[0].capacity[model.contested] * std::ssize(model.nodes);
+  for (Node& node : model.nodes) node.labels = 1;
+  model.nodes.push_back(vast);
+  for (Job& job : model.jobs) {
+    Group& group = job.groups[0];
+    group.labels = 1;
+    if (job.is_gang) continue;
+    const std::int64_t most = units / group.need[model.contested] * model.until / group.duration;
+    group.count = most * dice.pick({1, 2, 10});
+  }
+}
+
 }  // namespace
 
 void make_queue_backlogs(Dice& dice, Model& model) {
@@ -103,6 +131,12 @@ void make_queue_backlogs(Dice& dice, Model& model) {
     const std::int64_t jobs = is_gang ? (worth / job.groups[0].duration * 5 / 4) + 4 : 1;
     model.jobs.insert(model.jobs.end(), static_cast<std::size_t>(jobs), job);
   }
+  if (model.contested == kGpus && dice.chance(40)) {
+    add_work_for_cores(dice, model);
+  } else if (model.contested != kGpus && dice.chance(15)) {
+    hide_behind_a_label(dice, model);
+  }
+  if (dice.chance(10)) add_reloads(dice, model);
 }
 
 void make_user_backlogs(Dice& dice, Model& model) {

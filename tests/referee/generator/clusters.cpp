@@ -220,4 +220,13 @@ Queue edited_queue(Dice& dice, const Model& model, std::size_t position) {
   return queue;
 }
 
+void add_reloads(Dice& dice, Model& model) {
+  const std::size_t leaf = dice.pick(leaves_of(model));
+  const Millis period = kSecond * dice.between(60, 300);
+  for (Millis at = 6 * kMinute; at < model.until; at += period) {
+    model.changes.push_back(
+        {.at = at, .kind = Change::Kind::kSetQueue, .subject = leaf, .queue = model.queues[leaf]});
+  }
+}
+
 }  // namespace heddle::referee

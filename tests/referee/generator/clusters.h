@@ -26,4 +26,7 @@ void add_contested_cluster(Dice& dice, Model& model);
 // Changes the weight or, in a leaf, perhaps its `max` or its `preempt_after`.
 Queue edited_queue(Dice& dice, const Model& model, std::size_t position);
 
+// Reloads that change nothing, every few minutes from the sixth to the end.
+void add_reloads(Dice& dice, Model& model);
+
 }  // namespace heddle::referee

@@ -111,6 +111,7 @@ void make_streams(Dice& dice, Model& model) {
   }
   for (Series& each : series) each.add_up_to(model.until, model);
   model.changes.push_back({.at = model.jobs[0].at + (kSecond * dice.between(0, 20))});
+  if (dice.chance(5)) add_reloads(dice, model);
 }
 
 }  // namespace heddle::referee

@@ -19,7 +19,8 @@ void FairOverTime::before(const Entry& entry) {
   }
   const Job& own = model.jobs[entry.job];
   if (std::ranges::all_of(model.jobs, [&](const Job& other) {
-        return other.queue == own.queue || other.groups[0].need[model.contested] > free;
+        const std::int64_t need = other.groups[0].need[model.contested];
+        return other.queue == own.queue || need == 0 || need > free;
       })) {
     used_of_holes_[own.queue] +=
         static_cast<double>(own.groups[0].need[model.contested] * own.groups[0].duration);

@@ -45,20 +45,16 @@ std::optional<Preempting> Explainer::find_claims(JobId id) const {
 std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32_t group) const {
   const JobAccount& job = ledger.jobs[slot];
   if (const auto breach = StartCheck(ledger, job, claims, now).find_limit(group, shared_cores)) {
-    WaitReason reason = to_reason(ledger, *breach, job.job->owner.name);
-    const LimitClaim* const claim = Claims::find_on_limit(ledger, job);
-    auto* const over = std::get_if<OverLimit>(&reason);
-    if (over != nullptr && claim != nullptr && claim->on == limit_of(*breach, job)) {
-      over->own_claim = {.starts_in = time_until(claim->start, now), .is_senior = job.is_senior};
-    }
-    return reason;
+    return why_limited({.job = slot, .group = group}, *breach);
   }
   std::optional<JobId> ahead;
   if (const JobSlot first = order.first_in(job.queue).value_or(slot); first != slot) {
     ahead = ledger.jobs[first].job->id;
   }
   if (ahead && !job.is_senior && !ledger.cluster.at(job.queue).rules.backfill) {
-    return Behind{*ahead};
+    const bool is_by_class =
+        job.groups[0].is_idle && !ledger.jobs[ledger.slots.at(*ahead)].groups[0].is_idle;
+    return Behind{.earlier = *ahead, .is_by_class = is_by_class};
   }
 
   // Fitting a gang puts its tasks on the ledger, and takes them off again.
@@ -79,12 +75,7 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
   const std::optional<Duration> gap = reason->held.starts_in;
   reason->held.lets_it_pass = gap > Duration::zero() && would_start_within(slot, group, *gap);
   reason->is_shut_out = !fits_beside_guarantees(ledger, job, group);
-  reason->precedence = find_precedence(ledger, order, usage, {.job = slot, .group = group}, now);
-  // Nobody goes before it any more.
-  if (job.is_senior) {
-    std::erase_if(reason->precedence, [](const Precedence& each) { return each.is_of_users; });
-    for (Precedence& each : reason->precedence) each.ahead.reset();
-  }
+  reason->precedence = precedence_within(kRootQueue, {.job = slot, .group = group});
   for (const Hold& hold : claims.holds()) {
     if (hold.owner != job.job->id || hold.group != group || hold.is_firm) continue;
     if (reason->own_hold) {
@@ -96,6 +87,36 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
                         .is_senior = job.is_senior};
   }
   return *std::move(reason);
+}
+
+WaitReason Explainer::why_limited(const Turn& turn, const Breach& breach) const {
+  const JobAccount& job = ledger.jobs[turn.job];
+  WaitReason reason = to_reason(ledger, breach, job.job->owner.name);
+  // Only those that wait for the same limit are ahead of it.
+  std::vector<Precedence> precedence = precedence_within(breach.queue, turn);
+  std::erase_if(precedence,
+                [&](const Precedence& each) { return !each.ahead || is_on_user(breach.limit); });
+  if (auto* const jobs = std::get_if<TooManyJobs>(&reason)) jobs->precedence = precedence;
+  auto* const over = std::get_if<OverLimit>(&reason);
+  if (over == nullptr) return reason;
+  over->precedence = std::move(precedence);
+  over->lacks_a_node = !const_cast<Ledger&>(ledger).nodes.find(
+      job.groups[turn.group].need.shape, [](NodeId /*node*/) { return true; });
+  const LimitClaim* const claim = Claims::find_on_limit(ledger, job);
+  if (claim != nullptr && claim->on == limit_of(breach, job)) {
+    over->own_claim = {.starts_in = time_until(claim->start, now)};
+  }
+  return reason;
+}
+
+std::vector<Precedence> Explainer::precedence_within(QueueId top, const Turn& turn) const {
+  std::vector<Precedence> all = find_precedence(ledger, order, usage, turn, top, now);
+  // Nobody goes before it any more.
+  if (ledger.jobs[turn.job].is_senior) {
+    std::erase_if(all, [](const Precedence& each) { return each.is_of_users; });
+    for (Precedence& each : all) each.ahead.reset();
+  }
+  return all;
 }
 
 // Puts the job to the same tests again, as if it had that time limit.

@@ -26,6 +26,8 @@ struct Explainer {
   Time now;
 
  private:
+  [[nodiscard]] WaitReason why_limited(const Turn& turn, const Breach& breach) const;
+  [[nodiscard]] std::vector<Precedence> precedence_within(QueueId top, const Turn& turn) const;
   [[nodiscard]] bool would_start_within(JobSlot slot, std::uint32_t group, Duration limit) const;
   [[nodiscard]] std::optional<Preempting> find_claims(JobId id) const;
   [[nodiscard]] std::optional<WaitReason> why_request_waits(JobSlot slot,

@@ -28,7 +28,8 @@ std::optional<Turn> first_turn_in(const Ledger& ledger, const Order& order, Queu
 }
 
 std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
-                                       const PartOfDue& part_of_due, const Turn& turn, Kind kind) {
+                                       const PartOfDue& part_of_due, const Turn& turn, QueueId top,
+                                       Kind kind) {
   const QueueId leaf = ledger.jobs[turn.job].queue;
   const auto side_of = [&](QueueId id) {
     const QueueAccount& queue = ledger.queue(id);
@@ -39,8 +40,9 @@ std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
   };
   Turn first = turn;
   for (const QueueId other : order.waiting_leaves()) {
+    if (other == leaf || !ledger.is_within(other, top)) continue;
     const std::optional<Turn> its = first_turn_in(ledger, order, other, kind);
-    if (other != leaf && its && Order::precedes(ledger, *its, first)) first = *its;
+    if (its && Order::precedes(ledger, *its, first)) first = *its;
   }
   const JobAccount& ahead = ledger.jobs[first.job];
   if (ahead.queue == leaf) {
@@ -79,7 +81,8 @@ std::optional<Precedence> among_users(const Ledger& ledger, const Order& order,
 }  // namespace
 
 std::vector<Precedence> find_precedence(const Ledger& ledger, const Order& order,
-                                        const UsageMemory& usage, const Turn& turn, Time now) {
+                                        const UsageMemory& usage, const Turn& turn, QueueId top,
+                                        Time now) {
   const PartOfDue part_of_due = [&](const PastUseKey& key) {
     const PastUse past = key.second.empty()
                              ? usage.of_queue(key.first, ledger.jobs[turn.job].appetite, now)
@@ -88,7 +91,7 @@ std::vector<Precedence> find_precedence(const Ledger& ledger, const Order& order
   };
   const Kind kind = ledger.dominant(ledger.jobs[turn.job].need_at_once(turn.group).shape).first;
   std::vector<Precedence> all;
-  if (auto queues = among_queues(ledger, order, part_of_due, turn, kind)) {
+  if (auto queues = among_queues(ledger, order, part_of_due, turn, top, kind)) {
     all.push_back(*std::move(queues));
   }
   if (auto users = among_users(ledger, order, part_of_due, turn, kind)) {

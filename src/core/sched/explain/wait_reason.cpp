@@ -151,14 +151,14 @@ std::string whole_seconds(Duration span) {
       span < std::chrono::seconds(1) ? span : std::chrono::floor<std::chrono::seconds>(span));
 }
 
-// "queue 'a' uses 3 GiB of a share of 4 GiB and has lately had 20 % more than its due".
+// "queue 'a' uses 3 GiB of a share of 4 GiB and has lately had 20 % more than its share".
 std::string tell(const Precedence& all, const Precedence::Side& side) {
   const double percent = std::round((side.part_of_due - 1) * 100);
   std::string past;
   if (percent <= -100) {
-    past = " and has lately had none of its due";
+    past = " and has lately had none of its share";
   } else if (std::abs(percent) >= 3) {
-    past = compose(" and has lately had {} % {} than its due", std::abs(percent),
+    past = compose(" and has lately had {} % {} than its share", std::abs(percent),
                    percent > 0 ? "more" : "less");
   }
   return compose("{} {} uses {}{}{}", all.is_of_users ? "user" : "queue", quote(side.name),
@@ -204,23 +204,26 @@ std::string sentence(const OverLimit& reason, const Namer& name) {
   }
   std::string claim;
   if (const std::optional<OwnClaim>& own = reason.own_claim) {
-    claim = ". What frees there is claimed for it, so later jobs cannot keep it full";
+    claim = ". What frees there is claimed for it, so the jobs behind it cannot keep it full";
     if (own->starts_in) {
       claim += ", and time limits free enough within " + whole_seconds(*own->starts_in);
     }
   }
-  return compose(
-      "{}{}; it starts when tasks there end, or sooner in another queue or with {} raised{}", facts,
-      held, key, claim);
+  const std::string sooner = reason.lacks_a_node
+                                 ? ", and no node has room for it now either"
+                                 : compose(", or sooner in another queue or with {} raised", key);
+  return compose("{}{}; it starts when tasks there end{}{}{}", facts, held, sooner, claim,
+                 tell(reason.precedence, name));
 }
 
 std::string sentence(const TooManyJobs& reason, const Namer& name) {
   if (reason.limit == 0) return state_limit(reason) + "; move it, or have the limit raised";
   return compose(
       "{}{}; it starts when one ends and it is next in order, or sooner in another queue or with "
-      "the limit raised",
+      "the limit raised{}",
       state_limit(reason),
-      reason.held_for ? ", with a place held for " + name(*reason.held_for) : "");
+      reason.held_for ? ", with a place held for " + name(*reason.held_for) : "",
+      tell(reason.precedence, name));
 }
 
 std::string sentence(const MastersAtLimit& reason, const Namer& name) {
@@ -246,9 +249,9 @@ std::string sentence(const CoresHeldToShare& reason, const Namer& /*name*/) {
 }
 
 std::string sentence(const Behind& reason, const Namer& name) {
-  return compose(
-      "{} waits ahead of it, and its queue has backfill off; a higher priority would help",
-      name(reason.earlier));
+  return compose("{} waits ahead of it, and its queue has backfill off; {}", name(reason.earlier),
+                 reason.is_by_class ? "the idle class goes last, whatever its priority"
+                                    : "a higher priority would help");
 }
 
 std::string sentence(const AwaitingPreferred& reason, const Namer& /*name*/) {
@@ -277,6 +280,16 @@ std::string sentence(const BackingOff& reason, const Namer& /*name*/) {
                  format_duration(std::chrono::ceil<std::chrono::seconds>(reason.left)));
 }
 
+// A task cannot ask for less than one GPU.
+std::string or_smaller(const NoRoom& reason) {
+  const bool may_shrink = std::ranges::any_of(reason.lacks, [&](const auto& lack) {
+    const auto needed = reason.needed.find(lack.first);
+    return lack.first == kMemory || lack.first == kCores ||
+           (needed != reason.needed.end() && needed->second > 1);
+  });
+  return may_shrink ? ", and smaller tasks would start sooner" : "";
+}
+
 std::string outlook(const NoRoom& reason, const Namer& name) {
   if (reason.gang && reason.gang->even_if_empty) {
     return "ask for fewer or smaller tasks, loosen its rules, or add nodes";
@@ -287,12 +300,12 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
   }
   if (const auto& hold = reason.own_hold) {
     const std::string held =
-        compose("{}room is held for it on {}",
+        compose("{}room is {}held for it on {}",
                 hold->is_senior ? "it keeps its turn against later work, and " : "",
+                reason.held.nodes > 0 ? "also " : "",
                 hold->nodes == 1 ? quote(hold->node) : counted(hold->nodes, "node"));
     if (!hold->starts_in) {
-      return held + " as tasks end there" +
-             (reason.lacks.empty() ? "" : ", and smaller tasks would start sooner");
+      return held + " as tasks end there" + or_smaller(reason);
     }
     return compose("{}, where time limits free it within {}", held,
                    whole_seconds(*hold->starts_in));
@@ -310,10 +323,10 @@ std::string outlook(const NoRoom& reason, const Namer& name) {
   }
   if (reason.hold_lifted) {
     return "the room that was held is open to others for now, since nothing ended there for "
-           "max_hold; it is held again when a task in its way ends, and smaller tasks would start "
-           "sooner";
+           "max_hold; it is held again when a task in its way ends" +
+           or_smaller(reason);
   }
-  return "it starts when tasks end, and smaller tasks would start sooner";
+  return "it starts when tasks end" + or_smaller(reason);
 }
 
 std::string sentence(const NoRoom& reason, const Namer& name) {

@@ -66,6 +66,8 @@ struct OverLimit {
   std::string label;                // Of a label_max.
   std::int64_t others_waiting = 0;  // The users for whom a min_user_share keeps room.
   std::optional<OwnClaim> own_claim;
+  bool lacks_a_node = false;  // It would wait without the limit too.
+  std::vector<Precedence> precedence;
 };
 
 struct Objections {
@@ -94,6 +96,7 @@ struct TooManyJobs {
   std::int64_t running = 0;
   std::optional<JobId> held_for;
   bool is_users_own = false;  // From running_jobs_by_user.
+  std::vector<Precedence> precedence;
 };
 
 struct MastersAtLimit {
@@ -120,6 +123,7 @@ struct CoresHeldToShare {
 // In a leaf without backfilling.
 struct Behind {
   JobId earlier{};
+  bool is_by_class = false;  // It is of the idle class, and the other is not.
 };
 
 struct AwaitingPreferred {

@@ -68,9 +68,7 @@ void handicap_children(Ledger& ledger, QueueId parent, std::span<const QueueId> 
     siblings.clear();
     for (const QueueId id : waiting) {
       QueueAccount& queue = ledger.queue(id);
-      const double share =
-          largest_part(queue.share, is_mixed ? std::optional(appetite) : std::nullopt);
-      if (share < kSumStep * kSumStep) continue;
+      if (std::ranges::max(queue.share) < kSumStep * kSumStep) continue;
       siblings.push_back({.balance = &queue.balances[raw(appetite)], .task_size = queue.task_size});
     }
     handicap(siblings);
@@ -200,8 +198,7 @@ void UsageMemory::find_records_by_appetite(const Ledger& ledger) {
 }
 
 UsageMemory::Record UsageMemory::record_for(QueueId id, Appetite appetite) const {
-  const QueueRecords& own = of_queues_[raw(id)];
-  return is_mixed_ ? own.by_appetite.value()[raw(appetite)] : own.overall;
+  return of_queues_[raw(id)].by_appetite.value()[raw(appetite)];
 }
 
 void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
@@ -214,11 +211,12 @@ void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
     before.push_back(queue.balances);
     const Balance overall =
         bring_up_to_date(of_queues_[raw(id)].overall, spec.rules.usage_half_life);
-    for (const Appetite appetite : kEachAppetite) {
-      Balance& balance = queue.balances[raw(appetite)];
-      balance = is_mixed_ ? bring_up_to_date(record_for(id, appetite), spec.rules.usage_half_life)
-                          : overall;
-      balance.used = overall.used;
+    queue.balances.fill(overall);
+    for (const Appetite appetite : std::span(kEachAppetite).first(is_mixed_ ? kAppetites : 0)) {
+      Balance own = bring_up_to_date(record_for(id, appetite), spec.rules.usage_half_life);
+      own.used = overall.used;
+      // One that wants no GPU still competes with the tasks that do, for cores and memory.
+      if (largest_part(queue.share, appetite) > 0) queue.balances[raw(appetite)] = own;
     }
     if (!spec.is_leaf) queue.task_size = 0;
     if (id != kRootQueue && queue.pending != Room{}) waiting.push_back(id);

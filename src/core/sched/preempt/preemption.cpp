@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 
 namespace heddle {
 namespace {
@@ -38,7 +39,7 @@ void trim(Ledger& ledger, TrialState& trial, PreemptClaim& claim, std::vector<Sp
   }
 }
 
-bool all_start(Ledger& ledger, TrialState& trial, const std::vector<PreemptClaim>& claims) {
+bool all_start(Ledger& ledger, TrialState& trial, std::span<const PreemptClaim> claims) {
   for (const PreemptClaim& claim : claims) trial.end_all(claim.victims);
   return std::ranges::all_of(claims, [&](const PreemptClaim& claim) {
     return trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
@@ -113,6 +114,13 @@ void take_over(std::vector<Victim>& unclaimed, PreemptClaim& claim) {
       unclaimed, [&](const Victim& victim) { return victim.id.job == claim.taker; });
   std::ranges::move(others, std::back_inserter(claim.victims));
   unclaimed.erase(others.begin(), others.end());
+}
+
+// One that counts on what another's victims leave over could not go ahead once it is called off.
+bool stands_alone(Ledger& ledger, const PreemptClaim& claim) {
+  TrialState trial(ledger);
+  trial.end_all(claim.victims);
+  return can_start(ledger, claim);
 }
 
 bool has_warned(const PreemptClaim& claim, AttemptId id) {
@@ -198,13 +206,20 @@ void Preemption::call_off(Ledger& ledger,
                           const std::function<bool(const PreemptClaim&, TrialState&)>& has_ground) {
   has_doubts_ = false;
   review(ledger);
+  std::vector<bool> must_stand;
+  must_stand.reserve(claims_.size());
+  for (const PreemptClaim& claim : claims_) {
+    must_stand.push_back(has_cost_a_task(claim) || needs_a_place(ledger, claim) ||
+                         !stands_alone(ledger, claim));
+  }
   TrialState trial(ledger);
   begin_trial(ledger, trial);
   const std::size_t before = trial.mark();
   std::vector<PreemptClaim> standing;
   std::vector<PreemptClaim> groundless;
-  for (const PreemptClaim& claim : claims_) {
-    if (has_cost_a_task(claim) || needs_a_place(ledger, claim) || has_ground(claim, trial)) {
+  for (std::size_t at = 0; at < claims_.size(); ++at) {
+    const PreemptClaim& claim = claims_[at];
+    if (must_stand[at] || has_ground(claim, trial)) {
       trial.end_all(claim.victims);
       trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
       standing.push_back(claim);
@@ -353,21 +368,25 @@ bool Preemption::is_owed(JobId taker) const {
          std::ranges::count(claims_, taker, &PreemptClaim::taker) == 0;
 }
 
-// Whether its start now would make that one wait for more than its own victims.
+// Whether its start now would make one wait for more than its own victims, or those before it for
+// more than all of theirs.
 bool Preemption::puts_off_an_earlier(Ledger& ledger, const PreemptClaim& claim) const {
-  return std::any_of(claims_.data(), &claim, [&](const PreemptClaim& earlier) {
-    if (earlier.taker == claim.taker ||
-        std::ranges::find_first_of(earlier.spots, claim.spots, {}, &Spot::node, &Spot::node) ==
-            earlier.spots.end()) {
-      return false;
-    }
+  std::vector<PreemptClaim> beside;
+  std::copy_if(claims_.data(), &claim, std::back_inserter(beside),
+               [&](const PreemptClaim& earlier) {
+                 return earlier.taker != claim.taker &&
+                        std::ranges::find_first_of(earlier.spots, claim.spots, {}, &Spot::node,
+                                                   &Spot::node) != earlier.spots.end();
+               });
+  const auto puts_off = [&](std::span<const PreemptClaim> earlier) {
     TrialState trial(ledger);
     end_leaving(ledger, trial);
-    trial.end_all(earlier.victims);
-    if (!can_start(ledger, earlier)) return false;
-    trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
-    return !can_start(ledger, earlier);
-  });
+    return all_start(ledger, trial, earlier) &&
+           !trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
+  };
+  return std::ranges::any_of(beside,
+                             [&](const PreemptClaim& one) { return puts_off({&one, 1}); }) ||
+         (beside.size() > 1 && puts_off(beside));
 }
 
 std::optional<PreemptClaim> Preemption::take_ripe(Ledger& ledger) {
