@@ -89,7 +89,7 @@ void add_work_for_cores(Dice& dice, Model& model) {
 // length.
 void hide_behind_a_label(Dice& dice, Model& model) {
   Node vast = model.nodes[0];
-  vast.capacity[model.contested] *= 10'000;
+  for (std::int64_t& amount : vast.capacity) amount *= 1000;
   const std::int64_t units = model.nodes[0].capacity[model.contested] * std::ssize(model.nodes);
   for (Node& node : model.nodes) node.labels = 1;
   model.nodes.push_back(vast);

@@ -253,8 +253,10 @@ struct QueueAccount {
   std::int64_t running_jobs = 0;
   Room used;
   Room pending;
-  // In a leaf: the dominant share of the latest task or gang to wait or to start.
+  // In a leaf: the dominant share of the latest task or gang to wait or to start, and of
+  // the latest of each appetite.
   double task_size = 0;
+  std::array<double, kAppetites> task_sizes{};
   // As of the last sample of use.
   Balances balances;
   std::vector<LimitClaim> claims;  // On its own limits.

@@ -183,7 +183,8 @@ void Ledger::note_demand(const JobAccount& job, const Room& more) {
 }
 
 void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {
-  queue(job.queue).task_size = members[job.member].task_size =
+  QueueAccount& leaf = queue(job.queue);
+  leaf.task_size = leaf.task_sizes[raw(job.appetite)] = members[job.member].task_size =
       dominant(job.gang_size > 0 ? job.gang_room : job.groups[group].need.shape).second;
 }
 

@@ -15,6 +15,8 @@ namespace {
 // more.
 constexpr double kLeastOfPlainShare = 0.125;
 
+// Where the waiting queues together use less than this part of their shares, those say nothing.
+constexpr double kLittleOfShare = 0.25;
 // Of the cluster: above the rounding in shares.
 constexpr double kRoundingOfShare = 1e-6;
 
@@ -70,10 +72,37 @@ Figures figures_of(const Ledger& ledger, QueueId id, std::optional<Appetite> app
   return figures;
 }
 
-struct Family {
-  double use = 0;
-  double share = 0;
-  double level = 0;  // The most that a waiting child's share is for its weight.
+// The children of one queue.
+class Family {
+ public:
+  void add(const Figures& child) {
+    use_ += child.use;
+    share_ += child.share;
+    if (child.is_share_by_weight) level_ = std::max(level_, child.share / child.weight);
+    if (child.weight == 0) return;
+    waiting_.use += child.use;
+    waiting_.share += child.share;
+    waiting_.weight += child.weight;
+    waiting_.is_share_its_demand = waiting_.is_share_its_demand || child.is_share_its_demand;
+  }
+
+  // A queue that waits although its share covers all its demand is held up by something that shares
+  // know nothing of, such as a label or a user_max. The longer backlog must not win there.
+  [[nodiscard]] double due_of(const Figures& child) const {
+    if (share_ == 0) return child.use;
+    if (waiting_.is_share_its_demand && waiting_.use < kLittleOfShare * waiting_.share) {
+      return child.weight == 0 ? child.use : waiting_.use * child.weight / waiting_.weight;
+    }
+    const double least =
+        child.is_share_its_demand ? std::min(level_ * child.weight, child.ceiling) : 0;
+    return use_ * std::max(child.share, least) / share_;
+  }
+
+ private:
+  double use_ = 0;
+  double share_ = 0;
+  double level_ = 0;  // The most that a waiting child's share is for its weight.
+  Figures waiting_;   // Sums over those that wait.
 };
 
 }  // namespace
@@ -136,25 +165,15 @@ std::vector<UseRates> find_use_rates(const Ledger& ledger, const std::vector<Que
   std::vector<Family> families(ledger.queues.size());
   for (const QueueId id : active) {
     const Figures& own = all.emplace_back(figures_of(ledger, id, appetite));
-    if (id == kRootQueue) continue;
-    Family& family = families[raw(ledger.cluster.at(id).parent)];
-    family.use += own.use;
-    family.share += own.share;
-    if (own.is_share_by_weight) family.level = std::max(family.level, own.share / own.weight);
+    if (id != kRootQueue) families[raw(ledger.cluster.at(id).parent)].add(own);
   }
   std::vector<UseRates> rates;
   rates.reserve(active.size());
   for (std::size_t at = 0; at < active.size(); ++at) {
     const Figures& own = all[at];
     const Family& family = families[raw(ledger.cluster.at(active[at]).parent)];
-    double share = own.share;
-    // One that waits although its share covers all its demand is held up by something that shares
-    // know nothing of, such as a label or a user_max. The longer backlog must not win there.
-    if (own.is_share_its_demand)
-      share = std::max(share, std::min(family.level * own.weight, own.ceiling));
-    const bool is_alone = active[at] == kRootQueue || family.share == 0;
     rates.push_back(
-        {.use = own.use, .due = is_alone ? own.use : family.use * share / family.share});
+        {.use = own.use, .due = active[at] == kRootQueue ? own.use : family.due_of(own)});
   }
   return rates;
 }

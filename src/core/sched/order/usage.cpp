@@ -68,8 +68,12 @@ void handicap_children(Ledger& ledger, QueueId parent, std::span<const QueueId> 
     siblings.clear();
     for (const QueueId id : waiting) {
       QueueAccount& queue = ledger.queue(id);
+      const double own = queue.task_sizes[raw(appetite)];
+      double& of_parent = ledger.queue(parent).task_sizes[raw(appetite)];
+      of_parent = std::max(of_parent, own);
       if (std::ranges::max(queue.share) < kSumStep * kSumStep) continue;
-      siblings.push_back({.balance = &queue.balances[raw(appetite)], .task_size = queue.task_size});
+      siblings.push_back({.balance = &queue.balances[raw(appetite)],
+                          .task_size = is_mixed && own > 0 ? own : queue.task_size});
     }
     handicap(siblings);
   }
@@ -213,12 +217,11 @@ void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
         bring_up_to_date(of_queues_[raw(id)].overall, spec.rules.usage_half_life);
     queue.balances.fill(overall);
     for (const Appetite appetite : std::span(kEachAppetite).first(is_mixed_ ? kAppetites : 0)) {
-      Balance own = bring_up_to_date(record_for(id, appetite), spec.rules.usage_half_life);
-      own.used = overall.used;
+      const Balance own = bring_up_to_date(record_for(id, appetite), spec.rules.usage_half_life);
       // One that wants no GPU still competes with the tasks that do, for cores and memory.
       if (largest_part(queue.share, appetite) > 0) queue.balances[raw(appetite)] = own;
     }
-    if (!spec.is_leaf) queue.task_size = 0;
+    if (!spec.is_leaf) queue.task_sizes.fill(queue.task_size = 0);
     if (id != kRootQueue && queue.pending != Room{}) waiting.push_back(id);
   }
   // Children come before their parent, whose largest task is theirs.
