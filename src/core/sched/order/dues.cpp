@@ -20,6 +20,8 @@ constexpr double kLittleOfShare = 0.25;
 // Of the cluster: above the rounding in shares.
 constexpr double kRoundingOfShare = 1e-6;
 
+Room demand_of(const QueueAccount& queue) { return queue.used + queue.pending; }
+
 std::array<Room, kAppetites> demands_by_appetite(const QueueAccount& leaf) {
   return {leaf.demand_for_memory,
           leaf.used + leaf.pending - leaf.demand_for_memory - leaf.demand_for_named,
@@ -44,6 +46,62 @@ void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active) {
       queue.share[kind] = std::min(least, ledger.part_of_cluster(demand, kind));
     }
   }
+}
+
+// Divides the cluster or, for a bottleneck, that part of it among the leaves that wait. The others
+// then have what they use.
+void divide_among(Ledger& ledger, const std::vector<QueueId>& active,
+                  std::optional<double> bottleneck) {
+  std::vector<Contender> contenders;
+  contenders.reserve(2 * active.size());
+  for (const QueueId id : active) {
+    contenders.push_back(contender_of(ledger, id, demand_of(ledger.queue(id))));
+    contenders.back().parent = static_cast<std::size_t>(
+        std::ranges::lower_bound(active, ledger.cluster.at(id).parent) - active.begin());
+  }
+  if (bottleneck) contenders[0].limit.fill(*bottleneck);
+  std::vector<QueueId> content;
+  for (std::size_t at = 0; at < active.size(); ++at) {
+    if (!ledger.cluster.at(active[at]).is_leaf) continue;
+    if (bottleneck && ledger.queue(active[at]).pending == Room{}) {
+      content.push_back(active[at]);
+      continue;
+    }
+    for (const Room& demand : demands_by_appetite(ledger.queue(active[at]))) {
+      if (demand != Room{})
+        contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
+    }
+  }
+  const std::vector<Parts> shares = fill(std::move(contenders));
+  for (std::size_t at = 0; at < active.size(); ++at) ledger.queue(active[at]).share = shares[at];
+  for (const QueueId leaf : content) {
+    const Parts use = to_parts(ledger, ledger.queue(leaf).used);
+    for (const QueueId id : ledger.queue(leaf).lineage) {
+      Parts& share = ledger.queue(id).share;
+      std::ranges::transform(share, use, share.begin(), std::plus{});
+    }
+  }
+}
+
+// Sums over the leaves that wait.
+struct Waiting {
+  int leaves = 0;
+  Room used;
+  double share = 0;
+  double task_sizes = 0;
+};
+
+Waiting sum_waiting(const Ledger& ledger, const std::vector<QueueId>& active) {
+  Waiting all;
+  for (const QueueId id : active) {
+    const QueueAccount& leaf = ledger.queue(id);
+    if (!ledger.cluster.at(id).is_leaf || leaf.pending == Room{}) continue;
+    ++all.leaves;
+    all.used += leaf.used;
+    all.share += std::ranges::max(leaf.share);
+    all.task_sizes = std::max(all.task_sizes, leaf.task_size);
+  }
+  return all;
 }
 
 // One queue, in the resources of one appetite.
@@ -79,20 +137,12 @@ class Family {
     use_ += child.use;
     share_ += child.share;
     if (child.is_share_by_weight) level_ = std::max(level_, child.share / child.weight);
-    if (child.weight == 0) return;
-    waiting_.use += child.use;
-    waiting_.share += child.share;
-    waiting_.weight += child.weight;
-    waiting_.is_share_its_demand = waiting_.is_share_its_demand || child.is_share_its_demand;
   }
 
   // A queue that waits although its share covers all its demand is held up by something that shares
   // know nothing of, such as a label or a user_max. The longer backlog must not win there.
   [[nodiscard]] double due_of(const Figures& child) const {
     if (share_ == 0) return child.use;
-    if (waiting_.is_share_its_demand && waiting_.use < kLittleOfShare * waiting_.share) {
-      return child.weight == 0 ? child.use : waiting_.use * child.weight / waiting_.weight;
-    }
     const double least =
         child.is_share_its_demand ? std::min(level_ * child.weight, child.ceiling) : 0;
     return use_ * std::max(child.share, least) / share_;
@@ -102,43 +152,37 @@ class Family {
   double use_ = 0;
   double share_ = 0;
   double level_ = 0;  // The most that a waiting child's share is for its weight.
-  Figures waiting_;   // Sums over those that wait.
 };
 
 }  // namespace
 
-void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active) {
-  const auto demand_of = [&](QueueId id) {
-    return ledger.queue(id).used + ledger.queue(id).pending;
-  };
+void ShareEstimator::estimate(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
   if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
     for (const QueueId id : active) {
-      Room share = demand_of(id);
+      Room share = demand_of(ledger.queue(id));
       share.lower_to(ledger.queue(id).ceiling);
       ledger.queue(id).share = to_parts(ledger, share);
     }
     return;
   }
-  std::vector<Contender> contenders;
-  contenders.reserve(2 * active.size());
-  for (const QueueId id : active) {
-    contenders.push_back(contender_of(ledger, id, demand_of(id)));
-    contenders.back().parent = static_cast<std::size_t>(
-        std::ranges::lower_bound(active, ledger.cluster.at(id).parent) - active.begin());
-  }
-  for (std::size_t at = 0; at < active.size(); ++at) {
-    if (!is_leaf(active[at])) continue;
-    for (const Room& demand : demands_by_appetite(ledger.queue(active[at]))) {
-      if (demand != Room{})
-        contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
-    }
-  }
-  const std::vector<Parts> shares = fill(std::move(contenders));
-  for (std::size_t at = 0; at < active.size(); ++at) {
-    ledger.queue(active[at]).share = shares[at];
-  }
+  divide_among(ledger, active, std::nullopt);
   raise_least_shares(ledger, active);
+
+  const Waiting waiting = sum_waiting(ledger, active);
+  const double size = std::max(ledger.dominant(waiting.used).second, waiting.task_sizes);
+  bottleneck_ = std::max(bottleneck_, size);
+  if (waiting.leaves < 2 || bottleneck_ >= kLittleOfShare * waiting.share ||
+      ledger.dominant(ledger.queue(kRootQueue).used).second > 1 - kLittleOfShare) {
+    bottleneck_ = 0;
+    return;
+  }
+  divide_among(ledger, active, bottleneck_);
+}
+
+void ShareEstimator::note_use(const Ledger& ledger, const std::vector<QueueId>& active) {
+  if (bottleneck_ == 0) return;
+  bottleneck_ = std::max(bottleneck_, ledger.dominant(sum_waiting(ledger, active).used).second);
 }
 
 bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active) {

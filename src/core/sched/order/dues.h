@@ -17,7 +17,20 @@ struct UseRates {
 
 // Writes each queue's `share`. A leaf's demand is taken as one shape for each appetite, which is
 // far cheaper than a look at each job.
-void estimate_shares(Ledger& ledger, const std::vector<QueueId>& active);
+//
+// Where several leaves wait far below their shares beside free room, what they compete for is a
+// bottleneck that shares know nothing of, such as a label or a user_max. Their shares are then of
+// the most that they have used together.
+class ShareEstimator {
+ public:
+  void estimate(Ledger& ledger, const std::vector<QueueId>& active);
+  // Call after the round's starts.
+  void note_use(const Ledger& ledger, const std::vector<QueueId>& active);
+
+ private:
+  double bottleneck_ = 0;  // As a part of the cluster. 0 if there is none.
+};
+
 [[nodiscard]] bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active);
 // The largest of these parts, among the resources that jobs of the appetite compete for. Without an
 // appetite, all resources count.

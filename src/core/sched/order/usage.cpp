@@ -6,8 +6,6 @@
 #include <ranges>
 #include <span>
 
-#include "core/sched/order/dues.h"
-
 namespace heddle {
 namespace {
 
@@ -158,7 +156,7 @@ UsageMemory::Moved UsageMemory::begin_round(Ledger& ledger, Time now) {
   }
   growing_.clear();
   find_active(ledger);
-  estimate_shares(ledger, active_);
+  shares_.estimate(ledger, active_);
   is_mixed_ = has_several_appetites(ledger, active_);
   if (is_mixed_) find_records_by_appetite(ledger);
   Moved moved;
@@ -270,6 +268,7 @@ void UsageMemory::set_rates(Record record, double use, double due) {
 
 void UsageMemory::end_round(const Ledger& ledger) {
   if (!std::exchange(is_sampling_, false)) return;
+  shares_.note_use(ledger, active_);
   const std::vector<UseRates> overall = find_use_rates(ledger, active_, std::nullopt);
   for (std::size_t at = 0; at < active_.size(); ++at) {
     set_rates(of_queues_[raw(active_[at])].overall, overall[at].use, overall[at].due);

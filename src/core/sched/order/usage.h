@@ -10,6 +10,7 @@
 
 #include "base/slab.h"
 #include "core/sched/ledger/ledger.h"
+#include "core/sched/order/dues.h"
 
 namespace heddle {
 
@@ -90,6 +91,7 @@ class UsageMemory {
   void set_members_rates(const Ledger& ledger);
   void forget_faded();
 
+  ShareEstimator shares_;
   Slab<PastUse> records_;
   std::map<PastUseKey, Record> by_key_;
   std::map<std::string, RecordsByAppetite> by_appetite_;  // By path.
