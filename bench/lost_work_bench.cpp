@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr int kNodes = 64;
 constexpr std::int64_t kCoresPerNode = 16;
-constexpr std::uint32_t kSeeds = 5;
+constexpr std::uint32_t kSeeds = 20;
 constexpr Duration kTick = 5s;
 constexpr Duration kWarmUp = 4h;
 constexpr Duration kLength = 24h;

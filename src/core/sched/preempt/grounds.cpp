@@ -93,9 +93,19 @@ bool Grounds::may_take_beneath(std::size_t level, QueueId sibling) const {
   const Room& use = ledger_.queue(sibling).used;
   const Parts& share = shares_->queues[raw(sibling)];
   for (Kind kind = 0; levels_[level].within_guarantee && kind < kKinds; ++kind) {
-    if (excess(use, share, kind) > 0) return true;
+    if (excess(use_for_guarantee(sibling), share, kind) > 0) return true;
   }
   return excess(use, share, dominant_kind(ledger_, use, share)) >= 0;
+}
+
+// Shares count on free room that may lie in pieces too small for the taker. So a queue that was
+// above its share may go below it by that much. Otherwise only a victim that is too large to stop
+// at the share could make up the rest, and that loses far more.
+Room Grounds::use_for_guarantee(QueueId queue) const {
+  Room use = ledger_.queue(queue).used + footing_.ranks->free_before();
+  use.lower_to(footing_.ranks->use_before(queue));
+  use.raise_to(ledger_.queue(queue).used);
+  return use;
 }
 
 // Within its guarantee, and within its share of what the guarantee does not name.
@@ -147,9 +157,12 @@ std::optional<Ground> Grounds::across_queues(QueueId leaf, const Room& room) con
 
   const Room& use = ledger_.queue(*their_side).used;
   const Parts& share = shares_->queues[raw(*their_side)];
-  if (level.within_guarantee && (excess(use, share, dominant_kind(ledger_, use, share)) > 0 ||
-                                 excess(use, share, ledger_.dominant(room).first) > 0)) {
-    return Ground::kGuarantee;
+  if (level.within_guarantee) {
+    const Room counted = use_for_guarantee(*their_side);
+    if (excess(counted, share, dominant_kind(ledger_, use, share)) > 0 ||
+        excess(counted, share, ledger_.dominant(room).first) > 0) {
+      return Ground::kGuarantee;
+    }
   }
   // Large tasks come to their shares by taking turns, which the one that is ahead must not undo.
   const double handicap = ledger_.queue(*my_side).balance(taker_.appetite).handicap -

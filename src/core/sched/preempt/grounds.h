@@ -53,6 +53,7 @@ class Grounds {
     double lack = 0;  // By this part of the cluster.
   };
 
+  [[nodiscard]] Room use_for_guarantee(QueueId queue) const;
   [[nodiscard]] bool is_guaranteed(QueueId queue, const Room& use) const;
   [[nodiscard]] std::optional<Ground> within_leaf(JobSlot victim, const Room& room) const;
   [[nodiscard]] std::optional<Ground> across_queues(QueueId leaf, const Room& room) const;

@@ -100,10 +100,13 @@ void share_among_users(const Ledger& ledger, std::vector<Run>& runs) {
 Ranks::Ranks(const Ledger& ledger)
     : ledger_(ledger),
       shares_(compute_standing_shares(ledger)),
+      uses_(ledger.queues.size()),
+      free_(ledger.nodes.total_free()),
       runs_(ledger.queues.size()),
       is_laid_out_(ledger.queues.size()),
       first_runs_(ledger.jobs.size()),
       set_back_(ledger.queues.size()) {
+  std::ranges::transform(ledger.queues, uses_.begin(), &QueueAccount::used);
   for (const auto& [id, slot] : ledger.slots) {
     add_runs(slot);
     const JobAccount& job = ledger.jobs[slot];

@@ -23,6 +23,9 @@ class Ranks {
   explicit Ranks(const Ledger& ledger);
 
   [[nodiscard]] const Shares& shares() const { return shares_; }
+  // What the queue used, and what was free, before any trial.
+  [[nodiscard]] const Room& use_before(QueueId id) const { return uses_[raw(id)]; }
+  [[nodiscard]] const Room& free_before() const { return free_; }
   // Of the group's task at this position, counted from 0. A gang is one task.
   [[nodiscard]] Band band_of(JobSlot slot, std::uint32_t group, std::int64_t position) const;
   // Of the job's first task, which its master has as a victim.
@@ -54,6 +57,8 @@ class Ranks {
 
   const Ledger& ledger_;
   Shares shares_;
+  std::vector<Room> uses_;  // By queue.
+  Room free_;
   // By leaf, in order of arrival. A leaf is laid out when it is first asked about.
   mutable std::vector<std::vector<Run>> runs_;
   mutable std::vector<bool> is_laid_out_;
