@@ -9,34 +9,11 @@
 namespace heddle {
 namespace {
 
-// So that a full queue is not asked again for each of its shapes after every end.
-ShapeSet classes_stopped_by(const Ledger& ledger, const Breach& breach) {
-  if (breach.limit != Limit::kMax) return {};
-  const QueueAccount& queue = ledger.queue(breach.queue);
-  return ledger.shapes.needing_more_than(breach.kind,
-                                         queue.limit[breach.kind] - queue.used[breach.kind]);
-}
-
 // Its groups are fitted by rules of thumb, which may succeed once another start has changed the
 // order of the nodes.
 bool may_fit_after_a_start(const Ledger& ledger, const JobAccount& job) {
   return job.gang_size > 0 && job.groups.size() > 1 &&
          job.pending.fits_in(ledger.nodes.total_free());
-}
-
-// How many tasks like this the leaf is below its share, and two more while it is behind, as far as
-// other queues want that room.
-std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Room& shape) {
-  const QueueAccount& leaf = ledger.queue(job.queue);
-  const Kind kind = ledger.dominant(shape).first;
-  const QueueAccount& root = ledger.queue(kRootQueue);
-  const std::int64_t of_others =
-      root.used[kind] + root.pending[kind] - leaf.used[kind] - leaf.pending[kind];
-  const Balance past = ledger.overall_balance(job.queue, job.appetite);
-  if (shape[kind] == 0 || past.is_ahead()) return 0;
-  const std::int64_t more = past.is_behind() ? 2 * shape[kind] : 0;
-  const std::int64_t lack = whole_units(ledger.share_of(job.queue, kind)) - leaf.used[kind];
-  return std::min({lack + more, leaf.pending[kind], of_others}) / shape[kind];
 }
 
 // Whether the leaf is in a queue below its guarantee, which the other leaf is not in.
@@ -110,7 +87,7 @@ bool Pass::overtake(const PreemptClaim& claim) {
     for (std::uint32_t group = 0; group < rival.groups.size(); ++group) {
       const Room shape = rival.need_at_once(group).shape;
       // In a resource that the taker does not need, it may lie in a worse band.
-      if (!rival.groups[group].shape_class || is_taking(rival, group) ||
+      if (!rival.groups[group].shape_class || claimer_.is_taking(rival, group) ||
           (shape.kinds() & ~kinds) != 0) {
         continue;
       }
@@ -165,20 +142,20 @@ bool Pass::serve_senior_before(QueueId leaf) {
   Turn turn{.job = seat->job, .group = seat->group};
   JobAccount& job = ledger_.jobs[turn.job];
   if (!job.groups[turn.group].shape_class) return true;
-  std::optional<Breach> breach = find_limit(turn);
+  std::optional<Breach> breach = claimer_.find_limit(turn);
   if (breach && breach->limit == Limit::kCoreShare && !job.is_on_credit) {
     if (!state_.seniority.give_credit(job, now_)) {
       state_.seniority.unseat(ledger_, turn.job);
       return true;
     }
-    breach = find_limit(turn);
+    breach = claimer_.find_limit(turn);
   }
   if (!breach && !find_node(turn)) return true;
   if (turn.node) {
     state_.order.settle(ledger_);
     state_.seniority.note_turn(ledger_, state_.order, turn, now_);
     start(turn);
-  } else if (!is_taking(job, turn.group)) {
+  } else if (!claimer_.is_taking(job, turn.group)) {
     claim_for_senior(*seat);
   }
   return true;
@@ -189,9 +166,9 @@ bool Pass::serve_senior_before(QueueId leaf) {
 void Pass::claim_for_senior(Seniority::Seat& seat) {
   const Turn turn{.job = seat.job, .group = seat.group};
   const JobAccount& job = ledger_.jobs[turn.job];
-  const std::optional<Breach> breach = find_limit(turn);
+  const std::optional<Breach> breach = claimer_.find_limit(turn);
   if (breach && breach->held_for) return;  // It is behind an older claim.
-  if (!claim(turn)) {
+  if (!claimer_.claim(turn)) {
     state_.seniority.suspend(ledger_, state_.order, turn.job, now_);
     return;
   }
@@ -209,17 +186,18 @@ void Pass::claim_for_senior(Seniority::Seat& seat) {
 }
 
 void Pass::take_turns(Reach reach) {
-  const Order::Judge judge_now = [&](Turn& turn) {
+  const TurnSearch::Judge judge_now = [&](Turn& turn) {
     const bool takes_turn = judge(turn);
     gang_may_fit_later_ = gang_may_fit_later_ ||
                           (!turn.node && may_fit_after_a_start(ledger_, ledger_.jobs[turn.job]));
     return takes_turn;
   };
-  while (const auto turn = state_.order.next(ledger_, ruled_out_, judge_now, reach)) {
+  TurnSearch search(state_.order, ledger_, pruner_.ruled_out(), judge_now, reach);
+  while (const std::optional<Turn> turn = search.next()) {
     if (reach.only_guaranteed && serve_senior_before(ledger_.jobs[turn->job].queue)) continue;
     if (!turn->node) {
-      if (!claim(*turn)) without_claim_.emplace(turn->job, turn->group);
-    } else if (!annex(*turn)) {
+      if (!claimer_.claim(*turn)) claimer_.note_tried(*turn);
+    } else if (serves_idle_ || !claimer_.annex(*turn)) {
       state_.seniority.note_turn(ledger_, state_.order, *turn, now_);
       start(*turn);
     }
@@ -233,24 +211,21 @@ bool Pass::judge(Turn& turn) {
     idle_waits_ = true;
     return false;
   }
-  if (const std::optional<Breach> breach = find_limit(turn)) {
-    if ((holds_from(turn, breach) && may_hold(turn)) || may_claim(turn, *breach)) return true;
-    note_limit(turn, *breach);
+  if (const std::optional<Breach> breach = claimer_.find_limit(turn)) {
+    if ((claimer_.holds_from(turn, breach) && claimer_.may_hold(turn)) ||
+        claimer_.may_claim(turn, *breach))
+      return true;
+    pruner_.note_limit(turn, *breach);
     return false;
   }
   const bool wants_any_node = find_node(turn);
-  if (turn.node || (wants_any_node && may_hold(turn))) return true;
+  if (turn.node || (wants_any_node && claimer_.may_hold(turn))) return true;
   // Until the first hold is made, another request of the class may yet get it.
-  if (!holders_.empty() || (job.gang_size == 0 && !job.groups[turn.group].has_rules &&
-                            !is_taking(job, turn.group) && without_claim_.empty())) {
-    rule_out(*job.groups[turn.group].shape_class);
+  if (claimer_.any_holds() || (job.gang_size == 0 && !job.groups[turn.group].has_rules &&
+                               !claimer_.is_taking(job, turn.group) && !claimer_.any_has_tried())) {
+    pruner_.rule_out(*job.groups[turn.group].shape_class);
   }
   return false;
-}
-
-std::optional<Breach> Pass::find_limit(const Turn& turn) const {
-  return StartCheck(ledger_, ledger_.jobs[turn.job], state_.claims, now_)
-      .find_limit(turn.group, state_.shared_cores);
 }
 
 bool Pass::find_node(Turn& turn) {
@@ -263,7 +238,8 @@ bool Pass::find_node(Turn& turn) {
     if (std::ssize(spots) == job.gang_size) turn.node = spots[0].node;
   }
   if (turn.node && job.gang_size == 0 && could_crowd_itself(job, turn.group) &&
-      state_.preemption.count_claimed(job.job->id, turn.group) > 0 && !is_taking(job, turn.group) &&
+      state_.preemption.count_claimed(job.job->id, turn.group) > 0 &&
+      !claimer_.is_taking(job, turn.group) &&
       !state_.preemption.leaves_room(ledger_, turn.job,
                                      {{.group = turn.group, .node = *turn.node}})) {
     turn.node.reset();
@@ -278,252 +254,6 @@ void Pass::start(const Turn& turn) {
     place(turn.job, Fitter(ledger_, state_.claims, turn.job, now_).fit_gang());
   } else {
     place(turn.job, {{Spot{.group = turn.group, .node = *turn.node}}});
-  }
-}
-
-bool Pass::claim(const Turn& turn) {
-  if (!fits_beside_guarantees(ledger_, ledger_.jobs[turn.job], turn.group)) return false;
-  std::optional<Breach> breach = find_limit(turn);
-  if (const std::optional<Time> from = holds_from(turn, breach)) {
-    if (hold(turn, *from)) return true;
-    if (*from == now_) {
-      breach = Timeline(ledger_, state_.claims, turn.job, turn.group, now_).find_label_stop();
-    }
-  }
-  return breach && claim_limit(turn, *breach);
-}
-
-// Nothing if it waits for the limit rather than for a node.
-std::optional<Time> Pass::holds_from(const Turn& turn, const std::optional<Breach>& breach) const {
-  if (!breach || is_whole_cluster(ledger_, *breach)) return now_;
-  return Timeline(ledger_, state_.claims, turn.job, turn.group, now_).keeps_hold_from(*breach);
-}
-
-bool Pass::claim_limit(const Turn& turn, const Breach& breach) {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  const bool can_never_fit = breach.needed > breach.most &&
-                             (breach.limit == Limit::kMax || breach.limit == Limit::kUserMax ||
-                              breach.limit == Limit::kLabelMax);
-  if (can_never_fit || job.groups[turn.group].is_idle ||
-      state_.claims.lapses().is_lifted(ledger_, limit_of(breach, job), job,
-                                       job.need_at_once(turn.group).shape)) {
-    return false;
-  }
-  // The order does not offer a job again while a limit on its whole queue bars it.
-  const bool lasts =
-      !job.is_senior && (breach.limit == Limit::kMax || breach.limit == Limit::kMasters);
-  Timeline(ledger_, state_.claims, turn.job, turn.group, now_).claim(breach, lasts);
-  without_claim_.emplace(turn.job, turn.group);
-  state_.seniority.note_claim(ledger_, state_.order, turn, ledger_.queue(breach.queue).used, now_);
-  return true;
-}
-
-bool Pass::hold(const Turn& turn, Time from) {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  Timeline timeline(ledger_, state_.claims, turn.job, turn.group, now_);
-  const std::int64_t owed = count_owed(ledger_, job, job.need_at_once(turn.group).shape);
-  if (!timeline.hold(from, owed > 0)) return false;
-  const Room& shape = job.groups[turn.group].need.shape;
-  Holder& holder =
-      holders_.emplace_back(Holder{.turn = turn, .leaf = job.queue, .kinds = shape.kinds()});
-  if (job.groups[turn.group].is_idle) return true;
-  const NodeIndex::Node& node = ledger_.nodes[state_.claims.holds().back().node];
-  state_.seniority.note_claim(ledger_, state_.order, turn, node.capacity - node.free, now_);
-  if (job.gang_size > 0) return true;
-  holder.more = std::clamp<std::int64_t>(owed - 1, 0, kMostAnnexed - annexed_);
-  const std::int64_t kept = timeline.annex_again(holder.more);
-  holder.more -= kept;
-  annexed_ += kept;
-  return true;
-}
-
-// A leaf that is owed several large tasks takes each node on which a later one would pass it, so
-// that it need not wait for them to empty one after another.
-bool Pass::annex(const Turn& turn) {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  if (job.gang_size > 0 || serves_idle_ || annexed_ == kMostAnnexed) return false;
-  for (Holder& holder : holders_) {
-    if (holder.more == 0 || holder.leaf == job.queue) continue;
-    const Passer passer = StartCheck(ledger_, job, state_.claims, now_).as_passer(turn.group);
-    if (job.groups[turn.group].need.passes_holds ||
-        !Timeline(ledger_, state_.claims, holder.turn.job, holder.turn.group, now_)
-             .annex(*turn.node, passer)) {
-      continue;
-    }
-    --holder.more;
-    ++annexed_;
-    return true;
-  }
-  return false;
-}
-
-// Keeps the order from offering others that the same limit stops.
-void Pass::note_limit(const Turn& turn, const Breach& breach) {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  const ShapeClass member = *job.groups[turn.group].shape_class;
-  const Need& least = ledger_.shapes.least(member);
-  if (is_whole_cluster(ledger_, breach)) {
-    rule_out(member);
-  } else if (breach.limit == Limit::kUserShare) {
-    held_back_[job.queue][job.job->owner.name].emplace(turn.job, turn.group);
-  } else if (breach.limit == Limit::kCoreShare) {
-    held_to_share_ = true;
-    if (!state_.shared_cores.check(ledger_, job.queue, least.shape[kCoreKind])) return;
-    state_.order.mark_past_share(job.queue, ledger_.shapes.with_as_many_cores(member));
-    ruled_out_.past_share |= ledger_.shapes.with_as_many_cores(member);
-  } else if (is_at_user_max(turn, breach)) {
-    state_.order.cap_member(job.member, member);
-  } else if (is_on_user(breach.limit)) {
-    if (stops_class(turn, breach)) state_.order.bar_member(job.member, member);
-  } else if (find_queue_breach(ledger_, breach.queue, least)) {
-    state_.order.bar(breach.queue, classes_stopped_by(ledger_, breach).set(member));
-  } else if (breach.lasts && breach.limit == Limit::kMax && stops_class(turn, breach)) {
-    state_.order.bar(breach.queue, ShapeSet().set(member));
-  } else if (breach.held_for && breach.limit == Limit::kMax) {
-    bar_behind_claims(turn, breach);
-  }
-}
-
-// Whether the leaf's user_max stops the user's requests of the class, and there is no claim for
-// them to make and no hold to keep. No later pass need ask then.
-bool Pass::is_at_user_max(const Turn& turn, const Breach& breach) const {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  const Need& least = ledger_.shapes.least(*job.groups[turn.group].shape_class);
-  const auto is_users = [&](const Hold& hold) {
-    return ledger_.jobs[hold.job].member == job.member;
-  };
-  return breach.limit == Limit::kUserMax && breach.queue == job.queue && !breach.held_for &&
-         ((breach.lack >= breach.needed && least.shape[breach.kind] > 0) ||
-          is_needless_claim(turn, breach)) &&
-         !without_claim_.contains({turn.job, turn.group}) && !least.opens_job && !least.is_master &&
-         std::ranges::none_of(state_.claims.holds_before(), is_users) &&
-         std::ranges::none_of(state_.claims.holds(), is_users);
-}
-
-// A claim on a user_max binds only the user's other requests, and each one slows every check.
-bool Pass::is_needless_claim(const Turn& turn, const Breach& breach) const {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  return breach.limit == Limit::kUserMax && breach.queue == job.queue &&
-         ledger_.queue(job.queue).claims.size() > kFewClaims && job.groups.size() == 1 &&
-         ledger_.members[job.member].waiting_jobs == 1;
-}
-
-// Claims fill a queue's max. They stop every task beneath it that is as large, and that would still
-// run when they start.
-void Pass::bar_behind_claims(const Turn& turn, const Breach& breach) {
-  const QueueAccount& queue = ledger_.queue(breach.queue);
-  const Time until = ledger_.jobs[turn.job].end_of_task_started(now_);
-  std::int64_t left = queue.limit[breach.kind] - queue.used[breach.kind];
-  Time last_start = now_;
-  // No claim stops its own job, so a bar must not hide one that has more to start.
-  bool hides_owner = false;
-  const auto count = [&](const Claim& claim, std::int64_t amount) {
-    const JobAccount& owner = ledger_.jobs[claim.job];
-    hides_owner = hides_owner || !owner.job || owner.job->id != claim.owner ||
-                  (owner.groups.size() > 1 && owner.gang_size == 0);
-    if (amount >= 0 && (left < breach.needed || !claim.meets(until))) return;
-    left -= amount;
-    if (amount > 0) last_start = std::max(last_start, claim.start.value_or(now_));
-  };
-  for (const Hold& hold : state_.claims.reservations()) {
-    if (!ledger_.is_within(ledger_.jobs[hold.job].queue, breach.queue)) continue;
-    if (hold.is_firm) return;
-    count(hold, hold.room[breach.kind]);
-  }
-  for (const LimitClaim& claim : queue.claims) {
-    if (claim.on.limit != Limit::kMax || left < breach.needed) continue;
-    count(claim, claim.room[breach.kind] - claim.freed[breach.kind]);
-  }
-  if (hides_owner) return;
-  ShapeSet stopped =
-      ledger_.shapes.needing_more_than(breach.kind, left) & ~ledger_.shapes.passing_holds();
-  // One that the max stops even without the claims may yet make a claim, or keep a hold.
-  for (Kind kind = 0; kind < ledger_.names.count(); ++kind) {
-    stopped &= ~ledger_.shapes.needing_more_than(kind, queue.limit[kind] - queue.used[kind]);
-  }
-  state_.order.bar_if_long(breach.queue, stopped, last_start - now_);
-}
-
-// Whether the same limit stops the least task of the class, whatever its job's time limit.
-bool Pass::stops_class(const Turn& turn, const Breach& breach) const {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  const Need& least = ledger_.shapes.least(*job.groups[turn.group].shape_class);
-  if (least.passes_holds || job.groups[turn.group].need.is_master ||
-      (breach.held_from && state_.order.shortest_in(breach.queue) <= *breach.held_from - now_)) {
-    return false;
-  }
-  const std::optional<Breach> same = find_breach(
-      ledger_, {.job = job, .need = least, .heeds_claims = true, .heeds_user_share = false},
-      turn.group);
-  return same && same->limit == breach.limit && same->queue == breach.queue &&
-         same->held_for == breach.held_for && (same->lasts || is_on_user(same->limit));
-}
-
-bool Pass::is_taking(const JobAccount& job, std::uint32_t group) const {
-  return state_.preemption.count_claimed(job.job->id, group) >= job.groups[group].waiting;
-}
-
-// A leaf gets one hold for each set of resources that its jobs need, so that a wait for a GPU does
-// not leave a wait for memory without one.
-bool Pass::may_hold(const Turn& turn) const {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  const auto is_like = [&, kinds = job.groups[turn.group].need.shape.kinds()](const Holder& other) {
-    return other.leaf == job.queue && other.kinds == kinds;
-  };
-  return holders_.size() < kMostHolders && std::ranges::none_of(holders_, is_like) &&
-         !without_claim_.contains({turn.job, turn.group}) && !is_taking(job, turn.group);
-}
-
-bool Pass::is_holding(const JobAccount& job, std::uint32_t group) const {
-  return std::ranges::any_of(holders_, [&](const Holder& holder) {
-    return &ledger_.jobs[holder.turn.job] == &job && holder.turn.group == group;
-  });
-}
-
-// Only the first that a limit blocks claims it, and only if some is left that others could take.
-bool Pass::may_claim(const Turn& turn, const Breach& breach) const {
-  const JobAccount& job = ledger_.jobs[turn.job];
-  const auto is_like = [&](const LimitClaim& other) {
-    return other.lacking == breach.kind && other.on == limit_of(breach, job);
-  };
-  return !breach.held_for && !is_whole_cluster(ledger_, breach) && !is_holding(job, turn.group) &&
-         breach.lack < breach.needed && breach.limit != Limit::kUserShare &&
-         breach.limit != Limit::kCoreShare && !is_needless_claim(turn, breach) &&
-         std::ranges::none_of(ledger_.queue(breach.queue).claims, is_like) &&
-         !without_claim_.contains({turn.job, turn.group}) && !is_taking(job, turn.group);
-}
-
-// A user's part grows with what the others get, so their jobs have a turn again in the same pass,
-// before other queues take the room. One request stands for all of a user's until the next pass.
-void Pass::let_users_go_on(QueueId leaf) {
-  pass_again_ = true;
-  const auto users = held_back_.find(leaf);
-  if (users == held_back_.end()) return;
-  std::erase_if(users->second, [&](const auto& user) {
-    const auto [first, group] = *user.second.begin();
-    const StartCheck check(ledger_, ledger_.jobs[first], state_.claims, now_);
-    if (check.find_limit(group)) return false;
-    for (const auto& request : user.second) state_.order.touch(request.first);
-    return true;
-  });
-}
-
-// Room only shrinks during a pass, so what cannot start now is not tried again.
-void Pass::rule_out(ShapeClass member) {
-  const Need& least = ledger_.shapes.least(member);
-  Time latest_end = now_;
-  const auto has_room_for_good = [&](NodeId node) {
-    if (!least.enters_exclusive && ledger_.sites[raw(node)].is_exclusive) return false;
-    const Hold* const hold = state_.claims.find_delayed(
-        ledger_, node, {.shape = least.shape, .passes_claims = least.passes_holds});
-    if (hold != nullptr) latest_end = std::max(latest_end, hold->start.value_or(now_));
-    return hold == nullptr;
-  };
-  if (ledger_.nodes.find(least.shape, has_room_for_good)) return;
-  if (latest_end == now_) {
-    ruled_out_.for_all |= ledger_.shapes.at_least(member);
-  } else {
-    ruled_out_.add_if_long(ledger_.shapes.at_least(member), latest_end - now_);
   }
 }
 
@@ -568,12 +298,7 @@ void Pass::place(JobSlot slot, std::span<const Spot> spots) {
     state_.reviews.add(slot);  // It keeps its age for the rest of this round.
   }
 
-  if (names_cores && state_.shared_cores.refresh(ledger_, now_)) {
-    state_.order.unmark_all();
-    pass_again_ = pass_again_ || held_to_share_;
-  }
-  if (!held_back_.empty()) let_users_go_on(job.queue);
-  ruled_out_.forget(ledger_.shapes.changed());  // They have passed to other needs.
+  if (pruner_.note_start(job.queue, names_cores)) pass_again_ = true;
 }
 
 }  // namespace heddle

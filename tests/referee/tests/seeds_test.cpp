@@ -35,6 +35,12 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            37321U,  // A large job's queue is below its share, and has had just over its due.
            16667U,  // A claim lapses behind a senior's that can never be met.
            49578U,  // Jobs that a guarantee keeps out take turns at their leaf's seat.
+           73567U,  // A senior's claim lapses sooner than any task ends.
+           33970U,  // Whole-node jobs wait behind a task that never ends.
+           43329U,  // A claim lapses behind one that is served over and over.
+           6367U,   // Tasks with GPUs take all the cores, and no other queue wants a GPU.
+           83957U,  // A claim that loses its ground counts on another's victim.
+           50455U,  // A later taker could start in room that two earlier ones share.
            2603U,   // Without ranks, preemption here never ends.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -26,45 +23,6 @@ struct Turn {
   std::optional<NodeId> node;  // Where there is room for a task, if anywhere.
 };
 
-// The classes for which the present round has no more room.
-struct RuledOut {
-  ShapeSet for_all;
-  ShapeSet past_share;  // For a leaf that they would take past its share of cores.
-  // For a task whose time limit is above `longest`. These ascend, and each has the classes of
-  // those before it too.
-  struct IfLong {
-    Duration longest{};
-    ShapeSet classes;
-  };
-  boost::container::small_vector<IfLong, 8> if_long;
-
-  void add_if_long(const ShapeSet& classes, Duration longest) {
-    auto at = std::ranges::lower_bound(if_long, longest, {}, &IfLong::longest);
-    if (at == if_long.end() || at->longest != longest) {
-      const ShapeSet before = at == if_long.begin() ? ShapeSet() : std::prev(at)->classes;
-      at = if_long.insert(at, {.longest = longest, .classes = before});
-    }
-    for (; at != if_long.end(); ++at) at->classes |= classes;
-  }
-  [[nodiscard]] ShapeSet for_time_limit(Duration limit) const {
-    for (const IfLong& each : std::views::reverse(if_long)) {
-      if (limit > each.longest) return each.classes;
-    }
-    return {};
-  }
-
-  void forget(const ShapeSet& classes) {
-    for (ShapeSet* const set : {&for_all, &past_share}) *set &= ~classes;
-    for (IfLong& each : if_long) each.classes &= ~classes;
-  }
-};
-
-// Where a search for a turn looks.
-struct Reach {
-  QueueId top = kRootQueue;
-  bool only_guaranteed = false;  // At the work that a guarantee beneath `top` puts first.
-};
-
 // Whose turn it is.
 //
 // Each queue keeps its waiting children in order of dominant share over weight, and a change moves
@@ -77,9 +35,6 @@ struct Reach {
 // change in a user's use moves one entry, however many jobs they have.
 class Order {
  public:
-  // Takes the request's turn, or returns false to let the search go on.
-  using Judge = std::function<bool(Turn&)>;
-
   explicit Order(const Ledger& ledger);
 
   // Its figures have changed.
@@ -107,12 +62,9 @@ class Order {
   // For the leaf and all above it.
   void unbar(const Ledger& ledger, QueueId leaf);
 
-  // The first request in order that is not ruled out and that `judge` takes. The judge may rule out
-  // more classes as it goes. It is not asked twice in a pass about a job that it has turned down.
-  std::optional<Turn> next(Ledger& ledger, const RuledOut& ruled_out, const Judge& judge,
-                           Reach reach = {});
   void end_pass(Ledger& ledger);
-  // Takes in what has been touched. Those below are as of the last call, which each above makes.
+  // Takes in what has been touched. Those below are as of the last call, which end_pass() and each
+  // search make.
   void settle(Ledger& ledger);
 
   // The first few of the leaf's waiting jobs whose own priority is above this one.
@@ -134,6 +86,10 @@ class Order {
   [[nodiscard]] Duration shortest_in(QueueId queue) const;
 
  private:
+  friend class TurnSearch;
+
+  static constexpr auto kEnterAll = [](const auto& /*summary*/) { return true; };
+
   struct Summary {
     ShapeSet shapes;
     ShapeSet within_share;  // Those of leaves that are not known to be past their share of cores.
@@ -197,16 +153,6 @@ class Order {
     Duration longest{};
   };
 
-  struct Search {
-    const Ledger& ledger;
-    const RuledOut& ruled_out;
-    const Judge& judge;
-    QueueId top{};
-    Kind lane = 0;
-
-    Turn turn;
-  };
-
   static const Entry* first_of(const Line& line);
   static Entry entry_of(const OrderKey& key, double weight, Summary waiting);
   void uncap(MemberSlot member);
@@ -219,17 +165,6 @@ class Order {
   void list_in_lane(const Ledger& ledger, QueueId id, Kind lane, Line& line);
   [[nodiscard]] static std::optional<Entry> guaranteed_entry(const Ledger& ledger, QueueId id,
                                                              Kind lane, const Summary& waiting);
-  [[nodiscard]] bool may_have(const Search& search, QueueId id, const ShapeSet& allowed,
-                              const Summary& part) const;
-  [[nodiscard]] bool has_unbarred(const Search& search, QueueId id, ShapeSet left,
-                                  const Summary& part) const;
-  bool search_parent(Search& search, QueueId id, const ShapeSet& allowed, bool only_guaranteed);
-  bool search_leaf(Search& search, QueueId id, const ShapeSet& allowed);
-  std::optional<OrderKey> search_members(Search& search, QueueId id, const ShapeSet& allowed);
-  std::optional<OrderKey> search_started_idle(Search& search, QueueId id, const ShapeSet& allowed);
-  bool search_job(Search& search, JobSlot slot, const ShapeSet& allowed);
-  [[nodiscard]] const Entry* find_lagging(const Search& search, QueueId id,
-                                          const Entry& first) const;
 
   LargeVector<Queue> queues_;
   LargeVector<Member> members_;
@@ -247,8 +182,6 @@ class Order {
   std::vector<LongBar> long_bars_;
   std::vector<QueueId> spent_leaves_;
   std::uint64_t pass_ = 1;
-  std::vector<OrderKey> path_;  // From the job up, once a search has found a turn.
-  std::vector<OrderKey> best_path_;
 };
 
 }  // namespace heddle
