@@ -41,6 +41,9 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            6367U,   // Tasks with GPUs take all the cores, and no other queue wants a GPU.
            83957U,  // A claim that loses its ground counts on another's victim.
            50455U,  // A later taker could start in room that two earlier ones share.
+           30836U,  // A taker waits for a limit that an earlier claim's victim frees.
+           89632U,  // Work without GPUs keeps out every task that wants one.
+           27581U,  // A queue that has all the cores starts GPU tasks on credit.
            2603U,   // Without ranks, preemption here never ends.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {

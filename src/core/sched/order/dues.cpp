@@ -216,8 +216,10 @@ std::vector<UseRates> find_use_rates(const Ledger& ledger, const std::vector<Que
   for (std::size_t at = 0; at < active.size(); ++at) {
     const Figures& own = all[at];
     const Family& family = families[raw(ledger.cluster.at(active[at]).parent)];
-    rates.push_back(
-        {.use = own.use, .due = active[at] == kRootQueue ? own.use : family.due_of(own)});
+    UseRates& rate = rates.emplace_back(UseRates{.use = own.use, .due = own.use});
+    if (active[at] == kRootQueue) continue;
+    // Other work may keep all tasks of an appetite out. Those that wait must still fall behind.
+    rate.due = appetite && all[0].use == 0 ? own.share : family.due_of(own);
   }
   return rates;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/sched/order/dues.h"
 #include "core/sched/place/lapses.h"
 
 namespace heddle {
@@ -306,7 +307,7 @@ void Seniority::note_start(Ledger& ledger, JobSlot slot, std::uint32_t group, At
   if (!job.is_senior || std::ranges::find(seats_, slot, &Seat::job)->group != group) return;
   if (job.is_on_credit) {
     const double size = ledger.dominant(job.need_at_once(group).shape).second;
-    const double share = std::ranges::max(ledger.queue(job.queue).share);
+    const double share = largest_part(ledger.queue(job.queue).share, job.appetite);
     credits_[job.queue] = {.started = now, .rest = share > 0 ? kRestForCredit * size / share : 0};
     running_on_credit_[id] = job.queue;
   }

@@ -368,25 +368,21 @@ bool Preemption::is_owed(JobId taker) const {
          std::ranges::count(claims_, taker, &PreemptClaim::taker) == 0;
 }
 
-// Whether its start now would make one wait for more than its own victims, or those before it for
-// more than all of theirs.
+// Whether its start now would make an earlier one wait for more than its own victims, and those of
+// the claims before that.
 bool Preemption::puts_off_an_earlier(Ledger& ledger, const PreemptClaim& claim) const {
-  std::vector<PreemptClaim> beside;
-  std::copy_if(claims_.data(), &claim, std::back_inserter(beside),
-               [&](const PreemptClaim& earlier) {
-                 return earlier.taker != claim.taker &&
-                        std::ranges::find_first_of(earlier.spots, claim.spots, {}, &Spot::node,
-                                                   &Spot::node) != earlier.spots.end();
-               });
   const auto puts_off = [&](std::span<const PreemptClaim> earlier) {
     TrialState trial(ledger);
     end_leaving(ledger, trial);
     return all_start(ledger, trial, earlier) &&
            !trial.start_all(ledger.slots.at(claim.taker), claim.spots, /*is_claimed=*/true);
   };
-  return std::ranges::any_of(beside,
-                             [&](const PreemptClaim& one) { return puts_off({&one, 1}); }) ||
-         (beside.size() > 1 && puts_off(beside));
+  return std::any_of(claims_.data(), &claim, [&](const PreemptClaim& one) {
+    return one.taker != claim.taker &&
+           std::ranges::find_first_of(one.spots, claim.spots, {}, &Spot::node, &Spot::node) !=
+               one.spots.end() &&
+           (puts_off({&one, 1}) || puts_off({claims_.data(), &one + 1}));
+  });
 }
 
 std::optional<PreemptClaim> Preemption::take_ripe(Ledger& ledger) {
