@@ -16,7 +16,7 @@ constexpr Duration kBetweenPartsOfSave{50};
 void UsageSaver::note_round() {
   const bool is_growing = view_().past_use_of(kRootQueue, timers_.now()).is_growing();
   if (!std::exchange(was_growing_, is_growing) && !is_growing) return;
-  save_within(std::max(rest_until_ - timers_.uptime(), kSaveAfterRound));
+  alarm_.ring_within(std::max(rest_until_ - timers_.uptime(), kSaveAfterRound));
 }
 
 Result<> UsageSaver::save_exactly() {
@@ -24,15 +24,7 @@ Result<> UsageSaver::save_exactly() {
   return stored_.write_all();
 }
 
-void UsageSaver::save_within(Duration delay) {
-  const Duration at = timers_.uptime() + delay;
-  if (save_at_ && *save_at_ <= at) return;
-  save_at_ = at;
-  timer_ = timers_.after(delay, [this] { save(); });
-}
-
 void UsageSaver::save() {
-  save_at_.reset();
   const bool compares = timers_.uptime() >= rest_until_;
   if (compares) {
     stored_.compare(view_(), timers_.now(), StoredUsage::Precision::kRough);
@@ -41,12 +33,12 @@ void UsageSaver::save() {
   // The manager reports a store that fails, and nothing waits for this write.
   const bool has_failed = !stored_.write_some();
   if (!has_failed && !stored_.is_written()) {
-    save_within(kBetweenPartsOfSave);
+    alarm_.ring_within(kBetweenPartsOfSave);
   } else if (has_failed || !compares) {
     // Rounds may have run since the comparison.
-    save_within(has_failed ? kBetweenSaves : rest_until_ - timers_.uptime());
+    alarm_.ring_within(has_failed ? kBetweenSaves : rest_until_ - timers_.uptime());
   } else if (view_().is_in_use()) {
-    save_within(StoredUsage::kRenewal);
+    alarm_.ring_within(StoredUsage::kRenewal);
   }
 }
 

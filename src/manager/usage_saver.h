@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "manager/stored_usage.h"
+#include "os/alarm.h"
 #include "os/timers.h"
 
 namespace heddle {
@@ -22,7 +23,6 @@ class UsageSaver {
   Result<> save_exactly();
 
  private:
-  void save_within(Duration delay);
   void save();
 
   Timers& timers_;
@@ -31,8 +31,7 @@ class UsageSaver {
   bool was_growing_ = false;  // After the last round.
   // These two are by the machine's uptime.
   Duration rest_until_{};
-  std::optional<Duration> save_at_;
-  Subscription timer_;
+  Alarm alarm_{timers_, [this] { save(); }};
 };
 
 }  // namespace heddle

@@ -40,7 +40,7 @@ test("an endless log line is cut, and a gap is named", () => {
   expect(linesOf({ data: "x".repeat(2500) }).map((line) => line.length)).toEqual([1000, 1000, 500]);
   expect(linesOf({ data: "a" }, { data: "b", dropped_bytes: 7 })).toEqual([
     "a",
-    "7 bytes dropped by max_log_size",
+    "7 bytes missing from the log",
     "b",
   ]);
 });

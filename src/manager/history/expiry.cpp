@@ -33,30 +33,22 @@ Expiry::Expiry(Timers& timers, Store& store, const Retention& rule,
 void Expiry::set_rule(const Retention& rule) {
   rule_ = rule;
   store_.limit_accounting(rule);
-  look_within(Duration::zero());
+  alarm_.ring_within(Duration::zero());
 }
 
 void Expiry::follow(const Batch& batch) {
   const auto is_end = [](const auto& entry) { return is_over(entry.second.state); };
-  if (std::ranges::any_of(batch.statuses, is_end)) look_within(lateness_for(rule_));
-}
-
-void Expiry::look_within(Duration delay) {
-  const Duration at = timers_.uptime() + delay;
-  if (look_at_ && *look_at_ <= at) return;
-  look_at_ = at;
-  timer_ = timers_.after(delay, [this] { look(); });
+  if (std::ranges::any_of(batch.statuses, is_end)) alarm_.ring_within(lateness_for(rule_));
 }
 
 void Expiry::look() {
-  look_at_.reset();
   if (!store_.is_held()) return;
   const Result<std::optional<Duration>> delay = step();
   if (!delay) {
     log_warning("old jobs cannot be dropped for now: " + describe(delay.error()));
-    look_within(kMostLateness);
+    alarm_.ring_within(kMostLateness);
   } else if (*delay) {
-    look_within(**delay);
+    alarm_.ring_within(**delay);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/model/retention.h"
+#include "os/alarm.h"
 #include "os/timers.h"
 #include "store/store.h"
 
@@ -23,7 +24,6 @@ class Expiry {
 
  private:
   void follow(const Batch& batch);
-  void look_within(Duration delay);
   void look();
   // Returns when to look again.
   Result<std::optional<Duration>> step();
@@ -32,8 +32,7 @@ class Expiry {
   Store& store_;
   Retention rule_;
   std::function<void(std::vector<JobId>)> on_expired_;
-  std::optional<Duration> look_at_;  // By the machine's uptime.
-  Subscription timer_;
+  Alarm alarm_{timers_, [this] { look(); }};
   Subscription commits_;
 };
 

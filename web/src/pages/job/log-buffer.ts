@@ -53,7 +53,7 @@ export class LogBuffer {
   private addChunk(chunk: LogChunk) {
     const key = JSON.stringify([chunk.group, chunk.index, chunk.attempt, chunk.stream]);
     if (chunk.dropped_bytes > 0) {
-      this.push(chunk, "note", `${counted(chunk.dropped_bytes, "byte")} dropped by max_log_size`);
+      this.push(chunk, "note", `${counted(chunk.dropped_bytes, "byte")} missing from the log`);
       this.streams.delete(key);
     }
     const stream = this.streams.get(key) ?? { decoder: new TextDecoder() };
