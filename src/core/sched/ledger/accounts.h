@@ -70,13 +70,13 @@ struct Stall {
 };
 
 // The scarcest sort of resource that a job's tasks need. Each sort can run out by itself.
-enum class Appetite : std::uint8_t { kMemory, kCores, kNamed };
+enum class Appetite : std::uint8_t { kForMemory, kForCores, kForNamed };
 constexpr std::size_t kAppetites = 3;
 
 // Of the tasks that stand in this lane of the order.
 constexpr Appetite appetite_in(Kind lane) {
-  if (lane == kMemoryKind) return Appetite::kMemory;
-  return lane == kCoreKind ? Appetite::kCores : Appetite::kNamed;
+  if (lane == kMemoryKind) return Appetite::kForMemory;
+  return lane == kCoreKind ? Appetite::kForCores : Appetite::kForNamed;
 }
 
 // What one job has and wants. What each start and end reads comes first, down to `groups`.
@@ -92,7 +92,7 @@ struct JobAccount {
   Time review_at = kNoEnd;  // When it ages, or has waited long enough for something.
   Time ranked_until = kNoEnd;
   bool has_started = false;
-  Appetite appetite = Appetite::kCores;
+  Appetite appetite = Appetite::kForCores;
   std::uint64_t last_serial = 0;
   Room used;
   Room pending;  // Of the tasks that may be placed.

@@ -26,8 +26,8 @@ void choose_listed(const Ledger& ledger, JobAccount& job) {
 
 Appetite appetite_of(const Job& job) {
   const auto needs_named = [](const GroupSpec& group) { return !group.resources.empty(); };
-  if (std::ranges::any_of(job.spec.groups, needs_named)) return Appetite::kNamed;
-  return job.cpu == CpuClass::kReserved ? Appetite::kCores : Appetite::kMemory;
+  if (std::ranges::any_of(job.spec.groups, needs_named)) return Appetite::kForNamed;
+  return job.cpu == CpuClass::kReserved ? Appetite::kForCores : Appetite::kForMemory;
 }
 
 }  // namespace
@@ -178,8 +178,8 @@ void Ledger::note_pending(JobAccount& job, const Room& pending) {
 }
 
 void Ledger::note_demand(const JobAccount& job, const Room& more) {
-  if (job.appetite == Appetite::kMemory) queue(job.queue).demand_for_memory += more;
-  if (job.appetite == Appetite::kNamed) queue(job.queue).demand_for_named += more;
+  if (job.appetite == Appetite::kForMemory) queue(job.queue).demand_for_memory += more;
+  if (job.appetite == Appetite::kForNamed) queue(job.queue).demand_for_named += more;
 }
 
 void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {

@@ -197,9 +197,9 @@ bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& act
 
 double largest_part(const Parts& parts, std::optional<Appetite> appetite) {
   if (!appetite) return std::ranges::max(parts);
-  if (appetite == Appetite::kNamed)
+  if (appetite == Appetite::kForNamed)
     return std::ranges::max(parts | std::views::drop(kFirstNamedKind));
-  return std::max(parts[kMemoryKind], appetite == Appetite::kCores ? parts[kCoreKind] : 0);
+  return std::max(parts[kMemoryKind], appetite == Appetite::kForCores ? parts[kCoreKind] : 0);
 }
 
 std::vector<UseRates> find_use_rates(const Ledger& ledger, const std::vector<QueueId>& active,

@@ -24,7 +24,7 @@ constexpr double kShortOfATask = 1e-3;
 constexpr double kSumStep = 1e-6;
 constexpr double kRatioStep = 1e-5;
 
-constexpr std::array kEachAppetite{Appetite::kMemory, Appetite::kCores, Appetite::kNamed};
+constexpr std::array kEachAppetite{Appetite::kForMemory, Appetite::kForCores, Appetite::kForNamed};
 
 double in_steps(double amount, double step) {
   const double steps = std::round(1 / step);
