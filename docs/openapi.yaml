@@ -628,6 +628,7 @@ components:
     MaybeTime: {type: [number, "null"], description: Seconds since the Unix epoch}
     Duration: {anyOf: [{type: string}, {const: 0}], examples: [1h30m, 250ms]}
     Size: {type: string, description: In powers of 1024, examples: [512MiB, 4G]}
+    Rlimit: {anyOf: [{type: integer, minimum: 0}, {type: string}], examples: [1024, 8MiB, unlimited]}
     Cores: {type: number, exclusiveMinimum: 0}
     Bytes:
       description: A string where it is UTF-8
@@ -700,8 +701,13 @@ components:
         rlimits:
           type: object
           description: Soft resource limits, in bytes or files, or `unlimited`. Those that are left out are the daemon's.
-          propertyNames: {enum: [core, fsize, memlock, nofile, stack]}
-          additionalProperties: {anyOf: [{type: integer, minimum: 0}, {type: string}]}
+          additionalProperties: false
+          properties:
+            core: {$ref: "#/components/schemas/Rlimit"}
+            fsize: {$ref: "#/components/schemas/Rlimit"}
+            memlock: {$ref: "#/components/schemas/Rlimit"}
+            nofile: {$ref: "#/components/schemas/Rlimit"}
+            stack: {$ref: "#/components/schemas/Rlimit"}
         env:
           type: object
           additionalProperties: {anyOf: [{$ref: "#/components/schemas/Bytes"}, {type: integer}]}

@@ -21,7 +21,7 @@
 
 namespace heddle {
 
-constexpr std::array kStreams{Stream::kStdout, Stream::kStderr};
+inline constexpr std::array kStreams{Stream::kStdout, Stream::kStderr};
 
 // The node's logs are in one folder, with a folder for each job. An attempt's paths share a stem.
 std::string job_log_folder(std::string_view folder, JobId job);
