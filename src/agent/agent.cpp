@@ -320,8 +320,9 @@ void Agent::plan_waking() {
 // One that cannot be woken is killed if it is in the way, and then made up for as usual.
 void Agent::wake_stopped() {
   if (launcher_ && waker_.wake(launcher_->pid(), "the launcher")) ::kill(launcher_->pid(), SIGKILL);
-  if (guard_ && waker_.wake(guard_->pid(), "the guard of the lease"))
+  if (guard_ && waker_.wake(guard_->pid(), "the guard of the lease")) {
     ::kill(guard_->pid(), SIGKILL);
+  }
   const std::size_t turns = (tasks_.size() / kSupervisorsSeenInARound) + 1;
   std::size_t turn = ++waking_rounds_;
   for (auto& [id, task] : tasks_) {

@@ -1,6 +1,7 @@
 #include "auth/authority.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "codec/record.h"
@@ -33,7 +34,7 @@ Result<tls::Identity> Authority::make_manager_identity(std::vector<std::string> 
                                                        Time now) const {
   std::erase_if(hosts, [&](const std::string& host) { return !may_vouch_for(host); });
   tls::Identity identity = TRY(tls::make_manager_identity(*this, hosts, now));
-  for (auto one = former.rbegin(); one != former.rend(); ++one) identity.certificate += one->bridge;
+  for (const auto& one : std::views::reverse(former)) identity.certificate += one.bridge;
   return identity;
 }
 

@@ -151,8 +151,9 @@ Result<> Keyring::keep(Authority authority, Batch batch) {
   batch.entries[kAuthorityKey] = authority.key;
   batch.entries[kAuthorityCertificate] = authority.certificate;
   batch.entries[kFormerAuthorities] = std::nullopt;
-  if (!authority.former.empty())
+  if (!authority.former.empty()) {
     batch.entries[kFormerAuthorities] = write_former_authorities(authority.former);
+  }
   TRY(store_->commit(batch));
   authority_ = std::move(authority);
   return {};
@@ -177,8 +178,9 @@ Result<> Keyring::rotate_authority(Duration overlap, Time now, const User& calle
 Result<> Keyring::retire_authorities(Time until, Time now, const User& caller) {
   Authority next = authority_;
   if (std::erase_if(next.former,
-                    [&](const FormerAuthority& one) { return one.retires <= until; }) == 0)
+                    [&](const FormerAuthority& one) { return one.retires <= until; }) == 0) {
     return {};
+  }
   std::set<std::string> trusted;
   for (const std::string& one : next.certificates()) trusted.insert(TRY(tls::fingerprint(one)));
   // Or a holder could put the present authority into the text of an old token.

@@ -65,8 +65,9 @@ Result<> check_etcd(const EtcdSettings& etcd) {
 Result<> check_etcd_is_private(const EtcdSettings& etcd) {
   if (!etcd.ca_file.empty()) return {};
   for (const std::string& endpoint : etcd.endpoints) {
-    if (is_loopback(parse_address(address_of_endpoint(endpoint)).value_or(Address()).host))
+    if (is_loopback(parse_address(address_of_endpoint(endpoint)).value_or(Address()).host)) {
       continue;
+    }
     return invalid(
         quote(endpoint) + " is not on loopback, and would get the cluster's keys in plain text",
         "set ca_file to use TLS, or allow_plain_text = true if nobody can listen in on the way");

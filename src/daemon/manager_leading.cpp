@@ -23,8 +23,9 @@ Result<Keyring> open_keyring(const ManagerProcess& process, Store& store, const 
   tls::AuthorityTerms terms{.lifetime = process.config.settings().manager.authority_lifetime,
                             .hosts = process.hosts()};
   if (election != nullptr) {
-    for (const ManagerEndpoints& other : candidates_in(election->view()))
+    for (const ManagerEndpoints& other : candidates_in(election->view())) {
       terms.hosts.push_back(host_of_manager(other));
+    }
   }
   return Keyring::open(store, now, std::move(terms));
 }

@@ -66,8 +66,9 @@ TEST(Trace, SacctFieldsMayHoldTheDelimiterWhateverThatIs) {
   for (const char* const delimiter : {"|", ",", ";", "\t", "^|^", "@@", "<SEP>"}) {
     for (const bool is_last_too : {false, true}) {  // --parsable2 and --parsable.
       std::string text;
-      for (const auto& row : rows)
+      for (const auto& row : rows) {
         text += join(row, delimiter) + (is_last_too ? delimiter : "") + "\n";
+      }
       const sim::Trace trace = must(trace_of(text, 64));
       EXPECT_THAT(jobs_in(trace), ElementsAre("1 0+60/60 x64", "2 5+120/120 x8")) << text;
       EXPECT_EQ(trace.names.at(trace.jobs.at(1).user), "bob");

@@ -73,8 +73,9 @@ Result<int> status_command(const Options& options) {
   if (!status.contains("node")) {
     table.add(
         {"store", status.at("store_error").is_null() ? "ok" : cell(status.at("store_error"))});
-    if (const Json warning = status.value("store_warning", Json()); !warning.is_null())
+    if (const Json warning = status.value("store_warning", Json()); !warning.is_null()) {
       table.add({"warning", cell(warning)});
+    }
   }
   return print(table.render());
 }

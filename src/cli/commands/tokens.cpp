@@ -124,8 +124,9 @@ Result<int> authority_command(const Options& options) {
       TRY(options.action.empty() ? client.get("/authority")
                                  : client.send("POST", "/authority/" + options.action, wanted));
   if (options.json) return print_json(authority);
-  if (retires)
+  if (retires) {
     return print("only the present authority is trusted, and earlier tokens are revoked\n");
+  }
   if (!rotates) return print(cell(authority.at("certificate")));
   return print(
       compose("the cluster has a new authority, and agents take it up by themselves\n"

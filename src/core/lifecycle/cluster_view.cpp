@@ -63,8 +63,9 @@ std::optional<WaitReason> ClusterView::why_waiting(JobId id, Time now) const {
       ledger(), nodes_.all(), *live->job, &live->status, scheduler_.why_waiting(id, now));
   if (const std::optional<Time> last = live->status.retry_at; !reason && last) {
     const Time first = live->backing_off.empty() ? *last : live->backing_off.begin()->first;
-    if (live->status.waiting_tasks() > 0)
+    if (live->status.waiting_tasks() > 0) {
       return BackingOff{std::max(first - now, Duration::zero())};
+    }
   }
   if (!reason) return reason;
   if (auto* const room = std::get_if<NoRoom>(&*reason)) {

@@ -40,8 +40,9 @@ bool would_read_as_escape(std::string_view rest) {
 std::string shortened(const std::string& escaped, std::string_view name) {
   constexpr std::size_t kKept = 40;
   std::uint64_t hash = 0xcbf2'9ce4'8422'2325;
-  for (const char letter : name)
+  for (const char letter : name) {
     hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01b3;
+  }
   return compose("{}_x00_{:016x}", escaped.substr(0, kKept), hash);
 }
 

@@ -213,8 +213,9 @@ bool Pass::judge(Turn& turn) {
   }
   if (const std::optional<Breach> breach = claimer_.find_limit(turn)) {
     if ((claimer_.holds_from(turn, breach) && claimer_.may_hold(turn)) ||
-        claimer_.may_claim(turn, *breach))
+        claimer_.may_claim(turn, *breach)) {
       return true;
+    }
     pruner_.note_limit(turn, *breach);
     return false;
   }

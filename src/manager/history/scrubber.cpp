@@ -26,9 +26,10 @@ void Scrubber::scrub_soon() {
     timer_.reset();
     if (!store_.is_held()) return;
     const Result<bool> is_done = store_.scrub();
-    if (!is_done)
+    if (!is_done) {
       log_warning("the store's files may still hold old environments: " +
                   describe(is_done.error()));
+    }
     if (!is_done.value_or(true)) scrub_soon();
   });
 }

@@ -99,8 +99,9 @@ Result<std::string> sign_draft(const Draft& draft, X509* issuer, EVP_PKEY* issue
 // Its 4 or 16 bytes. Empty if it is no IP address.
 std::string address_bytes(const std::string& host) {
   std::string bytes(sizeof(in6_addr), '\0');
-  if (::inet_pton(AF_INET, host.c_str(), bytes.data()) == 1)
+  if (::inet_pton(AF_INET, host.c_str(), bytes.data()) == 1) {
     return bytes.substr(0, sizeof(in_addr));
+  }
   return ::inet_pton(AF_INET6, host.c_str(), bytes.data()) == 1 ? bytes : "";
 }
 
@@ -227,8 +228,9 @@ bool may_vouch_for(const std::string& authority, const std::string& host) {
       NAME_CONSTRAINTS_free);
   if (!constraints) return true;
   for (int at = 0; at < sk_GENERAL_SUBTREE_num(constraints->permittedSubtrees); ++at) {
-    if (covers(sk_GENERAL_SUBTREE_value(constraints->permittedSubtrees, at)->base, host))
+    if (covers(sk_GENERAL_SUBTREE_value(constraints->permittedSubtrees, at)->base, host)) {
       return true;
+    }
   }
   return false;
 }

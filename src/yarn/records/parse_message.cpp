@@ -42,8 +42,9 @@ std::size_t count_parts(std::string_view bytes, int depth) {
 }  // namespace
 
 Result<> check_message_size(std::string_view bytes) {
-  if (bytes.size() <= 2 * kMostMessageParts || count_parts(bytes, 0) <= kMostMessageParts)
+  if (bytes.size() <= 2 * kMostMessageParts || count_parts(bytes, 0) <= kMostMessageParts) {
     return {};
+  }
   return fail(
       {.code = ErrorCode::kTooLarge,
        .cause = compose("a message has more than the limit of {} strings and nested messages",

@@ -61,8 +61,9 @@ TEST(Authority, KeyCannotBeUsedToPoseAsAnotherSite) {
     EXPECT_EQ(tls::may_vouch_for(authority.certificate, host), verified.status == 0) << host;
     return verified.out + verified.err;
   };
-  for (const char* const host : {"HEAD.example", "127.0.0.9", "2001:db8::1"})
+  for (const char* const host : {"HEAD.example", "127.0.0.9", "2001:db8::1"}) {
     EXPECT_THAT(verdict_on(host), HasSubstr("OK"));
+  }
   for (const char* const host : {"bank.example", "ahead.example", "192.0.2.1", "2001:db8::2"}) {
     EXPECT_THAT(verdict_on(host), HasSubstr("permitted subtree violation"));
   }
@@ -85,10 +86,12 @@ TEST(Authority, RotationCarriesJobsAgentsAndTokensAcross) {
   manager.stop(SIGKILL);
   manager.start();
   const std::string token = manager.ok({"token", "create"});
-  for (const std::string& either : {old_token, token})
+  for (const std::string& either : {old_token, token}) {
     EXPECT_EQ(list_jobs_with(manager, either).status, 0);
-  for (const std::string& either : {old_authority, authority})
+  }
+  for (const std::string& either : {old_authority, authority}) {
     EXPECT_EQ(health_as(manager, either), 200);
+  }
 
   ASSERT_TRUE(all_nodes_renew(manager));
   manager.ok({"authority", "retire"});

@@ -42,8 +42,9 @@ class QueueTree {
   // How the queue stands overall. Its parent may be ahead only by what its siblings have used.
   [[nodiscard]] Balance overall_balance(QueueId id, Appetite appetite) const {
     Balance overall;
-    for (const QueueId above : queue(id).lineage)
+    for (const QueueId above : queue(id).lineage) {
       overall.ratio *= queue(above).balance(appetite).ratio;
+    }
     return overall;
   }
   void audit_tree() const;

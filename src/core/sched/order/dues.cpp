@@ -68,8 +68,9 @@ void divide_among(Ledger& ledger, const std::vector<QueueId>& active,
       continue;
     }
     for (const Room& demand : demands_by_appetite(ledger.queue(active[at]))) {
-      if (demand != Room{})
+      if (demand != Room{}) {
         contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
+      }
     }
   }
   const std::vector<Parts> shares = fill(std::move(contenders));
@@ -120,8 +121,9 @@ Figures figures_of(const Ledger& ledger, QueueId id, std::optional<Appetite> app
     return largest_part(to_parts(ledger, room), appetite);
   };
   Figures figures{.use = size_of(queue.used), .share = largest_part(queue.share, appetite)};
-  if (size_of(queue.pending) == 0 || id == kRootQueue || ledger.cluster.at(id).weight == 0)
+  if (size_of(queue.pending) == 0 || id == kRootQueue || ledger.cluster.at(id).weight == 0) {
     return figures;
+  }
   const Room demand = queue.used + queue.pending;
   figures.weight = standing_of(ledger, id, demand).weight;
   figures.is_share_by_weight = figures.share > size_of(queue.guarantee) + kRoundingOfShare;
@@ -197,8 +199,9 @@ bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& act
 
 double largest_part(const Parts& parts, std::optional<Appetite> appetite) {
   if (!appetite) return std::ranges::max(parts);
-  if (appetite == Appetite::kForNamed)
+  if (appetite == Appetite::kForNamed) {
     return std::ranges::max(parts | std::views::drop(kFirstNamedKind));
+  }
   return std::max(parts[kMemoryKind], appetite == Appetite::kForCores ? parts[kCoreKind] : 0);
 }
 

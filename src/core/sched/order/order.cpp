@@ -402,8 +402,9 @@ std::optional<Order::Entry> Order::guaranteed_entry(const Ledger& ledger, QueueI
   Summary within = waiting;
   within.shapes &= ledger.shapes.needing(kinds);
   // A task that is larger than what is left of it would otherwise win every turn.
-  if (account.balance(appetite_in(lane)).is_ahead())
+  if (account.balance(appetite_in(lane)).is_ahead()) {
     within.shapes &= ~past_guarantee(ledger, account);
+  }
   if (within.shapes.none()) return std::nullopt;
   return entry_of(key, 0, within);
 }

@@ -21,8 +21,9 @@ std::optional<Turn> TurnSearch::next() {
   std::optional<Turn> best;
   best_path_.clear();
   ShapeSet barred;
-  for (const QueueId above : ledger_.queue(reach_.top).lineage)
+  for (const QueueId above : ledger_.queue(reach_.top).lineage) {
     barred |= order_.queues_[raw(above)].barred;
+  }
   for (lane_ = 0; lane_ < ledger_.names.count(); ++lane_) {
     path_.clear();
     if (order_.queues_[raw(reach_.top)].lanes[lane_].empty() ||
@@ -100,8 +101,9 @@ bool TurnSearch::search_parent(QueueId id, const ShapeSet& allowed, bool only_gu
   const auto descend = [&](const Entry& entry) {
     const QueueId child{entry.key.who};
     const QueueSpec& spec = ledger_.cluster.at(child);
-    if (order_.depths_[raw(child)] + 1 == order_.stale_queues_.size())
+    if (order_.depths_[raw(child)] + 1 == order_.stale_queues_.size()) {
       order_.prefetch_standing(ledger_, child);
+    }
     const ShapeSet its = allowed & entry.waiting.shapes;
     if (!is_worth_a_look(entry.waiting) ||
         !(spec.is_leaf ? search_leaf(child, its)

@@ -78,8 +78,9 @@ Hold with_what_must_free(const Ledger& ledger, Hold hold) {
   if (hold.start || ledger.nodes[hold.node].free[kMemoryKind] <= 0) return hold;
   const Room lack = hold.spare * -1;
   for (Kind kind = kKinds; kind-- > 0;) {
-    if (lack[kind] <= 0 || hold.room[kind] == 0 || kind == kMemoryKind || kind == kSlotKind)
+    if (lack[kind] <= 0 || hold.room[kind] == 0 || kind == kMemoryKind || kind == kSlotKind) {
       continue;
+    }
     Room freed = least_freed_with(ledger, hold.node, kind, lack[kind]);
     freed[kind] = 0;
     hold.spare += freed;
@@ -145,8 +146,9 @@ bool Timeline::hold(Time from, bool is_owed_more) {
   if (!best.holds.empty() && !best.holds[0].start) {
     claims_.note_stall(ledger_, wanted_.job, lateness(best.holds).lacking, now_);
   }
-  for (const Hold& hold : best.holds)
+  for (const Hold& hold : best.holds) {
     claims_.add(ledger_, with_what_must_free(ledger_, hold), now_);
+  }
   job_.claimed_spots = std::move(best.spots);
   return !best.holds.empty();
 }
