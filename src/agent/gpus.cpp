@@ -164,7 +164,8 @@ GpuInventory take_inventory(const GpuFacts& facts) {
     if (gpu.device) inventory.devices.insert(*gpu.device);
   }
 
-  for (const std::string_view name : split(facts.variable.value_or(""), ',')) {
+  const std::string named = facts.variable.value_or("");
+  for (const std::string_view name : split(named, ',')) {
     inventory.gpus.push_back(gpu_named(name, machine));
   }
   if (facts.variable) inventory.working = std::min(inventory.working, std::ssize(inventory.gpus));
