@@ -82,6 +82,7 @@ void divide_among(Ledger& ledger, const std::vector<QueueId>& active,
       std::ranges::transform(share, use, share.begin(), std::plus{});
     }
   }
+  raise_least_shares(ledger, active);
 }
 
 // Sums over the leaves that wait.
@@ -161,6 +162,7 @@ class Family {
 void ShareEstimator::estimate(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
   if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
+    bottleneck_ = 0;
     for (const QueueId id : active) {
       Room share = demand_of(ledger.queue(id));
       share.lower_to(ledger.queue(id).ceiling);
@@ -169,7 +171,6 @@ void ShareEstimator::estimate(Ledger& ledger, const std::vector<QueueId>& active
     return;
   }
   divide_among(ledger, active, std::nullopt);
-  raise_least_shares(ledger, active);
 
   const Waiting waiting = sum_waiting(ledger, active);
   const double size = std::max(ledger.dominant(waiting.used).second, waiting.task_sizes);
