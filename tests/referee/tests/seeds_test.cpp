@@ -44,6 +44,7 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            30836U,  // A taker waits for a limit that an earlier claim's victim frees.
            89632U,  // Work without GPUs keeps out every task that wants one.
            27581U,  // A queue that has all the cores starts GPU tasks on credit.
+           67878U,  // A task starts on credit while the cluster is still empty.
            2603U,   // Without ranks, preemption here never ends.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {

@@ -90,7 +90,7 @@ struct Waiting {
   int leaves = 0;
   Room used;
   double share = 0;
-  double task_sizes = 0;
+  double largest_task = 0;
 };
 
 Waiting sum_waiting(const Ledger& ledger, const std::vector<QueueId>& active) {
@@ -101,7 +101,7 @@ Waiting sum_waiting(const Ledger& ledger, const std::vector<QueueId>& active) {
     ++all.leaves;
     all.used += leaf.used;
     all.share += std::ranges::max(leaf.share);
-    all.task_sizes = std::max(all.task_sizes, leaf.task_size);
+    all.largest_task = std::max(all.largest_task, leaf.task_size);
   }
   return all;
 }
@@ -162,7 +162,7 @@ class Family {
 void ShareEstimator::estimate(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
   if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
-    bottleneck_ = 0;
+    bottleneck_ = waiting_share_ = 0;
     for (const QueueId id : active) {
       Room share = demand_of(ledger.queue(id));
       share.lower_to(ledger.queue(id).ceiling);
@@ -171,21 +171,18 @@ void ShareEstimator::estimate(Ledger& ledger, const std::vector<QueueId>& active
     return;
   }
   divide_among(ledger, active, std::nullopt);
-
-  const Waiting waiting = sum_waiting(ledger, active);
-  const double size = std::max(ledger.dominant(waiting.used).second, waiting.task_sizes);
-  bottleneck_ = std::max(bottleneck_, size);
-  if (waiting.leaves < 2 || bottleneck_ >= kLittleOfShare * waiting.share ||
-      ledger.dominant(ledger.queue(kRootQueue).used).second > 1 - kLittleOfShare) {
-    bottleneck_ = 0;
-    return;
-  }
-  divide_among(ledger, active, bottleneck_);
+  waiting_share_ = sum_waiting(ledger, active).share;
+  if (bottleneck_ > 0) divide_among(ledger, active, bottleneck_);
 }
 
+// Before the starts, use says nothing: all tasks may just have ended.
 void ShareEstimator::note_use(const Ledger& ledger, const std::vector<QueueId>& active) {
-  if (bottleneck_ == 0) return;
-  bottleneck_ = std::max(bottleneck_, ledger.dominant(sum_waiting(ledger, active).used).second);
+  const Waiting waiting = sum_waiting(ledger, active);
+  bottleneck_ = std::max({bottleneck_, ledger.dominant(waiting.used).second, waiting.largest_task});
+  if (waiting.leaves < 2 || bottleneck_ >= kLittleOfShare * waiting_share_ ||
+      ledger.dominant(ledger.queue(kRootQueue).used).second > 1 - kLittleOfShare) {
+    bottleneck_ = 0;
+  }
 }
 
 bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active) {

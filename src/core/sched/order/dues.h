@@ -28,7 +28,8 @@ class ShareEstimator {
   void note_use(const Ledger& ledger, const std::vector<QueueId>& active);
 
  private:
-  double bottleneck_ = 0;  // As a part of the cluster. 0 if there is none.
+  double bottleneck_ = 0;     // As a part of the cluster. 0 if there is none.
+  double waiting_share_ = 0;  // Of the cluster, for all the leaves that wait.
 };
 
 [[nodiscard]] bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active);
