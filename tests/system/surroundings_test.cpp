@@ -95,6 +95,25 @@ TEST(Surroundings, TempFolderThatStayedEmptyLeavesNothingEither) {
   for (const std::string& folder : folders) EXPECT_FALSE(exists(folder + "-spare"));
 }
 
+TEST(Surroundings, TaskInheritsNoCountsFromTheOneBeforeItAndLeavesNoCgroup) {
+  const Daemon daemon({.config = "[local]\nmax_tasks = 1"});
+  REQUIRE_ENFORCED(daemon, "CPU weights and caps");
+  const std::string id = daemon.submit(
+      Words{"--count", "4", "--memory", "64MiB"} +
+      shell("grep -o 'task-.*' /proc/self/cgroup | sort -u; [ $HEDDLE_INDEX != 1 ] || "
+            "{ ulimit -St 1; trap exit XCPU; while :; do :; done; }"));
+  daemon.finish(id);
+  EXPECT_THAT(daemon.await_lines(id, 4),
+              ElementsAre("task-1.1", "task-1.2", "task-1.3", "task-1.4"));
+  const Json tasks = daemon.show(id)["tasks"];
+  EXPECT_LT(tasks[2]["cpu_seconds"], tasks[1]["cpu_seconds"].get<double>() / 2);
+  EXPECT_TRUE(eventually([&] {
+    return std::ranges::none_of(daemon.cgroups(), [](const std::string& folder) {
+      return folder.find("/task-") != std::string::npos;
+    });
+  }));
+}
+
 TEST(Surroundings, TempFolderThatStayedEmptyGoesIfItsIdleSupervisorIsKilled) {
   const Daemon daemon;
   const std::string line(trim(daemon.ok(Words{"run"} + shell("echo $PPID $TMPDIR"))));

@@ -229,7 +229,6 @@ Result<Outcome> run_task(const AttemptFile& file, const TaskOrder& order, const 
       catch_signals({SIGCHLD, SIGQUIT, kStopWithGraceSignal, kStopAtOnceSignal, kWarnSignal});
   if (!signals) return fail(system_error("", "watch for signals"));
   if (!order.lease_file.empty()) TRY(await_lease(order, signals));
-  TRY(cgroup.create(order.limits));
   TRY(surroundings.set_up(order));
   TaskProcess process = TRY(start_task_process(order, cgroup));
   if (!cgroup.measures_cpu()) {
@@ -254,8 +253,7 @@ bool supervise(const AttemptFile& file, TaskSurroundings& surroundings) {
   Outcome outcome = ran ? *ran : Outcome{.interrupted = true, .note = describe(ran.error())};
   if (!outcome.ended) outcome.ended = wall_time();
   file.write_progress({.supervisor = ::getpid(), .outcome = outcome});
-  const bool is_cleared = surroundings.clear_away();
-  return cgroup.remove() && is_cleared && ran.has_value();
+  return surroundings.clear_away() && ran.has_value();
 }
 
 }  // namespace heddle

@@ -63,6 +63,9 @@ bool TempFolder::rename(const std::string& path) {
 Result<> TaskSurroundings::set_up(const TaskOrder& order) {
   if (std::exchange(job_, order.job) != order.job) tidy_up();
   tidy_up_after_ = order.has_siblings ? kWaitForSibling : Duration::zero();
+  cgroup_ = order.cgroup;
+  spare_cgroups_.pass_to(cgroup_);
+  TRY(TaskCgroup(cgroup_).create(order.limits));
   if (!order.temp_folder.empty()) {
     is_temp_folder_spare_ = false;
     if (!temp_folder_ || !temp_folder_->belongs_to(order.user) ||
@@ -79,6 +82,18 @@ Result<> TaskSurroundings::set_up(const TaskOrder& order) {
 
 bool TaskSurroundings::clear_away() {
   if (shared_memory_ && SharedMemory::holds_files()) shared_memory_.reset();
+  const bool is_temp_folder_gone = clear_temp_folder();
+  Cgroup ended = std::exchange(cgroup_, {});
+  if (tidy_up_after_ > Duration::zero()) ended = spare_cgroups_.keep_from(std::move(ended));
+  return TaskCgroup(std::move(ended)).remove() && is_temp_folder_gone;
+}
+
+void TaskSurroundings::tidy_up() {
+  shared_memory_.reset();
+  spare_cgroups_.remove();
+}
+
+bool TaskSurroundings::clear_temp_folder() {
   if (!temp_folder_ || is_temp_folder_spare_) return true;
   const std::string path = temp_folder_->path();
   is_temp_folder_spare_ = temp_folder_->is_unused() && temp_folder_->rename(spare_name(path));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/cgroups/spare_cgroups.h"
 #include "agent/supervisor/shared_memory.h"
 #include "agent/supervisor/task_order.h"
 #include "base/error.h"
@@ -39,22 +40,26 @@ class TempFolder {
 // What a TMPDIR that stayed empty is called while it waits for a further task.
 inline std::string spare_name(const std::string& temp_folder) { return temp_folder + "-spare"; }
 
-// What a supervisor's task has around it, and loses when it ends: its TMPDIR, and its job's shared
-// memory.
+// What a supervisor's task has around it, and loses when it ends: its cgroups, its TMPDIR, and
+// its job's shared memory.
 class TaskSurroundings {
  public:
   // The processes that the caller then starts are in the job's shared memory.
   Result<> set_up(const TaskOrder& order);
   // Frees the room that the task's files took. Its processes must be gone. Returns whether its
-  // TMPDIR is.
+  // TMPDIR is, and its cgroups are.
   bool clear_away();
   // The rest, for which nobody need wait. A further task of the same job would only undo it, so
   // the caller should first wait this long for one.
   [[nodiscard]] Duration tidy_up_after() const { return tidy_up_after_; }
-  void tidy_up() { shared_memory_.reset(); }
+  void tidy_up();
 
  private:
+  bool clear_temp_folder();
+
   std::optional<SharedMemory> shared_memory_;
+  Cgroup cgroup_;
+  SpareCgroups spare_cgroups_;
   JobId job_{};
   Duration tidy_up_after_{};
   // Making and removing a folder would add a tenth to the cost of a short task. So one that stayed
