@@ -11,6 +11,7 @@
 #include "agent/supervisor/shared_memory.h"
 #include "agent/supervisor/supervisor.h"
 #include "agent/supervisor/surroundings.h"
+#include "agent/supervisor/task_process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "os/files.h"
@@ -72,6 +73,7 @@ void Agent::Task::remember(const TaskOrder& order) {
 }
 
 Outcome Agent::Task::outcome_of(const AttemptProgress& progress) const {
+  if (!why_refused.empty()) return {.exit_code = kCannotStartStatus, .note = why_refused};
   const char* const note = progress.supervisor == 0 ? "it had not started" : "its supervisor died";
   Outcome ended = progress.outcome.value_or(Outcome{.interrupted = true, .note = note});
   if (has_outgrown_its_size && ended.interrupted) ended.out_of_memory = true;
@@ -147,8 +149,15 @@ void Agent::start(const Launch& launch) {
   task.is_container = launch.job->spec.master.has_value();
   if (task.is_container) task.launch.program = containers_.translate(launch);
   if (launch.gang) task.gang_port = gang_port_for(launch);
-  const bool is_new = tasks_.emplace(launch.attempt, std::move(task)).second;
+  if (settings_.log_shipper != nullptr) {
+    task.why_refused = settings_.log_shipper->refusal_of(*launch.job);
+  }
+  const auto [added, is_new] = tasks_.emplace(launch.attempt, std::move(task));
   ensure(is_new, "no attempt is started twice");
+  if (!added->second.why_refused.empty()) {
+    examine_after(Duration::zero(), launch.attempt);
+    return;
+  }
   queued_.push_back(launch.attempt);
   plan_waking();
   if (draining_) stop(launch.attempt, Urgency::kAtOnce);  // The order crossed the news of that.

@@ -128,6 +128,7 @@ class Agent final : public LocalNode {
     Duration waited_for_gpus{};
     std::string why_given_back;
     std::string why_failed;
+    std::string why_refused;
     std::string application;  // If it is a container.
     std::string temp_folder;
     uid_t owner = 0;

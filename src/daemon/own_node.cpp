@@ -68,8 +68,9 @@ Result<std::unique_ptr<OwnNode>> OwnNode::open(EventLoop& loop, const Setup& set
       .log_shipper = node->aggregator_ ? &*node->aggregator_ : nullptr};
   node->agent_ = TRY(Agent::open(loop, settings, node->containers_));
   if (node->aggregator_) {
-    node->aggregator_->start(node->agent_->running(),
-                             std::bind_front(&LogFolder::note_shipped, &node->agent_->logs()));
+    LogFolder& logs = node->agent_->logs();
+    node->aggregator_->start(node->agent_->running(), logs.budget().max_bytes(),
+                             std::bind_front(&LogFolder::note_shipped, &logs));
   }
   if (!local.health_script.empty()) {
     node->health_trouble_ = "the health script has not finished yet";

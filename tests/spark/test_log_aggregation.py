@@ -9,6 +9,7 @@ import subprocess
 import urllib.error
 
 import pytest
+import requests
 from cluster import eventually
 from hadoop import HADOOP_HOME, add_settings, run_hadoop
 from rest_client import Daemon, submit
@@ -183,10 +184,42 @@ def test_nothing_is_written_into_a_folder_that_another_has_made_for_the_user(fol
         assert not [path for path in taken.rglob("*") if path.is_file()]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="it needs two users")
+def test_user_whose_uploads_fail_cannot_fill_the_node(folder):
+    taken = folder / "shared" / USER
+    taken.mkdir(parents=True)
+    taken.chmod(0o777)
+    config = f"{CONFIG}max_total_log_size = '256KiB'\n"
+    config += f"[log_aggregation]\nfolder = '{taken.parent}'\nplain_jobs = true\n"
+    with contextlib.closing(Site(folder, config)) as site:
+        jobs = [site.run_as_user("seq 6000") for _ in range(12)]
+        eventually(lambda: "belongs to 'uid 0'" in site.log.read_text())
+        with pytest.raises(subprocess.CalledProcessError):
+            for _ in range(12):
+                jobs.append(site.run_as_user("seq 6000"))
+        told = site.manager.heddle("show", str(int(jobs[-1]) + 1))
+        assert "logs that cannot be aggregated" in told and "belongs to 'uid 0'" in told, told
+        assert site.manager.heddle("run", "--", "echo", "others run") == "others run\n"
+
+        taken.rename(folder / "moved")
+        taken.parent.chmod(0o1777)
+        site.await_uploads()
+        jobs.append(site.run_as_user("seq 6000"))
+        site.stop_agent()
+        assert {len(site.manager.heddle("logs", job).split()) for job in jobs} == {6000}
+
+
 def test_agent_that_is_stopped_first_aggregates_what_it_has(folder):
     config = f"{CONFIG}[log_aggregation]\nfolder = '{folder}/shared'\ninterval = '1h'\n"
+    config += "history_url = 'http://history/logs'\n"
     with contextlib.closing(Site(folder, config)) as site:
         application = submit(site.manager.client(), f"{WRITE_LOGS}; exec sleep 600")
         eventually(lambda: heddle(site, "logs", "1", "--file", "gc 1.log").stdout)
         site.stop_agent()
         assert site.manager.heddle("logs", master_of(application)) == "out\n"
+
+        master = master_of(application)
+        page = f"{site.manager.url}/node/containerlogs/{master}/{getpass.getuser()}/syslog"
+        led = requests.get(page, auth=site.manager.auth, allow_redirects=False).headers["Location"]
+        assert led.startswith("http://history/logs/")
+        assert led.endswith(f"/{master}/{master}/{getpass.getuser()}/syslog")

@@ -13,6 +13,8 @@ class LogShipper {
  public:
   virtual ~LogShipper() = default;
 
+  // Why the job may add no more logs to those that wait. Empty if it may.
+  [[nodiscard]] virtual std::string refusal_of(const Job& job) const = 0;
   // Comes before the attempt can write.
   virtual Result<> note_start(const Launch& launch) = 0;
   virtual void note_end(AttemptId id) = 0;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "agent/logs/attempt_logs.h"
 #include "agent/logs/task_log.h"
 #include "agent/supervisor/agent_files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/yarn_ids.h"
 #include "os/files.h"
 #include "os/log.h"
@@ -26,6 +28,8 @@ constexpr Duration kFirstUploadPause{1000};
 constexpr Duration kLongestUploadPause = std::chrono::minutes(1);
 constexpr Duration kLongestUpload = std::chrono::hours(1);
 constexpr Duration kLongestFlush = std::chrono::seconds(20);
+// Logs that wait may not be removed, so a user with this many times the node's budget adds no more.
+constexpr std::int64_t kBudgetsInBacklog = 2;
 
 Result<UnsentLogs> read_unsent(const std::string& path) {
   return record::read<UnsentLogs>(TRY(read_file(path)));
@@ -39,6 +43,14 @@ std::string node_file_name(const Launch& launch, const std::string& node_name) {
           : node_name + ":0";
   std::ranges::replace_if(name, [](char letter) { return letter == ':' || letter == '/'; }, '_');
   return name;
+}
+
+std::string cause_of_failure(const Result<ChildResult>& result) {
+  if (!result) return describe(result.error());
+  std::string_view output = trim(result->output);
+  if (output.starts_with("heddle: ")) output.remove_prefix(output.find(' ') + 1);
+  return output.empty() ? compose("the uploader ended with status {}", result->status)
+                        : printable(output);
 }
 
 }  // namespace
@@ -60,15 +72,35 @@ std::string LogAggregator::path_of(AttemptId id) const {
   return compose("{}/{}", unsent_folder_, to_string(id));
 }
 
-void LogAggregator::start(const std::vector<AttemptId>& running, OnShipped on_shipped) {
+void LogAggregator::start(const std::vector<AttemptId>& running, std::int64_t log_budget,
+                          OnShipped on_shipped) {
+  log_budget_ = log_budget;
   on_shipped_ = std::move(on_shipped);
   for (auto& [id, job] : jobs_) {
     job.ended.merge(job.running);
     for (const AttemptId attempt : running) {
       if (attempt.job == id) job.running.insert(job.ended.extract(attempt.serial));
     }
+    for (const std::uint64_t serial : job.ended) add_to_backlog({id, serial}, job.uid);
     hasten(job, Duration::zero());
   }
+}
+
+void LogAggregator::add_to_backlog(AttemptId id, std::uint32_t uid) {
+  Backlog& backlog = backlogs_[uid];
+  const std::int64_t bytes = AttemptLogs(log_stem(settings_.log_folder, id)).measure();
+  backlog.bytes += bytes - std::exchange(backlog.sizes[id], bytes);
+}
+
+std::string LogAggregator::refusal_of(const Job& job) const {
+  const auto found = backlogs_.find(job.owner.uid);
+  if (found == backlogs_.end() || !settings_.aggregation.covers(job)) return "";
+  const Backlog& backlog = found->second;
+  if (backlog.failure.empty() || backlog.bytes / kBudgetsInBacklog <= log_budget_) return "";
+  return compose(
+      "its node holds {} of its user's logs that cannot be aggregated, and takes no more "
+      "until they are: {}",
+      format_size(backlog.bytes), backlog.failure);
 }
 
 Result<> LogAggregator::note_start(const Launch& launch) {
@@ -97,7 +129,8 @@ void LogAggregator::note_end(AttemptId id) {
   if (found == jobs_.end() || found->second.running.erase(id.serial) == 0) return;
   WaitingJob& job = found->second;
   job.ended.insert(id.serial);
-  if (job.is_over) {
+  add_to_backlog(id, job.uid);
+  if (job.is_over || backlogs_.at(job.uid).bytes > log_budget_) {
     hasten(job, Duration::zero());
   } else {
     const bool may_be_over = job.application.empty() && job.running.empty();
@@ -187,14 +220,16 @@ LogAggregator::Upload LogAggregator::start_upload(EventLoop& loop, JobId id, Dur
 void LogAggregator::finish_upload(const Upload& upload, const Result<ChildResult>& result) {
   WaitingJob& job = jobs_.at(upload.job);
   has_seen_folder_ = result && result->status == 0;
+  const std::string cause = has_seen_folder_ ? "" : cause_of_failure(result);
+  backlogs_[job.uid].failure = settings_.is_own_folder ? "" : cause;
   if (has_seen_folder_) {
     last_complaint_.clear();
   } else if (settings_.is_own_folder) {
     // The disk may be full, and only the budget can free it.
-    complain(compose("`yarn logs` will lack logs of job {}", raw(upload.job)), result);
+    complain(compose("`yarn logs` will lack logs of job {}", raw(upload.job)), cause);
   } else {
     complain(compose("the logs of job {} stay here until they can be aggregated", raw(upload.job)),
-             result);
+             cause);
     job.pause = std::clamp(2 * job.pause, kFirstUploadPause, kLongestUploadPause);
     job.due = loop_.uptime() + job.pause;
     return;
@@ -206,10 +241,7 @@ void LogAggregator::finish_upload(const Upload& upload, const Result<ChildResult
   for (const std::uint64_t serial : upload.serials) release({.job = upload.job, .serial = serial});
 }
 
-void LogAggregator::complain(const std::string& effect, const Result<ChildResult>& result) {
-  std::string_view output = result ? trim(result->output) : "";
-  if (output.starts_with("heddle: ")) output.remove_prefix(output.find(' ') + 1);
-  const std::string cause = result ? printable(output) : describe(result.error());
+void LogAggregator::complain(const std::string& effect, const std::string& cause) {
   if (cause != std::exchange(last_complaint_, cause)) log_warning(compose("{}: {}", effect, cause));
 }
 
@@ -219,6 +251,8 @@ void LogAggregator::release(AttemptId id) {
   WaitingJob& job = found->second;
   const std::uint32_t uid = job.uid;
   ::unlink(path_of(id).c_str());
+  Backlog& backlog = backlogs_[uid];
+  if (const auto size = backlog.sizes.extract(id)) backlog.bytes -= size.mapped();
   if (job.ended.empty()) job.due.reset();
   if (job.ended.empty() && job.running.empty()) jobs_.erase(found);
   on_shipped_(id, uid);
