@@ -1,7 +1,9 @@
 #include <filesystem>
 
+#include "agent/logs/log_folder.h"
 #include "agent/logs/log_ledger.h"
 #include "agent/logs/task_log.h"
+#include "base/units.h"
 #include "os/files.h"
 #include "support/unit/unit_test.h"
 
@@ -56,6 +58,25 @@ TEST(TaskLog, IsServedOnlyToTheJobThatWroteIt) {
   std::filesystem::last_write_time(unmarked, std::filesystem::last_write_time(unmarked) - hours(2));
   EXPECT_EQ(read_log(unmarked, 0, 100, LogClaim{.age = hours(3)}).bytes, "old");
   EXPECT_EQ(read_log(unmarked, 0, 100, LogClaim{.age = hours(1)}).bytes, "");
+}
+
+TEST(LogFolder, LeavesFurtherTailsForTheNextCallOnceItHasScannedMuch) {
+  const Scratch scratch;
+  EventLoop loop;
+  const LogFolder logs(loop, scratch / "logs", std::nullopt, [](JobId) { return false; }, nullptr);
+  std::filesystem::create_directories(scratch / "logs/1");
+  LogAsk ask{.budget = 64 * kMiB, .tail_lines = 1};
+  for (const std::uint64_t serial : {1U, 2U}) {
+    LogWriter(log_path(logs.stem(logged_attempt(1, serial)), Stream::kStdout), 64 * kMiB)
+        .append("first\n" + std::string(9 * kMiB, 'x'));
+    ask.wants.push_back({.attempt = logged_attempt(1, serial), .stdout_offset = kAtTail});
+  }
+  const std::vector<LogRead> reads = logs.read(ask);
+  ASSERT_EQ(reads.size(), 2);
+  EXPECT_THAT(reads[0].tails, ElementsAre(6));
+  EXPECT_TRUE(reads[1].tails.empty() && !reads[1].at_end);
+  ask.wants.erase(ask.wants.begin());
+  EXPECT_THAT(logs.read(ask).at(0).tails, ElementsAre(6));
 }
 
 TEST(LogLedger, TakesFromTheHeaviestUserAndLastWhatAClientWaitsFor) {

@@ -5,6 +5,7 @@ import contextlib
 import getpass
 import hmac
 import http.client
+import json
 import os
 import shutil
 import signal
@@ -15,10 +16,13 @@ import zlib
 from pathlib import Path
 
 import pytest
+import rest_client
 from cluster import eventually
 from hadoop import HADOOP_HOME, readable_folder
 from sidecar import sidecar_of
 from staging import StagingCluster, fields_of, message, resource
+from test_log_aggregation import Site
+from test_logs import CONFIG, until_file
 
 SECRET = b"the job's secret"
 JOB_TOKEN = b"\x03job" + bytes([len(SECRET)]) + SECRET + b"\x00\x00"
@@ -209,6 +213,25 @@ def test_a_node_does_without_one_local_dir_but_not_without_all(folder):
         eventually(lambda: "no local dir is fit" in (node_of(cluster)["trouble"] or ""))
 
 
+def test_a_drain_waits_for_the_applications_whose_output_the_node_serves(folder):
+    config = f"{CONFIG}[yarn.sidecar]\nclasspath = ['{HADOOP_HOME}/lib/*']\n{SERVICES}"
+    with contextlib.closing(Site(folder, config)) as site:
+        heddle = site.manager.heddle
+
+        def node():
+            return json.loads(heddle("nodes", "--json"))[0]
+
+        script = f"{until_file(folder / 'go')}; exit 1"
+        rest_client.submit(site.manager.client(), script, **{"max-app-attempts": 2})
+        eventually(lambda: node()["used"]["tasks"] == 1)
+        heddle("node", "drain", "n1")
+        (folder / "go").touch()
+        eventually(lambda: node()["used"]["tasks"] == 0)
+        assert node()["state"] == "draining"
+        heddle("cancel", "1")
+        eventually(lambda: node()["state"] == "drained")
+
+
 def test_a_classpath_without_hadoop_is_the_nodes_trouble(folder):
     settings = f"{SERVICES}[yarn.sidecar]\nclasspath = ['/nowhere/*']"
     with contextlib.closing(StagingCluster(folder, settings)) as cluster:
@@ -231,8 +254,17 @@ def test_scratch_files_do_not_fill_the_disk_of_the_store(folder, monkeypatch):
         monkeypatch.setenv("HEDDLE", str(inside))
         with contextlib.closing(StagingCluster(folder)) as cluster:
             submit(cluster, "touch $LOCAL_DIRS/little; sleep 1000")
+            source = folder / "tool"
+            source.write_text("cached")
+            tool = resource("file://", str(source), modified_ms=source.stat().st_mtime_ns // 10**6)
+            submit(cluster, "true", (1, message((1, "tool"), (2, tool))))
+            eventually(lambda: cluster.json("show", "2")["state"] in ("succeeded", "failed"))
+            local_dir = Path(f"/proc/{holder.pid}/root{cluster.state}/containers")
+            assert list(local_dir.glob("*/cache/**/tool"))
+
             submit(cluster, "head -c 1G /dev/zero >$LOCAL_DIRS/much; sleep 1000")
-            eventually(lambda: cluster.json("show", "2")["state"] == "failed")
-            assert "of scratch files on the disk of the node's state" in cluster.heddle("show", "2")
+            eventually(lambda: cluster.json("show", "3")["state"] == "failed")
+            assert "of scratch files on the disk of the node's state" in cluster.heddle("show", "3")
+            eventually(lambda: not list(local_dir.glob("*/cache/**/tool")))
             cluster.heddle("run", "--", "true")
             assert cluster.job()["state"] == "running"

@@ -1,9 +1,12 @@
 """Unmodified Spark on heddle. Each test checks the job's computed result."""
 
+import contextlib
+import http.client
 import json
 import os
 import signal
 import subprocess
+import urllib.parse
 import urllib.request
 import zipfile
 from pathlib import Path
@@ -61,6 +64,12 @@ def check_isolation(tracking_url):
             asked = fetch(own_origin + link, site, "document")
             assert asked.status_code == 403 and "Follow this link?" in asked.text
         assert fetch(own_origin, site, "iframe").status_code == 403
+    # No browser sends a fragment, but Jetty would cut it off.
+    parts = urllib.parse.urlsplit(own_origin)
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", parts.port)) as raw:
+        headers = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+        raw.request("GET", parts.path + "job/kill#x", headers=headers | {"Host": parts.netloc})
+        assert "Follow this link?" in raw.getresponse().read().decode()
     assert fetch(own_origin + "job/kill/?id=99", "same-origin", "document").status_code == 302
 
 

@@ -99,6 +99,18 @@ TEST_F(Resizing, GrowthWaitsForRoomOnTheWorkersOwnNode) {
   EXPECT_EQ(cluster.view_of("empty").used.tasks, 0);
 }
 
+TEST(ResizingMany, OnlySoManyWorkersMayWaitToGrow) {
+  Scenario cluster({Scenario::node("n", 66, 66)}, cluster_of("[[queue]]\npath = 'default'"));
+  const JobId job = cluster.submit(application_in("default"));
+  std::vector<AttemptId> workers(65);
+  for (AttemptId& worker : workers) worker = launch_worker(cluster, job);
+  Resizes& resizes = cluster.control->resizes();
+  for (std::size_t i = 0; i < 64; ++i) must(resizes.ask(workers[i], 1000, 2048));
+  EXPECT_THAT(refusal(resizes.ask(workers[64], 1000, 2048)), HasSubstr("64 of the job's workers"));
+  EXPECT_TRUE(resizes.ask(workers[0], 1000, 3072)) << "it is among the 64";
+  EXPECT_TRUE(resizes.ask(workers[64], 1000, 512)) << "it shrinks";
+}
+
 TEST_F(Resizing, GrowthKeepsToTheQueuesLimit) {
   must(cluster.change(job, {.queue = "small"}));
   const JobId other = cluster.submit(Ask{.queue = "small"});
