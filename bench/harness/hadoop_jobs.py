@@ -1,4 +1,4 @@
-"""Terasort and a Hive query on one node, under heddle and under Hadoop's two schedulers.
+"""Terasort and a Hive query on one node, under heddle and under YARN.
 
 `make bench-hadoop` runs it, with the tests' modules in PYTHONPATH and the program in HEDDLE.
 """
@@ -26,7 +26,9 @@ from hive import HiveServer
 from processes import CORES, NodeSample, leave_the_network, scratch, seconds_of
 from tez import upload_tez
 
-SIDES = ("heddle", "Capacity", "Fair")
+# Hadoop's scripts give its daemons no options for memory. The other side has those that save most.
+PEER_JVMS = {"YARN": [], "YARN in small JVMs": stock_yarn.SMALL_JVM}
+SIDES = ("heddle", *PEER_JVMS)
 CONTAINERS = 1 + CORES  # A master, and a task for each core.
 MAPS = 4 * CORES
 ITEMS, KINDS = 1000, 7
@@ -69,10 +71,10 @@ def one_node(setup: Setup, side: str, hdfs: Any) -> Iterator[tuple[Path, int]]:
             "yarn.nodemanager.resource.cpu-vcores": CONTAINERS,
             "yarn.nodemanager.aux-services": "mapreduce_shuffle",
         }
-        jvm = stock_yarn.SMALL_JVM
+        jvm = PEER_JVMS[side]
         with (
-            closing(stock_yarn.ResourceManager(setup, conf, side, jvm, settings)),
-            closing(stock_yarn.start_node_manager(setup, conf)) as node,
+            closing(stock_yarn.ResourceManager(setup, conf, "Capacity", jvm, settings)),
+            closing(stock_yarn.start_node_manager(setup, conf, jvm)) as node,
         ):
             add_client_settings(conf, hdfs)
             yield conf, node.process.pid

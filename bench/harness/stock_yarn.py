@@ -107,10 +107,10 @@ def node_settings(folder: Path, heartbeat_ms: int = 10) -> Settings:
     }
 
 
-def start_node_manager(setup: Setup, conf: Path) -> Server:
+def start_node_manager(setup: Setup, conf: Path, jvm: list[str] = SMALL_JVM) -> Server:
     main = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
     java_home = Path(shutil.which("java") or "").resolve().parents[1]
     env = os.environ | {"JAVA_HOME": str(java_home)}
-    server = Server(java(setup, conf, SMALL_JVM, main), conf / "nodemanager.log", env)
+    server = Server(java(setup, conf, jvm, main), conf / "nodemanager.log", env)
     server.until(lambda: is_listening(8041))
     return server

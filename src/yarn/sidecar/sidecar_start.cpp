@@ -19,12 +19,18 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// The services move bytes with sendfile and hold little, so the heap starts small, and neither a
-// parallel collector nor the optimising compiler would earn its memory. Nor would Netty's buffer
-// pools, so they grow by 256 KiB and not by 4 MiB. java_options come later, and so override these.
+// The services move bytes with sendfile and hold little, so the heap stays close to what is live,
+// and neither a parallel collector nor the optimising compiler would earn its memory. Nor would the
+// JDK's archive of classes, or code that is compiled only for the start. Netty's buffer pools grow
+// by 256 KiB and not by 4 MiB. java_options come later, and so override these.
 constexpr std::array kSidecarJavaOptions{"-XX:+IgnoreUnrecognizedVMOptions",
                                          "-XX:+UseSerialGC",
                                          "-XX:TieredStopAtLevel=1",
+                                         "-XX:CompileThresholdScaling=10",
+                                         "-Xshare:off",
+                                         "-XX:NewRatio=8",
+                                         "-XX:MinHeapFreeRatio=10",
+                                         "-XX:MaxHeapFreeRatio=30",
                                          "-Xms8m",
                                          "-Xmx1g",
                                          "-XX:-UsePerfData",
