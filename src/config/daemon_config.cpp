@@ -4,6 +4,7 @@
 
 #include "codec/fields.h"
 #include "config/cluster_config.h"
+#include "config/kerberos_config.h"
 #include "config/log_aggregation_config.h"
 #include "config/market_config.h"
 #include "config/proxy_user_reader.h"
@@ -248,6 +249,7 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   fields.read("local", config.local, as_local);
   fields.read("manager", config.manager, as_manager);
   fields.read("etcd", config.etcd, as_etcd);
+  fields.read("kerberos", config.kerberos, as_kerberos);
   fields.read("history", config.history, as_retention);
   fields.read("log_aggregation", config.log_aggregation, as_log_aggregation);
   fields.read("topology", config.topology, as_topology);

@@ -13,6 +13,7 @@
 #include "config/sidecar_config.h"
 #include "core/model/cluster.h"
 #include "core/model/etcd_settings.h"
+#include "core/model/kerberos_settings.h"
 #include "core/model/log_aggregation.h"
 #include "core/model/proxy_user.h"
 #include "core/model/retention.h"
@@ -94,6 +95,7 @@ struct DaemonConfig {
   LocalConfig local;
   ManagerConfig manager;
   std::optional<EtcdSettings> etcd;
+  std::optional<KerberosSettings> kerberos;
   Retention history;
   TopologySettings topology;
   LogAggregation log_aggregation;

@@ -1,0 +1,61 @@
+#include "config/kerberos_config.h"
+
+#include <nlohmann/json.hpp>
+
+#include "codec/fields.h"
+#include "config/acl_reader.h"
+
+namespace heddle {
+namespace {
+
+Result<std::vector<RpcProtection>> as_protection(const Json& value) {
+  if (!value.is_array()) return std::vector{TRY(as_choice<RpcProtection>(value))};
+  if (value.empty()) return invalid("no level is listed", R"(write it like "privacy")");
+  return parse_each(value, as_choice<RpcProtection>);
+}
+
+Result<ServiceAcl> as_service_acl(const Json& table) {
+  ServiceAcl acl;
+  Fields fields(table);
+  fields.read("allowed", acl.allowed, as_acl);
+  fields.read("blocked", acl.blocked, as_acl);
+  TRY(fields.finish());
+  return acl;
+}
+
+Result<std::map<RpcService, ServiceAcl>> as_service_acls(const Json& table) {
+  std::map<RpcService, ServiceAcl> acls;
+  Fields fields(table);
+  constexpr auto kNames = names_of(RpcService{});
+  for (std::size_t i = 0; i < kNames.size(); ++i) {
+    std::optional<ServiceAcl> acl;
+    fields.read(kNames[i], acl, as_service_acl);
+    if (acl) acls[static_cast<RpcService>(i)] = *std::move(acl);
+  }
+  TRY(fields.finish());
+  return acls;
+}
+
+}  // namespace
+
+Result<KerberosSettings> as_kerberos(const Json& table) {
+  KerberosSettings kerberos;
+  Fields fields(table);
+  fields.read("principal", kerberos.principal, as_name);
+  fields.read("keytab", kerberos.keytab, as_absolute_path);
+  kerberos.http_keytab = kerberos.keytab;
+  fields.read("http_keytab", kerberos.http_keytab, as_absolute_path);
+  fields.read("node_manager_principal", kerberos.node_manager_principal, as_name);
+  fields.read("protection", kerberos.protection, as_protection);
+  fields.read("auth_to_local", kerberos.auth_to_local, as_command);
+  fields.read("service_acls", kerberos.service_acls, as_service_acls);
+  const Parser<Duration> as_period = as_duration(std::chrono::seconds(1));
+  fields.read("token_renew_interval", kerberos.token_renew_interval, as_period);
+  fields.read("token_max_lifetime", kerberos.token_max_lifetime, as_period);
+  TRY(fields.finish());
+  if (!kerberos.principal.empty() && !kerberos.keytab.empty()) return kerberos;
+  return invalid("Kerberos needs the manager's principal and its keytab",
+                 R"(add principal = "rm/_HOST@EXAMPLE.COM" and keytab = "/etc/heddle/rm.keytab")");
+}
+
+}  // namespace heddle
