@@ -25,7 +25,8 @@ heddle_part(net/listener USES os)
 heddle_part(net/http USES codec os)
 heddle_part(net/http/server USES net net/http net/listener net/tls)
 
-heddle_part(config COLD USES codec net)
+heddle_part(auth/principals USES base LIBRARIES ${RE2_LIBRARY} Threads::Threads)
+heddle_part(config COLD USES auth/principals codec net)
 heddle_part(config/from_yarn WITH capacity fair files COLD USES config LIBRARIES ${EXPAT_LIBRARY})
 
 heddle_part(store USES core/model os)
@@ -34,7 +35,8 @@ heddle_protos(store/etcd/proto STUBS services)
 heddle_part(store/etcd USES net/grpc store/etcd/proto store/sqlite LIBRARIES ${ZLIB_LIBRARY})
 
 heddle_part(auth/wire USES net/tls)
-heddle_part(auth USES auth/wire config core/lifecycle net/http store)
+heddle_part(auth/kerberos USES config LIBRARIES ${GSSAPI_LIBRARY} ${KRB5_LIBRARY})
+heddle_part(auth USES auth/kerberos auth/wire config core/lifecycle net/http store)
 
 heddle_part(agent_link USES core/model)
 heddle_part(agent WITH cgroups logs supervisor USES agent_link codec os)

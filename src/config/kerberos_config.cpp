@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "auth/principals/name_rules.h"
+#include "auth/principals/principal.h"
+#include "base/text.h"
 #include "codec/fields.h"
 #include "config/acl_reader.h"
 
@@ -12,6 +15,23 @@ Result<std::vector<RpcProtection>> as_protection(const Json& value) {
   if (!value.is_array()) return std::vector{TRY(as_choice<RpcProtection>(value))};
   if (value.empty()) return invalid("no level is listed", R"(write it like "privacy")");
   return parse_each(value, as_choice<RpcProtection>);
+}
+
+Result<std::string> as_service_principal(const Json& value) {
+  const Principal principal = TRY(parse_principal(TRY(as_name(value))));
+  if (!principal.host.empty()) return principal.text();
+  return invalid("Hadoop's clients need a host in a service's principal",
+                 R"(write it like "rm/_HOST@EXAMPLE.COM")");
+}
+
+// A list of rules, or one text with all of them, as Hadoop has it.
+Result<std::vector<std::string>> as_name_rules(const Json& value) {
+  const std::string text =
+      value.is_array() ? join(TRY(parse_each(value, as_bytes)), "\n") : TRY(as_bytes(value));
+  std::vector<std::string> rules = TRY(split_name_rules(text));
+  if (rules.empty()) return invalid("without a rule nobody can log in", R"(write ["DEFAULT"])");
+  TRY(NameRules::parse(rules, ""));
+  return rules;
 }
 
 Result<ServiceAcl> as_service_acl(const Json& table) {
@@ -41,13 +61,13 @@ Result<std::map<RpcService, ServiceAcl>> as_service_acls(const Json& table) {
 Result<KerberosSettings> as_kerberos(const Json& table) {
   KerberosSettings kerberos;
   Fields fields(table);
-  fields.read("principal", kerberos.principal, as_name);
+  fields.read("principal", kerberos.principal, as_service_principal);
   fields.read("keytab", kerberos.keytab, as_absolute_path);
   kerberos.http_keytab = kerberos.keytab;
   fields.read("http_keytab", kerberos.http_keytab, as_absolute_path);
-  fields.read("node_manager_principal", kerberos.node_manager_principal, as_name);
+  fields.read("node_manager_principal", kerberos.node_manager_principal, as_service_principal);
   fields.read("protection", kerberos.protection, as_protection);
-  fields.read("auth_to_local", kerberos.auth_to_local, as_command);
+  fields.read("auth_to_local", kerberos.auth_to_local, as_name_rules);
   fields.read("service_acls", kerberos.service_acls, as_service_acls);
   const Parser<Duration> as_period = as_duration(std::chrono::seconds(1));
   fields.read("token_renew_interval", kerberos.token_renew_interval, as_period);

@@ -31,16 +31,24 @@ HostEntry look_up_host(const std::string& host) {
   return entry;
 }
 
+std::string kernel_host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
+
 }  // namespace
 
 std::vector<std::string> addresses_of(const std::string& host) {
   return look_up_host(host).addresses;
 }
 
+std::string full_host_name() {
+  const std::string name = look_up_host(kernel_host_name()).canonical_name;
+  return name.empty() ? kernel_host_name() : name;
+}
+
 std::string canonical_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  if (::gethostname(name.data(), name.size() - 1) != 0) return "";
-  const HostEntry entry = look_up_host(name.data());
+  const HostEntry entry = look_up_host(kernel_host_name());
   const auto is_on_loopback = [](const std::string& address) {
     return address.starts_with("127.") || address == "::1";
   };
