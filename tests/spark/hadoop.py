@@ -116,6 +116,7 @@ class Hdfs:
         self.client_settings = {"fs.defaultFS": self.url, "dfs.replication": 1}
         self.conf = folder / "conf"
         self.servers = []
+        self.env = {}
         own = {
             "hadoop.tmp.dir": folder / "data",
             "dfs.namenode.http-address": f"127.0.0.1:{web}",
@@ -128,9 +129,11 @@ class Hdfs:
         add_settings(self.conf / "hdfs-site.xml", self.client_settings | own)
 
     def start(self):
-        made = run_hadoop(self.conf, "hdfs", "namenode", "-format", "-nonInteractive")
+        flags = ["-format", "-nonInteractive"]
+        made = run_hadoop(self.conf, "hdfs", "namenode", *flags, more_env=self.env)
         assert made.returncode == 0, made.stdout[-6000:]
-        self.servers += [Server(self.conf, "hdfs", name) for name in ("namenode", "datanode")]
+        for name in ("namenode", "datanode"):
+            self.servers.append(Server(self.conf, "hdfs", name, self.env))
         self.servers[1].until(lambda: self.servers[0].until(lambda: True) and self.is_ready())
         for path in ("/tmp", "/user"):
             self.call("PUT", path, "MKDIRS", "&permission=1777")
@@ -138,7 +141,7 @@ class Hdfs:
     def is_ready(self):
         query = "jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
         try:
-            with urllib.request.urlopen(f"{self.web_url}/{query}") as answer:
+            with self.send(urllib.request.Request(f"{self.web_url}/{query}")) as answer:
                 beans = json.load(answer)["beans"]
         except OSError:
             return False
@@ -149,10 +152,13 @@ class Hdfs:
         user = urllib.request.quote(self.conf.owner())
         return f"{self.web_url}/webhdfs/v1{quoted}?op={operation}&user.name={user}{more}"
 
+    def send(self, request):
+        return urllib.request.urlopen(request)
+
     def call(self, method, path, operation, more=""):
         """A WebHDFS call as the superuser, which spares the start of a JVM."""
         request = urllib.request.Request(self.address(path, operation, more), method=method)
-        with urllib.request.urlopen(request) as answer:
+        with self.send(request) as answer:
             return answer.read()
 
     def read(self, path):
@@ -161,7 +167,7 @@ class Hdfs:
     def write(self, path, data, permission="644"):
         where = self.call("PUT", path, "CREATE", f"&noredirect=true&permission={permission}")
         request = urllib.request.Request(json.loads(where)["Location"], data, method="PUT")
-        urllib.request.urlopen(request).close()
+        self.send(request).close()
 
     def close(self):
         for server in self.servers:

@@ -32,8 +32,8 @@ def add_node_settings(conf):
     return port, web_port
 
 
-def add_job_settings(conf):
-    java = f"{QUICK_JVM} -Xmx400m --add-opens=java.base/java.lang=ALL-UNNAMED"
+def add_job_settings(conf, java=""):
+    java += f" {QUICK_JVM} -Xmx400m --add-opens=java.base/java.lang=ALL-UNNAMED"
     settings = {
         "mapreduce.framework.name": "yarn",
         "mapreduce.application.classpath": f"{HADOOP_HOME}/lib/*",

@@ -1,5 +1,7 @@
 """A Hadoop site with no NodeManager. The tests, the demo and the benchmark all start this one."""
 
+import json
+
 from cluster import SplitCluster, eventually
 from hadoop import HADOOP_HOME, add_settings, run_hadoop
 from node_manager import add_job_settings
@@ -12,42 +14,48 @@ memory = "{containers}GiB"
 
 [yarn]
 webhdfs = {{ "{hdfs.authority}" = "{hdfs.web_url}" }}
+{more}
 
 [yarn.sidecar]
 classpath = ["{home}/lib/*"]
+java_options = {java}
 
 [yarn.services.mapreduce_shuffle]
 port = 0
 """
 
 
-def add_client_settings(conf, hdfs):
+def add_client_settings(conf, hdfs, java=""):
     """What MapReduce and Tez need, whoever manages the cluster. Each container gets 1 GiB."""
     add_settings(conf / "core-site.xml", hdfs.client_settings)
-    add_job_settings(conf)
+    add_job_settings(conf, java)
     add_settings(conf / "mapred-site.xml", {"yarn.app.mapreduce.am.resource.mb": 1024})
     add_tez_settings(conf)
 
 
-def run_mapreduce_example(conf, *arguments, home=HADOOP_HOME):
+def run_mapreduce_example(conf, *arguments, home=HADOOP_HOME, **how):
     """Returns what its client printed."""
     (examples,) = home.glob("lib/hadoop-mapreduce-examples-*.jar")
-    done = run_hadoop(conf, home / "bin/hadoop", "jar", examples, *arguments)
+    done = run_hadoop(conf, home / "bin/hadoop", "jar", examples, *arguments, **how)
     assert done.returncode == 0, done.stdout[-6000:]
     return done.stdout
 
 
 class HadoopSite(SplitCluster):
-    """A manager with the config given, and an agent that runs MapReduce's shuffle service."""
+    """A manager with the config given, and an agent that runs MapReduce's shuffle service.
 
-    def __init__(self, folder, hdfs, config="", containers=6):
+    `agent` follows the keys of the agent's [yarn] table. `java` are options for the node's JVMs.
+    """
+
+    def __init__(self, folder, hdfs, config="", containers=6, agent="", java=""):
         self.conf = folder / "conf"
         (folder / "manager.toml").write_text(config)
         # Every container names a core. Only the memory shall limit their number, as in YARN.
-        agent = AGENT.format(cores=16, containers=containers, hdfs=hdfs, home=HADOOP_HOME)
+        own = {"cores": 16, "containers": containers, "java": json.dumps(java.split())}
+        agent = AGENT.format(**own, hdfs=hdfs, home=HADOOP_HOME, more=agent)
         (folder / "agent.toml").write_text(agent)
         super().__init__(folder)
-        add_client_settings(self.conf, hdfs)
+        add_client_settings(self.conf, hdfs, java)
 
     def start(self):
         self.agents = []
