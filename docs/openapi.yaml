@@ -1616,6 +1616,7 @@ components:
         store_warning: {type: [string, "null"]}
         enforcement: {anyOf: [{$ref: "#/components/schemas/Enforcement"}, {type: "null"}]}
         yarn_max_attempts: {type: integer}
+        yarn_principal: {type: [string, "null"], description: "With Kerberos, the one that Hadoop's clients must expect"}
         log_aggregation:
           type: [object, "null"]
           required: [folder, suffix]

@@ -59,7 +59,7 @@ heddle_part(yarn/localize COLD USES yarn/node LIBRARIES CURL::libcurl LibArchive
 heddle_part(yarn/sidecar COLD USES yarn/node LIBRARIES heddle_sidecar_class)
 heddle_part(yarn/tfile USES os)
 heddle_part(yarn/aggregate COLD USES yarn/localize yarn/tfile)
-heddle_part(yarn/ipc USES auth net/listener yarn/records LIBRARIES ${GSASL_LIBRARY})
+heddle_part(yarn/ipc USES auth net/listener yarn/records LIBRARIES ${SASL_LIBRARY})
 heddle_part(yarn/translate USES manager yarn/ipc)
 heddle_part(yarn/tracker USES yarn/translate)
 heddle_part(yarn/rm WITH clients masters USES yarn/tracker)

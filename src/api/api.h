@@ -44,6 +44,7 @@ struct Api {
   std::string agents_address;
   std::string yarn_address;
   std::int64_t yarn_max_attempts = 0;
+  std::function<std::string()> yarn_principal = [] { return ""; };  // Empty without Kerberos.
   LogAggregation log_aggregation;
   Time started;
   Reload reload;

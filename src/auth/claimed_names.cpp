@@ -18,21 +18,6 @@ bool is_trusted(const YarnConfig& config, const std::string& address) {
                              [&](const Subnet& network) { return network.holds(address); });
 }
 
-// `host` is a name, an address or a network. A caller on this machine counts as calling from all of
-// its addresses, since it may reach the daemon by loopback alone.
-bool calls_from(const Peer& peer, const std::string& host) {
-  const bool is_here = is_own_address(peer.address);
-  if (host.find('/') != std::string::npos) {
-    const Result<Subnet> network = parse_subnet(host);
-    return network && std::ranges::any_of(is_here ? own_addresses() : std::vector{peer.address},
-                                          std::bind_front(&Subnet::holds, *network));
-  }
-  return std::ranges::any_of(addresses_of(host), [&](const std::string& address) {
-    const Result<Subnet> alone = parse_subnet(address);
-    return is_here ? is_own_address(address) : alone && alone->holds(peer.address);
-  });
-}
-
 bool is_on_its_hosts(const ProxyUser& proxy, const Peer& peer) {
   return proxy.hosts.empty() || std::ranges::any_of(proxy.hosts, std::bind_front(calls_from, peer));
 }
@@ -76,6 +61,12 @@ Result<User> believe_name(const YarnConfig& config, const Peer& peer, const std:
   return user;
 }
 
+Result<User> believe_names(const YarnConfig& config, const Peer& peer, const ClaimedNames& claim) {
+  Result<User> user = believe_name(config, peer, claim.user);
+  if (!user || claim.real_user.empty()) return user;
+  return impersonate(config, peer, TRY(believe_name(config, peer, claim.real_user)), claim.user);
+}
+
 Result<User> identify_remote(const YarnConfig& config, const Peer& peer,
                              const ClaimedNames& claim) {
   if (!is_trusted(config, peer.address)) {
@@ -83,11 +74,9 @@ Result<User> identify_remote(const YarnConfig& config, const Peer& peer,
                              "{} is not in a trusted network",
                              peer.address),
                      "work on the manager's machine, or have an administrator add the "
-                     "network to trusted_networks under [yarn]; Kerberos is not supported");
+                     "network to trusted_networks under [yarn], or set up Kerberos");
   }
-  Result<User> user = believe_name(config, peer, claim.user);
-  if (!user || claim.real_user.empty()) return user;
-  return impersonate(config, peer, TRY(believe_name(config, peer, claim.real_user)), claim.user);
+  return believe_names(config, peer, claim);
 }
 
 // An administrator who trusts loopback vouches for all who reach this machine's tunnels and
@@ -109,6 +98,19 @@ User over_rpc(const Peer& peer, User user) {
 
 }  // namespace
 
+bool calls_from(const Peer& peer, const std::string& host) {
+  const bool is_here = is_own_address(peer.address);
+  if (host.find('/') != std::string::npos) {
+    const Result<Subnet> network = parse_subnet(host);
+    return network && std::ranges::any_of(is_here ? own_addresses() : std::vector{peer.address},
+                                          std::bind_front(&Subnet::holds, *network));
+  }
+  return std::ranges::any_of(addresses_of(host), [&](const std::string& address) {
+    const Result<Subnet> alone = parse_subnet(address);
+    return is_here ? is_own_address(address) : alone && alone->holds(peer.address);
+  });
+}
+
 Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
                                const ClaimedNames& claim) {
   if (peer.may_be_forwarded) {
@@ -122,6 +124,18 @@ Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
   }
   return forbidden("the kernel cannot say who owns this connection",
                    "connect from this machine, on a kernel with socket diagnostics (tcp_diag)");
+}
+
+Result<User> identify_by_ticket(const YarnConfig& config, const Peer& peer,
+                                const ClaimedNames& names) {
+  return over_rpc(peer, TRY(believe_names(config, peer, names)));
+}
+
+Result<User> identify_by_token(const YarnConfig& config, const Peer& peer,
+                               const ClaimedNames& names) {
+  User user = TRY(believe_name(config, peer, names.user));
+  if (names.real_user != user.name) user.proxy = names.real_user;
+  return over_rpc(peer, std::move(user));
 }
 
 Result<> check_may_be_node(const YarnConfig& config, const Peer& peer) {

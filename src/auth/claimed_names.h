@@ -22,6 +22,18 @@ struct ClaimedNames {
 Result<User> identify_claimant(const YarnConfig& config, const Peer& peer,
                                const ClaimedNames& claim);
 
+// Who a caller is whose names Kerberos or a token vouches for. The rules are those for a trusted
+// network: nobody is root, and a system account must be let in. A token's proxy user was checked
+// when it fetched the token, which may be used from anywhere.
+Result<User> identify_by_ticket(const YarnConfig& config, const Peer& peer,
+                                const ClaimedNames& names);
+Result<User> identify_by_token(const YarnConfig& config, const Peer& peer,
+                               const ClaimedNames& names);
+
+// `host` is a name, an address or a network. A caller on this machine counts as calling from all of
+// its addresses, since it may reach the daemon by loopback alone.
+bool calls_from(const Peer& peer, const std::string& host);
+
 // A NodeManager is given containers, with their users' credentials, and proves no identity.
 Result<> check_may_be_node(const YarnConfig& config, const Peer& peer);
 

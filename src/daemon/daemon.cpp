@@ -30,6 +30,12 @@ Result<DaemonProcess> become_daemon() {
                        .open_files = static_cast<std::int64_t>(before)};
 }
 
+Result<std::shared_ptr<const Kerberos>> open_kerberos(const DaemonConfig& config,
+                                                      const StateFolder& folder) {
+  if (!config.kerberos) return nullptr;
+  return std::make_shared<const Kerberos>(TRY(Kerberos::for_manager(config, folder.path())));
+}
+
 Result<Fd> listen_for(const Port& port, const Options& options, const StateFolder& folder) {
   Result<Fd> listener = options.any_port
                             ? folder.listen_on_kept_port(port.service, port.host)

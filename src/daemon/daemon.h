@@ -4,11 +4,13 @@
 
 #include <csignal>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "auth/kerberos/kerberos.h"
 #include "base/error.h"
 #include "cli/args/options.h"
 #include "config/daemon_config.h"
@@ -34,6 +36,10 @@ struct DaemonProcess {
 
 // Call before any thread is started.
 Result<DaemonProcess> become_daemon();
+
+// A manager's. Null if Kerberos is off.
+Result<std::shared_ptr<const Kerberos>> open_kerberos(const DaemonConfig& config,
+                                                      const StateFolder& folder);
 
 struct Port {
   std::string_view service;  // Names the file in which --any-port keeps it.

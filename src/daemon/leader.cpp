@@ -71,6 +71,7 @@ Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
           .socket_path = folder.socket(),
           .http_url = "http://" + setup_.site.http_address(),
           .yarn_max_attempts = setup_.config.settings().yarn.max_attempts,
+          .yarn_principal = [this] { return setup_.site.principal_for_clients(); },
           .log_aggregation = aggregation,
           .reload = std::bind_front(&Leader::reload, this),
           .config_text = [this] { return setup_.config.text(); }};

@@ -41,6 +41,7 @@ Result<ManagerProcess> ManagerProcess::open(const Options& options) {
                          .folder = TRY(StateFolder::claim(TRY(daemon_folder(options.dir))))};
   const DaemonConfig& config = process.config.settings();
   const StateFolder& folder = process.folder;
+  process.kerberos = TRY(open_kerberos(config, folder));
   const std::string& listen = config.manager.listen;
   const bool is_wildcard = listen == "0.0.0.0" || listen == "::";
   process.host = config.manager.address.value_or(is_wildcard ? inspect_machine().name : listen);

@@ -25,7 +25,8 @@ struct ManagerProcess {
   DaemonProcess daemon;
   StateFolder folder;
   TokenGrant grant;
-  std::string host;  // As other machines know this one.
+  std::shared_ptr<const Kerberos> kerberos;  // Null if it is off.
+  std::string host;                          // As other machines know this one.
   Fd local;
   HttpPorts http;
   Fd https;

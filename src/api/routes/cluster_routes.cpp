@@ -28,6 +28,7 @@ Handled get_status(Call& call) {
       {"jobs", std::move(jobs)},
       {"nodes", api.manager.view().nodes().size()},
       {"yarn_max_attempts", api.yarn_max_attempts},
+      {"yarn_principal", text_or_null(api.yarn_principal())},
       {"log_aggregation",
        aggregation.folder.empty()
            ? Json()

@@ -45,7 +45,8 @@ Result<int> yarn_conf_command(const Options& options) {
   const std::string types = resource_types_of(TRY(client.get("/nodes")).at("nodes"));
   const Json& endpoints = status.at("endpoints");
   const std::string rpc = cell(endpoints.at("yarn"));
-  if (client.is_remote()) {
+  const Json principal = status.value("yarn_principal", Json());
+  if (client.is_remote() && (principal.is_null() || rpc.starts_with("127."))) {
     print_note(rpc.starts_with("127.")
                    ? "YARN listens on the manager's loopback, so these settings work only there"
                    : "YARN does not use your token: the manager must trust this machine's network");
@@ -56,6 +57,7 @@ Result<int> yarn_conf_command(const Options& options) {
       yarn::to_xml({.managers = yarn_addresses_in(status),
                     .http_address = http,
                     .max_attempts = status.at("yarn_max_attempts"),
+                    .principal = principal.is_null() ? "" : cell(principal),
                     .resource_types = types,
                     .log_folder = logs.is_null() ? "" : cell(logs.at("folder")),
                     .log_suffix = logs.is_null() ? "" : cell(logs.at("suffix"))});

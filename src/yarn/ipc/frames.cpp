@@ -43,4 +43,8 @@ std::string make_frame(std::initializer_list<std::string_view> messages) {
   return frame;
 }
 
+tl::unexpected<Error> out_of_order() {
+  return invalid("a frame came out of order", "use a Hadoop client of version 3");
+}
+
 }  // namespace heddle::yarn

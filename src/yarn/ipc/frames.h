@@ -23,4 +23,6 @@ std::size_t length_in(std::string_view start_of_frame);
 Result<std::vector<std::string_view>> split_frame(std::string_view frame);
 std::string make_frame(std::initializer_list<std::string_view> messages);
 
+tl::unexpected<Error> out_of_order();
+
 }  // namespace heddle::yarn

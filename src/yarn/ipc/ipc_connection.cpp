@@ -1,7 +1,6 @@
 #include "yarn/ipc/ipc_connection.h"
 
-#include "auth/claimed_names.h"
-#include "auth/forwarders.h"
+#include "yarn/ipc/callers.h"
 #include "yarn/ipc/frames.h"
 #include "yarn/records/parse_message.h"
 
@@ -51,21 +50,13 @@ IpcConnection::Step fatal(const pb::RpcRequestHeaderProto& call, const Error& er
           .hang_up = true};
 }
 
-tl::unexpected<Error> out_of_order() {
-  return invalid("a frame came out of order", "use a Hadoop client of version 3");
+Error long_frame(std::size_t length, std::size_t longest) {
+  return {.code = ErrorCode::kTooLarge,
+          .cause = compose("a frame has {} bytes, and the limit is {}", length, longest),
+          .remedy = "ship large data as files"};
 }
 
-Result<decltype(RpcCall::caller)> identify_tokenless(const YarnConfig& config, Peer peer,
-                                                     const pb::IpcConnectionContextProto& context) {
-  peer.may_be_forwarded = peer.uid == 0U && !root_speaks_for_itself(peer.inode);
-  if (context.protocol() != kTrackerProtocol) {
-    const ClaimedNames claim{.user = context.user().effective(),
-                             .real_user = context.user().real()};
-    return TRY(identify_claimant(config, peer, claim));
-  }
-  TRY(check_may_be_node(config, peer));
-  return peer;
-}
+void run_at_once(const BlockingPool::Call& call) { call()(); }
 
 Error standing_by() {
   return {.cause = "this manager does not lead",
@@ -78,6 +69,14 @@ std::string fatal_frame(const Thrown& thrown) {
   return error_frame({}, pb::RpcResponseHeaderProto::FATAL,
                      pb::RpcResponseHeaderProto::ERROR_APPLICATION, thrown);
 }
+
+IpcConnection::IpcConnection(const Site& site, const RpcHandler& handler, Peer peer,
+                             Offload offload, UserTokenKinds token_kinds)
+    : site_(site),
+      handler_(handler),
+      peer_(std::move(peer)),
+      offload_(offload ? std::move(offload) : run_at_once),
+      sasl_(site, std::move(token_kinds), offload_) {}
 
 IpcConnection::Step IpcConnection::put_off(const Error& why) const {
   return {.output = fatal_frame({.java_class = std::string(is_relayed_ ? kRetriable : kStandby),
@@ -99,17 +98,45 @@ IpcConnection::Step IpcConnection::on_greeting(std::string_view greeting) {
                          .remedy = "`heddle status` has the HTTP address"});
 }
 
-std::size_t IpcConnection::longest_frame() const { return knows_caller() ? 8 * kMiB : 64 * kKiB; }
+std::size_t IpcConnection::longest_plain_frame() const {
+  return knows_caller() ? kLongestFrame : 64 * kKiB;
+}
+
+// The context and the first call may be wrapped together.
+std::size_t IpcConnection::longest_frame() const {
+  return stream_ ? kLongestWrappedFrame : longest_plain_frame();
+}
 
 IpcConnection::Step IpcConnection::refuse_long_frame(std::size_t length) const {
-  return fatal(header_, {.code = ErrorCode::kTooLarge,
-                         .cause = compose("a frame has {} bytes, and the limit is {}", length,
-                                          longest_frame()),
-                         .remedy = "ship large data as files"});
+  return fatal(header_, long_frame(length, longest_frame()));
+}
+
+void IpcConnection::protect(Step& step) {
+  if (!stream_ || step.is_of_login) return;
+  Result<std::string> wrapped = stream_->wrap(step.output);
+  step.hang_up = step.hang_up || !wrapped;
+  step.output = std::move(wrapped).value_or("");
 }
 
 void IpcConnection::on_frame(std::string_view frame, const Next& next) {
-  if (const Result<> taken = take_frame(frame, next); !taken) next(fatal(header_, taken.error()));
+  const auto take = [&]() -> Result<> {
+    if (!stream_) return take_frame(frame, next);
+    TRY(stream_->take_in(frame));
+    return take_unwrapped(next);
+  };
+  if (const Result<> taken = take(); !taken) next(fatal(header_, taken.error()));
+}
+
+void IpcConnection::on_unwrapped_frame(const Next& next) {
+  if (const Result<> taken = take_unwrapped(next); !taken) next(fatal(header_, taken.error()));
+}
+
+Result<> IpcConnection::take_unwrapped(const Next& next) {
+  const std::size_t length = stream_->next_length().value_or(0);
+  if (length > longest_plain_frame()) return fail(long_frame(length, longest_plain_frame()));
+  if (stream_->has_frame()) return take_frame(stream_->take_frame(), next);
+  next({});
+  return {};
 }
 
 Result<> IpcConnection::take_frame(std::string_view frame, const Next& next) {
@@ -118,78 +145,82 @@ Result<> IpcConnection::take_frame(std::string_view frame, const Next& next) {
   const std::int32_t id = header_.call_id();
   if (id == kPingCall) {
     next({});
-  } else if (id == kSaslCall && !caller_ && messages.size() == 2) {
-    next({.output = TRY(on_sasl(TRY(parse_message<pb::RpcSaslProto>(messages[1]))))});
+  } else if (id == kSaslCall && !caller_ && !sasl_.proof() && messages.size() == 2) {
+    on_sasl(TRY(parse_message<pb::RpcSaslProto>(messages[1])), next);
   } else if (id == kContextCall && !caller_ && messages.size() == 2) {
-    TRY(on_context(TRY(parse_message<pb::IpcConnectionContextProto>(messages[1])), next));
+    return on_context(TRY(parse_message<pb::IpcConnectionContextProto>(messages[1])), next);
   } else if (id >= 0 && caller_ && messages.size() == 3) {
-    const auto method = TRY(parse_message<pb::RequestHeaderProto>(messages[1]));
-    const RpcReply reply = [header = header_, next](const RpcResult& result) {
-      next({.output = answer_frame(header, result)});
-    };
-    const Result<> handled = handler_({.caller = *caller_,
-                                       .protocol = method.protocol(),
-                                       .method = method.method(),
-                                       .request = messages[2]},
-                                      reply);
-    if (!handled) reply(to_thrown(handled.error()));
+    return on_call(messages[1], messages[2], next);
   } else {
     return out_of_order();
   }
   return {};
 }
 
-Result<std::string> IpcConnection::on_sasl(const pb::RpcSaslProto& message) {
-  pb::RpcSaslProto answer;
-  if (message.state() == pb::RpcSaslProto::NEGOTIATE && !login_) {
-    login_ = TRY(TokenLogin::begin(site_));
-    answer.set_state(pb::RpcSaslProto::NEGOTIATE);
-    pb::RpcSaslProto::SaslAuth& by_token = *answer.add_offers();
-    by_token.set_method("TOKEN");
-    by_token.set_mechanism("DIGEST-MD5");
-    by_token.set_protocol("");
-    by_token.set_server_id("default");
-    by_token.set_challenge(login_->challenge());
-    // A JVM that holds any token negotiates, even for a protocol that it has none for.
-    pb::RpcSaslProto::SaslAuth& by_name = *answer.add_offers();
-    by_name.set_method("SIMPLE");
-    by_name.set_mechanism("");
-  } else if (message.state() == pb::RpcSaslProto::INITIATE && login_ &&
-             message.offers_size() == 1) {
-    TokenLogin login = *std::exchange(login_, std::nullopt);
-    if (message.offers(0).method() == "SIMPLE") return std::string();  // It expects no answer.
-    const TokenLogin::Proven proven = TRY(login.finish(message.token()));
-    token_attempt_ = TRY(parse_message<pb::AMRMTokenIdentifierProto>(proven.identifier)).attempt();
-    answer.set_state(pb::RpcSaslProto::SUCCESS);
-    answer.set_token(proven.server_proof);
-  } else {
-    return out_of_order();
-  }
-  return answer_frame(header_, answer.SerializeAsString());
+void IpcConnection::on_sasl(const pb::RpcSaslProto& message, const Next& next) {
+  sasl_.take(message, [this, next](const Result<SaslServer::Answer>& answer) {
+    if (!answer) {
+      next(fatal(header_, answer.error()));
+      return;
+    }
+    if (sasl_.proof() && sasl_.proof()->layer) {
+      stream_.emplace(
+          sasl_.proof()->layer,
+          answer_header(header_, pb::RpcResponseHeaderProto::SUCCESS).SerializeAsString());
+    }
+    next({.output = *answer ? answer_frame(header_, (*answer)->SerializeAsString()) : "",
+          .is_of_login = true});
+  });
 }
 
 Result<> IpcConnection::on_context(const pb::IpcConnectionContextProto& context, const Next& next) {
-  if (token_attempt_) {
-    caller_ = *token_attempt_;
+  const std::optional<SaslServer::Proof>& proof = sasl_.proof();
+  if (proof) login_ = proof->login;
+  if (proof && proof->attempt) {
+    caller_ = *proof->attempt;
     next({});
     return {};
   }
+  if (site_.kerberos) only_protocol_ = context.protocol();
   if (is_relayed_) {
     return forbidden("an agent's port serves only masters, who show a token",
                      "call a manager; `heddle yarn-conf` writes their addresses");
   }
-  BlockingPool::Call identify = [this, next, context, config = site_.config,
-                                 peer = peer_]() -> BlockingPool::Report {
-    return [this, next, caller = identify_tokenless(config, peer, context)] {
-      if (caller) caller_ = *caller;
-      next(caller ? Step{} : fatal(header_, caller.error()));
+  offload_([this, next,
+            stranger = Stranger{.config = site_.config,
+                                .kerberos = site_.kerberos,
+                                .logins = site_.logins,
+                                .peer = peer_,
+                                .login = login_,
+                                .context = context}]() -> BlockingPool::Report {
+    return [this, next, known = identify_caller(stranger)] {
+      if (known) {
+        caller_ = known->caller;
+        login_ = known->login;
+      }
+      next(known ? Step{} : fatal(header_, known.error()));
     };
-  };
-  if (offload_) {
-    offload_(std::move(identify));
-  } else {
-    identify()();
+  });
+  return {};
+}
+
+Result<> IpcConnection::on_call(std::string_view method_header, std::string_view request,
+                                const Next& next) {
+  TRY(sasl_.check_token_holds());
+  const auto method = TRY(parse_message<pb::RequestHeaderProto>(method_header));
+  if (only_protocol_ && method.protocol() != *only_protocol_) {
+    return forbidden("the connection was opened for another protocol", "open one for each");
   }
+  const RpcReply reply = [header = header_, next](const RpcResult& result) {
+    next({.output = answer_frame(header, result)});
+  };
+  const Result<> handled = handler_({.caller = *caller_,
+                                     .login = login_,
+                                     .protocol = method.protocol(),
+                                     .method = method.method(),
+                                     .request = request},
+                                    reply);
+  if (!handled) reply(to_thrown(handled.error()));
   return {};
 }
 

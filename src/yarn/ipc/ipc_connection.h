@@ -6,9 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "os/blocking_pool.h"
 #include "yarn/ipc/rpc.h"
-#include "yarn/ipc/sasl.h"
+#include "yarn/ipc/sasl_server.h"
 #include "yarn/proto/rpc.pb.h"
 #include "yarn/records/site.h"
 
@@ -29,20 +28,28 @@ class IpcConnection {
   struct Step {
     std::string output;
     bool hang_up = false;
+    bool is_of_login = false;
   };
   using Next = std::function<void(Step)>;
-  // Runs a call away from the event loop, and then its report, if the connection is still there.
-  using Offload = std::function<void(BlockingPool::Call)>;
 
   // The site and the handler must outlive this. With no `offload`, on_frame() may block.
-  IpcConnection(const Site& site, const RpcHandler& handler, Peer peer, Offload offload = nullptr)
-      : site_(site), handler_(handler), peer_(std::move(peer)), offload_(std::move(offload)) {}
+  IpcConnection(const Site& site, const RpcHandler& handler, Peer peer, Offload offload = nullptr,
+                UserTokenKinds token_kinds = {});
 
   Step on_greeting(std::string_view greeting);
   // Calls `next` once, now or later. Give it the next frame only after that.
   void on_frame(std::string_view frame, const Next& next);
+  // One frame may wrap several. While one waits, call this in place of on_frame().
+  [[nodiscard]] bool has_unwrapped_frame() const { return stream_ && stream_->has_frame(); }
+  void on_unwrapped_frame(const Next& next);
+  // Wraps the output, if that was agreed on. Call it for just the steps that are carried out.
+  void protect(Step& step);
 
   [[nodiscard]] bool knows_caller() const { return caller_.has_value(); }
+  [[nodiscard]] bool is_between_calls() const {
+    return caller_ && (!stream_ || stream_->is_empty());
+  }
+  [[nodiscard]] std::size_t held_bytes() const { return stream_ ? stream_->held_bytes() : 0; }
   [[nodiscard]] bool is_with_node() const {
     return caller_ && std::holds_alternative<Peer>(*caller_);
   }
@@ -53,19 +60,24 @@ class IpcConnection {
 
  private:
   [[nodiscard]] Step put_off(const Error& why) const;
+  [[nodiscard]] std::size_t longest_plain_frame() const;
+  Result<> take_unwrapped(const Next& next);
   Result<> take_frame(std::string_view frame, const Next& next);
-  Result<std::string> on_sasl(const pb::RpcSaslProto& message);
+  void on_sasl(const pb::RpcSaslProto& message, const Next& next);
   Result<> on_context(const pb::IpcConnectionContextProto& context, const Next& next);
+  Result<> on_call(std::string_view method_header, std::string_view request, const Next& next);
 
   const Site& site_;
   const RpcHandler& handler_;
   Peer peer_;
   Offload offload_;
   bool is_relayed_ = false;
-  std::optional<TokenLogin> login_;
-  std::optional<pb::ApplicationAttemptIdProto> token_attempt_;
-  std::optional<decltype(RpcCall::caller)> caller_;
-  pb::RpcRequestHeaderProto header_;  // Of the latest frame.
+  SaslServer sasl_;
+  std::optional<WrappedStream> stream_;
+  Login login_;
+  std::optional<RpcCaller> caller_;
+  std::optional<std::string> only_protocol_;  // Who a principal is depends on it.
+  pb::RpcRequestHeaderProto header_;          // Of the latest frame.
 };
 
 }  // namespace heddle::yarn

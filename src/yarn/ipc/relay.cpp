@@ -12,6 +12,7 @@
 #include "yarn/ipc/ipc_connection.h"
 #include "yarn/ipc/tcp.h"
 #include "yarn/ipc/tokens.h"
+#include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
 namespace {
@@ -25,6 +26,14 @@ struct NodePort {
   std::uint16_t number = 0;
   std::unique_ptr<YarnPort> listener;
 };
+
+// Takes one of the leader's frames, with its length.
+bool ends_login(std::string_view frame) {
+  const auto messages = split_frame(frame.substr(kLengthBytes));
+  if (!messages || messages->size() != 2) return false;
+  const auto message = parse_message<pb::RpcSaslProto>(messages->back());
+  return message && message->state() == pb::RpcSaslProto::SUCCESS;
+}
 
 // A client of an agent's port, and the connection onward that is made for it.
 class Relayed final : public YarnConnection {
@@ -144,7 +153,7 @@ class Relayed final : public YarnConnection {
     });
   }
 
-  // Whole frames, so that one of our own can always follow.
+  // Whole frames, so that one of our own can follow.
   void pass_answer_back() {
     const auto receive = [this](std::size_t length, Step next) {
       boost::asio::async_read(*onward_, boost::asio::dynamic_buffer(answer_),
@@ -159,14 +168,20 @@ class Relayed final : public YarnConnection {
       }
       receive(length, [this] {
         limit_time();
+        has_logged_in_ = has_logged_in_ || ends_login(answer_);
         write(std::exchange(answer_, {}), [this] { pass_answer_back(); });
       });
     });
   }
 
-  // A client that is merely hung up on while it logs in does not try again.
+  // A client that is merely hung up on while it logs in does not try again. Afterwards it does,
+  // and may take nothing but what the leader has wrapped.
   void put_off() {
     close_onward();
+    if (has_logged_in_) {
+      say_last("");
+      return;
+    }
     say_last(fatal_frame(to_thrown({.code = ErrorCode::kUnavailable,
                                     .cause = "this node's agent cannot reach a leading manager",
                                     .remedy = "try again"})));
@@ -222,6 +237,7 @@ class Relayed final : public YarnConnection {
   std::optional<LeaderContact> leader_;
   std::array<char, kPieceBytes> piece_{};
   std::string answer_;
+  bool has_logged_in_ = false;
   Subscription watch_;
 };
 

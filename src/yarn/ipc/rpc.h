@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "core/model/job.h"
 #include "net/socket_owner.h"
+#include "yarn/ipc/login.h"
 #include "yarn/proto/records.pb.h"
 
 namespace heddle::yarn {
@@ -26,6 +27,8 @@ constexpr std::string_view kStandby = "org.apache.hadoop.ipc.StandbyException";
 // Clients of a node try again for this one. Those that know several managers do so only once.
 constexpr std::string_view kRetriable = "org.apache.hadoop.ipc.RetriableException";
 
+constexpr std::string_view kAdminProtocol =
+    "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB";
 constexpr std::string_view kContainerProtocol =
     "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB";
 constexpr std::string_view kTrackerProtocol = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
@@ -43,10 +46,12 @@ Thrown to_thrown(const Error& error);
 using RpcResult = std::variant<std::string, Thrown>;
 using RpcReply = std::function<void(RpcResult)>;
 
+// A user, the application attempt whose token was shown, or a machine that may run a NodeManager.
+using RpcCaller = std::variant<User, pb::ApplicationAttemptIdProto, Peer>;
+
 struct RpcCall {
-  // A user whom the kernel or a trusted network named, the application attempt whose token was
-  // shown, or a machine that may run a NodeManager.
-  std::variant<User, pb::ApplicationAttemptIdProto, Peer> caller;
+  RpcCaller caller;
+  Login login;
   std::string protocol;
   std::string method;
   std::string_view request;  // Valid until the handler returns.

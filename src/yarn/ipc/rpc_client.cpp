@@ -65,7 +65,7 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
     const auto offer =
         std::ranges::find(offered.offers(), "DIGEST-MD5", &pb::RpcSaslProto::SaslAuth::mechanism);
     if (offer == offered.offers().end()) return fail({.cause = "it takes no tokens"});
-    proof_ = TRY(TokenProof::begin(call_.token, *offer));
+    proof_ = TRY(TokenProof::begin(call_.token, *offer, call_.protection));
     pb::RpcSaslProto login;
     login.set_state(pb::RpcSaslProto::INITIATE);
     login.set_token(proof_->response());
@@ -76,16 +76,19 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   }
 
   Result<> send_request(const std::string& answer) {
-    TRY(proof_->check_server(TRY(parse_message<pb::RpcSaslProto>(answer)).token()));
+    const auto layer =
+        TRY(proof_->check_server(TRY(parse_message<pb::RpcSaslProto>(answer)).token()));
+    if (layer) stream_.emplace(layer, header_of(kSaslCall));
     pb::IpcConnectionContextProto context;
     context.set_protocol(call_.protocol);
     pb::RequestHeaderProto method;
     method.set_method(call_.method);
     method.set_protocol(call_.protocol);
     method.set_version(1);
-    exchange(frame_of(kContextCall, context) +
-                 make_frame({header_of(0), method.SerializeAsString(), call_.request}),
-             &TokenCall::take_result);
+    const std::string frames =
+        frame_of(kContextCall, context) +
+        make_frame({header_of(0), method.SerializeAsString(), call_.request});
+    exchange(stream_ ? TRY(stream_->wrap(frames)) : frames, &TokenCall::take_result);
     return {};
   }
 
@@ -111,9 +114,12 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   // Writes, and reads one frame.
   void exchange(std::string output, Taker taker) {
     buffer_ = std::move(output);
-    boost::asio::async_write(*socket_, boost::asio::buffer(buffer_), then([this, taker] {
-      read(kLengthBytes, [this, taker] { read_answer(taker); });
-    }));
+    boost::asio::async_write(*socket_, boost::asio::buffer(buffer_),
+                             then([this, taker] { read_frame(taker); }));
+  }
+
+  void read_frame(Taker taker) {
+    read(kLengthBytes, [this, taker] { read_answer(taker); });
   }
 
   void read_answer(Taker taker) {
@@ -123,9 +129,19 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
       return;
     }
     read(length, [this, taker] {
-      const auto take = [&]() -> Result<> { return (this->*taker)(TRY(body_of_answer(buffer_))); };
-      if (const Result<> taken = take(); !taken) finish(fail(taken.error()));
+      if (const Result<> taken = take_frame(taker); !taken) finish(fail(taken.error()));
     });
+  }
+
+  Result<> take_frame(Taker taker) {
+    if (!stream_) return (this->*taker)(TRY(body_of_answer(buffer_)));
+    TRY(stream_->take_in(buffer_));
+    if (stream_->next_length() > kLongestAnswerFrame) {
+      return fail({.cause = "its answer is too long"});
+    }
+    if (stream_->has_frame()) return (this->*taker)(TRY(body_of_answer(stream_->take_frame())));
+    read_frame(taker);
+    return {};
   }
 
   void read(std::size_t length, std::function<void()> next) {
@@ -161,6 +177,7 @@ class TokenCall : public std::enable_shared_from_this<TokenCall> {
   Subscription deadline_;
   std::string client_id_ = random_hex(kClientIdBytes / 2);
   std::optional<TokenProof> proof_;
+  std::optional<WrappedStream> stream_;
   std::string buffer_;
 };
 

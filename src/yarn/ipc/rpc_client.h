@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "os/event_loop.h"
+#include "yarn/ipc/sasl.h"
 #include "yarn/proto/records.pb.h"
 
 namespace heddle::yarn {
@@ -15,6 +16,7 @@ struct OutgoingCall {
   std::string protocol;
   std::string method;
   std::string request;
+  Protections protection{RpcProtection::kAuthentication};  // The preferred first.
 };
 
 // One call of Hadoop RPC, on a connection of its own. The request is sent only to a server that has

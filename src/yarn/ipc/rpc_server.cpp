@@ -8,13 +8,14 @@
 namespace heddle::yarn {
 namespace {
 
-struct RpcService {
-  RpcService(EventLoop& loop, const Site& served, RpcHandler handle)
+struct RpcPort {
+  RpcPort(EventLoop& loop, const Site& served, RpcHandler handle)
       : site(served), handler(std::move(handle)), round_robin(loop), look_ups(loop) {}
 
   const Site& site;
   RpcHandler handler;
   WebHandler web;
+  UserTokenKinds token_kinds;
   RoundRobin round_robin;
   BlockingPool look_ups;
   std::uint64_t last_look_up = 0;
@@ -24,12 +25,12 @@ struct RpcService {
 // A connection between calls is never closed: that would stall its client.
 class RpcConnection final : public YarnConnection {
  public:
-  RpcConnection(RpcService& service, YarnPort::Arrival& arrival)
+  RpcConnection(RpcPort& service, YarnPort::Arrival& arrival)
       : YarnConnection(arrival),
         service_(service),
         peer_(arrival.peer),
         ipc_(service.site, service.handler, arrival.peer,
-             std::bind_front(&RpcConnection::offload, this)) {}
+             std::bind_front(&RpcConnection::offload, this), service.token_kinds) {}
 
   void start() override {
     limit_time();
@@ -74,14 +75,21 @@ class RpcConnection final : public YarnConnection {
   }
 
   void read_frame() {
-    hold(0);
-    if (ipc_.knows_caller()) lift_deadline();
+    if (!try_hold(ipc_.held_bytes())) {
+      carry_out(ipc_.refuse_as_busy());
+      return;
+    }
+    if (ipc_.has_unwrapped_frame()) {
+      await_turn();
+      return;
+    }
+    if (ipc_.is_between_calls()) lift_deadline();
     read(kLengthBytes, [this] {
       const std::size_t length = length_in(input());
       if (ipc_.knows_caller()) limit_time();
       if (length > ipc_.longest_frame()) {
         carry_out(ipc_.refuse_long_frame(length));
-      } else if (!try_hold(length)) {
+      } else if (!try_hold(ipc_.held_bytes() + length)) {
         carry_out(ipc_.refuse_as_busy());
       } else {
         read(length, [this] { await_turn(); });
@@ -98,13 +106,19 @@ class RpcConnection final : public YarnConnection {
   }
 
   void take_frame() {
-    ipc_.on_frame(input(), [this, weak = weak_from_this()](IpcConnection::Step step) {
+    const auto next = [this, weak = weak_from_this()](IpcConnection::Step step) {
       if (const auto self = weak.lock(); self && is_open()) carry_out(std::move(step));
-    });
+    };
+    if (ipc_.has_unwrapped_frame()) {
+      ipc_.on_unwrapped_frame(next);
+    } else {
+      ipc_.on_frame(input(), next);
+    }
   }
 
   void carry_out(IpcConnection::Step step) {
-    if (!try_hold(step.output.size())) step = ipc_.refuse_as_busy();
+    if (!try_hold(ipc_.held_bytes() + step.output.size())) step = ipc_.refuse_as_busy();
+    ipc_.protect(step);
     if (step.hang_up) {
       hold(0);
       say_last(std::move(step.output));
@@ -113,7 +127,7 @@ class RpcConnection final : public YarnConnection {
     }
   }
 
-  RpcService& service_;
+  RpcPort& service_;
   Peer peer_;
   IpcConnection ipc_;
   Subscription web_answer_;
@@ -122,9 +136,10 @@ class RpcConnection final : public YarnConnection {
 }  // namespace
 
 Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site, RpcHandler handler,
-                       WebHandler web) {
-  const auto service = std::make_shared<RpcService>(loop, site, std::move(handler));
+                       WebHandler web, UserTokenKinds token_kinds) {
+  const auto service = std::make_shared<RpcPort>(loop, site, std::move(handler));
   service->web = std::move(web);
+  service->token_kinds = std::move(token_kinds);
   service->port = std::make_unique<YarnPort>(
       loop, std::move(listener), [&served = *service](YarnPort::Arrival& arrival) {
         return std::make_shared<RpcConnection>(served, arrival);

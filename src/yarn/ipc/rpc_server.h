@@ -12,6 +12,7 @@ namespace heddle::yarn {
 // it. Clients take turns, so a flood of calls keeps neither others nor scheduling waiting. `web`
 // takes the connections that speak HTTP.
 [[nodiscard]] Subscription serve_rpc(EventLoop& loop, Fd listener, const Site& site,
-                                     RpcHandler handler, WebHandler web = nullptr);
+                                     RpcHandler handler, WebHandler web = nullptr,
+                                     UserTokenKinds token_kinds = {});
 
 }  // namespace heddle::yarn

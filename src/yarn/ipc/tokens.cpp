@@ -74,7 +74,7 @@ pb::TokenProto master_token(const Site& site, const pb::ApplicationAttemptIdProt
   pb::AMRMTokenIdentifierProto identity;
   *identity.mutable_attempt() = attempt;
   identity.set_key_id(1);
-  return make_token(site.key, identity, "YARN_AM_RM_TOKEN", "");
+  return make_token(site.key, identity, kMasterTokenKind, "");
 }
 
 pb::TokenProto node_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt,
@@ -89,7 +89,19 @@ pb::TokenProto node_token(const NodeKeys& keys, const pb::ApplicationAttemptIdPr
   *identity.mutable_node() = node;
   identity.set_user(user);
   identity.set_key_id(keys.id);
-  return make_token(keys.for_logins, identity, "NMToken", to_text(node));
+  return make_token(keys.for_logins, identity, kNodeTokenKind, to_text(node));
+}
+
+std::string client_key(const Site& site, const pb::ApplicationAttemptIdProto& attempt) {
+  return sign(site.key + " clients", to_text(attempt));
+}
+
+pb::TokenProto client_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt,
+                            const std::string& client) {
+  pb::ClientToAMTokenIdentifierProto identity;
+  *identity.mutable_attempt() = attempt;
+  identity.set_client(client);
+  return make_token(client_key(site, attempt), identity, "YARN_CLIENT_TOKEN", "");
 }
 
 void ContainerTokens::identify(const pb::ContainerProto& container, Time granted) {

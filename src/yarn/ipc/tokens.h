@@ -10,6 +10,9 @@
 
 namespace heddle::yarn {
 
+constexpr const char* kMasterTokenKind = "YARN_AM_RM_TOKEN";
+constexpr const char* kNodeTokenKind = "NMToken";
+
 // A token's password is an HMAC of its identifier, so tokens need no storage and survive a restart.
 // Master and node tokens both begin with the attempt, and either one stands for that attempt.
 std::string password_for(const Site& site, std::string_view identifier);
@@ -19,6 +22,11 @@ pb::TokenProto node_token(const Site& site, const pb::ApplicationAttemptIdProto&
                           const pb::NodeIdProto& node, const std::string& user);
 std::optional<pb::ContainerTokenIdentifierProto> verify_container_token(
     const Site& site, const pb::TokenProto& token);
+
+// With Kerberos, a master takes only clients who show such a token, and checks it with this key.
+std::string client_key(const Site& site, const pb::ApplicationAttemptIdProto& attempt);
+pb::TokenProto client_token(const Site& site, const pb::ApplicationAttemptIdProto& attempt,
+                            const std::string& client);
 
 // A NodeManager checks tokens itself, so it is given keys. They are its own: they sign nothing that
 // the manager or any other node would take.

@@ -74,7 +74,8 @@ Program Containers::translate(const Launch& launch) {
   if (!request.has_settings() && site_.rpc_port != 0) {  // The node of `heddle up`.
     order.set_settings(to_xml({.managers = {site_.rpc_address()},
                                .http_address = site_.http_address(),
-                               .max_attempts = site_.config.max_attempts}));
+                               .max_attempts = site_.config.max_attempts,
+                               .principal = site_.principal_for_clients()}));
   }
   *order.mutable_sources() = source_settings(site_.config, job.owner);
   order.set_user_folder(folder);

@@ -46,6 +46,7 @@ std::string to_xml(const ClientSettings& settings) {
   set("yarn.resourcemanager.connect.retry-interval.ms", "500");
   set("yarn.client.nodemanager-connect.retry-interval-ms", "500");
   set("yarn.client.application-client-protocol.poll-interval-ms", "50");
+  if (!settings.principal.empty()) set("yarn.resourcemanager.principal", settings.principal);
   if (!settings.resource_types.empty()) set("yarn.resource-types", settings.resource_types);
   if (!settings.log_folder.empty()) {
     set("yarn.log-aggregation-enable", "true");

@@ -14,6 +14,7 @@ struct ClientSettings {
   std::vector<std::string> managers;  // Their YARN addresses: one at least.
   std::string http_address;
   std::int64_t max_attempts = 0;
+  std::string principal;  // With Kerberos.
   std::string resource_types;
   std::string log_folder;  // These two are LogAggregation's.
   std::string log_suffix;

@@ -1,5 +1,6 @@
 #include "yarn/rm/serve.h"
 
+#include "core/lifecycle/service_access.h"
 #include "yarn/ipc/rpc_server.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/clients/admin_protocol.h"
@@ -14,8 +15,6 @@ constexpr std::string_view kClientProtocol =
     "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
 constexpr std::string_view kMasterProtocol =
     "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB";
-constexpr std::string_view kAdminProtocol =
-    "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB";
 
 constexpr const char* kTimestampsEntry = "yarn/next_timestamp";
 constexpr std::int64_t kTimestampsPerTerm = 100'000;  // One for each user.
@@ -54,6 +53,7 @@ class Protocols {
     if (is_held && attempt != nullptr && call.protocol == kMasterProtocol &&
         call.method == "allocate") {
       if (const auto record = masters_.find_job_of(*attempt)) {
+        TRY(check_acl(RpcService::kMaster, record->job->owner));
         return masters_.handle(*record, call, reply);
       }
     }
@@ -71,9 +71,14 @@ class Protocols {
     }
     const auto* const user = std::get_if<User>(&call.caller);
     if (call.protocol == kClientProtocol && user != nullptr) {
+      TRY(check_acl(RpcService::kClient, *user));
       return clients_.handle(*user, call, reply);
     }
     if (call.protocol == kAdminProtocol && user != nullptr) {
+      if (call.login.method == LoginMethod::kToken) {
+        return forbidden("`yarn rmadmin` takes no token", "log in with Kerberos");
+      }
+      TRY(check_acl(RpcService::kAdmin, *user));
       return handle_admin_call(cluster_, reload_, *user, call, reply);
     }
     if (call.protocol != kClientProtocol && call.protocol != kMasterProtocol &&
@@ -92,8 +97,18 @@ class Protocols {
                            to_text(attempt) + " has ended, or is being stopped"));
       return {};
     }
-    return call.protocol == kMasterProtocol ? masters_.handle(record, call, reply)
-                                            : handle_container_call(cluster_, record, call, reply);
+    if (call.protocol == kMasterProtocol) {
+      TRY(check_acl(RpcService::kMaster, record.job->owner));
+      return masters_.handle(record, call, reply);
+    }
+    TRY(check_acl(RpcService::kContainer, record.job->owner));
+    return handle_container_call(cluster_, record, call, reply);
+  }
+
+  // A master counts as its application's owner.
+  Result<> check_acl(RpcService service, const User& user) const {
+    const std::optional<KerberosSettings>& kerberos = cluster_.site.kerberos;
+    return kerberos ? check_service_acl(*kerberos, service, user) : Result<>();
   }
 
   Cluster cluster_;

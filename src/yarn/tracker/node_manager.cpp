@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/identity.h"
+#include "yarn/ipc/sasl_server.h"
 
 namespace heddle::yarn {
 namespace {
@@ -19,6 +20,7 @@ std::int64_t new_registration_id() { return std::stoll(random_hex(7), nullptr, 1
 
 NodeManager::NodeManager(EventLoop& loop, const Cluster& cluster, NodeReport report)
     : loop_(loop),
+      site_(cluster.site),
       manager_(cluster.manager),
       report_(std::move(report)),
       seal_{.keys = keys_of(cluster.site, {.spec = report_.spec, .key = report_.key}),
@@ -263,6 +265,7 @@ void NodeManager::send_starts() {
   for (const auto& [id, container] : containers_) {
     Starting* const starting = container.starting.get();
     if (starting == nullptr || !starting->unsent) continue;
+    starting->unsent->protection = protection_of(site_);
     starting->call = call_with_token(loop_, *std::exchange(starting->unsent, std::nullopt),
                                      [this, starting](const Result<std::string>& answer) {
                                        starting->if_missing = outcome_of_start(answer, loop_.now());

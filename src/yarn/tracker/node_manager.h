@@ -85,6 +85,7 @@ class NodeManager final : public NodeLink {
   [[nodiscard]] Duration interval() const;
 
   EventLoop& loop_;
+  const Site& site_;
   Manager& manager_;
   NodeReport report_;  // Without containers and applications.
   NodeSeal seal_;

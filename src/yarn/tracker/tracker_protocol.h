@@ -13,7 +13,7 @@ class TrackerProtocol {
  public:
   TrackerProtocol(EventLoop& loop, const Cluster& cluster) : loop_(loop), cluster_(cluster) {}
 
-  // The peer has passed check_may_be_node().
+  // identify_caller() has let the peer in as a node.
   Result<> handle(const Peer& peer, const RpcCall& call, const RpcReply& reply);
 
   // Null if it has not registered with this leader, or has since left.

@@ -230,11 +230,14 @@ pb::ApplicationReportProto application_report(const Cluster& cluster, const JobR
   return report;
 }
 
-void add_master_token(const Site& site, const User& reader, const JobRecord& record,
-                      pb::ApplicationReportProto& report) {
+void add_tokens(const Site& site, const User& reader, const JobRecord& record,
+                pb::ApplicationReportProto& report) {
   if (reader.uid == record.job->owner.uid && record.job->spec.master->is_unmanaged &&
       attempt_state(record) == pb::APP_ATTEMPT_LAUNCHED) {
     *report.mutable_master_token() = master_token(site, report.attempt());
+  }
+  if (site.kerberos && report.state() == pb::RUNNING) {
+    *report.mutable_client_token() = client_token(site, report.attempt(), reader.name);
   }
 }
 

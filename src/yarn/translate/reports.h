@@ -44,8 +44,9 @@ std::string final_url_in(const pb::Notes& notes);
 
 pb::ApplicationReportProto application_report(const Cluster& cluster, const JobRecord& record);
 // As in YARN, an unmanaged master gets its token in its owner's report, until it has registered.
-void add_master_token(const Site& site, const User& reader, const JobRecord& record,
-                      pb::ApplicationReportProto& report);
+// With Kerberos, whoever may read the report gets one by which to call the master.
+void add_tokens(const Site& site, const User& reader, const JobRecord& record,
+                pb::ApplicationReportProto& report);
 pb::ApplicationAttemptReportProto attempt_report(const Cluster& cluster, const JobRecord& record,
                                                  const Attempt& master);
 // In order. The last may be waiting for room, and then has no container.

@@ -158,7 +158,8 @@ std::string launch_request(const Site& site, const pb::NodeIdProto& node,
   if (!site.managers.empty()) {
     request.set_settings(to_xml({.managers = site.managers,
                                  .http_address = site.http_address(),
-                                 .max_attempts = site.config.max_attempts}));
+                                 .max_attempts = site.config.max_attempts,
+                                 .principal = site.principal_for_clients()}));
   }
   return request.SerializeAsString();
 }

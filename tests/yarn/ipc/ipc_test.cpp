@@ -1,4 +1,3 @@
-#include "base/base64.h"
 #include "support/unit/unit_test.h"
 #include "yarn/ipc/frames.h"
 #include "yarn/ipc/ipc_connection.h"
@@ -22,16 +21,16 @@ TEST(YarnTokens, ContainerTokenHoldsOnlyUnchangedAndOpensNoConnection) {
   EXPECT_FALSE(yarn::verify_container_token(site, token));
 }
 
-TEST(YarnTokens, LoginWithAWrongPasswordIsRefused) {
+TEST(YarnTokens, ClientsTokenHoldsOnlyAtItsOwnAttemptsMaster) {
   const yarn::Site site{.key = "key"};
-  yarn::TokenLogin login = must(yarn::TokenLogin::begin(site));
-  const std::size_t start = login.challenge().find("nonce=\"") + 7;
-  const std::string nonce =
-      login.challenge().substr(start, login.challenge().find('"', start) - start);
-  const std::string response = compose(
-      R"(username="{}",realm="default",nonce="{}",nc=00000001,cnonce="c",digest-uri="/default",response={},qop=auth)",
-      to_base64("identifier"), nonce, std::string(32, '0'));
-  EXPECT_THAT(refusal(login.finish(response)), HasSubstr("not one that this daemon issued"));
+  pb::ApplicationAttemptIdProto first;
+  pb::ApplicationAttemptIdProto second;
+  second.set_number(2);
+  const pb::TokenProto token = yarn::client_token(site, first, "ann");
+  EXPECT_EQ(token.password(),
+            yarn::password_for({.key = yarn::client_key(site, first)}, token.identifier()));
+  EXPECT_NE(yarn::client_key(site, first), yarn::client_key(site, second));
+  EXPECT_NE(token.password(), yarn::password_for(site, token.identifier()));
 }
 
 TEST(YarnTrust, CallBeforeTheCallerIsKnownEndsTheConnection) {

@@ -58,7 +58,7 @@ Result<> get_application_report(const ClientCall& call) {
   pb::ApplicationReports answer;
   const JobRecord record = TRY(application_asked_about(call));
   *answer.add_reports() = application_report(call.cluster, record);
-  add_master_token(call.cluster.site, call.caller, record, *answer.mutable_reports(0));
+  add_tokens(call.cluster.site, call.caller, record, *answer.mutable_reports(0));
   return call.answer(answer);
 }
 

@@ -158,6 +158,9 @@ Result<> MasterSessions::register_master(const JobRecord& record,
   *answer.mutable_types() = resource_types(cluster_);
   *answer.mutable_acls() = submission_of(*record.job).master().acls();
   answer.set_queue(record.job->spec.queue);
+  if (cluster_.site.kerberos) {
+    answer.set_client_key(client_key(cluster_.site, attempt_id(*record.job, master_number)));
+  }
   answer.add_scheduled_by(0);
   answer.add_scheduled_by(1);
   session->containers.add_kept(record, answer);
