@@ -92,7 +92,7 @@ TEST_F(YarnMasters, OnlyTheOwnerGetsAnUnmanagedMastersTokenAndOnlyUntilItRegiste
   submit();
   const auto has_token = [&](std::uint32_t uid) {
     pb::ApplicationReportProto told = report();
-    yarn::add_master_token(site, {.uid = uid}, record(), told);
+    yarn::add_tokens(site, {.uid = uid}, record(), told);
     return told.has_master_token();
   };
   EXPECT_EQ(report().state(), pb::ACCEPTED);

@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/names.h"
 #include "core/model/cluster.h"
+#include "core/sched/ledger/claim.h"
 
 namespace heddle {
 
