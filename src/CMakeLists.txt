@@ -1,5 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/Sidecar.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/JavaClasses.cmake)
 
 # The arrows of docs/architecture.md. A part may include the headers of those that it uses, and of
 # all that they use; the build fails on any other.
@@ -13,6 +13,7 @@ heddle_part(core/sched/preempt USES core/sched/place)
 heddle_part(core/sched/explain USES core/sched/preempt)
 heddle_part(core/sched USES core/sched/explain)
 heddle_part(core/market USES core/model)
+heddle_part(core/renewal COLD USES base)
 heddle_part(core/lifecycle WITH rules state USES core/sched core/market)
 
 heddle_part(os USES base LIBRARIES Threads::Threads)
@@ -56,13 +57,17 @@ heddle_protos(yarn/proto)
 heddle_part(yarn/records USES config yarn/proto)
 heddle_part(yarn/node USES agent yarn/records)
 heddle_part(yarn/localize COLD USES yarn/node LIBRARIES CURL::libcurl LibArchive::LibArchive)
+heddle_java_class(yarn/sidecar Sidecar)
 heddle_part(yarn/sidecar COLD USES yarn/node LIBRARIES heddle_sidecar_class)
 heddle_part(yarn/tfile USES os)
 heddle_part(yarn/aggregate COLD USES yarn/localize yarn/tfile)
 heddle_part(yarn/ipc USES auth net/listener yarn/records LIBRARIES ${SASL_LIBRARY})
 heddle_part(yarn/translate USES manager yarn/ipc)
 heddle_part(yarn/tracker USES yarn/translate)
-heddle_part(yarn/rm WITH clients masters USES yarn/tracker)
+heddle_java_class(yarn/delegation Renewer PACKAGE heddle)
+heddle_part(yarn/delegation COLD USES core/renewal yarn/node yarn/translate
+            LIBRARIES heddle_renewer_class)
+heddle_part(yarn/rm WITH clients masters USES yarn/delegation yarn/tracker)
 heddle_part(yarn/rest USES yarn/rm)
 heddle_part(yarn/proxy USES yarn/translate)
 heddle_part(yarn/log_pages USES net/http/server yarn/translate)

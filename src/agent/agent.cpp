@@ -251,6 +251,10 @@ void Agent::renew(const Lease& lease) {
   if (!written) complain(written.error());
 }
 
+std::vector<JobId> Agent::unsent_logs() const {
+  return settings_.log_shipper == nullptr ? std::vector<JobId>() : settings_.log_shipper->behind();
+}
+
 std::vector<AttemptId> Agent::running() const {
   std::vector<AttemptId> ids;
   for (const auto& [id, task] : tasks_) {

@@ -80,6 +80,7 @@ class Agent final : public LocalNode {
   void renew(const Lease& lease) override;
   [[nodiscard]] std::vector<AttemptId> running() const override;
   [[nodiscard]] std::vector<LogRead> read_logs(const LogAsk& ask) override;
+  [[nodiscard]] std::vector<JobId> unsent_logs() const override;
   void tell_attachment(const AttachmentNews& news) override;
   [[nodiscard]] Subscription pass_input(const InputPiece& piece,
                                         const InputAnswer& answer) override {

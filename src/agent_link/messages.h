@@ -48,6 +48,7 @@ struct AttemptUsage {
 struct Ping {
   Duration sent{};  // On the agent's uptime.
   std::vector<AttemptUsage> usages;
+  std::vector<JobId> unsent_logs;
 };
 
 struct LogAnswer {

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "codec/record.h"
 #include "os/identity.h"
+#include "store/secret_entries.h"
 
 namespace heddle {
 
@@ -238,7 +239,7 @@ Result<> Keyring::shut_out_node(const std::string& node, Time now, const User& c
 }
 
 Result<std::string> Keyring::secret(std::string_view name, const std::string& first_value) {
-  const std::string entry = "secret/" + std::string(name);
+  const std::string entry = compose("{}{}", kSecretEntries, name);
   const auto kept = TRY(store_->entries(entry));
   if (const auto found = kept.find(entry); found != kept.end()) return found->second;
   Batch batch;

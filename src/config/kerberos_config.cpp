@@ -72,6 +72,8 @@ Result<KerberosSettings> as_kerberos(const Json& table) {
   const Parser<Duration> as_period = as_duration(std::chrono::seconds(1));
   fields.read("token_renew_interval", kerberos.token_renew_interval, as_period);
   fields.read("token_max_lifetime", kerberos.token_max_lifetime, as_period);
+  fields.read("token_services", kerberos.token_services, as_names);
+  fields.read("token_keep_time", kerberos.token_keep_time, as_period);
   TRY(fields.finish());
   if (!kerberos.principal.empty() && !kerberos.keytab.empty()) return kerberos;
   return invalid("Kerberos needs the manager's principal and its keytab",

@@ -21,8 +21,12 @@ Result<std::unique_ptr<Leader>> Leader::open(const Setup& setup) {
                           std::bind_front(&NodeLinks::discard_logs, &leader->manager_->links()));
   leader->market_ = std::make_unique<MarketDriver>(setup.loop, *leader->manager_);
   leader->masters_.attach(*leader->manager_);
-  leader->clients_ = std::make_unique<yarn::ClientProtocol>(
-      setup.loop, yarn::Cluster{.site = setup.site, .manager = *leader->manager_});
+  const yarn::Cluster cluster{.site = setup.site, .manager = *leader->manager_};
+  if (setup.site.kerberos) {
+    leader->delegation_ = TRY(yarn::Delegation::open(setup.loop, cluster, setup.folder.renewer()));
+  }
+  leader->clients_ =
+      std::make_unique<yarn::ClientProtocol>(setup.loop, cluster, leader->delegation_.get());
   leader->rest_ = std::make_unique<rest::Service>(*leader->clients_);
   for (const std::string& warning : setup.config.warnings()) log_warning(warning);
   return leader;

@@ -12,6 +12,7 @@
 #include "manager/metrics/monitor.h"
 #include "manager/node_locator.h"
 #include "os/user_directory.h"
+#include "yarn/delegation/delegation.h"
 #include "yarn/log_pages/log_ports.h"
 #include "yarn/proxy/page_fetcher.h"
 #include "yarn/records/site.h"
@@ -30,6 +31,7 @@ class Leader {
     LiveConfig& config;
     Store& store;
     const yarn::Site& site;
+    const StateFolder& folder;
     Counters& counters;
     NodeLink* own_node = nullptr;
     std::function<void()> on_reloaded;
@@ -71,6 +73,7 @@ class Leader {
   std::optional<NodeLocator> locator_;
   std::optional<Expiry> expiry_;
   std::unique_ptr<MarketDriver> market_;
+  std::unique_ptr<yarn::Delegation> delegation_;
   std::unique_ptr<yarn::ClientProtocol> clients_;  // RPC and REST give out ids from one stock.
   std::unique_ptr<rest::Service> rest_;
   std::unique_ptr<yarn::LogSite> log_site_;

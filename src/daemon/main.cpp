@@ -6,6 +6,7 @@
 #include "os/console.h"
 #include "os/huge_pages.h"
 #include "yarn/aggregate/uploader.h"
+#include "yarn/delegation/renewer_process.h"
 #include "yarn/localize/localizer.h"
 #include "yarn/node/helper.h"
 #include "yarn/sidecar/sidecar_start.h"
@@ -17,6 +18,9 @@ Result<int> run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments[0] == yarn::kLocalizerFlag) return yarn::run_localizer();
   if (arguments.size() == 1 && arguments[0] == yarn::kUploaderFlag) return yarn::run_uploader();
   if (arguments.size() == 1 && arguments[0] == yarn::kSidecarFlag) return yarn::run_sidecar();
+  if (!arguments.empty() && arguments[0] == yarn::kRenewerFlag) {
+    return fail(yarn::become_renewer(arguments));
+  }
 
   const auto [command, options] = TRY(parse_command_line(arguments));
   if (command.empty()) return 0;

@@ -53,6 +53,7 @@ Result<> lead(ManagerProcess& process, Store& store, Election* election) {
                                         .config = process.config,
                                         .store = store,
                                         .site = site,
+                                        .folder = process.folder,
                                         .counters = process.counters}));
   Manager& manager = leader->manager();
   Sessions sessions(loop, manager);

@@ -81,8 +81,8 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
 }
 
 std::vector<std::string> StateFolder::private_parts() const {
-  return {store(), store() + "-wal", store() + "-shm",    agent(),
-          logs(),  path_ + "/token", path_ + "/yarn.key", sidecar()};
+  return {store(),          store() + "-wal",    store() + "-shm", agent(),  logs(),
+          path_ + "/token", path_ + "/yarn.key", sidecar(),        renewer()};
 }
 
 Result<std::string> StateFolder::make_store() const {

@@ -29,6 +29,7 @@ class StateFolder {
 
   [[nodiscard]] std::string containers() const { return path_ + "/containers"; }
   [[nodiscard]] std::string sidecar() const { return path_ + "/sidecar"; }
+  [[nodiscard]] std::string renewer() const { return path_ + "/renewer"; }
 
   // A random secret kept in the file "token" or "yarn.key", made at the first call.
   [[nodiscard]] Result<std::string> secret(std::string_view name) const;

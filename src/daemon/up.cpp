@@ -82,6 +82,7 @@ Result<int> up_command(const Options& options) {
                                         .config = live,
                                         .store = *store,
                                         .site = site,
+                                        .folder = folder,
                                         .counters = counters,
                                         .own_node = &agent,
                                         .on_reloaded = [&] { node->reconfigure(); }}));

@@ -52,6 +52,12 @@ struct ChildRun {
 
 }  // namespace
 
+Subscription own_child(pid_t pid) {
+  const auto run = std::make_shared<ChildRun>();
+  run->pid = pid;
+  return run;
+}
+
 Subscription run_child(EventLoop& loop, const std::vector<std::string>& command, Duration timeout,
                        std::function<void(Result<ChildResult>)> done, const ChildStreams& streams) {
   const auto run = std::make_shared<ChildRun>();

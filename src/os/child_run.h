@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <string>
 #include <string_view>
@@ -26,5 +28,8 @@ struct ChildStreams {
                                      Duration timeout,
                                      std::function<void(Result<ChildResult>)> done,
                                      const ChildStreams& streams = {});
+
+// For a child of spawn() that serves the daemon. Dropping the subscription kills its process group.
+[[nodiscard]] Subscription own_child(pid_t pid);
 
 }  // namespace heddle

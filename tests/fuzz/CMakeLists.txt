@@ -9,6 +9,7 @@ function(fuzzer name)
 endfunction()
 
 fuzzer(credentials yarn/records)
+fuzzer(delegation yarn/delegation)
 fuzzer(importer config/from_yarn)
 fuzzer(ipc_connection yarn/ipc)
 fuzzer(launch_script yarn/node)

@@ -23,6 +23,8 @@ class LogShipper {
   // Whether it has still to copy these.
   [[nodiscard]] virtual bool holds(AttemptId id) const = 0;
   [[nodiscard]] virtual bool holds_any_of(JobId job) const = 0;
+  // The jobs of which it has ended attempts to copy. Of very many, only the newest.
+  [[nodiscard]] virtual std::vector<JobId> behind() const = 0;
 };
 
 }  // namespace heddle

@@ -65,7 +65,7 @@ void Uplink::take(const Pong& pong) {
 
 void Uplink::ping() {
   if (!line_.tick(ping_every_)) return;
-  Ping ping{.sent = timers_.uptime()};
+  Ping ping{.sent = timers_.uptime(), .unsent_logs = node_.unsent_logs()};
   for (const AttemptId id : node_.running()) {
     ping.usages.push_back({.attempt = id, .usage = node_.usage(id)});
   }

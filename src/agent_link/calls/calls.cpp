@@ -72,6 +72,7 @@ void describe_record(auto visit, record::Of<AttemptUsage> auto& one) {
 void describe_record(auto visit, record::Of<Ping> auto& ping) {
   visit("sent_ms", ping.sent);
   visit("usages", ping.usages);
+  visit("unsent_logs", ping.unsent_logs, std::vector<JobId>());
 }
 
 void describe_record(auto visit, record::Of<LogPiece> auto& piece) {

@@ -176,6 +176,7 @@ Result<> NodeSession::take_spec(NodeSpec spec) {
 
 Result<> NodeSession::take_ping(const Ping& ping) {
   last_ping_ = ping.sent;
+  unsent_logs_ = ping.unsent_logs;
   usage_read_at_ = all_.timers_.now();
   const UsageReadings before = std::exchange(usages_, {.at = ping.sent});
   for (const auto& [attempt, usage] : ping.usages) {

@@ -75,6 +75,7 @@ class NodeSession final : public NodeLink {
   void discard(const Leftovers& leftovers) override;
   void dismiss() override;
   [[nodiscard]] Usage usage(AttemptId id) const override;
+  [[nodiscard]] std::vector<JobId> unsent_logs() const override { return unsent_logs_; }
 
   Subscription read_logs(const LogAsk& ask, LogSource::Answer answer);
   void tell_attachment(const AttachmentNews& news) { line_.send({.attachment = news}); }
@@ -107,6 +108,7 @@ class NodeSession final : public NodeLink {
   bool has_told_yarn_ = false;
   UsageReadings usages_;
   Time usage_read_at_;
+  std::vector<JobId> unsent_logs_;
   Tickets<std::vector<LogRead>> log_readers_;
   Tickets<InputProgress> input_senders_;
   Subscription next_tick_;

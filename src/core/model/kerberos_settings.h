@@ -40,6 +40,9 @@ struct KerberosSettings {
   std::map<RpcService, ServiceAcl> service_acls;
   Duration token_renew_interval = std::chrono::days(1);  // Of the manager's delegation tokens.
   Duration token_max_lifetime = std::chrono::days(7);
+  // Servers at which applications' tokens may be renewed, besides those in Hadoop's settings.
+  std::vector<std::string> token_services;
+  Duration token_keep_time = std::chrono::minutes(10);  // After an application's end, for its logs.
 
   bool operator==(const KerberosSettings&) const = default;
 };

@@ -109,6 +109,8 @@ class NodeLink {
   // The node is no longer one of the cluster's.
   virtual void dismiss() {}
   [[nodiscard]] virtual Usage usage(AttemptId attempt) const = 0;
+  // The jobs with ended attempts whose logs it has yet to aggregate.
+  [[nodiscard]] virtual std::vector<JobId> unsent_logs() const { return {}; }
 };
 
 // Which limits a node can enforce on its tasks. Its agent finds out, and the API tells.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/log.h"
+#include "store/secret_entries.h"
 
 namespace heddle {
 namespace {
@@ -15,7 +16,9 @@ constexpr Duration kScrubAfter = std::chrono::seconds(5);
 Scrubber::Scrubber(Timers& timers, Store& store)
     : timers_(timers), store_(store), commits_(store.watch_commits([this](const Batch& batch) {
         const auto is_end = [](const auto& entry) { return is_over(entry.second.state); };
-        if (std::ranges::any_of(batch.statuses, is_end)) scrub_soon();
+        if (std::ranges::any_of(batch.statuses, is_end) || removes_secret_entries(batch)) {
+          scrub_soon();
+        }
       })) {
   scrub_soon();  // The last daemon may not have got to it.
 }

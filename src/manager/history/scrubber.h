@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-// A job's environment leaves the store with the job's end. Soon after, this has the store overwrite
-// what its files still hold of it.
+// A job's environment leaves the store with the job's end, and a token when it is done with.
+// Soon after, this has the store overwrite what its files still hold of them.
 class Scrubber {
  public:
   Scrubber(Timers& timers, Store& store);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codec/model_records.h"
+#include "store/secret_entries.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/scrubbing.h"
 #include "store/sqlite/sqlite.h"
@@ -261,6 +262,7 @@ class SqliteStore final : public Store {
       TRY(value ? database_.run("INSERT OR REPLACE INTO entries VALUES (?, ?)", {name, *value})
                 : database_.run("DELETE FROM entries WHERE name = ?", {name}));
     }
+    if (removes_secret_entries(batch)) has_dropped_secrets_ = true;
     TRY(write_market(database_, batch.market));
     TRY(write_accounting(database_, batch, retention_, audit_shares_));
     for (const JobId id : batch.expired_jobs) TRY(drop_job(database_, id));

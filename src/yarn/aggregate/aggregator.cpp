@@ -154,6 +154,15 @@ bool LogAggregator::holds(AttemptId id) const {
          (found->second.running.contains(id.serial) || found->second.ended.contains(id.serial));
 }
 
+std::vector<JobId> LogAggregator::behind() const {
+  constexpr std::size_t kMostListed = 1000;
+  std::vector<JobId> found;
+  for (auto job = jobs_.rbegin(); job != jobs_.rend() && found.size() < kMostListed; ++job) {
+    if (!job->second.ended.empty()) found.push_back(job->first);
+  }
+  return found;
+}
+
 // A job whose upload has failed keeps its pause.
 void LogAggregator::hasten(WaitingJob& job, Duration delay) {
   if (job.ended.empty() || job.pause > Duration::zero()) return;

@@ -43,6 +43,7 @@ class LogAggregator final : public LogShipper {
   void note_over(const std::vector<std::string>& applications) override;
   [[nodiscard]] bool holds(AttemptId id) const override;
   [[nodiscard]] bool holds_any_of(JobId job) const override { return jobs_.contains(job); }
+  [[nodiscard]] std::vector<JobId> behind() const override;
 
  private:
   struct WaitingJob {

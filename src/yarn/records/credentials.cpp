@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "base/base64.h"
 #include "yarn/records/parse_message.h"
 
 namespace heddle::yarn {
@@ -64,16 +65,25 @@ void put_texts(std::string& out, std::initializer_list<std::string_view> texts) 
   }
 }
 
+Result<pb::TokenProto> take_token(std::string_view& rest) {
+  pb::TokenProto token;
+  for (std::string* const field : {token.mutable_identifier(), token.mutable_password(),
+                                   token.mutable_kind(), token.mutable_service()}) {
+    *field = TRY(take_text(rest));
+  }
+  return token;
+}
+
+void put_token(std::string& out, const pb::TokenProto& token) {
+  put_texts(out, {token.identifier(), token.password(), token.kind(), token.service()});
+}
+
 Result<pb::CredentialsProto> parse_version_0(std::string_view rest) {
   pb::CredentialsProto credentials;
   for (std::size_t left = TRY(take_count_of_entries(rest)); left > 0; --left) {
     pb::CredentialsKVProto& entry = *credentials.add_tokens();
-    pb::TokenProto& token = *entry.mutable_token();
-    for (std::string* const field :
-         {entry.mutable_alias(), token.mutable_identifier(), token.mutable_password(),
-          token.mutable_kind(), token.mutable_service()}) {
-      *field = TRY(take_text(rest));
-    }
+    entry.set_alias(TRY(take_text(rest)));
+    *entry.mutable_token() = TRY(take_token(rest));
   }
   for (std::size_t left = TRY(take_count_of_entries(rest)); left > 0; --left) {
     pb::CredentialsKVProto& entry = *credentials.add_secrets();
@@ -108,15 +118,27 @@ std::string write_credentials(const pb::CredentialsProto& credentials) {
   std::string out = std::string(kMagic) + '\0';
   put_count(out, static_cast<std::size_t>(credentials.tokens_size()));
   for (const pb::CredentialsKVProto& entry : credentials.tokens()) {
-    const pb::TokenProto& token = entry.token();
-    put_texts(out,
-              {entry.alias(), token.identifier(), token.password(), token.kind(), token.service()});
+    put_texts(out, {entry.alias()});
+    put_token(out, entry.token());
   }
   put_count(out, static_cast<std::size_t>(credentials.secrets_size()));
   for (const pb::CredentialsKVProto& entry : credentials.secrets()) {
     put_texts(out, {entry.alias(), entry.secret()});
   }
   return out;
+}
+
+Result<pb::TokenProto> parse_token_text(const std::string& text) {
+  const std::string bytes = from_base64url(text).value_or("");
+  std::string_view rest = bytes;
+  if (Result<pb::TokenProto> token = take_token(rest)) return token;
+  return invalid("the token is damaged", "pass it whole, in base64 as Hadoop writes it");
+}
+
+std::string token_text(const pb::TokenProto& token) {
+  std::string bytes;
+  put_token(bytes, token);
+  return to_base64url(bytes);
 }
 
 }  // namespace heddle::yarn

@@ -14,4 +14,8 @@ Result<pb::CredentialsProto> parse_credentials(std::string_view bytes);
 // In version 0, which every client reads.
 std::string write_credentials(const pb::CredentialsProto& credentials);
 
+// One token as text, as Hadoop writes it for URLs and headers. It holds the password.
+Result<pb::TokenProto> parse_token_text(const std::string& text);
+std::string token_text(const pb::TokenProto& token);
+
 }  // namespace heddle::yarn

@@ -80,9 +80,7 @@ Result<std::string> as_base64(const Json& value) {
 }
 
 Result<pb::TokenProto> as_token(const Json& value) {
-  // A token file with this one token, an empty alias and no secret.
-  const std::string file = std::string("HDTS\0\1\0", 7) + TRY(as_base64(value)) + '\0';
-  return TRY(yarn::parse_credentials(file)).tokens(0).token();
+  return yarn::parse_token_text(TRY(as_text(value)));
 }
 
 Result<std::string> as_credentials(const Json& object) {
@@ -257,6 +255,7 @@ Result<pb::ApplicationSubmissionContextProto> read_submission(const Json& body) 
     submission.mutable_priority()->set_value(TRY(needed(body, "priority", as_int32)));
   }
   submission.set_unmanaged(TRY(given_or(body, "unmanaged-AM", as_flag, false)));
+  submission.set_cancels_tokens(TRY(given_or(body, "cancel-tokens-when-complete", as_flag, true)));
   submission.set_max_attempts(TRY(given_or(body, "max-app-attempts", as_int32, 0)));
   submission.set_keeps_containers(
       TRY(given_or(body, "keep-containers-across-application-attempts", as_flag, false)));

@@ -1,6 +1,7 @@
 #include "yarn/rm/serve.h"
 
 #include "core/lifecycle/service_access.h"
+#include "yarn/delegation/delegation.h"
 #include "yarn/ipc/rpc_server.h"
 #include "yarn/records/ids.h"
 #include "yarn/rm/clients/admin_protocol.h"
@@ -119,10 +120,11 @@ class Protocols {
 };
 
 Subscription serve_each(EventLoop& loop, const std::vector<Fd>& listeners, const Site& site,
-                        const RpcHandler& handler, const WebHandler& web = nullptr) {
+                        const RpcHandler& handler, const WebHandler& web = nullptr,
+                        const UserTokenKinds& token_kinds = {}) {
   const auto servers = std::make_shared<std::vector<Subscription>>();
   for (const Fd& listener : listeners) {
-    servers->push_back(serve_rpc(loop, listener.duplicate(), site, handler, web));
+    servers->push_back(serve_rpc(loop, listener.duplicate(), site, handler, web, token_kinds));
   }
   return servers;
 }
@@ -132,8 +134,10 @@ Subscription serve_each(EventLoop& loop, const std::vector<Fd>& listeners, const
 Subscription serve(EventLoop& loop, const std::vector<Fd>& listeners, ClientProtocol& clients,
                    Reload reload, const WebHandler& web) {
   auto protocols = std::make_shared<Protocols>(loop, clients, std::move(reload));
+  UserTokenKinds token_kinds;
+  if (clients.delegation() != nullptr) token_kinds.push_back(clients.delegation()->token_kind());
   return serve_each(loop, listeners, clients.cluster().site,
-                    std::bind_front(&Protocols::handle, std::move(protocols)), web);
+                    std::bind_front(&Protocols::handle, std::move(protocols)), web, token_kinds);
 }
 
 Subscription stand_by(EventLoop& loop, const std::vector<Fd>& listeners) {

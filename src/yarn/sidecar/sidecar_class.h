@@ -4,7 +4,7 @@
 
 namespace heddle::yarn {
 
-// The class file of Sidecar.java. cmake/Sidecar.cmake writes the definition.
+// The class file of Sidecar.java. cmake/JavaClasses.cmake writes the definition.
 std::string_view sidecar_class();
 
 }  // namespace heddle::yarn

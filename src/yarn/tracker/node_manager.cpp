@@ -11,6 +11,8 @@ namespace {
 // Silence is counted in ticks, so time in which this process was stopped does not count.
 constexpr int kMostBeatsMissed = 15;
 constexpr Duration kShortestBeat{10};
+// A NodeManager names an application again within this time, until its logs are aggregated.
+constexpr Duration kKeptAliveFor = std::chrono::minutes(10);
 // Higher bits hold an epoch, which only Hadoop's own resource manager sets.
 constexpr std::int64_t kHighestContainer = (std::int64_t{1} << 40) - 1;
 
@@ -73,6 +75,7 @@ Result<std::optional<std::string>> NodeManager::hear(
   take_statuses(TRY(identify(heartbeat.status().containers())));
   end_missing();
   take_condition(heartbeat);
+  take_kept_alive(heartbeat.status());
   if (!new_applications_.empty()) {
     manager_.links().tidy({.spec = {.name = report_.spec.name},
                            .applications = std::exchange(new_applications_, {})});
@@ -197,6 +200,21 @@ void NodeManager::end(AttemptId id, const Outcome& outcome) {
         [](const Result<>& /*reported_again*/) {});
   }
   manager_.on_attempt_ended(report_.spec.name, id, outcome);
+}
+
+void NodeManager::take_kept_alive(const pb::NodeStatusProto& status) {
+  std::erase_if(kept_alive_, [&](const auto& entry) { return entry.second < loop_.uptime(); });
+  for (const pb::ApplicationIdProto& application : status.kept_alive()) {
+    const auto job = manager_.store().find_external(to_text(application));
+    if (job && *job) kept_alive_[**job] = loop_.uptime() + kKeptAliveFor;
+  }
+}
+
+std::vector<JobId> NodeManager::unsent_logs() const {
+  std::vector<JobId> jobs;
+  jobs.reserve(kept_alive_.size());
+  for (const auto& [job, until] : kept_alive_) jobs.push_back(job);
+  return jobs;
 }
 
 void NodeManager::take_condition(const pb::NodeHeartbeatRequestProto& heartbeat) {

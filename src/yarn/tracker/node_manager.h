@@ -45,6 +45,7 @@ class NodeManager final : public NodeLink {
   void discard(const Leftovers& leftovers) override;
   void dismiss() override;
   [[nodiscard]] Usage usage(AttemptId /*id*/) const override { return {}; }
+  [[nodiscard]] std::vector<JobId> unsent_logs() const override;
 
  private:
   // Of a master that no heartbeat has listed yet.
@@ -78,6 +79,7 @@ class NodeManager final : public NodeLink {
   void end_missing();
   void end(AttemptId id, const Outcome& outcome);
   void take_condition(const pb::NodeHeartbeatRequestProto& heartbeat);
+  void take_kept_alive(const pb::NodeStatusProto& status);
   [[nodiscard]] bool serves_applications() const;
   bool is_due_for_shutdown();
   void send_starts();
@@ -95,6 +97,7 @@ class NodeManager final : public NodeLink {
   std::map<ApplicationKey, std::optional<JobId>> applications_;
   std::vector<std::string> new_applications_;  // The manager has not heard of them.
   std::map<AttemptId, Container> containers_;
+  std::map<JobId, Duration> kept_alive_;  // Until when, on the uptime.
   pb::NodeHeartbeatResponseProto next_answer_;
   std::optional<std::string> last_answer_;
   std::int32_t last_response_id_ = 0;

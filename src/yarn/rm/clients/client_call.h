@@ -10,6 +10,8 @@
 
 namespace heddle::yarn {
 
+class Delegation;
+
 // One call of ApplicationClientProtocol.
 struct ClientCall {
   const Cluster& cluster;
@@ -18,6 +20,8 @@ struct ClientCall {
   const User& caller;
   std::string_view request;
   const RpcReply& reply;
+  Login login;
+  Delegation* delegation = nullptr;  // Null without Kerberos.
 
   Result<> answer(const google::protobuf::MessageLite& message) const {
     reply(message.SerializeAsString());

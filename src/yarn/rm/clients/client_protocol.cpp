@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <map>
 
-#include "manager/audited_changes.h"
 #include "yarn/ipc/tokens.h"
 #include "yarn/records/parse_message.h"
 #include "yarn/rm/clients/cluster_calls.h"
+#include "yarn/rm/clients/delegation_calls.h"
+#include "yarn/rm/clients/submit_call.h"
 #include "yarn/translate/nodes.h"
 #include "yarn/translate/requests.h"
 
 namespace heddle::yarn {
 namespace {
-
-constexpr std::int64_t kLongestLifetimeS = std::int64_t{3650} * 24 * 3600;
 
 Result<JobRecord> application_asked_about(const ClientCall& call) {
   return call.application(TRY(parse_message<pb::AboutApplication>(call.request)).id());
@@ -24,34 +23,6 @@ Result<> new_application(const ClientCall& call) {
   *answer.mutable_id() = call.ids.issue(call.caller, wall_time());
   *answer.mutable_largest() = largest_container(call.cluster);
   return call.answer(answer);
-}
-
-Result<> submit_application(const ClientCall& call) {
-  const pb::ApplicationSubmissionContextProto submission =
-      TRY(parse_message<pb::SubmitApplicationRequestProto>(call.request)).submission();
-  const Result<JobRecord> known = find_application(call.cluster, to_text(submission.application()));
-  if (!known && known.error().code != ErrorCode::kNotFound) return fail(known.error());
-  if (known && known->job->owner.uid == call.caller.uid) {
-    return call.answer(pb::Nothing());  // A repeat.
-  }
-  if (known || !call.ids.may_use(call.caller, submission.application())) {
-    return invalid("the application id is another user's",
-                   "get one of your own with getNewApplication");
-  }
-  JobSpec spec = TRY(to_job(call.cluster.site, submission, largest_container(call.cluster)));
-  return call.change(
-      [&](Control& control, Time now) -> Result<> {
-        const JobId job = TRY(control.admission().submit(now, call.caller, spec)).id;
-        for (const pb::ApplicationTimeoutMapProto& lifetime : submission.lifetimes()) {
-          if (lifetime.seconds() > 0) {
-            TRY(control.admission().set_expiry(
-                job, now + std::chrono::seconds(std::min(lifetime.seconds(), kLongestLifetimeS))));
-          }
-        }
-        call.cluster.manager.audit(call.caller, audited::submission(control.view(), job));
-        return {};
-      },
-      pb::Nothing());
 }
 
 Result<> get_application_report(const ClientCall& call) {
@@ -257,6 +228,9 @@ Result<> ClientProtocol::handle(const User& caller, const RpcCall& call, const R
       {"getClusterMetrics", get_metrics},
       {"getQueueInfo", get_queue},
       {"getQueueUserAcls", get_queue_rights},
+      {"getDelegationToken", get_delegation_token},
+      {"renewDelegationToken", renew_delegation_token},
+      {"cancelDelegationToken", cancel_delegation_token},
       {"getResourceProfile", get_resource_profiles},
       {"getResourceProfiles", get_resource_profiles},
       {"getResourceTypeInfo", get_resource_types}};
@@ -268,7 +242,9 @@ Result<> ClientProtocol::handle(const User& caller, const RpcCall& call, const R
                          .reads = reads_,
                          .caller = caller,
                          .request = call.request,
-                         .reply = reply});
+                         .reply = reply,
+                         .login = call.login,
+                         .delegation = delegation_});
 }
 
 }  // namespace heddle::yarn
