@@ -241,6 +241,21 @@ Result<YarnConfig> as_yarn(const Json& table) {
   return yarn;
 }
 
+Result<> fit_to_kerberos(DaemonConfig& config) {
+  // The sidecar's classpath need not have the site's core-site.xml.
+  for (auto& [name, service] : config.yarn.services) {
+    service.settings.try_emplace("hadoop.security.authentication", "kerberos");
+  }
+  const std::string& folder = config.log_aggregation.folder;
+  const std::string scheme = folder.substr(0, folder.find(':'));
+  const bool is_on_hdfs =
+      !folder.starts_with('/') && (scheme.ends_with("hdfs") || scheme == "viewfs");
+  if (!config.log_aggregation.plain_jobs || !is_on_hdfs) return {};
+  return fail({.place = "log_aggregation.plain_jobs",
+               .cause = "a plain job has no token with which to write its logs to a secure HDFS",
+               .remedy = "remove the key, or name a folder that all nodes mount"});
+}
+
 }  // namespace
 
 Result<DaemonConfig> read_daemon_config(const Json& document) {
@@ -260,6 +275,7 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   fields.take("market");
   fields.take("placement");
   TRY(fields.finish());
+  if (config.kerberos) TRY(fit_to_kerberos(config));
   config.cluster = TRY(read_cluster(document));
   close_market_queues(config.cluster);
 

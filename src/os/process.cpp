@@ -146,7 +146,9 @@ Result<pid_t> spawn(const std::vector<std::string>& command, const SpawnSetup& s
   posix_spawn_file_actions_adddup2(files, setup.output < 0 ? nothing.get() : setup.output,
                                    STDOUT_FILENO);
   if (!setup.keeps_stderr) posix_spawn_file_actions_adddup2(files, STDOUT_FILENO, STDERR_FILENO);
-  const pid_t pid = plan.start(command.at(0), command, environ, STDERR_FILENO + 1);
+  int first_closed = STDERR_FILENO + 1;
+  if (setup.extra >= 0) posix_spawn_file_actions_adddup2(files, setup.extra, first_closed++);
+  const pid_t pid = plan.start(command.at(0), command, environ, first_closed);
   if (pid < 0) return fail(system_error(command[0], "run it"));
   return pid;
 }

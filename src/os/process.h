@@ -55,6 +55,7 @@ struct SpawnSetup {
   int input = -1;   // Each of the two is /dev/null if left out.
   int output = -1;  // Standard error too.
   bool keeps_stderr = false;
+  int extra = -1;  // If given, it becomes descriptor 3.
 };
 // A child in a process group of its own, with no signal blocked and no other descriptor open. The
 // program is sought on the PATH. The caller must reap it.

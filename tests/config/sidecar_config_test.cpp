@@ -7,6 +7,13 @@
 
 namespace heddle::testing {
 
+TEST(ServiceConfig, ServicesAreToldOfKerberos) {
+  const std::string text =
+      "kerberos = { principal = 'rm/a', keytab = '/k' }\n[yarn.services.spark_shuffle]";
+  EXPECT_THAT(must(parse_daemon_config(text, "f")).yarn.services.at("spark_shuffle").settings,
+              ElementsAre(Pair("hadoop.security.authentication", "kerberos")));
+}
+
 TEST(ServiceConfig, KnownNamesNeedNoClass) {
   const YarnConfig yarn = must(parse_daemon_config(R"(
     [yarn]

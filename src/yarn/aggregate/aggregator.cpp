@@ -5,6 +5,7 @@
 #include "agent/logs/attempt_logs.h"
 #include "agent/logs/task_log.h"
 #include "agent/supervisor/agent_files.h"
+#include "base/base64.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/yarn_ids.h"
@@ -36,11 +37,7 @@ Result<UnsentLogs> read_unsent(const std::string& path) {
 }
 
 // Hadoop's readers find a container's file by the id of its node.
-std::string node_file_name(const Launch& launch, const std::string& node_name) {
-  std::string name =
-      launch.job->spec.master
-          ? to_text(parse_message<pb::ContainerLaunch>(launch.request).value().node())
-          : node_name + ":0";
+std::string node_file_name(std::string name) {
   std::ranges::replace_if(name, [](char letter) { return letter == ':' || letter == '/'; }, '_');
   return name;
 }
@@ -106,9 +103,15 @@ std::string LogAggregator::refusal_of(const Job& job) const {
 Result<> LogAggregator::note_start(const Launch& launch) {
   const Job& job = *launch.job;
   if (!settings_.aggregation.covers(job)) return {};
-  UnsentLogs logs{.owner = job.owner,
-                  .application = aggregated_application(job),
-                  .node = node_file_name(launch, settings_.node_name)};
+  const pb::ContainerLaunch request =
+      parse_message<pb::ContainerLaunch>(job.spec.master ? launch.request : "").value();
+  const std::string node = job.spec.master ? to_text(request.node()) : settings_.node_name + ":0";
+  UnsentLogs logs{
+      .owner = job.owner, .application = aggregated_application(job), .node = node_file_name(node)};
+  if (request.has_renewed_tokens() && !settings_.aggregation.folder.starts_with('/')) {
+    logs.credentials = {to_base64(request.renewed_tokens()),
+                        to_base64(request.context().credentials())};
+  }
   logs.owner.name = aggregated_user(job);
   logs.container = container_text(logs.application, launch.master_number, launch.attempt.serial);
   const std::string path = path_of(launch.attempt);
@@ -217,6 +220,7 @@ LogAggregator::Upload LogAggregator::start_upload(EventLoop& loop, JobId id, Dur
       if (order.stems.empty()) order.first = *logs;
       // Another job may have had this id before a restore.
       if (logs->application != order.first.application) continue;
+      order.first.credentials = logs->credentials;
       order.stems[logs->container] = log_stem(settings_.log_folder, attempt);
     }
     upload.serials.push_back(serial);
@@ -230,11 +234,13 @@ void LogAggregator::finish_upload(const Upload& upload, const Result<ChildResult
   WaitingJob& job = jobs_.at(upload.job);
   has_seen_folder_ = result && result->status == 0;
   const std::string cause = has_seen_folder_ ? "" : cause_of_failure(result);
-  backlogs_[job.uid].failure = settings_.is_own_folder ? "" : cause;
+  const bool is_given_up =
+      settings_.is_own_folder || (result && result->status == kUploaderLacksLogin);
+  backlogs_[job.uid].failure = is_given_up ? "" : cause;
   if (has_seen_folder_) {
     last_complaint_.clear();
-  } else if (settings_.is_own_folder) {
-    // The disk may be full, and only the budget can free it.
+  } else if (is_given_up) {
+    // The disk may be full, or else would fill, and only the budget can free it.
     complain(compose("`yarn logs` will lack logs of job {}", raw(upload.job)), cause);
   } else {
     complain(compose("the logs of job {} stay here until they can be aggregated", raw(upload.job)),

@@ -76,8 +76,8 @@ class MountedFolder final : public RemoteFolder {
 
 class WebHdfsFolder final : public RemoteFolder {
  public:
-  WebHdfsFolder(std::vector<std::string> servers, std::string top, std::string user)
-      : hdfs_(web_, std::move(servers), std::move(user)), top_(std::move(top)) {}
+  WebHdfsFolder(std::vector<std::string> servers, std::string top, WebHdfs::Caller caller)
+      : hdfs_(web_, std::move(servers), std::move(caller)), top_(std::move(top)) {}
 
   FolderOwner owner_of(const std::string& path) override { return hdfs_.owner_of(whole(path)); }
   Result<> make_top() override { return hdfs_.make_folder(top_, "1777"); }
@@ -171,21 +171,23 @@ pb::URLProto folder_url(std::string_view folder) {
 
 }  // namespace
 
-Result<std::unique_ptr<RemoteFolder>> open_remote_folder(const UploadOrder& order,
-                                                         const User& user) {
+Result<std::unique_ptr<RemoteFolder>> open_remote_folder(const UploadOrder& order, const User& user,
+                                                         std::string_view credentials) {
   if (order.folder.starts_with('/')) return std::make_unique<MountedFolder>(order.folder, user);
   const pb::URLProto url = folder_url(order.folder);
   pb::SourceSettings settings;
+  settings.set_user(user.name);
   for (const auto& [authority, urls] : order.webhdfs) {
     pb::NameNodes& name_nodes = *settings.add_webhdfs();
     name_nodes.set_authority(authority);
     name_nodes.mutable_urls()->Add(urls.begin(), urls.end());
   }
-  if (auto servers = Sources(settings).name_nodes_for(url); !servers.empty()) {
-    return std::make_unique<WebHdfsFolder>(std::move(servers), url.file(), user.name);
+  const Sources sources(settings, credentials);
+  if (auto servers = sources.name_nodes_for(url); !servers.empty()) {
+    return std::make_unique<WebHdfsFolder>(std::move(servers), url.file(), sources.caller_for(url));
   }
-  return std::make_unique<HadoopFolder>(TRY(HadoopShell::as_user(order.hadoop_command, user.name)),
-                                        order.folder);
+  return std::make_unique<HadoopFolder>(
+      TRY(HadoopShell::as_user(order.hadoop_command, user.name, credentials)), order.folder);
 }
 
 }  // namespace heddle::yarn

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -29,7 +30,8 @@ class RemoteFolder {
 };
 
 // Chooses the way there: this machine's files, WebHDFS or `hadoop fs`. The process must be `user`.
-Result<std::unique_ptr<RemoteFolder>> open_remote_folder(const UploadOrder& order,
-                                                         const User& user);
+// `credentials` are a token file's content, or empty.
+Result<std::unique_ptr<RemoteFolder>> open_remote_folder(const UploadOrder& order, const User& user,
+                                                         std::string_view credentials);
 
 }  // namespace heddle::yarn

@@ -18,15 +18,20 @@ struct UnsentLogs {
   std::string application;
   std::string container;
   std::string node;  // HOST_PORT.
+  // With Kerberos, two token files in base64: the submission's, and the container's own.
+  std::vector<std::string> credentials;
 };
 
 void describe_record(auto visit, record::Of<UnsentLogs> auto& logs) {
-  VISIT_MEMBERS(logs, owner, application, container, node);
+  VISIT_MEMBERS(logs, owner, application, container, node, credentials);
 }
+
+// How the uploader ends if the file system takes none of the credentials. No later try would help.
+constexpr int kUploaderLacksLogin = 77;
 
 // Some attempts of one job, which become one file.
 struct UploadOrder {
-  UnsentLogs first;
+  UnsentLogs first;  // But with the credentials of the last, which are the youngest.
   std::map<std::string, std::string> stems;  // By container.
   std::string folder;
   std::string suffix;

@@ -11,6 +11,7 @@
 
 #include "agent/logs/attempt_logs.h"
 #include "agent/logs/task_log.h"
+#include "base/base64.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/model/log_aggregation.h"
@@ -120,18 +121,34 @@ Result<> keep_on_node(const UploadOrder& order) {
 
 // It must not be the first user's, who could then move the others' folders.
 Result<> make_top_folder(const UploadOrder& order) {
-  const auto remote = TRY(open_remote_folder(order, TRY(this_user())));
+  const auto remote = TRY(open_remote_folder(order, TRY(this_user()), ""));
   if (TRY(remote->owner_of(""))) return {};
   Result<> made = remote->make_top();
   if (!made) made.error().remedy = "make the folder, with the mode 1777";
   return made;
 }
 
+// With Kerberos the daemon is nobody to the file system, so an admin must have made the top folder.
+Result<std::unique_ptr<RemoteFolder>> open_as_owner(const UploadOrder& order) {
+  const User& owner = order.first.owner;
+  if (order.first.credentials.empty()) return open_remote_folder(order, owner, "");
+  Error refusal;
+  for (const std::string& credentials : order.first.credentials) {
+    auto remote = TRY(open_remote_folder(order, owner, from_base64(credentials).value_or("")));
+    const auto top = remote->owner_of("");
+    if (top && *top) return remote;
+    if (top) return unavailable("the folder is not there", "make it, with the mode 1777");
+    refusal = top.error();
+    if (refusal.code != ErrorCode::kUnauthenticated) break;
+  }
+  return fail(refusal);
+}
+
 Result<> store_as_owner(const UploadOrder& order, Fd content, pid_t reader) {
   const User& owner = order.first.owner;
   TRY(become(owner));
   end_with_the_daemon();
-  const auto remote = TRY(open_remote_folder(order, owner));
+  const auto remote = TRY(open_as_owner(order));
   const std::vector<std::string> folders =
       aggregation_folders(owner.name, order.suffix, order.first.application);
   TRY(remote->make_folders(folders));
@@ -155,7 +172,7 @@ Result<> store_as_owner(const UploadOrder& order, Fd content, pid_t reader) {
 
 Result<> upload_logs(const UploadOrder& order) {
   if (order.is_own_folder) return keep_on_node(order);
-  if (order.checks_folder) TRY(make_top_folder(order));
+  if (order.checks_folder && order.first.credentials.empty()) TRY(make_top_folder(order));
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail(system_error("", "make a pipe"));
   Fd content(ends[0]);
@@ -183,7 +200,9 @@ Result<int> run_uploader() {
   Result<> done = upload_logs(order);
   if (done) return 0;
   if (done.error().place.empty()) done.error().place = printable(order.folder);
-  return fail(done.error());
+  if (done.error().code != ErrorCode::kUnauthenticated) return fail(done.error());
+  print_error(done.error());
+  return kUploaderLacksLogin;
 }
 
 }  // namespace heddle::yarn

@@ -146,7 +146,7 @@ int run_localizer() {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);   // Others may wait for the entries that it has locked.
   std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive converts members' names to it.
   return obey_helper_order([](const pb::HelperOrder& order) -> Result<int> {
-    Sources sources(order.container().sources());
+    Sources sources(order.container().sources(), order.container().context().credentials());
     TRY(fill_entries(TRY(lease_resources(order.container())), sources));
     return 0;
   });

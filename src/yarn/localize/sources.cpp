@@ -5,14 +5,13 @@
 #include "base/text.h"
 #include "base/url_escape.h"
 #include "yarn/localize/hadoop_fs.h"
+#include "yarn/localize/hdfs_tokens.h"
 #include "yarn/node/resource_facts.h"
+#include "yarn/records/credentials.h"
+#include "yarn/records/hdfs_schemes.h"
 
 namespace heddle::yarn {
 namespace {
-
-constexpr int kNameNodeRpcPort = 8020;
-constexpr int kNameNodeHttpPort = 9870;
-constexpr int kNameNodeHttpsPort = 9871;
 
 bool is_web(const pb::URLProto& url) {
   return scheme_of(url) == "http" || scheme_of(url) == "https";
@@ -46,23 +45,32 @@ Result<> download_from_web(WebClient& web, const pb::LocalResourceProto& resourc
 
 }  // namespace
 
+Sources::Sources(pb::SourceSettings settings, std::string_view credentials)
+    : settings_(std::move(settings)),
+      credentials_(parse_credentials(credentials).value_or(pb::CredentialsProto())) {}
+
+WebHdfs::Caller Sources::caller_for(const pb::URLProto& url) const {
+  return {.user = settings_.user(), .token = hdfs_token_for(credentials_, url)};
+}
+
 std::vector<std::string> Sources::name_nodes_for(const pb::URLProto& url) const {
   const std::string scheme = scheme_of(url);
+  const HdfsScheme* const known = find_hdfs_scheme(scheme);
+  if (known == nullptr) return {};
+  const int usual_port = known->usual_port;
   std::vector<std::string> listed = listed_for(settings_, authority_of(url));
   if (scheme == "hdfs") {
     if (!listed.empty()) return listed;
-    if (url.port() == kNameNodeRpcPort) return listed_for(settings_, url.host());
+    if (url.port() == usual_port) return listed_for(settings_, url.host());
     if (url.port() > 0) return {};
-    return listed_for(settings_, compose("{}:{}", url.host(), kNameNodeRpcPort));
+    return listed_for(settings_, compose("{}:{}", url.host(), usual_port));
   }
-  if (scheme != "webhdfs" && scheme != "swebhdfs") return {};
 
   const bool is_secure = scheme == "swebhdfs";
   std::erase_if(listed, [&](const std::string& server) {
     return is_secure && !server.starts_with("https:");
   });
   if (!listed.empty()) return listed;  // A nameservice.
-  const int usual_port = is_secure ? kNameNodeHttpsPort : kNameNodeHttpPort;
   return {compose("{}://{}:{}", is_secure ? "https" : "http", url.host(),
                   url.port() > 0 ? url.port() : usual_port)};
 }
@@ -94,9 +102,12 @@ Result<> Sources::download(const std::vector<pb::LocalResourceProto>& resources,
 Result<> Sources::download_directly(const pb::LocalResourceProto& resource,
                                     const std::string& target) {
   if (is_web(resource.url())) return download_from_web(web_, resource, target);
-  const std::vector<std::string> servers = name_nodes_for(resource.url());
-  WebHdfs& hdfs = file_systems_.try_emplace(servers, web_, servers, settings_.user()).first->second;
-  return hdfs.download(resource, target);
+  const pb::URLProto& url = resource.url();
+  const std::string name = compose("{}://{}", scheme_of(url), authority_of(url));
+  if (!file_systems_.contains(name)) {
+    file_systems_.try_emplace(name, web_, name_nodes_for(url), caller_for(url));
+  }
+  return file_systems_.at(name).download(resource, target);
 }
 
 }  // namespace heddle::yarn

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -14,7 +15,8 @@ namespace heddle::yarn {
 // Chooses the way to each remote resource: HTTP, WebHDFS or `hadoop fs`.
 class Sources {
  public:
-  explicit Sources(pb::SourceSettings settings) : settings_(std::move(settings)) {}
+  // `credentials` are the user's token file. `hadoop fs` finds its own.
+  explicit Sources(pb::SourceSettings settings, std::string_view credentials = "");
 
   // Those that do cost a JVM for each call of download().
   [[nodiscard]] bool needs_hadoop(const pb::URLProto& url) const;
@@ -23,13 +25,15 @@ class Sources {
                     const std::string& folder);
   // None if WebHDFS is not the way.
   [[nodiscard]] std::vector<std::string> name_nodes_for(const pb::URLProto& url) const;
+  [[nodiscard]] WebHdfs::Caller caller_for(const pb::URLProto& url) const;
 
  private:
   Result<> download_directly(const pb::LocalResourceProto& resource, const std::string& target);
 
   pb::SourceSettings settings_;
+  pb::CredentialsProto credentials_;
   WebClient web_;
-  std::map<std::vector<std::string>, WebHdfs> file_systems_;  // Each knows its active NameNode.
+  std::map<std::string, WebHdfs> file_systems_;  // Each knows its active NameNode.
 };
 
 }  // namespace heddle::yarn

@@ -157,7 +157,7 @@ Error error_of_status(std::int64_t status) {
   Error error{.cause = compose("the server answered with HTTP status {}", status),
               .remedy = "check the URL, and the server's log"};
   if (status == 401 || status == 403) {
-    error.remedy = "give the user the right to read it; Kerberos is not supported";
+    error.remedy = "give the user the right to read it";
   } else if (status == 404) {
     error.remedy = "check the URL, and keep the file there while the application runs";
   } else if (status == 408 || status == 429 || status >= 500) {

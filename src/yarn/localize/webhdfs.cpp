@@ -1,6 +1,7 @@
 #include "yarn/localize/webhdfs.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -20,15 +21,29 @@ tl::unexpected<Error> not_webhdfs() {
                  "name the NameNode's HTTP address, which is dfs.namenode.http-address");
 }
 
-Error error_of_answer(const WebAnswer& answer) {
+// A server may quote the URL that it was asked for, which has the token.
+Error error_of_answer(const WebAnswer& answer, const std::string& token) {
+  if (answer.status == 401 && token.empty()) {
+    return {.code = ErrorCode::kUnauthenticated,
+            .cause = "HDFS wants a login, and there is no delegation token for it",
+            .remedy =
+                "submit with a token for that file system: name it in "
+                "spark.kerberos.access.hadoopFileSystems or mapreduce.job.hdfs-servers"};
+  }
   Error error = error_of_status(answer.status);
   try {
     const Json thrown = parse_json(answer.body).value_or(Json()).at("RemoteException");
     const std::string name = thrown.at("exception");
-    const std::string message = thrown.at("message");
+    std::string message = thrown.at("message");
+    boost::replace_all(message, token, "***");
     error.cause = printable(name + ": " +
                             message.substr(0, std::min(message.find('\n'), kLongestRemoteMessage)));
     if (name == "FileNotFoundException") error.code = ErrorCode::kNotFound;
+    if (name == "InvalidToken" || message.find("$InvalidToken") != std::string::npos) {
+      error.code = ErrorCode::kUnauthenticated;
+      error.remedy = "submit with a new token, whose renewer is the manager's principal";
+      return error;
+    }
     // Any IOException comes as 403: a standby's refusal too, and safe mode.
     if (answer.status == 403 && name != "AccessControlException" && name != "SecurityException") {
       error.code = ErrorCode::kUnavailable;
@@ -47,8 +62,8 @@ bool is_plain_name(const std::string& name) {
 
 }  // namespace
 
-WebHdfs::WebHdfs(WebClient& web, std::vector<std::string> servers, std::string user)
-    : web_(web), servers_(std::move(servers)), user_(std::move(user)) {
+WebHdfs::WebHdfs(WebClient& web, std::vector<std::string> servers, Caller caller)
+    : web_(web), servers_(std::move(servers)), caller_(std::move(caller)) {
   for (std::string& server : servers_) server.erase(server.find_last_not_of('/') + 1);
 }
 
@@ -80,7 +95,7 @@ Result<> WebHdfs::upload(const std::string& path, std::string_view mode, const F
   if (!place.is_string()) return not_webhdfs();
   const WebAnswer answer =
       TRY(web_.send({.url = place.get<std::string>(), .is_put = true, .content = content.get()}));
-  if (answer.status != 201) return fail(error_of_answer(answer));
+  if (answer.status != 201) return fail(error_of_answer(answer, caller_.token));
   return {};
 }
 
@@ -99,11 +114,13 @@ Result<Json> WebHdfs::change(const std::string& path, const std::string& operati
 Result<std::string> WebHdfs::call(const std::string& path, std::string_view operation,
                                   WebRequest request) {
   std::string body;
+  const std::string login = caller_.token.empty() ? "user.name=" + escape_for_url(caller_.user)
+                                                  : "delegation=" + caller_.token;
   const auto ask_first = [&]() -> Result<> {
-    request.url = compose("{}/webhdfs/v1{}?op={}&user.name={}", servers_.front(),
-                          escape_for_url(path), operation, escape_for_url(user_));
+    request.url = compose("{}/webhdfs/v1{}?op={}&{}", servers_.front(), escape_for_url(path),
+                          operation, login);
     WebAnswer answer = TRY(web_.send(request));
-    if (answer.status != 200) return fail(error_of_answer(answer));
+    if (answer.status != 200) return fail(error_of_answer(answer, caller_.token));
     body = std::move(answer.body);
     return {};
   };

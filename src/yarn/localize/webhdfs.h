@@ -16,8 +16,14 @@ namespace heddle::yarn {
 // Reads and writes one HDFS through its REST interface, in a user's name.
 class WebHdfs {
  public:
-  // `servers` are the NameNodes' URLs, of which one is active.
-  WebHdfs(WebClient& web, std::vector<std::string> servers, std::string user);
+  struct Caller {
+    std::string user;
+    std::string token;  // A delegation token, as text. Without one, the name is only claimed.
+  };
+
+  // `servers` are the NameNodes' URLs, of which one is active. An error is kUnauthenticated if HDFS
+  // wants a token that the caller lacks, or no longer takes the caller's.
+  WebHdfs(WebClient& web, std::vector<std::string> servers, Caller caller);
 
   // A file, or a folder with all that is in it.
   Result<> download(const pb::LocalResourceProto& resource, const std::string& target);
@@ -49,7 +55,7 @@ class WebHdfs {
 
   WebClient& web_;
   std::vector<std::string> servers_;  // The one that last answered is first.
-  std::string user_;
+  Caller caller_;
 };
 
 }  // namespace heddle::yarn

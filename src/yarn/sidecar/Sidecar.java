@@ -35,6 +35,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class Sidecar {
   private static final String API = "org.apache.hadoop.yarn.server.api.";
+  private static final String AUTHENTICATION = "hadoop.security.authentication";
   private static final String OVER = ".over";
 
   private final String[] localDirs;
@@ -97,6 +98,10 @@ public final class Sidecar {
       call(conf, "set", key, settings.getProperty(key));
     }
 
+    if ("kerberos".equalsIgnoreCase((String) call(conf, "getTrimmed", AUTHENTICATION))) {
+      fitToKerberos(conf);
+    }
+
     String className = settings.getProperty("yarn.nodemanager.aux-services." + name + ".class");
     String classpath = System.getProperty("classpath." + name);
     ClassLoader loader = Sidecar.class.getClassLoader();
@@ -127,6 +132,17 @@ public final class Sidecar {
     call(service, "init", conf);
     call(service, "start");
     return service;
+  }
+
+  private static void fitToKerberos(Object conf) throws Exception {
+    call(conf, "setIfUnset", "spark.authenticate", "true");
+    if (Boolean.getBoolean("heddle.unguarded")) return;
+    // The services log in nowhere, and know callers by their applications' secrets. In secure mode
+    // they would only check a file's owner against links, which takes Hadoop's native library.
+    call(conf, "set", AUTHENTICATION, "simple");
+    Class.forName("org.apache.hadoop.security.UserGroupInformation")
+        .getMethod("setConfiguration", Class.forName("org.apache.hadoop.conf.Configuration"))
+        .invoke(null, conf);
   }
 
   /** Tells the services of the applications that have come or gone. */

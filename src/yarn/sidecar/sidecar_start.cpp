@@ -118,13 +118,16 @@ Result<> become_sidecar() try {
     }
     command.push_back(compose("-Dclasspath.{}={}", name, join(found, ":")));
   }
+  // A daemon that is not root's runs all containers as its own user.
+  const bool has_many_users = ::geteuid() == 0;
+  const bool isolates = order.at("isolate");
+  if (has_many_users && !isolates) command.emplace_back("-Dheddle.unguarded=true");
   const Words local_dirs = order.at("local_dirs");
   for (const Words& more : {order.at("java_options").get<Words>(), {"Sidecar"}, local_dirs}) {
     command.insert(command.end(), more.begin(), more.end());
   }
 
-  // A daemon that is not root's runs all containers as its own user.
-  if (::geteuid() == 0 && order.at("isolate").get<bool>()) {
+  if (has_many_users && isolates) {
     TRY(make_folder(files.folder + "/root", 0700));
     Result<> entered = enter_jail({.mount_point = files.folder + "/root",
                                    .programs = {programs.begin(), programs.end()},

@@ -9,6 +9,8 @@
 #include "codec/job_reader.h"
 #include "yarn/proto/private.pb.h"
 #include "yarn/records/client_settings.h"
+#include "yarn/records/credentials.h"
+#include "yarn/records/hdfs_schemes.h"
 #include "yarn/records/ids.h"
 #include "yarn/records/launch_checks.h"
 #include "yarn/translate/application_acls.h"
@@ -129,6 +131,16 @@ std::string to_name(const std::string& given) {
   return name.empty() ? "N/A" : name;
 }
 
+std::string submitted_hdfs_tokens(const Job& job) {
+  const pb::CredentialsProto all =
+      parse_credentials(submission_of(job).master().credentials()).value_or(pb::CredentialsProto());
+  pb::CredentialsProto chosen;
+  for (const pb::CredentialsKVProto& entry : all.tokens()) {
+    if (is_hdfs_token_kind(entry.token().kind())) *chosen.add_tokens() = entry;
+  }
+  return write_credentials(chosen);
+}
+
 }  // namespace
 
 Result<WorkerTerms> worker_terms(const pb::ApplicationSubmissionContextProto& submission,
@@ -148,11 +160,12 @@ Result<WorkerTerms> worker_terms(const pb::ApplicationSubmissionContextProto& su
   return terms;
 }
 
-std::string launch_request(const Site& site, const pb::NodeIdProto& node,
+std::string launch_request(const Site& site, const Job& job, const pb::NodeIdProto& node,
                            const pb::ContainerLaunchContextProto& context) {
   pb::ContainerLaunch request;
   *request.mutable_context() = context;
   *request.mutable_node() = node;
+  if (site.kerberos) request.set_renewed_tokens(submitted_hdfs_tokens(job));
   // An agent's port sends HTTP on to the leader.
   request.set_http_port(site.managers.empty() ? site.http_port : node.port());
   if (!site.managers.empty()) {

@@ -27,7 +27,7 @@ struct WorkerTerms {
 Result<WorkerTerms> worker_terms(const pb::ApplicationSubmissionContextProto& submission,
                                  const YarnConfig& config = {});
 // What a node is sent to start the container.
-std::string launch_request(const Site& site, const pb::NodeIdProto& node,
+std::string launch_request(const Site& site, const Job& job, const pb::NodeIdProto& node,
                            const pb::ContainerLaunchContextProto& context);
 Result<JobSpec> to_job(const Site& site, const pb::ApplicationSubmissionContextProto& submission,
                        const pb::ResourceProto& largest);

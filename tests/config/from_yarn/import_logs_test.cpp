@@ -35,4 +35,15 @@ TEST(ImportLogs, FolderThatNodesCannotShareIsRefused) {
   EXPECT_FALSE(parse_daemon_config("[log_aggregation]\nplain_jobs = true", "c.toml"));
 }
 
+TEST(ImportLogs, PlainJobsCannotWriteToASecureHdfs) {
+  const auto with_folder = [](std::string_view folder) {
+    return parse_daemon_config(compose("[kerberos]\nprincipal = 'rm/a'\nkeytab = '/k'\n"
+                                       "[log_aggregation]\nplain_jobs = true\nfolder = '{}'",
+                                       folder),
+                               "c.toml");
+  };
+  EXPECT_TRUE(with_folder("/mnt/hdfs"));
+  EXPECT_FALSE(with_folder("hdfs://nn/logs"));
+}
+
 }  // namespace heddle::testing

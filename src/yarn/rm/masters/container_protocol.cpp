@@ -89,9 +89,9 @@ Result<> start_containers(const Cluster& cluster, const JobRecord& record,
                                                    services_of(request.context())));
             describe_services(control.view().find_node(attempt.node), answer);
             return control.masters().launch(
-                attempt.id,
-                launch_request(cluster.site, node_id(cluster.site, control.view(), attempt.node),
-                               request.context()));
+                attempt.id, launch_request(cluster.site, *record.job,
+                                           node_id(cluster.site, control.view(), attempt.node),
+                                           request.context()));
           };
           if (const Result<> started = start()) {
             *answer.add_started() = *id;

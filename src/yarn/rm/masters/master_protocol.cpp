@@ -384,11 +384,13 @@ std::string MasterLaunch::request_for_master(const Launch& launch) {
   *entry.mutable_token() = master_token(site_, attempt_id(*launch.job, launch.master_number));
   entry.set_alias(entry.token().kind());
   context.set_credentials(write_credentials(credentials));
-  if (manager_ == nullptr) return launch_request(site_, node_id(site_, {}), context);
+  if (manager_ == nullptr) {
+    return launch_request(site_, *launch.job, node_id(site_, {}), context);
+  }
   const ClusterView& view = manager_->view();
   const RunningAttempt* const attempt = view.find_running(launch.attempt);
   const std::string node = attempt == nullptr ? "" : view.spec_of_node(attempt->node).name;
-  return launch_request(site_, node_id(site_, view, node), context);
+  return launch_request(site_, *launch.job, node_id(site_, view, node), context);
 }
 
 }  // namespace heddle::yarn
