@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from cluster import SPARK_HOME, SUMS, SplitCluster, eventually
+from cluster import SPARK_HOME, SUMS, eventually
 from hadoop import (
     HADOOP_HOME,
     Server,
@@ -20,7 +20,7 @@ from hadoop import (
     readable_folder,
     run_hadoop,
 )
-from node_manager import add_job_settings
+from hadoop_site import HadoopSite, run_mapreduce_example
 from sidecar import link_spark_service, sidecar_of
 
 TEXT = "the warp and the weft\nthe heddle lifts the warp\n"
@@ -59,42 +59,21 @@ until [ -e {folder}/stop ]; do :; done
 """
 
 
-class Site(SplitCluster):
+class Site(HadoopSite):
+    def __init__(self, folder, hdfs):
+        aggregation = f"[log_aggregation]\nfolder = '{folder}/app-logs'\n"
+        nodes = {
+            name: AGENT.format(name=name, memory=memory, folder=folder) + aggregation
+            for name, memory in (("a", 8), ("b", 10))
+        }
+        (self.spark_port,) = free_ports(1)
+        jars = link_spark_service(folder / "spark-service", SPARK_HOME)
+        nodes["a"] += SPARK_SERVICE.format(port=self.spark_port, jars=jars)
+        super().__init__(folder, hdfs, MANAGER + aggregation, nodes=nodes)
+
     def start(self):
         self.env["HADOOP_HOME"] = str(HADOOP_HOME)
-        self.conf = self.folder / "conf"
-        aggregation = f"[log_aggregation]\nfolder = '{self.folder}/app-logs'\n"
-        (self.folder / "manager.toml").write_text(MANAGER + aggregation)
-        self.daemon = self.run_daemon(
-            "manager", self.state, "--config", self.folder / "manager.toml"
-        )
-        (self.spark_port,) = free_ports(1)
-        jars = link_spark_service(self.folder / "spark-service", SPARK_HOME)
-        own = {"a": SPARK_SERVICE.format(port=self.spark_port, jars=jars), "b": ""}
-        for name, memory in (("a", 8), ("b", 10)):
-            config = AGENT.format(name=name, memory=memory, folder=self.folder) + own[name]
-            (self.folder / f"{name}.toml").write_text(config + aggregation)
-        join = ["--join", self.json("status")["endpoints"]["agents"]]
-        join += ["--token", self.heddle("join-token").strip()]
-        self.agents = [self.run_agent(name, *join) for name in "ab"]
-
-    def run_agent(self, name, *flags):
-        config = self.folder / f"{name}.toml"
-        return self.run_daemon(
-            "agent", self.folder / name, "--name", name, "--config", config, *flags
-        )
-
-    def await_nodes(self):
-        def are_ready():
-            nodes = self.json("nodes")
-            for node in nodes:
-                assert "ended" not in (node["trouble"] or ""), node["trouble"]
-            return [node["state"] for node in nodes] == ["ready", "ready"]
-
-        eventually(are_ready)
-
-    def last_job(self):
-        return self.json("show", str(max(int(job["id"]) for job in self.json("jobs", "--all"))))
+        super().start()
 
     def run(self, command, *arguments):
         done = run_hadoop(self.conf, command, *arguments)
@@ -102,8 +81,7 @@ class Site(SplitCluster):
         return done.stdout
 
     def example(self, *arguments):
-        (examples,) = HADOOP_HOME.glob("lib/hadoop-mapreduce-examples-*.jar")
-        return self.run("hadoop", "jar", examples, *arguments)
+        return run_mapreduce_example(self.conf, *arguments)
 
     def before_jvm(self, kind, name, script):
         """A container's command is shell text, so this runs in each task of that kind."""
@@ -113,12 +91,9 @@ class Site(SplitCluster):
 
 @pytest.fixture(scope="module")
 def site(hdfs):
-    with readable_folder() as folder, contextlib.closing(Site(folder)) as made:
-        made.await_nodes()
+    with readable_folder() as folder, contextlib.closing(Site(folder, hdfs)) as made:
         port, web_port = free_ports(2)
         made.history_logs = f"http://127.0.0.1:{web_port}/jobhistory/logs"
-        add_settings(made.conf / "core-site.xml", hdfs.client_settings)
-        add_job_settings(made.conf)
         history = {
             "mapreduce.jobhistory.address": f"127.0.0.1:{port}",
             "mapreduce.jobhistory.webapp.address": f"127.0.0.1:{web_port}",

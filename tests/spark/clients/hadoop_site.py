@@ -45,15 +45,17 @@ class HadoopSite(SplitCluster):
     """A manager with the config given, and an agent that runs MapReduce's shuffle service.
 
     `agent` follows the keys of the agent's [yarn] table. `java` are options for the node's JVMs.
+    `nodes` are the whole configs of other agents in its place, by name.
     """
 
-    def __init__(self, folder, hdfs, config="", containers=6, agent="", java=""):
+    def __init__(self, folder, hdfs, config="", containers=6, agent="", java="", nodes=None):
         self.conf = folder / "conf"
         (folder / "manager.toml").write_text(config)
         # Every container names a core. Only the memory shall limit their number, as in YARN.
         own = {"cores": 16, "containers": containers, "java": json.dumps(java.split())}
-        agent = AGENT.format(**own, hdfs=hdfs, home=HADOOP_HOME, more=agent)
-        (folder / "agent.toml").write_text(agent)
+        self.nodes = nodes or {"a": AGENT.format(**own, hdfs=hdfs, home=HADOOP_HOME, more=agent)}
+        for name, text in self.nodes.items():
+            (folder / f"{name}.toml").write_text(text)
         super().__init__(folder)
         add_client_settings(self.conf, hdfs, java)
 
@@ -63,12 +65,23 @@ class HadoopSite(SplitCluster):
         self.daemon = self.run_daemon("manager", self.state, "--config", config)
         flags = ["--join", self.json("status")["endpoints"]["agents"]]
         flags += ["--token", self.heddle("join-token").strip()]
-        flags += ["--name", "a", "--config", self.folder / "agent.toml"]
-        self.agents.append(self.run_daemon("agent", self.folder / "a", *flags))
-        eventually(lambda: [node["state"] for node in self.json("nodes")] == ["ready"])
+        for name in self.nodes:
+            self.agents.append(self.run_agent(name, *flags))
+        eventually(self.is_ready)
+
+    def run_agent(self, name, *flags):
+        flags += ("--name", name, "--config", self.folder / f"{name}.toml")
+        return self.run_daemon("agent", self.folder / name, *flags)
+
+    def is_ready(self):
+        nodes = self.json("nodes")
+        for node in nodes:
+            assert "ended" not in (node["trouble"] or ""), node["trouble"]
+        return [node["state"] for node in nodes] == ["ready"] * len(self.nodes)
 
     def close(self):
         """After Ctrl-C they are stopping already. The agent goes first, and stops its tasks."""
+        self.stop_submitters()
         for daemon in [*self.agents, self.daemon]:
             daemon.terminate()
             daemon.wait()
