@@ -84,7 +84,7 @@ test-flink: all test-tools
 
 test-clients: all test-tools
 	@scripts/install-clients build/hadoop hive livy hadoop2
-	@HEDDLE=$(CURDIR)/build/heddle build/spark/bin/pytest -v -m slow tests/spark/clients
+	@HEDDLE=$(CURDIR)/build/heddle build/spark/bin/pytest -v -m slow tests/spark/clients tests/spark/kerberos
 
 test-upgrade: test-programs
 	@HEDDLE_RELEASE=$$(scripts/build-release 12e2f4b build/releases) $(CTEST) --test-dir build -R '^Upgrade\.'

@@ -161,6 +161,12 @@ class Hdfs:
         with self.send(request) as answer:
             return answer.read()
 
+    def status(self, path):
+        return json.loads(self.call("GET", path, "GETFILESTATUS"))["FileStatus"]
+
+    def listing(self, path):
+        return json.loads(self.call("GET", path, "LISTSTATUS"))["FileStatuses"]["FileStatus"]
+
     def read(self, path):
         return self.call("GET", path, "OPEN")
 

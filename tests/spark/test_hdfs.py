@@ -41,7 +41,7 @@ def hadoop_runs(site):
 
 
 def on_hdfs(hdfs, path, later_ms=0, login=""):
-    status = json.loads(hdfs.call("GET", path, "GETFILESTATUS"))["FileStatus"]
+    status = hdfs.status(path)
     server = f"hdfs://{login}{hdfs.authority}"
     return resource(server, path, status["length"], status["modificationTime"] + later_ms)
 

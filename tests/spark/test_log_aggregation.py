@@ -121,7 +121,7 @@ def test_logs_go_to_hdfs_as_their_user_and_outlive_their_node(hdfs, folder, way)
     add_settings(folder / "conf/core-site.xml", hdfs.client_settings)
 
     def facts(path):
-        status = json.loads(hdfs.call("GET", path, "GETFILESTATUS"))["FileStatus"]
+        status = hdfs.status(path)
         return status["owner"], status["permission"]
 
     with contextlib.closing(Site(folder, config, {"HADOOP_HOME": str(HADOOP_HOME)})) as site:

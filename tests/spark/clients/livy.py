@@ -14,7 +14,7 @@ LIVY_HOME = HADOOP_HOME / "livy"
 class Livy(Server):
     """It submits Spark in cluster mode, to the cluster that `conf` names."""
 
-    def __init__(self, conf, user):
+    def __init__(self, conf, user, more_settings=None, more_env=None):
         (self.port,) = free_ports(1)
         settings = {
             "livy.server.host": "127.0.0.1",
@@ -25,7 +25,7 @@ class Livy(Server):
             "livy.server.yarn.poll-interval": "300ms",
             "livy.server.yarn.app-lookup-timeout": "120s",
             "livy.ui.enabled": "false",
-        }
+        } | (more_settings or {})
         (conf / "livy.conf").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
         home = conf.with_name("livy")
         account = home_and_account(home, user)
@@ -38,7 +38,7 @@ class Livy(Server):
             "SPARK_LAUNCHER_OPTS": QUICK_JVM,
             "SPARK_SUBMIT_OPTS": QUICK_JVM,
             "PYSPARK_PYTHON": PYTHON,
-        }
+        } | (more_env or {})
         main = "org.apache.livy.server.LivyServer"
         super().__init__(conf, LIVY_HOME / "bin/hadoop", main, env, **account)
 

@@ -17,7 +17,12 @@ class Caller:
         java = ["java", *QUICK_JVM.split(), "--add-opens=java.base/java.lang=ALL-UNNAMED"]
         with open(self.log, "w") as log:
             self.process = subprocess.Popen(
-                [*java, "-cp", f"{conf}:{HADOOP_HOME}/lib/*", Path(__file__).with_name("Caller.java")],
+                [
+                    *java,
+                    "-cp",
+                    f"{conf}:{HADOOP_HOME}/lib/*",
+                    Path(__file__).with_name("Caller.java"),
+                ],
                 env=os.environ | kdc.env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """HDFS as a secure site has it: Kerberos, block tokens, SASL for data, and HTTPS alone."""
 
+import json
 import os
 import ssl
 import subprocess
@@ -71,6 +72,12 @@ class SecureHdfs(Hdfs):
         command = ["curl", "-sS", "--noproxy", "*", "--cacert", self.certificate, "--negotiate"]
         command += ["-u", ":", *flags, url]
         return subprocess.run(command, env=os.environ | env, text=True, capture_output=True).stdout
+
+    def token_of(self, user):
+        """A delegation token as text, of the kind that Hadoop's clients submit with."""
+        kind = f"&renewer=rm&kind=HDFS_DELEGATION_TOKEN&service={self.authority}"
+        answer = self.curl(self.address("/", "GETDELEGATIONTOKEN", kind), self.kdc.env_of(user))
+        return json.loads(answer)["Token"]["urlString"]
 
     def address(self, path, operation, more=""):
         return f"{self.web_url}/webhdfs/v1{urllib.request.quote(path)}?op={operation}{more}"

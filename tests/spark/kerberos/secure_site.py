@@ -2,7 +2,7 @@
 
 import json
 
-from cluster import QUICK_JVM, Cluster
+from cluster import QUICK_JVM, Cluster, eventually
 from hadoop import HADOOP_HOME, add_settings
 from hadoop_site import HadoopSite
 from kdc import ANN, BOB, EVE, MANAGER, PROXY
@@ -60,6 +60,13 @@ class SecureSite(HadoopSite):
     def start(self):
         self.env |= self.kdc.env | {"SSL_CERT_FILE": str(self.hdfs.certificate)}
         super().start()
+
+    def await_uploads(self):
+        eventually(lambda: not list(self.folder.glob("a/logs/unsent/*")))
+
+    def place_of(self, job):
+        """The folder of its aggregated logs."""
+        return self.json("logs", job, "--list")[0]["aggregated"]["folder"]
 
     def spark_settings(self):
         settings = super().spark_settings()
