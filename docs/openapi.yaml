@@ -7,6 +7,7 @@ info:
     and says more of each field. Later releases may add fields, routes and members of an enum.
 
     The same routes are served without a token on the socket `heddle.sock` in the state folder.
+    With Kerberos, `Authorization: Negotiate` may take the place of a token.
     A change is answered only once it is durable. In a request, a key that is null counts as absent.
   license: {name: Apache License 2.0, identifier: Apache-2.0}
 servers:
@@ -537,6 +538,19 @@ paths:
           description: The code
           content: {application/json: {schema: {$ref: "#/components/schemas/SignInCode"}}}
         default: {$ref: "#/components/responses/Refused"}
+  /login:
+    post:
+      operationId: logIn
+      summary: Trade a Kerberos ticket for a token, with a server that is not known yet
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TicketLogin"}}}
+      responses:
+        "201":
+          description: The token, which only the ticket's holder can read
+          content: {application/json: {schema: {$ref: "#/components/schemas/SealedToken"}}}
+        default: {$ref: "#/components/responses/Refused"}
   /sessions/redeem:
     post:
       operationId: redeemSession
@@ -850,6 +864,18 @@ components:
       additionalProperties: false
       properties:
         browser_uid: {type: integer, minimum: 0, maximum: 4294967295, description: Another local user who may use the code}
+    TicketLogin:
+      type: object
+      additionalProperties: false
+      required: [ticket]
+      properties:
+        ticket: {type: string, description: "GSSAPI's first token for HTTP/HOST, with GSS_C_IDENTIFY_FLAG, in base64"}
+    SealedToken:
+      type: object
+      required: [proof, sealed]
+      properties:
+        proof: {type: string, description: "The acceptor's token, in base64"}
+        sealed: {type: string, description: "What POST /tokens answers, encrypted by gss_wrap, in base64"}
     Redemption:
       type: object
       additionalProperties: false

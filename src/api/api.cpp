@@ -32,6 +32,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/tokens", list_tokens},
     {"POST", "/api/v1/tokens", create_token},
     {"POST", "/api/v1/tokens/revoke", revoke_token},
+    {"POST", "/api/v1/login", log_in},
     {"POST", "/api/v1/sessions", create_session},
     {"POST", "/api/v1/sessions/end", end_session},
     {"GET", "/api/v1/nodes", get_nodes},

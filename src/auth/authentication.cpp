@@ -13,6 +13,11 @@ std::string_view bearer_token(const std::string& authorization) {
   return std::string_view(authorization).substr(kScheme.size());
 }
 
+bool shows_credential(const HttpRequest& request) {
+  return request.ticket || !request.delegation_token.empty() ||
+         !bearer_token(request.authorization).empty();
+}
+
 Result<Caller> holder_of_token(TokenRecord token, UserDirectory& users) {
   Result<User> user = users.find(token.user);
   if (user) return Caller{.user = *std::move(user), .token = std::move(token)};
@@ -24,7 +29,14 @@ Result<Caller> holder_of_token(TokenRecord token, UserDirectory& users) {
 
 Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) const {
   if (request.peer) return Caller{.user = *request.peer};
+  if (request.ticket) return Caller{.user = request.ticket->user};
   const std::string_view token = bearer_token(request.authorization);
+  // Our own API makes tokens, which would outlast Hadoop's.
+  if (token.empty() && !request.delegation_token.empty() && holder_of_delegation &&
+      !request.path.starts_with("/api/")) {
+    return Caller{.user = TRY(holder_of_delegation(request))};
+  }
+  if (token.empty() && request.under_kerberos) return fail(missing_ticket());
   if (!request.over_tls && !token.empty() && same_secret(token, grant.token)) {
     return Caller{.user = grant.user};
   }
@@ -41,7 +53,7 @@ Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) con
 
 Result<Viewer> Authenticator::identify_viewer(const HttpRequest& request, Time now) const {
   const std::optional<std::uint32_t> uid = request.loopback_uid;
-  if (uid && !request.peer && bearer_token(request.authorization).empty()) {
+  if (uid && !request.peer && !shows_credential(request)) {
     return Viewer{.user = TRY(users->find(*uid)), .may_be_forwarded = *uid == 0};
   }
   return Viewer{.user = TRY(identify(request, now)).user};

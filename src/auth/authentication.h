@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "auth/keyring.h"
@@ -29,13 +30,17 @@ struct Viewer {
 
 // Empty if the header has another scheme.
 std::string_view bearer_token(const std::string& authorization);
+bool shows_credential(const HttpRequest& request);
 Result<Caller> holder_of_token(TokenRecord token, UserDirectory& users);
 
-// Says who sent an HTTP request: the kernel's word on the local socket, and a token over TCP.
+// Says who sent an HTTP request: the kernel's word on the local socket, and a token or a
+// Kerberos ticket over TCP.
 struct Authenticator {
   TokenGrant grant;
   Keyring* keyring = nullptr;      // Null under `heddle up`, which has no users' tokens.
   UserDirectory* users = nullptr;  // For users' tokens and for viewers.
+  // With Kerberos: whom the request's `delegation_token` stands for. It must not block.
+  std::function<Result<User>(const HttpRequest&)> holder_of_delegation;
 
   [[nodiscard]] Result<Caller> identify(const HttpRequest& request, Time now) const;
   // For pages, to which a browser brings no token: the kernel's word counts over loopback too.

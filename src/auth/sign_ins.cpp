@@ -14,9 +14,9 @@ struct SignIns::Kept {
   User user;
   Time made;
   Time expires;
-  std::string token_id;  // Of the user's token that led to it, if one did.
-  std::optional<Time> token_expires;
-  std::string folder_token_hash;  // Likewise.
+  std::string token_id;               // Of the user's token that led to it, if one did.
+  std::optional<Time> token_expires;  // Or its Kerberos ticket.
+  std::string folder_token_hash;      // Of the state folder's token, if that led to it.
   bool over_tls = false;
   std::optional<std::uint32_t> browser_uid;
 };
@@ -80,6 +80,7 @@ bool is_session_token(std::string_view text) { return text.starts_with(kSessionT
 
 Result<SignInSecret> SignIns::make_code(const SignInWish& wish) {
   Kept code{.user = wish.caller.user, .over_tls = wish.over_tls, .browser_uid = wish.browser_uid};
+  code.token_expires = wish.ticket_expires;
   if (const std::optional<TokenRecord>& token = wish.caller.token) {
     code.token_id = token->id;
     code.token_expires = token->expires;

@@ -27,6 +27,7 @@ struct SignInWish {
   bool showed_folder_token = false;
   bool over_tls = false;
   std::optional<std::uint32_t> browser_uid;  // Another local user who may use the code.
+  std::optional<Time> ticket_expires;
 };
 
 // Who brings a code.

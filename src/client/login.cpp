@@ -75,12 +75,17 @@ std::string Login::addresses() const {
   return join(texts, ",");
 }
 
-Result<Login> make_login(std::string_view addresses, std::string_view token) {
-  Login login;
+Result<std::vector<Address>> parse_managers(std::string_view addresses) {
+  std::vector<Address> managers;
   for (const std::string_view address : split(addresses, ',')) {
-    login.managers.push_back(TRY(parse_manager_address(address)));
+    managers.push_back(TRY(parse_manager_address(address)));
   }
-  if (login.managers.empty()) return invalid("no manager is named", "write HOST:PORT");
+  if (managers.empty()) return invalid("no manager is named", "write HOST:PORT");
+  return managers;
+}
+
+Result<Login> make_login(std::string_view addresses, std::string_view token) {
+  Login login{.managers = TRY(parse_managers(addresses))};
   const tls::Token read = TRY(tls::read_token(token));
   if (read.kind != tls::TokenKind::kUser) {
     return invalid("this is a join token, which is for `heddle agent`",

@@ -25,6 +25,7 @@ struct Login {
 };
 
 // `addresses` are HOST, HOST:PORT or https://HOST:PORT, with commas between them.
+Result<std::vector<Address>> parse_managers(std::string_view addresses);
 Result<Login> make_login(std::string_view addresses, std::string_view token);
 
 // Nothing if the command is for a daemon on this machine. The first of these decides: --dir,

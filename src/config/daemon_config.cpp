@@ -231,11 +231,6 @@ Result<YarnConfig> as_yarn(const Json& table) {
   fields.read("global_max_attempts", yarn.global_max_attempts, as_integer(1, 10'000));
   fields.read("master_timeout", yarn.master_timeout, as_duration(Duration(1)));
   fields.read("container_timeout", yarn.container_timeout, as_duration(Duration(1)));
-  if (yarn.rest_port && !yarn.open_rest) {
-    fields.refuse("rest_port",
-                  {.cause = "this port takes no token, so it would serve nothing",
-                   .remedy = "set open_rest = true as well, or use HTTPS with a token"});
-  }
   TRY(fields.finish());
   std::erase(yarn.extra_ports, yarn.port);
   return yarn;
@@ -254,6 +249,11 @@ Result<> fit_to_kerberos(DaemonConfig& config) {
   return fail({.place = "log_aggregation.plain_jobs",
                .cause = "a plain job has no token with which to write its logs to a secure HDFS",
                .remedy = "remove the key, or name a folder that all nodes mount"});
+}
+
+std::optional<KerberosSettings> fixed_part_of(std::optional<KerberosSettings> kerberos) {
+  if (kerberos) kerberos->service_acls.clear();
+  return kerberos;
 }
 
 }  // namespace
@@ -276,6 +276,11 @@ Result<DaemonConfig> read_daemon_config(const Json& document) {
   fields.take("placement");
   TRY(fields.finish());
   if (config.kerberos) TRY(fit_to_kerberos(config));
+  if (config.yarn.rest_port && !config.yarn.open_rest && !config.kerberos) {
+    return fail({.place = "yarn.rest_port",
+                 .cause = "this port takes no token, so it would serve nothing",
+                 .remedy = "set open_rest = true as well, or use Kerberos, or HTTPS with a token"});
+  }
   config.cluster = TRY(read_cluster(document));
   close_market_queues(config.cluster);
 
@@ -298,6 +303,7 @@ Result<DaemonConfig> load_daemon_config(const std::string& path) {
 
 std::vector<std::string> warn_of_config(const DaemonConfig& config) {
   std::vector<std::string> warnings = warn_of_market(config.cluster);
+  std::ranges::move(warn_of_kerberos(config), std::back_inserter(warnings));
   std::set<std::string> told;
   for (const QueueSpec& queue : config.cluster.queues) {
     for (const std::string& name : named_resources_of(queue)) {
@@ -329,6 +335,8 @@ Result<> check_reloadable(const DaemonConfig& running, const DaemonConfig& wante
   compare("cluster.node_timeout", running.cluster.node_timeout, wanted.cluster.node_timeout);
   compare("[manager]", running.manager, wanted.manager);
   compare("[log_aggregation]", running.log_aggregation, wanted.log_aggregation);
+  compare("[kerberos], but for its service_acls,", fixed_part_of(running.kerberos),
+          fixed_part_of(wanted.kerberos));
   compare("[etcd]", running.etcd, wanted.etcd);
   compare("yarn.node_port", running.yarn.node_port, wanted.yarn.node_port);
   compare("yarn.extra_ports", running.yarn.extra_ports, wanted.yarn.extra_ports);

@@ -1,5 +1,6 @@
 #include "config/kerberos_config.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "auth/principals/name_rules.h"
@@ -78,6 +79,28 @@ Result<KerberosSettings> as_kerberos(const Json& table) {
   if (!kerberos.principal.empty() && !kerberos.keytab.empty()) return kerberos;
   return invalid("Kerberos needs the manager's principal and its keytab",
                  R"(add principal = "rm/_HOST@EXAMPLE.COM" and keytab = "/etc/heddle/rm.keytab")");
+}
+
+std::vector<std::string> warn_of_kerberos(const DaemonConfig& config) {
+  std::vector<std::string> warnings;
+  if (!config.kerberos) return warnings;
+  if (!config.yarn.trusted_networks.empty()) {
+    warnings.emplace_back(
+        "trusted_networks under [yarn] has no effect, since with Kerberos no claimed name is "
+        "believed; remove it");
+  }
+  if (config.yarn.open_rest) {
+    warnings.emplace_back(
+        "open_rest under [yarn] has no effect, since with Kerberos every read needs a ticket or a "
+        "token; remove it");
+  }
+  if (config.yarn.rest_port &&
+      std::ranges::count(config.kerberos->protection, RpcProtection::kAuthentication) == 0) {
+    warnings.emplace_back(
+        "rest_port under [yarn] is plain HTTP, which lacks the protection that [kerberos] asks of "
+        "RPC; remove it, and have tools use HTTPS");
+  }
+  return warnings;
 }
 
 }  // namespace heddle

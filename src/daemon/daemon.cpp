@@ -80,6 +80,7 @@ Result<HttpPorts> HttpPorts::open(const DaemonConfig& config, const std::string&
         {.service = "rest", .setting = "rest_port under [yarn]", .host = listen, .number = *rest},
         options, folder));
   }
+  ports.takes_tickets_ = config.kerberos.has_value();
   ports.names_ = config.yarn.rest_hosts;
   ports.names_.insert(ports.names_.end(), {"localhost", inspect_machine().name, listen,
                                            config.manager.address.value_or(listen)});
@@ -89,7 +90,7 @@ Result<HttpPorts> HttpPorts::open(const DaemonConfig& config, const std::string&
 std::uint16_t HttpPorts::api_port() const { return port_of(api_); }
 
 Subscription HttpPorts::serve(EventLoop& loop, const HttpHandler& handler) const {
-  const HttpHandler guarded = rest::guard_public(names_, handler);
+  const HttpHandler guarded = rest::guard_public(names_, takes_tickets_, handler);
   return std::make_shared<std::array<Subscription, 2>>(std::array{
       serve_http(loop, api_.duplicate(), guarded),
       rest_ ? serve_http(loop, rest_->duplicate(), guarded, Audience::kPublic) : nullptr});

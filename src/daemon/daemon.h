@@ -67,6 +67,7 @@ class HttpPorts {
   Fd api_;
   std::optional<Fd> rest_;
   std::vector<std::string> names_;
+  bool takes_tickets_ = false;
 };
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "api/dashboard.h"
+#include "auth/spnego_gate.h"
 #include "manager/attachments.h"
 #include "net/http/awaiting_users.h"
 #include "os/log.h"
@@ -45,6 +46,9 @@ Result<Reloaded> Leader::reload(const User& caller) {
   manager_->audit(caller, audited_reload(done.path, {.cluster = before, .history = kept_before},
                                          {.cluster = manager_->view().cluster(),
                                           .history = setup_.config.settings().history}));
+  if (auto& kerberos = setup_.site.kerberos) {
+    kerberos->service_acls = setup_.config.settings().kerberos.value().service_acls;
+  }
   expiry_->set_rule(setup_.config.settings().history);
   locator_->reload(setup_.config.settings().topology);
   if (setup_.on_reloaded) setup_.on_reloaded();
@@ -57,11 +61,11 @@ Result<Reloaded> Leader::reload(const User& caller) {
 
 Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
   const LogAggregation& aggregation = setup_.config.settings().log_aggregation;
-  log_site_ =
-      std::make_unique<yarn::LogSite>(yarn::LogSite{.loop = setup_.loop,
-                                                    .cluster = clients_->cluster(),
-                                                    .logs = logs,
-                                                    .history_url = aggregation.history_url});
+  log_site_ = std::make_unique<yarn::LogSite>(yarn::LogSite{.loop = setup_.loop,
+                                                            .cluster = clients_->cluster(),
+                                                            .logs = logs,
+                                                            .history_url = aggregation.history_url,
+                                                            .spnego = spnego_});
   return {.loop = setup_.loop,
           .manager = *manager_,
           .market = *market_,
@@ -106,7 +110,7 @@ HttpHandler Leader::handler(const Api& api) {
     if (!handled) respond(error_response(handled.error()));
     return std::move(handled).value_or(nullptr);
   };
-  return awaiting_users(setup_.loop, users_, route);
+  return behind_spnego(setup_.loop, spnego_, awaiting_users(setup_.loop, users_, route));
 }
 
 }  // namespace heddle

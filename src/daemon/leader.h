@@ -30,7 +30,7 @@ class Leader {
     EventLoop& loop;
     LiveConfig& config;
     Store& store;
-    const yarn::Site& site;
+    yarn::Site& site;
     const StateFolder& folder;
     Counters& counters;
     NodeLink* own_node = nullptr;
@@ -55,6 +55,7 @@ class Leader {
   explicit Leader(const Setup& setup)
       : setup_(setup),
         users_(setup.loop),
+        spnego_(Spnego::open(setup.site.logins, setup.site.config)),
         masters_(setup.site),
         search_(setup.loop, setup.store),
         scrubber_(setup.loop, setup.store),
@@ -64,6 +65,7 @@ class Leader {
 
   Setup setup_;
   UserDirectory users_;
+  std::shared_ptr<const Spnego> spnego_;
   yarn::MasterLaunch masters_;
   yarn::PageFetcher pages_;
   JobSearch search_;

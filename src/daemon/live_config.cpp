@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/from_yarn/importer.h"
+#include "config/kerberos_config.h"
 #include "config/market_config.h"
 #include "config/replayed_config.h"
 #include "manager/audited_changes.h"
@@ -186,6 +187,8 @@ Warnings LiveConfig::warnings() const {
   if (runs_ == Runs::kAgent) return {};
   Warnings all =
       runs_ == Runs::kBoth ? warn_of_config(settings_) : warn_of_market(settings_.cluster);
+  if (runs_ == Runs::kManager)
+    std::ranges::move(warn_of_kerberos(settings_), std::back_inserter(all));
   all.insert(all.begin(), import_report_.begin(), import_report_.end());
   return all;
 }

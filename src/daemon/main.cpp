@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "cli/args/command_line.h"
+#include "client/kerberos_errands.h"
 #include "daemon/daemon.h"
+#include "daemon/kerberos_errands.h"
 #include "os/console.h"
 #include "os/huge_pages.h"
 #include "yarn/aggregate/uploader.h"
@@ -20,6 +22,12 @@ Result<int> run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments[0] == yarn::kSidecarFlag) return yarn::run_sidecar();
   if (!arguments.empty() && arguments[0] == yarn::kRenewerFlag) {
     return fail(yarn::become_renewer(arguments));
+  }
+  if (arguments.size() == 2 && arguments[0] == kTicketLoginFlag) {
+    return run_ticket_login(arguments[1]);
+  }
+  if (arguments.size() == 2 && arguments[0] == kKerberosCheckFlag) {
+    return run_kerberos_check(arguments[1]);
   }
 
   const auto [command, options] = TRY(parse_command_line(arguments));

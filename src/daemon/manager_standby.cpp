@@ -8,6 +8,8 @@
 #include "api/probes.h"
 #include "api/views/views.h"
 #include "auth/origins.h"
+#include "auth/spnego.h"
+#include "auth/spnego_gate.h"
 #include "codec/json_values.h"
 #include "daemon/manager_process.h"
 #include "daemon/side_api.h"
@@ -35,8 +37,10 @@ class Standby {
               .status = [this] { return status(); },
               .reload = [this] { return process_.config.reload(nullptr); },
               .started = process.started},
-        local_(process.serve_locally(
-            loop_, awaiting_users(loop_, users_, std::bind_front(&Standby::handle, this)))),
+        handler_(
+            behind_spnego(loop_, Spnego::open(process.kerberos, process.config.settings().yarn),
+                          awaiting_users(loop_, users_, std::bind_front(&Standby::handle, this)))),
+        local_(process.serve_locally(loop_, handler_)),
         yarn_(yarn::stand_by(loop_, process.yarn)) {}
 
   Result<std::unique_ptr<Election>> run() {
@@ -130,8 +134,7 @@ class Standby {
   }
 
   void open_https() {
-    https_ = serve_https(loop_, process_.https.duplicate(), process_.https_context,
-                         std::bind_front(&Standby::handle, this));
+    https_ = serve_https(loop_, process_.https.duplicate(), process_.https_context, handler_);
   }
 
   void set_leader(const std::string& address) {
@@ -161,13 +164,14 @@ class Standby {
   // Neither the folder's token nor a uid of this machine means anything to another manager. Root's
   // uid does, and the leader must know that nothing else vouches for it.
   Result<> name_local_caller(HttpRequest& request) {
-    if (request.peer || request.over_tls || !check_browser_headers(request)) return {};
+    if (request.peer || request.ticket || request.over_tls || !check_browser_headers(request))
+      return {};
     if (const auto caller = Authenticator{process_.grant}.identify(request, loop_.now())) {
       request.peer = caller->user;
     } else if (const std::uint32_t uid = request.loopback_uid.value_or(0);
                uid != 0 &&
                (request.path.starts_with(yarn::kProxyPrefix) || is_log_path(request.path)) &&
-               bearer_token(request.authorization).empty()) {
+               !shows_credential(request)) {
       request.peer = TRY(users_.find(uid));
     }
     return {};
@@ -194,7 +198,7 @@ class Standby {
     if (!probe) {
       respond(error_response(probe.error()));
     } else if (*probe == Probe::kMetrics) {
-      if (request.over_tls) return serve_scraper(std::move(request), respond);
+      if (request.over_tls && !request.ticket) return serve_scraper(std::move(request), respond);
       respond(metrics_response(metrics()));
     } else if (*probe == Probe::kReady) {
       request.path = kHealthRoute;
@@ -263,6 +267,7 @@ class Standby {
   std::optional<rpc::Channel> channel_;
   Listeners<bool> forwarded_;
   SideApi side_;
+  HttpHandler handler_;
   Subscription local_;
   Subscription yarn_;
   Subscription agents_;

@@ -59,14 +59,14 @@ Result<int> up_command(const Options& options) {
   const auto kerberos = TRY(open_kerberos(config, folder));
   const HttpPorts tcp = TRY(HttpPorts::open(config, "127.0.0.1", options, folder));
   const std::vector<Fd> rpc = TRY(listen_for_yarn(config.yarn, "127.0.0.1", options, folder));
-  const yarn::Site site{.config = config.yarn,
-                        .folder = folder.containers(),
-                        .key = TRY(folder.secret("yarn.key")),
-                        .rpc_port = port_of(rpc.front()),
-                        .http_port = tcp.api_port(),
-                        .kerberos = config.kerberos,
-                        .logins = kerberos,
-                        .principal = kerberos ? kerberos->principal : Principal()};
+  yarn::Site site{.config = config.yarn,
+                  .folder = folder.containers(),
+                  .key = TRY(folder.secret("yarn.key")),
+                  .rpc_port = port_of(rpc.front()),
+                  .http_port = tcp.api_port(),
+                  .kerberos = config.kerberos,
+                  .logins = kerberos,
+                  .principal = kerberos ? kerberos->principal : Principal()};
   const TokenGrant grant{.token = TRY(folder.secret("token")), .user = TRY(this_user())};
   Fd local = TRY(listen_local(folder.path(), kSocketName));
 

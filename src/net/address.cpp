@@ -126,6 +126,11 @@ std::vector<std::string> own_addresses() {
   return addresses;
 }
 
+std::string with_named_loopback(const std::string& address) {
+  return address.starts_with("127.0.0.1:") ? "localhost" + address.substr(address.find(':'))
+                                           : address;
+}
+
 bool is_loopback(std::string_view host) {
   return host == "localhost" || parse_subnet("127.0.0.0/8")->holds(host) ||
          parse_subnet("::1")->holds(host);

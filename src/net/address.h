@@ -38,6 +38,9 @@ std::optional<std::string> network_around(std::string_view written);
 // The IP addresses of this machine's interfaces.
 std::vector<std::string> own_addresses();
 
+// localhost:PORT for 127.0.0.1:PORT, since a Kerberos client needs a name to ask for a ticket.
+std::string with_named_loopback(const std::string& address);
+
 // Looks up no name, but knows "localhost".
 bool is_loopback(std::string_view host);
 // Whether the IP address is one of this machine's.

@@ -1,11 +1,13 @@
 #include "os/programs.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "base/text.h"
+#include "os/files.h"
 #include "os/process.h"
 
 namespace heddle {
@@ -29,6 +31,23 @@ Error exec_daemon_program(const std::vector<std::string>& arguments) {
   command.insert(command.end(), arguments.begin(), arguments.end());
   ::execv(command[0].c_str(), exec_array(command).data());
   return missing_sibling(command[0]);
+}
+
+Result<std::string> output_of_daemon_program(const std::vector<std::string>& arguments) {
+  std::vector<std::string> command{path_beside("heddled")};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const Fd output = TRY(memory_file(""));
+  const Result<pid_t> child = spawn(command, {.output = output.get(), .keeps_stderr = true});
+  if (!child) return fail(missing_sibling(command[0]));
+  int status = 0;
+  if (::waitpid(*child, &status, 0) < 0 || status != 0) {
+    return fail({.code = ErrorCode::kSystem,
+                 .place = printable(command[0]),
+                 .cause = compose("it ended with the status {}", shell_status(status)),
+                 .remedy = "install heddle and heddled of one version"});
+  }
+  ::lseek(output.get(), 0, SEEK_SET);
+  return read_rest(output, command[0]);
 }
 
 const Result<std::string>& client_program() {

@@ -20,6 +20,9 @@ constexpr int kDaemonProgramFd = 4;
 // For `heddle`: becomes `heddled`. It returns only on failure.
 Error exec_daemon_program(const std::vector<std::string>& arguments);
 
+// For `heddle`: runs `heddled` to its end, and gives what it printed. Its errors go to ours.
+Result<std::string> output_of_daemon_program(const std::vector<std::string>& arguments);
+
 // For `heddled`: a path by which its children can run `heddle`. The first call opens the file, so
 // that an upgrade which replaces it does not pair this daemon with another version.
 const Result<std::string>& client_program();

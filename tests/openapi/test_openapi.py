@@ -223,7 +223,8 @@ def test_each_operation_succeeds_with_an_answer_that_fits(site):
     tour_attachment(site)
     tour_yarn(site)
     tour_administration(site)
-    assert site.called == set(operations_in(site.spec).values())
+    # That one needs a KDC, and so is in tests/spark/kerberos.
+    assert site.called | {"logIn"} == set(operations_in(site.spec).values())
 
 
 def test_generated_requests_get_answers_that_fit(site):

@@ -184,10 +184,17 @@ void describe_record(auto visit, record::Of<KnownUser> auto& caller) {
   visit("group_names", caller.user.group_names);
 }
 
+void describe_record(auto visit, record::Of<TicketHolder> auto& holder) {
+  VISIT_MEMBERS(holder, user, principal, expires);
+  visit("group_names", holder.user.group_names);
+  visit("proxy", holder.user.proxy);
+}
+
 void describe_record(auto visit, record::Of<HttpRequest> auto& request) {
   VISIT_MEMBERS(request, method, target, path, query, body, host, origin, authorization,
                 content_type, accept, user_agent, if_none_match, fetch_site, fetch_dest,
                 loopback_uid, over_tls, is_public, peer_host);
+  VISIT_MEMBERS(request, delegation_token, under_kerberos, ticket);
   visit_as(
       visit, "peer", request.peer,
       [](const std::optional<User>& user) {

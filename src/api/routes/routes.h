@@ -67,6 +67,7 @@ Handled retire_authorities(Call& call);
 Handled get_caller(Call& call);
 Handled list_tokens(Call& call);
 Handled create_token(Call& call);
+Handled log_in(Call& call);
 Handled revoke_token(Call& call);
 
 Handled submit_job(Call& call);

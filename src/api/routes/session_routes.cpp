@@ -40,8 +40,9 @@ Handled create_session(Call& call) {
   fields.read("browser_uid", browser_uid, as_integer(0, std::numeric_limits<std::uint32_t>::max()));
   TRY(fields.finish());
   SignInWish wish{.caller = {.user = call.caller, .token = call.token},
-                  .showed_folder_token = !request.peer && !call.token,
+                  .showed_folder_token = !request.peer && !call.token && !request.ticket,
                   .over_tls = request.over_tls};
+  if (request.ticket) wish.ticket_expires = request.ticket->expires;
   if (browser_uid) wish.browser_uid = static_cast<std::uint32_t>(*browser_uid);
 
   const SignInSecret code = TRY(sign_ins_of(call.api).make_code(wish));

@@ -86,6 +86,33 @@ Result<std::vector<TokenRecord>> tokens_in_reach(const Call& call, Keyring& keyr
   return tokens;
 }
 
+// A token ends no later than the ticket that led to it, so that the KDC decides who stays.
+std::optional<Duration> lifetime_within_ticket(const Call& call, const TokenWish& wish) {
+  if (!call.request.ticket) return wish.lifetime;
+  return std::min(wish.lifetime.value_or(Duration::max()),
+                  call.request.ticket->expires - call.api.loop.now());
+}
+
+Handled grant_token(Call& call, const TokenWish& wish) {
+  Keyring* const keyring = TRY(keyring_for(call));
+  const std::string user = TRY(holder_of(call, wish));
+  const Time now = call.api.loop.now();
+  const std::string text = TRY(keyring->make_token(
+      wish.kind, user, now, lifetime_within_ticket(call, wish), call.token, call.caller));
+  const TokenRecord made = TRY(keyring->check_token(wish.kind, text, now));
+
+  Json view = token_view(made);
+  view["token"] = text;
+  view["warnings"] = Json::array();
+  const Time wanted_end = wish.lifetime ? now + *wish.lifetime : Time::max();
+  if (wish.names_lifetime && made.expires.value_or(Time::max()) < wanted_end) {
+    view["warnings"].push_back(
+        compose("the new token expires with the {} that you used, which is sooner",
+                call.request.ticket ? "ticket" : "one"));
+  }
+  return call.answer(view, 201);
+}
+
 }  // namespace
 
 Result<Keyring*> keyring_for(const Call& call) {
@@ -102,22 +129,15 @@ Handled get_caller(Call& call) {
 }
 
 Handled create_token(Call& call) {
-  Keyring* const keyring = TRY(keyring_for(call));
-  const TokenWish wish = TRY(read_token_wish(TRY(json_body(call.request))));
-  const std::string user = TRY(holder_of(call, wish));
-  const Time now = call.api.loop.now();
-  const std::string text =
-      TRY(keyring->make_token(wish.kind, user, now, wish.lifetime, call.token, call.caller));
-  const TokenRecord made = TRY(keyring->check_token(wish.kind, text, now));
+  TRY(keyring_for(call));
+  return grant_token(call, TRY(read_token_wish(TRY(json_body(call.request)))));
+}
 
-  Json view = token_view(made);
-  view["token"] = text;
-  view["warnings"] = Json::array();
-  const Time wanted_end = wish.lifetime ? now + *wish.lifetime : Time::max();
-  if (wish.names_lifetime && made.expires.value_or(Time::max()) < wanted_end) {
-    view["warnings"].push_back("the new token expires with the one that you used, which is sooner");
-  }
-  return call.answer(view, 201);
+// The ticket in the body has been checked, and the answer will be sealed: see auth/spnego.h.
+Handled log_in(Call& call) {
+  if (call.request.ticket) return grant_token(call, {});
+  return invalid("this route takes a Kerberos ticket, and no other proof",
+                 "use `heddle login --kerberos`, or POST /tokens");
 }
 
 Handled list_tokens(Call& call) {

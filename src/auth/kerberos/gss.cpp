@@ -131,6 +131,8 @@ struct GssContext::State {
   bool has_failed = false;
   std::string client;
   std::string server;
+  OM_uint32 flags = 0;
+  OM_uint32 seconds_left = 0;
 
   Result<> prepare(const GssAcceptor& acceptor) {
     constexpr KerberosEnd kEnd = KerberosEnd::kAcceptor;
@@ -178,9 +180,12 @@ struct GssContext::State {
     } else {
       constexpr OM_uint32 kFlags = GSS_C_MUTUAL_FLAG | GSS_C_REPLAY_FLAG | GSS_C_SEQUENCE_FLAG |
                                    GSS_C_INTEG_FLAG | GSS_C_CONF_FLAG;
+      const OM_uint32 wanted =
+          kFlags |
+          (std::get<GssInitiator>(role).only_identifies ? OM_uint32{GSS_C_IDENTIFY_FLAG} : 0U);
       gss_OID_desc mechanism = *gss_mech_krb5;
       status.major = ::gss_init_sec_context(
-          &status.minor, credential.handle, &context.handle, target.handle, &mechanism, kFlags, 0,
+          &status.minor, credential.handle, &context.handle, target.handle, &mechanism, wanted, 0,
           GSS_C_NO_CHANNEL_BINDINGS, &input, nullptr, &output.handle, nullptr, nullptr);
       TRY(status.check(KerberosEnd::kInitiator));
     }
@@ -190,10 +195,9 @@ struct GssContext::State {
   Result<> learn_names() {
     GssName from;
     GssName to;
-    OM_uint32 flags = 0;
     GssStatus status;
     status.major = ::gss_inquire_context(&status.minor, context.handle, &from.handle, &to.handle,
-                                         nullptr, nullptr, &flags, nullptr, nullptr);
+                                         &seconds_left, nullptr, &flags, nullptr, nullptr);
     TRY(status.check(KerberosEnd::kAcceptor));
     client = shown_name(from);
     server = shown_name(to);
@@ -235,6 +239,8 @@ Result<std::string> GssContext::step(std::string_view token) {
 bool GssContext::is_established() const { return state_->is_established; }
 const std::string& GssContext::client() const { return state_->client; }
 const std::string& GssContext::server() const { return state_->server; }
+bool GssContext::only_identifies() const { return (state_->flags & GSS_C_IDENTIFY_FLAG) != 0; }
+Duration GssContext::time_left() const { return std::chrono::seconds(state_->seconds_left); }
 
 Result<std::string> GssContext::wrap(std::string_view bytes, bool encrypts) {
   gss_buffer_desc input = lend(bytes);

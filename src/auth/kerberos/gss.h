@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/time.h"
 
 namespace heddle {
 
@@ -21,8 +22,9 @@ struct GssAcceptor {
 struct GssInitiator {
   std::string server;  // A principal, or for SPNEGO the host of a URL.
   bool is_spnego = false;
-  std::string keytab;     // Without one, the user's ticket cache.
-  std::string principal;  // Whom to log in as from the keytab.
+  std::string keytab;            // Without one, the user's ticket cache.
+  std::string principal;         // Whom to log in as from the keytab.
+  bool only_identifies = false;  // Tells the acceptor to do nothing in the client's name.
 };
 
 // One end of one login, and of the messages that follow it. One thread at a time may use it, and
@@ -42,6 +44,8 @@ class GssContext {
   // The rest never block, and need an established context.
   [[nodiscard]] const std::string& client() const;  // Principals, with their realms.
   [[nodiscard]] const std::string& server() const;
+  [[nodiscard]] bool only_identifies() const;
+  [[nodiscard]] Duration time_left() const;  // Of the ticket, at the login.
 
   Result<std::string> wrap(std::string_view bytes, bool encrypts);
   // Refuses a message that is forged, repeated or out of order, or in the clear when it must not

@@ -45,22 +45,17 @@ Result<std::string> home_realm(const KerberosSettings& settings) {
 
 }  // namespace
 
-Result<Kerberos> Kerberos::for_agent(const DaemonConfig& config, const std::string& state_folder) {
-  const KerberosSettings& settings = *config.kerberos;
-  return Kerberos{
-      .http = {.keytab = settings.http_keytab,
-               .replay_cache = state_folder.empty() ? "" : state_folder + "/kerberos.replays"},
-      .rules = TRY(NameRules::parse(settings.auth_to_local, TRY(home_realm(settings))))};
-}
-
 Result<Kerberos> Kerberos::for_manager(const DaemonConfig& config,
                                        const std::string& state_folder) {
-  Kerberos kerberos = TRY(for_agent(config, state_folder));
-  kerberos.principal = TRY(find_own_principal(config, TRY(home_realm(*config.kerberos))));
-  kerberos.rpc = {.keytab = config.kerberos->keytab,
-                  .principal = kerberos.principal.text(),
-                  .replay_cache = kerberos.http.replay_cache};
-  return kerberos;
+  const KerberosSettings& settings = *config.kerberos;
+  const std::string realm = TRY(home_realm(settings));
+  const Principal principal = TRY(find_own_principal(config, realm));
+  const std::string replays = state_folder.empty() ? "" : state_folder + "/kerberos.replays";
+  return Kerberos{
+      .principal = principal,
+      .rpc = {.keytab = settings.keytab, .principal = principal.text(), .replay_cache = replays},
+      .http = {.keytab = settings.http_keytab, .replay_cache = replays},
+      .rules = TRY(NameRules::parse(settings.auth_to_local, realm))};
 }
 
 }  // namespace heddle

@@ -12,18 +12,16 @@
 
 namespace heddle {
 
-// A daemon's [kerberos], ready for use. Copies are cheap, and any thread may use one.
+// A manager's [kerberos], ready for use. Copies are cheap, and any thread may use one.
 struct Kerberos {
-  Principal principal;  // With its host and its realm. An agent has none.
+  Principal principal;  // With its host and its realm.
   GssAcceptor rpc;
   GssAcceptor http;
   NameRules rules;
 
-  // These read files and ask DNS, but no KDC. The config must have [kerberos].
+  // It reads files and asks DNS, but no KDC. The config must have [kerberos].
   // Refuses a keytab that lacks the principal. Without a state folder, the replay cache is MIT's.
   static Result<Kerberos> for_manager(const DaemonConfig& config, const std::string& state_folder);
-  // An agent only serves its log pages, so it needs no more than `http_keytab`, and that not yet.
-  static Result<Kerberos> for_agent(const DaemonConfig& config, const std::string& state_folder);
 };
 
 }  // namespace heddle

@@ -13,7 +13,7 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   std::optional<std::string> dir;
   bool json = false;
 
-  // up and sim
+  // up, sim and doctor
   std::optional<std::string> config;
   bool any_port = false;
   bool keep_tasks = false;
@@ -58,6 +58,7 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   std::optional<std::string> token;
   std::optional<std::string> token_file;
   std::string login_managers;
+  bool by_ticket = false;
 
   // authority
   std::optional<std::string> overlap;

@@ -303,7 +303,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_json(app, options);
      },
      "heddle authority > heddle.pem\n  heddle authority rotate --overlap 7d"},
-    {"login", "Send later commands to a cluster's managers, with a token",
+    {"login", "Send later commands to a cluster's managers, with a token or a ticket",
      [](CLI::App& app, Options& options) {
        add_operand(app, "MANAGERS", "ADDR[,ADDR...]", "Their HTTPS addresses",
                    options.login_managers)
@@ -311,11 +311,18 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_value(app, "--token", "TOKEN", "From `heddle token create` (default: standard input)",
                  options.token);
        add_value(app, "--token-file", "FILE", "A file that holds the token", options.token_file);
+       app.add_flag("--kerberos", options.by_ticket, "Get a token with your Kerberos ticket");
        add_json(app, options);
      },
-     "heddle login head1:8090,head2:8090 --token-file my.token"},
+     "heddle login head1:8090,head2:8090 --token-file my.token\n  heddle login head1 --kerberos"},
     {"logout", "Forget the saved login", add_nothing, "heddle logout"},
-    {"doctor", "Say what this machine can enforce", add_json, "heddle doctor"},
+    {"doctor", "Say what this machine can enforce, and check its Kerberos",
+     [](CLI::App& app, Options& options) {
+       add_value(app, "--config", "FILE", "Whose [kerberos] to check (default: the daemon's)",
+                 options.config);
+       add_json(app, options);
+     },
+     "heddle doctor"},
     {"config", "Check a config, or make one from YARN's files: config check FILE|import XML...",
      [](CLI::App& app, Options& options) {
        add_value(app, "ACTION", "check|import", "What to do", options.action)->required();

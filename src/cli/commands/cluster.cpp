@@ -1,5 +1,7 @@
 // `heddle status` and `doctor`.
 
+#include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "agent/cgroups/cgroup_tree.h"
@@ -8,6 +10,8 @@
 #include "api/wire/offline_views.h"
 #include "cli/commands/commands.h"
 #include "client/client.h"
+#include "client/kerberos_errands.h"
+#include "config/from_yarn/importer.h"
 
 #include "base/text.h"
 #include "cli/output.h"
@@ -30,6 +34,34 @@ Json try_enforcement(const Options& options) {
   trial.dismantle();
   found.cgroups.clear();
   return enforcement_view(found);
+}
+
+// Null if there is no config in reach, or it has no [kerberos].
+Result<Json> kerberos_checks(const Options& options, Result<Client>& client) {
+  std::optional<std::string> path = options.config;
+  if (!path && client) {
+    const Json known = client->get("/config").value_or(Json::object()).value("path", Json());
+    if (!known.is_null()) path = bytes_from_json(known);
+  }
+  if (!path) return Json();
+  // A daemon's config may have come from a pipe, which a second reader must leave alone.
+  std::error_code unknown;
+  if (!options.config && !std::filesystem::is_regular_file(*path, unknown)) return Json();
+  const Result<importer::LoadedConfig> loaded = importer::load_any_config(*path);
+  if (!loaded && options.config) return fail(loaded.error());
+  if (!loaded) print_note("Kerberos is not checked: " + describe(loaded.error()));
+  if (!loaded || !loaded->config.kerberos) return Json();
+  return TRY(run_kerberos_errand(kKerberosCheckFlag, *path)).at("checks");
+}
+
+std::string render_kerberos(const Json& checks) {
+  if (checks.is_null()) return "";
+  Table table{"KERBEROS", "OK", "DETAIL"};
+  for (const Json& check : checks) {
+    table.add(
+        {cell(check.at("name")), check.at("ok") == true ? "yes" : "NO", cell(check.at("detail"))});
+  }
+  return "\n" + table.render();
 }
 
 }  // namespace
@@ -90,7 +122,16 @@ Result<int> doctor_command(const Options& options) {
   const bool is_daemons = !enforcement.is_null();
   if (!is_daemons) enforcement = try_enforcement(options);
   enforcement["daemon_running"] = is_daemons;
-  if (options.json) return print_json(enforcement);
+  const Json checks = TRY(kerberos_checks(options, client));
+  enforcement["kerberos"] = checks;
+  const int status = std::all_of(checks.begin(), checks.end(),
+                                 [](const Json& one) { return one.at("ok") == true; })
+                         ? 0
+                         : 1;
+  if (options.json) {
+    TRY(print_json(enforcement));
+    return status;
+  }
 
   Table table{"WHAT", "ENFORCED", "DETAIL"};
   for (const Json& capability : enforcement.at("capabilities")) {
@@ -98,11 +139,13 @@ Result<int> doctor_command(const Options& options) {
                cell(capability.at("detail"))});
   }
   const Json& remedy = enforcement.at("remedy");
-  return print(compose(
-      "{} (cgroups: {}):\n\n{}{}",
+  TRY(print(compose(
+      "{} (cgroups: {}):\n\n{}{}{}",
       is_daemons ? "What the running daemon enforces" : "What a daemon started here would enforce",
       cgroups_text(enforcement), table.render(),
-      remedy.is_null() ? "" : compose("\nTo enforce the rest, {}.\n", cell(remedy))));
+      remedy.is_null() ? "" : compose("\nTo enforce the rest, {}.\n", cell(remedy)),
+      render_kerberos(checks))));
+  return status;
 }
 
 }  // namespace heddle

@@ -7,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "client/client.h"
+#include "client/kerberos_errands.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -73,6 +74,12 @@ Result<std::string> read_typed_token() {
 Result<std::string> given_token(const Options& options) {
   if (options.token && options.token_file) {
     return invalid("both --token and --token-file are given", "leave one out");
+  }
+  if (options.by_ticket) {
+    if (options.token || options.token_file) {
+      return invalid("both --kerberos and a token are given", "leave one out");
+    }
+    return cell(TRY(run_kerberos_errand(kTicketLoginFlag, options.login_managers)).at("token"));
   }
   if (options.token) return *options.token;
   if (options.token_file) return read_file(*options.token_file, kMaxTokenFileBytes);

@@ -33,6 +33,9 @@ constexpr std::string_view kOfState =
     "heddle always keeps its state, in its folder or, for several managers, in [etcd]";
 constexpr std::string_view kOfNoQueues =
     "it is imported only with a scheduler's queues; set submit_acl and admin_acl on yours";
+constexpr std::string_view kOfNoKerberos =
+    "no file sets hadoop.security.authentication to kerberos, so Kerberos is off; if the site "
+    "uses it, add core-site.xml";
 constexpr std::string_view kOfMappingFormat =
     "mapping-rule-format chooses another form of mappings, so YARN ignores it too";
 constexpr std::string_view kOfTemplates =
@@ -72,11 +75,17 @@ constexpr auto kSiteReasons = std::to_array<Reason>({
     {"hadoop.zk.", kOfState},
     {"yarn.resourcemanager.reservation-system.", kOfBooking},
     {"yarn.resourcemanager.nodes.",
-     "trusted_networks says which NodeManagers may join, and `heddle "
+     "trusted_networks or Kerberos says which NodeManagers may join, and `heddle "
      "node drain` takes one out"},
     {"yarn.resourcemanager.bind-host", "an import opens no port; set listen under [manager]"},
-    {"yarn.resourcemanager.principal", "heddle has no Kerberos"},
-    {"yarn.resourcemanager.keytab", "heddle has no Kerberos"},
+    {"yarn.resourcemanager.principal", kOfNoKerberos},
+    {"yarn.resourcemanager.keytab", kOfNoKerberos},
+    {"yarn.resourcemanager.webapp.spnego-", kOfNoKerberos},
+    {"yarn.resourcemanager.delegation.token.", kOfNoKerberos},
+    {"yarn.resourcemanager.delegation.key.", "each token has a secret of its own, so no key rolls"},
+    {"security.",
+     "only YARN's own protocols' ACLs are imported, and only with Kerberos and "
+     "hadoop.security.authorization on"},
     {"yarn.resourcemanager.connect.", kOfOthers},
     {"yarn.node-labels.", "nodes bring their own labels here"},
     {"yarn.client.", kOfOthers},

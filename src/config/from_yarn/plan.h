@@ -55,6 +55,8 @@ struct Plan {
   Table manager;
   Table yarn;
   std::map<std::string, Table> services;
+  Table kerberos;
+  Table service_acls;
   Table http;
   Table history;
   Table topology;

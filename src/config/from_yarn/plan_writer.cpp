@@ -111,6 +111,8 @@ TomlText write_plan(Plan& plan, const std::vector<std::string>& sources) {
   for (const auto& [name, service] : plan.services) {
     text.add(compose("[yarn.services.{}]", name), service);
   }
+  text.add("[kerberos]", plan.kerberos);
+  text.add("[kerberos.service_acls]", plan.service_acls);
   text.add("[http]", plan.http);
   text.add("[history]", plan.history);
   text.add("[log_aggregation]", plan.log_aggregation);

@@ -4,6 +4,7 @@
 #include "config/daemon_config.h"
 #include "config/from_yarn/files/resource_text.h"
 #include "config/from_yarn/files/values.h"
+#include "config/from_yarn/kerberos.h"
 #include "config/from_yarn/log_aggregation.h"
 #include "config/from_yarn/proxy_users.h"
 #include "os/sockets.h"
@@ -89,6 +90,15 @@ class AddressImporter {
   void suggest_opening(std::int64_t web_port) {
     plan_.manager.suggest("listen", toml(host_.empty() ? "0.0.0.0" : host_),
                           "opens these ports to the network");
+    if (!plan_.kerberos.empty()) {
+      plan_.yarn.suggest("system_users", R"(["yarn", "mapred"])",
+                         "services with a uid below 1000, other than proxy users");
+      plan_.yarn.suggest("rest_port", toml(web_port), "the REST API by SPNEGO, in plain HTTP");
+      plan_.report.differs(*named_by_,
+                           "the ports are kept, but on loopback only; to serve other machines, run "
+                           "`heddle manager` on the imported config, with listen set");
+      return;
+    }
     plan_.yarn.suggest("trusted_networks", R"(["10.0.0.0/24"])",
                        "your clients and NodeManagers; anyone there can act as any user");
     plan_.yarn.suggest("system_users", R"(["mapred"])",
@@ -213,12 +223,7 @@ void import_site(Plan& plan) {
     plan.resource_types = trimmed_list(types->value);
     plan.report.differs(*types, "nodes declare their resources here, and yarn.io/gpu is named gpu");
   }
-  const Given security = site.take("hadoop.security.authentication");
-  if (security && to_lower(trim(security->value)) != "simple") {
-    plan.report.dropped(*security,
-                        "heddle has no Kerberos, so clients that require it cannot "
-                        "connect, and nothing but the network vouches for a remote name");
-  }
+  import_kerberos(plan);
   import_addresses(plan);
   import_timeouts(plan);
   import_node_size(plan);

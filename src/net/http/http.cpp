@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
+
 namespace heddle {
 
 unsigned status_of(ErrorCode code) {
@@ -40,6 +42,19 @@ Error missing_token() {
           .place = "Authorization",
           .cause = "the token is missing",
           .remedy = "send 'Bearer' and a token from `heddle token create`"};
+}
+
+Error missing_ticket() {
+  return {.code = ErrorCode::kUnauthenticated,
+          .place = "Authorization",
+          .cause = "the request has no Kerberos ticket, and no token",
+          .remedy = "run kinit, and use `curl --negotiate -u :` or a browser that may negotiate"};
+}
+
+std::optional<std::string_view> negotiate_token(std::string_view authorization) {
+  constexpr std::string_view kScheme = "negotiate ";
+  if (to_lower(authorization.substr(0, kScheme.size())) != kScheme) return std::nullopt;
+  return authorization.substr(kScheme.size());
 }
 
 }  // namespace heddle

@@ -18,11 +18,19 @@ namespace heddle {
 constexpr std::size_t kMaxRequestBytes = std::size_t{8} * 1024 * 1024;
 
 constexpr std::string_view kRedeemPath = "/api/v1/sessions/redeem";
+constexpr std::string_view kLoginPath = "/api/v1/login";
 
 // The routes that YARN's NodeManager has for containers' logs.
 inline bool is_log_path(std::string_view path) {
   return path.starts_with("/node/containerlogs/") || path.starts_with("/ws/v1/node/");
 }
+
+// Whom Kerberos vouches for.
+struct TicketHolder {
+  User user;  // With `doAs`, the one whom the principal acts for.
+  std::string principal;
+  Time expires;
+};
 
 struct HttpRequest {
   std::string method;
@@ -39,11 +47,15 @@ struct HttpRequest {
   std::string if_none_match;
   std::string fetch_site;  // Sec-Fetch-Site and Sec-Fetch-Dest, which only browsers send.
   std::string fetch_dest;
+  std::string cookie;
+  std::string delegation_token;               // Hadoop's, as the header has it.
   std::optional<std::uint32_t> loopback_uid;  // Who owns the other end of TCP, where it matters.
   std::optional<User> peer;                   // Who the kernel says is calling. Nothing over TCP.
   bool over_tls = false;
   std::string peer_host;   // Over TCP: the other end's address.
-  bool is_public = false;  // It came in the clear to a port for all, so it names no caller.
+  bool is_public = false;  // It came in the clear to a port for all, so no token of ours counts.
+  bool under_kerberos = false;
+  std::optional<TicketHolder> ticket;
 };
 
 struct HttpResponse {
@@ -61,6 +73,9 @@ HttpResponse error_response(const Error& error);
 HttpResponse json_or_error(const Result<Json>& body, unsigned status = 200);
 // For a request over TLS.
 Error missing_token();
+Error missing_ticket();
+// What follows the scheme in an Authorization header, if that is Negotiate.
+std::optional<std::string_view> negotiate_token(std::string_view authorization);
 
 // An empty body is an empty object.
 Result<Json> json_body(const HttpRequest& request);

@@ -200,6 +200,16 @@ Result<std::string> fingerprint(std::string_view bytes) {
   return to_hex(digest);
 }
 
+std::string keyed_fingerprint(std::string_view key, std::string_view bytes) {
+  std::string digest(EVP_MAX_MD_SIZE, '\0');
+  std::size_t length = 0;
+  ensure(
+      EVP_Q_mac(nullptr, "HMAC", nullptr, "SHA256", nullptr, key.data(), key.size(),
+                as_octets(bytes), bytes.size(), as_room(digest), digest.size(), &length) != nullptr,
+      "OpenSSL can make an HMAC");
+  return to_hex(std::string_view(digest).substr(0, length));
+}
+
 // Every token carries this certificate, so it has no more than strict verifiers ask for.
 Result<Identity> make_authority(Time now, const AuthorityTerms& terms) {
   Identity authority;

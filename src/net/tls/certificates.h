@@ -48,6 +48,8 @@ Result<std::string> make_key();
 Result<std::string> public_key_of(const std::string& key);
 // SHA-256, in hexadecimal.
 Result<std::string> fingerprint(std::string_view bytes);
+// HMAC-SHA-256, likewise.
+std::string keyed_fingerprint(std::string_view key, std::string_view bytes);
 
 Result<Identity> make_authority(Time now, const AuthorityTerms& terms = {});
 // Whether the authority's name constraints allow this name or address. With none, they allow all.

@@ -70,6 +70,8 @@ Result<Context> client_context(const std::string& authority) {
   return context;
 }
 
+Result<Context> trustless_context() { return make_context(TLS_client_method()); }
+
 Result<Channel> Channel::make(const Context& context) {
   Channel channel;
   channel.session_.reset(SSL_new(context.get()), SSL_free);

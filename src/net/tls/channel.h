@@ -22,6 +22,8 @@ Result<Context> server_context(const Identity& identity);
 Result<> change_identity(const Context& server, const Identity& identity);
 // Trusts the managers of this authority, and nobody else.
 Result<Context> client_context(const std::string& authority);
+// Takes any certificate, so what goes through must be safe with a stranger.
+Result<Context> trustless_context();
 
 // One end of a TLS 1.3 connection. It only turns bytes into bytes, so it never waits.
 class Channel {

@@ -78,13 +78,46 @@ LogOutlet outlet_of(const WebCall& call) {
       .end_stream = call.send_last};
 }
 
+Handled answer_for(const LogSite& site, const Result<User>& caller, const HttpRequest& request,
+                   const LogOutlet& outlet) {
+  if (!caller) return fail(caller.error());
+  TRY(check_served(site.cluster.manager.view().cluster(), *caller));
+  return answer_log_request(site, *caller, request, outlet);
+}
+
+Handled take_call_by_ticket(const LogSite& site, const WebCall& call, HttpRequest request,
+                            const LogOutlet& outlet) {
+  if (!site.spnego->is_shown_in(request, site.loop.now())) {
+    outlet.respond(ask_for_ticket());
+    return nullptr;
+  }
+  request.peer_host = call.peer.address;
+  auto reading = std::make_shared<Subscription>();
+  const auto answer = [&site, request, outlet, reading](const Result<Spnego::Admission>& admitted) {
+    if (!admitted) {
+      outlet.respond(refuse_ticket(admitted.error()));
+    } else if (request.method == "OPTIONS") {
+      outlet.respond(admitted->finish({.content_type = kLogTextType}));
+    } else if (Handled begun = answer_for(site, admitted->holder.user, request, outlet)) {
+      *reading = *std::move(begun);
+    } else {
+      outlet.respond(error_response(begun.error()));
+    }
+  };
+  call.offload(
+      [spnego = site.spnego, request, answer, now = site.loop.now()]() -> BlockingPool::Report {
+        return std::bind_front(answer, spnego->admit(request, now));
+      });
+  return reading;
+}
+
 Handled take_log_call(const LogSite& site, const WebCall& call, const LogOutlet& outlet) {
   const HttpRequest request = TRY(parse_web_call(call.head));
   if (!is_log_path(request.path)) {
     return not_found("this port speaks Hadoop RPC, and HTTP only for containers' logs",
                      "`heddle status` has the HTTP address");
   }
-  if (request.method == "OPTIONS") {
+  if (request.method == "OPTIONS" && !site.spnego) {
     outlet.respond(answer_options(request));
     return nullptr;
   }
@@ -95,11 +128,10 @@ Handled take_log_call(const LogSite& site, const WebCall& call, const LogOutlet&
     return nullptr;
   }
   TRY(check_yarn_ports_host(site.cluster.site, request));
+  if (site.spnego) return take_call_by_ticket(site, call, request, outlet);
   auto reading = std::make_shared<Subscription>();
   const auto answer = [&site, request, outlet, reading](const Result<User>& caller) -> Result<> {
-    if (!caller) return fail(caller.error());
-    TRY(check_served(site.cluster.manager.view().cluster(), *caller));
-    *reading = TRY(answer_log_request(site, *caller, request, outlet));
+    *reading = TRY(answer_for(site, caller, request, outlet));
     return {};
   };
   call.offload([config = site.cluster.site.config, peer = call.peer, answer,

@@ -13,7 +13,7 @@ Handled handle_log_page(const LogSite& site, const Authenticator& auth, const Ht
                         const Respond& respond);
 
 // On the YARN port, for `yarn logs`, which can show no token but has reached that port already. The
-// rules are those of YARN's RPC.
+// rules are those of YARN's RPC, and so with Kerberos it takes a ticket alone.
 Subscription handle_log_call(const LogSite& site, const WebCall& call);
 
 }  // namespace heddle::yarn

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "auth/spnego.h"
 #include "manager/log_source.h"
 #include "net/http/http.h"
 #include "yarn/translate/reports.h"
@@ -14,7 +15,8 @@ struct LogSite {
   EventLoop& loop;
   Cluster cluster;
   LogSource& logs;
-  std::string history_url;  // See LogAggregation.
+  std::string history_url;               // See LogAggregation.
+  std::shared_ptr<const Spnego> spnego;  // Null without Kerberos.
 };
 
 // The way back to the client.

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.h"
+#include "net/address.h"
 
 namespace heddle::yarn {
 
@@ -19,7 +20,9 @@ std::string to_xml(const ClientSettings& settings) {
     for (const char* const service : {"scheduler", "admin", "resource-tracker"}) {
       set(compose("yarn.resourcemanager.{}.address{}", service, suffix), address);
     }
-    set("yarn.resourcemanager.webapp.address" + suffix, settings.http_address);
+    set("yarn.resourcemanager.webapp.address" + suffix,
+        settings.principal.empty() ? settings.http_address
+                                   : with_named_loopback(settings.http_address));
   };
   if (settings.managers.size() == 1) {
     name_manager("", settings.managers.front());

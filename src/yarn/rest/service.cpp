@@ -99,6 +99,10 @@ Result<> check_headers(const HttpRequest& request) {
   return request.is_public ? Result<>() : check_browser_headers(request);
 }
 
+bool is_open_to(const HttpRequest& request, const YarnConfig& config) {
+  return config.open_rest && !request.under_kerberos;
+}
+
 // A wrong token is refused even where none is needed. `user.name` is only a claim.
 Result<std::optional<User>> caller_of(const Daemon& daemon, const Manager& manager,
                                       const HttpRequest& request, bool is_open) {
@@ -145,7 +149,8 @@ Handled follow_route(Call call, const HttpRequest& request) {
   return nullptr;
 }
 
-Result<> check_public(const std::vector<std::string>& names, const HttpRequest& request) {
+Result<> check_public(const std::vector<std::string>& names, bool takes_tickets,
+                      const HttpRequest& request) {
   const std::string host = to_lower(parse_address(request.host, 80).value_or(Address()).host);
   if (!parse_subnet(host) && std::ranges::count(names, host, to_lower) == 0) {
     return fail({.code = ErrorCode::kForbidden,
@@ -154,7 +159,8 @@ Result<> check_public(const std::vector<std::string>& names, const HttpRequest& 
                  .remedy = "use its IP address, or add the name to rest_hosts under [yarn]"});
   }
   TRY(check_origin(request));
-  if (is_rest(request) && is_read(request)) return {};
+  if (is_rest(request) && (takes_tickets || is_read(request))) return {};
+  if (takes_tickets) return forbidden("this port only serves /ws/v1/cluster", "use HTTPS");
   return forbidden("this port takes no token, and only answers reads of /ws/v1/cluster",
                    "send the request over HTTPS, or to 127.0.0.1, with a token");
 }
@@ -177,7 +183,7 @@ Subscription Service::handle(const Daemon& daemon, const HttpRequest& request,
       return nullptr;
     }
     Manager& manager = clients_.cluster().manager;
-    const bool is_open = is_read(request) && clients_.cluster().site.config.open_rest;
+    const bool is_open = is_read(request) && is_open_to(request, clients_.cluster().site.config);
     const std::optional<User> caller = TRY(caller_of(daemon, manager, request, is_open));
     const Target target = TRY(Target::parse(request.target));
     TRY(yarn::settle(manager));
@@ -197,10 +203,11 @@ Subscription Service::handle(const Daemon& daemon, const HttpRequest& request,
   return std::move(handled).value_or(nullptr);
 }
 
-HttpHandler guard_public(std::vector<std::string> names, HttpHandler handler) {
-  return [names = std::move(names), handler = std::move(handler)](
+HttpHandler guard_public(std::vector<std::string> names, bool takes_tickets, HttpHandler handler) {
+  return [names = std::move(names), takes_tickets, handler = std::move(handler)](
              const HttpRequest& request, const Respond& respond) -> Subscription {
-    const Result<> allowed = request.is_public ? check_public(names, request) : Result<>();
+    const Result<> allowed =
+        request.is_public ? check_public(names, takes_tickets, request) : Result<>();
     if (allowed) return handler(request, respond);
     Reply(format_for(request.accept), respond).error(allowed.error());
     return nullptr;
@@ -216,7 +223,8 @@ Subscription stand_by(const YarnConfig& config, Time started, const HttpRequest&
   const auto tell_info = [reply, started] {
     reply.named("clusterInfo", info_view(started, "STANDBY"));
   };
-  if (asks_info && (request.peer || config.open_rest) && check_headers(request)) {
+  if (asks_info && (request.peer || request.ticket || is_open_to(request, config)) &&
+      check_headers(request)) {
     tell_info();
     return nullptr;
   }

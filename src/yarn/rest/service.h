@@ -26,8 +26,9 @@ class Service {
 };
 
 // Lets through, of the public requests, only the reads of this API that call the server by an IP
-// address or one of `names`. Under another name, a site's page could read them.
-HttpHandler guard_public(std::vector<std::string> names, HttpHandler handler);
+// address or one of `names`. Under another name, a site's page could read them. With
+// Kerberos, changes get through too.
+HttpHandler guard_public(std::vector<std::string> names, bool takes_tickets, HttpHandler handler);
 
 // A manager that stands by says so in /info, and leaves all else to `forward`.
 Subscription stand_by(const YarnConfig& config, Time started, const HttpRequest& request,

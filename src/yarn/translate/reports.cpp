@@ -308,8 +308,9 @@ pb::ContainerReportProto container_report(const Cluster& cluster, const Job& job
   }
   // `yarn logs` calls the first of these, and people open the second.
   const Site& site = cluster.site;
-  report.set_node_http_address(
-      "http://" + (site.managers.empty() ? site.rpc_address() : site.managers.front()));
+  const std::string address = site.managers.empty() ? site.rpc_address() : site.managers.front();
+  report.set_node_http_address("http://" +
+                               (site.kerberos ? with_named_loopback(address) : address));
   report.set_log_url(compose("http://{}/node/containerlogs/{}/{}", site.http_address(),
                              to_text(report.id()), escape_for_url(job.owner.name)));
   return report;

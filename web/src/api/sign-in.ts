@@ -40,6 +40,17 @@ export async function signInWith(bearer: string) {
   await redeem(code);
 }
 
+export async function hasKerberos() {
+  const ways = (await (await fetch("/ui/sign-in.json")).json()) as { kerberos: boolean };
+  return ways.kerberos;
+}
+
+/** The browser answers the server's challenge by itself, if its settings let it. */
+export async function signInByTicket() {
+  const { code } = await call<{ code: string }>("/sessions", { body: {}, bearer: null });
+  await redeem(code);
+}
+
 export async function signOut() {
   // This browser forgets the token even if the server cannot be told.
   const ended = call("/sessions/end", { body: {} });

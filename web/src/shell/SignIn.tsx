@@ -1,7 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { signedOutBecause } from "../api/session";
-import { signInWith } from "../api/sign-in";
+import { hasKerberos, signInByTicket, signInWith } from "../api/sign-in";
 import { useStore } from "../lib/store";
 import { Callout, Problem } from "../ui/feedback";
 import { Field, Form } from "../ui/forms";
@@ -11,6 +11,8 @@ export function SignIn() {
   const because = useStore(signedOutBecause);
   const [pasted, setPasted] = useState("");
   const signIn = useMutation({ mutationFn: signInWith, gcTime: 0 });
+  const kerberos = useQuery({ queryKey: ["kerberos"], queryFn: hasKerberos });
+  const byTicket = useMutation({ mutationFn: signInByTicket });
   useEffect(() => {
     document.title = "Sign in · heddle";
   }, []);
@@ -22,6 +24,16 @@ export function SignIn() {
       </div>
       <h1>Sign in</h1>
       {because && <Callout tone="warn" title={because} />}
+      {kerberos.data && (
+        <Form
+          onSubmit={() => {
+            byTicket.mutate();
+          }}
+        >
+          <Problem error={byTicket.error} />
+          <button className="button primary">Sign in with Kerberos</button>
+        </Form>
+      )}
       <p>Run this in a terminal. It opens the dashboard, signed in as you.</p>
       <pre className="command">heddle ui</pre>
       <p className="muted">

@@ -151,8 +151,7 @@ Result<> HttpSession::admit_request() {
   const bool is_large_over_tcp = body > kSmallBodyBytes && !peer_.user;
   if (is_large_over_tcp && peer_.tls && !reader_->has_authorization()) return fail(missing_token());
   if (is_large_over_tcp && peer_.is_public) {
-    return too_large("this port only answers reads, and takes no body",
-                     "make changes over HTTPS, with a token");
+    return too_large("this port takes no large body", "send the request over HTTPS");
   }
   const std::size_t wanted = body > kSmallBodyBytes ? body : 0;
   if (!peer_.user && !peer_.is_public) drop_unread_answers(wanted);
@@ -188,7 +187,7 @@ void HttpSession::handle() {
   request.over_tls = peer_.tls.has_value();
   request.is_public = peer_.is_public;
   if (peer_.is_public) {
-    request.authorization.clear();
+    if (!negotiate_token(request.authorization)) request.authorization.clear();
   } else if (!peer_.user && !peer_.tls && needs_loopback_uid(request.path)) {
     request.loopback_uid = peer_of_connection(socket().native_handle()).uid;
   }

@@ -10,6 +10,15 @@ namespace heddle {
 
 namespace http = boost::beast::http;
 
+namespace {
+
+std::string delegation_token_in(const http::fields& fields) {
+  const auto usual = fields["X-Hadoop-Delegation-Token"];
+  return std::string(usual.empty() ? fields["Hadoop-YARN-RM-Delegation-Token"] : usual);
+}
+
+}  // namespace
+
 struct RequestReader::Parser : http::request_parser<http::string_body> {};
 
 RequestReader::RequestReader() : parser_(std::make_unique<Parser>()) {
@@ -44,7 +53,9 @@ std::size_t RequestReader::most_body_bytes() const {
 }
 
 bool RequestReader::has_authorization() const {
-  return !parser_->get()[http::field::authorization].empty();
+  const auto& message = parser_->get();
+  return !message[http::field::authorization].empty() || !delegation_token_in(message).empty() ||
+         message[http::field::cookie].find("hadoop.auth=") != std::string_view::npos;
 }
 
 bool RequestReader::keeps_alive() const {
@@ -70,7 +81,9 @@ HttpRequest RequestReader::take() {
                       .user_agent = std::string(message[http::field::user_agent]),
                       .if_none_match = std::string(message[http::field::if_none_match]),
                       .fetch_site = std::string(message["Sec-Fetch-Site"]),
-                      .fetch_dest = std::string(message["Sec-Fetch-Dest"])};
+                      .fetch_dest = std::string(message["Sec-Fetch-Dest"]),
+                      .cookie = std::string(message[http::field::cookie]),
+                      .delegation_token = delegation_token_in(message)};
   // Values stay encoded: Query decodes those that are free text.
   const SplitTarget pieces = split_target(request.target);
   request.path = pieces.path;
@@ -91,7 +104,9 @@ std::string response_header(const HttpResponse& response, bool keep_alive) {
       response.content_type, length, others,
       response.sandboxed ? "Content-Security-Policy: sandbox allow-scripts\r\n" : "",
       response.location.empty() ? "" : "Location: " + response.location + "\r\n",
-      response.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
+      response.status == 401 && !response.headers.contains("WWW-Authenticate")
+          ? "WWW-Authenticate: Bearer\r\n"
+          : "",
       keep_alive ? "" : "Connection: close\r\n");
 }
 

@@ -1,0 +1,298 @@
+"""Tickets over HTTP, from curl, Hadoop's client, Chromium and `heddle login`."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+
+import pytest
+from browser import Browser
+from cluster import eventually
+from hadoop import HADOOP_HOME, free_ports, readable_folder
+from kdc import ANN, BOB, EVE, PROXY
+from rest_client import NOWHERE, PREFIX
+from secure_site import USERS, SecureCluster, kerberos_table
+
+NEGOTIATE = ["--negotiate", "-u", ":"]
+RULES = [r"RULE:[2:$1](ann)s/.*/nobody/", r"RULE:[1:$1@$0]([a-z]*@HEDDLE\.TEST)s/@.*//"]
+VOID = "open_rest = true\ntrusted_networks = ['127.0.0.0/8']\n"
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: dict
+    text: str
+    trace: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+class Site:
+    """Two managers in etcd. Each has an HTTPS address, and a rest_port in plain HTTP."""
+
+    def __init__(self, folder, kdc):
+        self.folder = folder
+        self.kdc = kdc
+        self.env = os.environ | kdc.env | {"no_proxy": "*", "XDG_CONFIG_HOME": str(folder)}
+        self.env.pop("HEDDLE_DIR", None)
+        self.tickets = {}
+        self.daemons = []
+
+    def start(self):
+        port, peers = free_ports(2)
+        etcd = ["etcd", f"--data-dir={self.folder}/etcd"]
+        etcd += [f"--{way}-client-urls=http://127.0.0.1:{port}" for way in ("listen", "advertise")]
+        etcd.append(f"--listen-peer-urls=http://127.0.0.1:{peers}")
+        self.daemons.append(subprocess.Popen(etcd, stderr=subprocess.DEVNULL))
+        (self.folder / "config.toml").write_text(
+            f"[etcd]\nendpoints = ['127.0.0.1:{port}']\n[yarn]\nrest_port = 1\n{VOID}{USERS}"
+            + kerberos_table(self.kdc, auth_to_local=RULES)
+        )
+        for name in ("leader", "standby"):
+            command = [os.environ["HEDDLE"], "manager", "--any-port", "--dir", self.folder / name]
+            command += ["--config", self.folder / "config.toml"]
+            daemon = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True)
+            self.daemons.append(daemon)
+            assert daemon.stdout.readline().startswith("ready")
+        authority = self.heddle("authority", "--dir", self.folder / "leader").stdout
+        (self.folder / "authority.pem").write_text(authority)
+
+    def close(self):
+        for daemon in reversed(self.daemons):
+            daemon.terminate()
+            daemon.wait()
+
+    def url(self, service="https", name="leader"):
+        port = int((self.folder / name / f"{service}.port").read_text())
+        return f"{'https' if service == 'https' else 'http'}://localhost:{port}"
+
+    def env_of(self, principal):
+        if principal and principal not in self.tickets:
+            self.tickets[principal] = self.kdc.env_of(principal)
+        return self.env | self.tickets.get(principal, {})
+
+    def heddle(self, *arguments, principal=None, under=()):
+        command = [*under, os.environ["HEDDLE"], *arguments]
+        return subprocess.run(command, env=self.env_of(principal), text=True, capture_output=True)
+
+    def curl(self, principal, url, *flags, body=None):
+        command = ["curl", "-sv", "--cacert", self.folder / "authority.pem", url, *flags]
+        command += ["-w", "\n\n%{http_code} %{header_json}", *(NEGOTIATE if principal else [])]
+        if body is not None:
+            command += ["--json", json.dumps(body)]
+        done = subprocess.run(command, env=self.env_of(principal), text=True, capture_output=True)
+        text, _, facts = done.stdout.rpartition("\n\n")
+        status, headers = facts.split(" ", 1)
+        return Answer(int(status), json.loads(headers), text, done.stderr)
+
+    def who(self, principal, *flags, query="", url=None):
+        """The user whom the REST API takes the caller for, or the status of its refusal."""
+        answer = self.curl(principal, f"{url or self.url()}{PREFIX}/userinfo{query}", *flags)
+        return answer.json["requestedUser"] if answer.status == 200 else answer.status
+
+
+def submit(curl, principal, url, command="exec sleep 600", query="", **more):
+    apps = f"{url}{PREFIX}/apps"
+    application = curl(principal, f"{apps}/new-application{query}", body={}).json["application-id"]
+    body = {
+        "application-id": application,
+        "am-container-spec": {"commands": {"command": command}},
+        "resource": {"memory": 512, "vCores": 1},
+    }
+    answer = curl(principal, apps + query, body=body | more)
+    assert answer.status == 202, answer.text
+    return application
+
+
+@pytest.fixture(scope="module")
+def site(kdc):
+    with readable_folder() as folder, contextlib.closing(Site(folder, kdc)) as made:
+        made.start()
+        yield made
+
+
+@pytest.mark.parametrize("name", ["leader", "standby"])
+@pytest.mark.parametrize("service", ["https", "http", "rest"])
+def test_only_a_ticket_names_the_caller(site, service, name):
+    url = site.url(service, name)
+    assert site.who(ANN, url=url) == ANN
+    assert site.who(ANN, url=url, query=f"?user.name={BOB}") == ANN
+    for path in ("/info", f"/apps?user.name={ANN}"):
+        for method in ("GET", "OPTIONS"):
+            refusal = site.curl(None, url + PREFIX + path, "-X", method)
+            assert (refusal.status, refusal.headers["www-authenticate"]) == (401, ["Negotiate"])
+            assert "kinit" in refusal.text
+    assert site.who(None, "-H", f"X-Hadoop-Delegation-Token: {ANN}", url=url) in (401, 403)
+
+
+def test_the_rules_and_the_accounts_decide_who_a_principal_is(site):
+    assert site.who("ann/desk") == ANN
+    for principal, words in [
+        ("bob/desk", "auth_to_local"),
+        ("stranger", "has no account"),
+        ("root", "root"),
+    ]:
+        refusal = site.curl(principal, site.url() + "/api/v1/caller")
+        assert refusal.status == 403 and words in refusal.text, refusal.text
+
+
+def test_the_cookie_stands_in_for_the_ticket_where_it_was_given(site):
+    def cookie_from(url):
+        answer = site.curl(ANN, f"{url}{PREFIX}/apps/new-application", "-X", "OPTIONS")
+        assert answer.status == 200
+        return answer.headers["set-cookie"][0].split(";")[0]
+
+    plain, secure = cookie_from(site.url("rest")), cookie_from(site.url())
+    assert site.who(None, "-b", plain, url=site.url("rest")) == ANN
+    assert site.who(None, "-b", secure) == ANN
+    assert site.who(None, "-b", plain) == 401
+    assert site.who(None, "-b", secure.replace(ANN, BOB)) == 401
+    assert site.curl(None, site.url() + "/api/v1/caller", "-b", secure).status == 401
+
+
+def test_a_proxy_user_acts_for_those_on_its_list(site):
+    assert site.who(PROXY, query=f"?doAs={ANN}") == ANN
+    assert site.who(PROXY, query=f"?doas={BOB}") == 403
+    assert site.who(EVE, query=f"?doAs={ANN}") == 403
+    assert site.curl(PROXY, f"{site.url()}/api/v1/tokens?doAs={ANN}", body={}).status == 400
+
+    url = site.url("rest", "standby")
+    application = submit(site.curl, PROXY, url, query=f"?doAs={ANN}", **NOWHERE)
+    app = f"{url}{PREFIX}/apps/{application}"
+    assert site.curl(ANN, app).json["app"]["user"] == ANN
+    assert PROXY in site.heddle("audit", "--dir", site.folder / "leader").stdout
+    pages = f"{site.url()}/proxy/{application}/"
+    assert [site.curl(who, pages).status for who in (None, BOB)] == [401, 403]
+    assert "has no web pages now" in site.curl(ANN, pages).text
+    kill = {"body": {"state": "KILLED"}}
+    assert site.curl(BOB, app + "/state", "-X", "PUT", **kill).status == 403
+    assert site.curl(ANN, app + "/state", "-X", "PUT", **kill).status in (200, 202)
+
+
+def test_a_bad_ticket_gets_its_cause_and_remedy(site):
+    def refusal_of(header):
+        answer = site.curl(None, site.url() + "/api/v1/caller", "-H", header)
+        assert answer.status in (400, 403), answer.text
+        return answer.json["error"]
+
+    sent = site.curl(ANN, site.url() + "/api/v1/caller")
+    assert sent.json["user"] == ANN
+    header = re.search("Authorization: Negotiate .*", sent.trace)[0]
+    assert "sent before" in refusal_of(header)["cause"]
+    assert "base64" in refusal_of("Authorization: Negotiate ?")["cause"]
+    assert "kinit" in refusal_of("Authorization: Negotiate TlRMTVNTUAAB")["remedy"]
+
+    site.kdc.keytab("HTTP/elsewhere", "rm/localhost")
+    for url, service in [("http://elsewhere", "HTTP"), ("http://localhost", "rm")]:
+        there = ["--connect-to", "::" + site.url("rest").removeprefix("http://")]
+        flags = [*there, "-H", "Host: localhost", "--service-name", service]
+        wrong = site.curl(ANN, f"{url}{PREFIX}/info", *flags)
+        assert wrong.status == 403 and "another principal" in wrong.text, wrong.text
+
+
+def test_an_unreadable_keytab_stops_new_logins_until_it_is_back(site):
+    keytab = site.kdc.manager_keytab
+    keytab.rename(keytab.with_suffix(".away"))
+    try:
+        answer = site.curl(ANN, site.url() + "/api/v1/caller")
+    finally:
+        keytab.with_suffix(".away").rename(keytab)
+    assert answer.status == 503 and "the keytab is unreadable" in answer.text
+    assert site.who(ANN) == ANN
+
+
+def test_a_ticket_works_while_the_kdc_is_down(site):
+    assert site.who(ANN) == ANN
+    site.kdc.stop()
+    try:
+        assert site.who(ANN) == ANN
+    finally:
+        site.kdc.start()
+
+
+@pytest.mark.parametrize("name", ["leader", "standby"])
+def test_login_trades_a_ticket_for_a_token_that_ends_with_it(site, name):
+    login = ["login", site.url(name=name), "--kerberos", "--json"]
+    assert "there is no Kerberos ticket" in site.heddle(*login).stderr
+    done = site.heddle(*login, principal=BOB)
+    assert done.returncode == 0, done.stderr
+    caller = json.loads(done.stdout)
+    assert caller["user"] == BOB
+    assert time.time() + 9 * 3600 < caller["token"]["expires_at"] < time.time() + 11 * 3600
+    assert caller["token"]["id"] in site.heddle("token", "list").stdout
+    assert site.heddle("logout").returncode == 0
+
+    wanted = site.curl(BOB, site.url(name=name) + "/api/v1/tokens", body={"ttl": "never"}).json
+    assert abs(wanted["expires_at"] - caller["token"]["expires_at"]) < 60
+
+
+def test_login_says_when_time_is_the_trouble(site):
+    def complaint_at(offset):
+        login = ["login", site.url(), "--kerberos"]
+        return site.heddle(*login, principal=ANN, under=["faketime", "-f", offset]).stderr
+
+    assert site.who(ANN) == ANN  # So the KDC, which would notice first, is not asked again.
+    assert re.search("the clocks differ.*NTP", complaint_at("+10m"), re.DOTALL)
+    assert re.search("ticket has expired.*run kinit", complaint_at("+11h"), re.DOTALL)
+
+
+def test_a_browser_signs_in_and_other_sites_cannot_use_its_ticket(site, tmp_path):
+    def count_tokens():
+        return len(site.curl(EVE, site.url() + "/api/v1/tokens").json["tokens"])
+
+    with contextlib.closing(Browser(tmp_path, site.env_of(EVE))) as browser:
+        browser.open(site.url() + "/ui/")
+        browser.await_text("Sign in with Kerberos")
+        browser.value_of("document.querySelector('main > form button').click()")
+        browser.await_text("Overview")
+        browser.await_text(EVE)
+
+        application = submit(site.curl, EVE, site.url(), **NOWHERE)
+        state = f"{site.url()}{PREFIX}/apps/{application}/state"
+        browser.open(state)
+        browser.await_text("ACCEPTED")
+
+        # Another port is another origin, and is sent the same cookie.
+        browser.open(site.url("rest") + "/cluster")
+        browser.await_text("This is heddle")
+        audit = site.heddle("audit", "--dir", site.folder / "leader").stdout
+        how = "{method: 'POST', mode: 'no-cors', credentials: 'include', body: '{}'}"
+        for path in ("/api/v1/tokens", "/api/v1/jobs/2/cancel"):
+            script = f"fetch('{site.url()}{path}', {how}).then(answer => answer.type)"
+            assert browser.value_of(script) == "opaque"
+    assert count_tokens() == 0
+    assert site.heddle("audit", "--dir", site.folder / "leader").stdout == audit
+
+
+def test_yarn_logs_reads_by_ticket_and_a_reload_shuts_a_user_out(site, kdc):
+    def logs_for(principal):
+        arguments = ["logs", "-applicationId", application, "-am", "1", "-log_files", "stdout"]
+        command = [HADOOP_HOME / "bin/yarn", *arguments]
+        env = cluster.env | kdc.env_of(principal)
+        return subprocess.run(command, env=env, text=True, capture_output=True)
+
+    with readable_folder() as folder, contextlib.closing(SecureCluster(folder, kdc)) as cluster:
+        endpoints = cluster.json("status")["endpoints"]
+        url = endpoints["http"].replace("127.0.0.1", "localhost")
+        script = "echo said-$((6 * 7)) ><LOG_DIR>/stdout; exec sleep 600"
+        application = submit(site.curl, ANN, url, script)
+        master = application.replace("application", "container") + "_01_000001"
+        path = f"/ws/v1/node/containers/{master}/logs/stdout"
+        eventually(lambda: "said-42" in site.curl(ANN, url + path).text)
+        for server in (url, "http://" + endpoints["yarn"].replace("127.0.0.1", "localhost")):
+            claim = f"{server}{path}?user.name={ANN}"
+            assert [site.curl(who, claim).status for who in (None, BOB, ANN)] == [401, 403, 200]
+        done = logs_for(ANN)
+        assert "said-42" in done.stdout, done.stderr
+
+        with open(folder / "config.toml", "a") as config:
+            config.write(f"service_acls.client.blocked = ['{ANN}']\n")
+        cluster.heddle("reload")
+        status, output = cluster.yarn("application", "-list", env=kdc.env_of(ANN))
+        assert status != 0 and "service_acls" in output, output
