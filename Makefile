@@ -5,7 +5,7 @@ WERROR ?= OFF
 CONFIGURE = cmake --log-level=WARNING -DHEDDLE_WERROR=$(WERROR) --preset
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
-.PHONY: all package demo spark demo-spark bench-spark hadoop demo-hadoop bench-hadoop unit sanitize test-programs test-tools test-system test test-flink test-clients test-upgrade test-all referee fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
+.PHONY: all package demo spark demo-spark bench-spark hadoop demo-hadoop bench-hadoop bench-kerberos bench-preemption unit sanitize test-programs test-tools test-system test test-flink test-clients test-upgrade test-all referee fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
 .NOTPARALLEL:
 
 all:
@@ -30,8 +30,8 @@ demo-spark: spark
 bench-spark: spark
 	@build/spark/bin/python bench/spark/pair.py build/heddle --compare
 
-# The demo and the benchmark start HDFS, Hive and heddle with the tests' code.
-WITH_SITE = HEDDLE=$(CURDIR)/build/heddle PYTHONPATH=$(CURDIR)/tests/spark:$(CURDIR)/tests/spark/clients
+# The demo and the benchmarks start HDFS, Hive, a KDC and heddle with the tests' code.
+WITH_SITE = HEDDLE=$(CURDIR)/build/heddle PYTHONPATH=$(CURDIR)/tests/spark:$(CURDIR)/tests/spark/clients:$(CURDIR)/tests/spark/kerberos
 
 hadoop: all
 	@scripts/install-deps hadoop
@@ -118,6 +118,13 @@ bench: benchmarks peers
 	@build/launch_bench
 	@build/placement_bench
 	@build/growth_bench
+
+bench-kerberos: peers
+	@scripts/install-deps test
+	@$(WITH_SITE) build/spark/bin/python bench/harness/secure_grants.py build
+
+bench-preemption: spark
+	@build/spark/bin/python bench/spark/lost_work.py "$$(scripts/build-release 12e2f4b build/releases)" $(CURDIR)/build/heddle
 
 soak: peers
 	@$(HARNESS) --only soak

@@ -18,10 +18,9 @@ class StandInNode {
   private int responseId = 0;
 
   StandInNode(NodeId id, int slots) throws Exception {
-    // Each user object gets a connection of its own, as a real node has.
     PrivilegedExceptionAction<ResourceTracker> connect =
         () -> ServerRMProxy.createRMProxy(Applications.CONF, ResourceTracker.class);
-    manager = UserGroupInformation.createRemoteUser(System.getProperty("user.name")).doAs(connect);
+    manager = logIn().doAs(connect);
     this.id = id;
     var size = Resource.newInstance(slots * Applications.SIZE.getMemorySize(), slots);
     keys =
@@ -29,6 +28,16 @@ class StandInNode {
             RegisterNodeManagerRequest.newInstance(
                 id, 8042, size, YarnVersionInfo.getVersion(), List.of(), List.of()));
     expectNormal(keys.getNodeAction(), keys.getDiagnosticsMessage());
+  }
+
+  /** Each user object gets a connection of its own, as a real node has. */
+  private static UserGroupInformation logIn() throws Exception {
+    if (!UserGroupInformation.isSecurityEnabled()) {
+      return UserGroupInformation.createRemoteUser(System.getProperty("user.name"));
+    }
+    return UserGroupInformation.loginUserFromKeytabAndReturnUGI(
+        Applications.CONF.get("yarn.nodemanager.principal"),
+        Applications.CONF.get("yarn.nodemanager.keytab"));
   }
 
   void add(ContainerId container, ContainerState state) {

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import pyspark
 import stock_yarn
@@ -84,29 +85,41 @@ def stand_ins(setup: Setup, conf: Path, mode: str) -> Iterator[Callable[[], int]
             client.kill()
 
 
-def grants_in_a_window(manager: Server, granted: Callable[[], int]) -> tuple[float, float]:
-    """For each second of the manager's CPU time, and for each second."""
+class Window(NamedTuple):
+    """Grants for each second of the manager's CPU time, and for each second."""
+
+    by_cpu: float
+    by_wall: float
+
+
+def grants_in_a_window(manager: Server, granted: Callable[[], int]) -> Window:
     count, cpu_s, start = granted(), manager.cpu_seconds(), time.monotonic()
     time.sleep(WINDOW_S)
     count = granted() - count
-    return count / (manager.cpu_seconds() - cpu_s), count / (time.monotonic() - start)
+    return Window(count / (manager.cpu_seconds() - cpu_s), count / (time.monotonic() - start))
+
+
+def windows_of(setup: Setup, manager: Server, conf: Path) -> list[Window]:
+    with stand_ins(setup, conf, "churn") as granted:
+        time.sleep(WARM_UP_S)
+        return [grants_in_a_window(manager, granted) for _ in range(setup.repeats)]
+
+
+def report_grants(windows: dict[str, list[Window]], aim: float | None = None) -> None:
+    by_cpu = {side: [window.by_cpu for window in taken] for side, taken in windows.items()}
+    by_wall = {side: [window.by_wall for window in taken] for side, taken in windows.items()}
+    report(
+        "Containers granted in a second of the manager's CPU", by_cpu, more_is_better=True, aim=aim
+    )
+    report("Containers granted in a second", by_wall, more_is_better=True)
 
 
 def grants(setup: Setup) -> None:
     windows = {}
     for side in SIDES:
-        with (
-            manager_alone(setup, side, stock_yarn.FAST_JVM) as (manager, conf),
-            stand_ins(setup, conf, "churn") as granted,
-        ):
-            time.sleep(WARM_UP_S)
-            windows[side] = [grants_in_a_window(manager, granted) for _ in range(setup.repeats)]
-    by_cpu = {side: [pair[0] for pair in pairs] for side, pairs in windows.items()}
-    by_wall = {side: [pair[1] for pair in pairs] for side, pairs in windows.items()}
-    report(
-        "Containers granted in a second of the manager's CPU", by_cpu, more_is_better=True, aim=20
-    )
-    report("Containers granted in a second", by_wall, more_is_better=True)
+        with manager_alone(setup, side, stock_yarn.FAST_JVM) as (manager, conf):
+            windows[side] = windows_of(setup, manager, conf)
+    report_grants(windows, aim=20)
 
 
 def full_mb(setup: Setup, manager: Server, conf: Path) -> float:

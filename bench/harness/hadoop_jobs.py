@@ -143,7 +143,9 @@ def compare(setup: Setup, rows: int) -> None:
                 for name, figure in (figures | memory_at_rest(daemon)).items():
                     samples[name][side].append(figure)
     for name, (title, aim) in TITLES.items():
-        report(title, samples[name], more_is_better=False, aim=aim)
+        for peer in PEER_JVMS:
+            sides = {side: samples[name][side] for side in ("heddle", peer)}
+            report(title, sides, more_is_better=False, aim=aim)
 
 
 def main() -> None:

@@ -106,7 +106,10 @@ Handled handle_request(const Api& api, const HttpRequest& request, const Respond
 
   const auto found = find_route(kRoutes, split(request.path, '/'),
                                 [&](const Route& route) { return route.method == request.method; });
-  if (!found) return fail(no_route(request.method + " " + request.path, "docs/api.md"));
+  // Other guards know this API by how its paths start, so "//api" must not pass for it.
+  if (!found || !request.path.starts_with("/api/")) {
+    return fail(no_route(request.method + " " + request.path, "docs/api.md"));
+  }
   TRY(check_session_may(request, found->route.path));
   // A view joins the store's facts with the scheduler's, which agree only between rounds.
   if (request.method == "GET") api.manager.flush();

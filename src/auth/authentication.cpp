@@ -6,6 +6,15 @@
 #include "os/identity.h"
 
 namespace heddle {
+namespace {
+
+// Our own API makes tokens, which would outlast Hadoop's.
+bool logs_in_by_delegation(const HttpRequest& request) {
+  return request.under_kerberos && !request.delegation_token.empty() &&
+         !request.path.starts_with("/api/");
+}
+
+}  // namespace
 
 std::string_view bearer_token(const std::string& authorization) {
   constexpr std::string_view kScheme = "Bearer ";
@@ -14,7 +23,7 @@ std::string_view bearer_token(const std::string& authorization) {
 }
 
 bool shows_credential(const HttpRequest& request) {
-  return request.ticket || !request.delegation_token.empty() ||
+  return request.ticket || logs_in_by_delegation(request) ||
          !bearer_token(request.authorization).empty();
 }
 
@@ -31,10 +40,8 @@ Result<Caller> Authenticator::identify(const HttpRequest& request, Time now) con
   if (request.peer) return Caller{.user = *request.peer};
   if (request.ticket) return Caller{.user = request.ticket->user};
   const std::string_view token = bearer_token(request.authorization);
-  // Our own API makes tokens, which would outlast Hadoop's.
-  if (token.empty() && !request.delegation_token.empty() && holder_of_delegation &&
-      !request.path.starts_with("/api/")) {
-    return Caller{.user = TRY(holder_of_delegation(request))};
+  if (token.empty() && logs_in_by_delegation(request) && holder_of_delegation) {
+    return Caller{.user = TRY(holder_of_delegation(request.delegation_token))};
   }
   if (token.empty() && request.under_kerberos) return fail(missing_ticket());
   if (!request.over_tls && !token.empty() && same_secret(token, grant.token)) {

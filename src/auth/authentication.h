@@ -39,8 +39,8 @@ struct Authenticator {
   TokenGrant grant;
   Keyring* keyring = nullptr;      // Null under `heddle up`, which has no users' tokens.
   UserDirectory* users = nullptr;  // For users' tokens and for viewers.
-  // With Kerberos: whom the request's `delegation_token` stands for. It must not block.
-  std::function<Result<User>(const HttpRequest&)> holder_of_delegation;
+  // With Kerberos: whom a request's `delegation_token` stands for. It must not block.
+  std::function<Result<User>(const std::string&)> holder_of_delegation;
 
   [[nodiscard]] Result<Caller> identify(const HttpRequest& request, Time now) const;
   // For pages, to which a browser brings no token: the kernel's word counts over loopback too.

@@ -11,6 +11,7 @@ namespace {
 
 // A check goes on when its client has left, so the limits on connections do not bound these.
 constexpr std::size_t kMostTicketChecks = 512;
+constexpr Duration kLongestTicketCheck = std::chrono::seconds(20);
 constexpr Duration kBetweenTicketWarnings = std::chrono::seconds(10);
 
 class SpnegoGate {
@@ -40,6 +41,7 @@ class SpnegoGate {
   struct Waiting {
     HttpRequest request;
     Respond respond;
+    Subscription deadline;  // Null once it has an answer, or has gone on.
     Subscription handled;
   };
 
@@ -55,6 +57,9 @@ class SpnegoGate {
     request.body = request.path == kLoginPath ? body : "";
     auto waiting = std::make_shared<Waiting>(Waiting{.request = request, .respond = respond});
     waiting->request.body = std::move(body);
+    waiting->deadline = loop_.after(kLongestTicketCheck, [weak = std::weak_ptr(waiting)] {
+      if (const auto still = weak.lock()) give_up(*still);
+    });
     pool_.start(std::to_string(++last_check_),
                 [this, spnego = spnego_, request = std::move(request), now = loop_.now(),
                  weak = std::weak_ptr(waiting)]() -> BlockingPool::Report {
@@ -66,7 +71,16 @@ class SpnegoGate {
     return waiting;
   }
 
+  static void give_up(Waiting& waiting) {
+    waiting.deadline.reset();
+    waiting.respond(error_response(
+        unavailable("the manager's user database, DNS or keytab has not answered in time",
+                    "try again, or have an administrator check them")
+            .value()));
+  }
+
   void go_on(Waiting& waiting, const Result<Spnego::Admission>& admission) {
+    if (!std::exchange(waiting.deadline, nullptr)) return;
     HttpRequest& request = waiting.request;
     if (!admission) {
       warn_of(request, admission.error());

@@ -61,11 +61,18 @@ Result<Reloaded> Leader::reload(const User& caller) {
 
 Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
   const LogAggregation& aggregation = setup_.config.settings().log_aggregation;
+  // The YARN port is in the clear, so its cookies have a key of their own, and only read logs.
+  const auto spnego = Spnego::open(setup_.site.logins, setup_.site.config);
   log_site_ = std::make_unique<yarn::LogSite>(yarn::LogSite{.loop = setup_.loop,
                                                             .cluster = clients_->cluster(),
                                                             .logs = logs,
                                                             .history_url = aggregation.history_url,
-                                                            .spnego = spnego_});
+                                                            .spnego = spnego});
+  Authenticator auth{.users = &users_};
+  if (delegation_) {
+    auth.holder_of_delegation =
+        std::bind_front(&yarn::Delegation::holder_of, delegation_.get(), std::ref(users_));
+  }
   return {.loop = setup_.loop,
           .manager = *manager_,
           .market = *market_,
@@ -74,7 +81,7 @@ Api Leader::make_api(LogSource& logs, const StateFolder& folder) {
           .attachments = std::make_shared<Attachments>(setup_.loop, *manager_, logs),
           .search = search_,
           .has_pages = std::bind_front(yarn::has_pages, std::cref(*manager_)),
-          .auth = {.users = &users_},
+          .auth = std::move(auth),
           .folder = folder.path(),
           .socket_path = folder.socket(),
           .http_url = "http://" + setup_.site.http_address(),

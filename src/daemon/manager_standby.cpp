@@ -241,6 +241,11 @@ class Standby {
 
   [[nodiscard]] Json status() const {
     const ManagerEndpoints& self = process_.self;
+    const std::optional<KerberosSettings>& kerberos = process_.config.settings().kerberos;
+    const std::string principal =
+        kerberos
+            ? yarn::principal_for_clients(process_.kerberos->principal, *kerberos, managers_.size())
+            : "";
     return {{"role", "standby"},
             {"leader", text_or_null(leader_)},
             {"managers", managers_view(managers_)},
@@ -250,6 +255,7 @@ class Standby {
               {"agents", self.agents},
               {"yarn", self.yarn}}},
             {"yarn_max_attempts", process_.config.settings().yarn.max_attempts},
+            {"yarn_principal", text_or_null(principal)},
             {"store_error", text_or_null(complaint_)}};
   }
 

@@ -49,10 +49,10 @@ def add_job_settings(conf, java=""):
 
 
 class NodeManager(Server):
-    def __init__(self, conf):
+    def __init__(self, conf, env=None):
         self.port, self.web_port = add_node_settings(conf)
         self.local = conf.with_name("local")
-        super().__init__(conf, "yarn", "nodemanager", {"JAVA_HOME": str(JAVA_HOME)})
+        super().__init__(conf, "yarn", "nodemanager", {"JAVA_HOME": str(JAVA_HOME)} | (env or {}))
 
     def close(self):
         """Its containers would outlive it."""

@@ -504,7 +504,6 @@ def test_what_heddle_lacks_is_refused_with_the_reason(daemon, manager):
         (manager.cluster_submit_reservation, {}),
         (manager.cluster_update_reservation, {}),
         (manager.cluster_delete_reservation, "reservation_1_0001"),
-        (manager.cluster_new_delegation_token, "me"),
         (manager.cluster_scheduler_conf_mutation,),
         (manager.cluster_modify_scheduler_conf_mutation, {}),
         (manager.cluster_node_update_resource, "localhost:1", {}),
@@ -513,7 +512,5 @@ def test_what_heddle_lacks_is_refused_with_the_reason(daemon, manager):
     ]:
         with pytest.raises(APIError, match="400.*UnsupportedOperationException.*heddle "):
             call(*arguments)
-    # The client's own calls for these two raise a TypeError before they send anything.
-    for method, path in (("POST", "/delegation-token/expiration"), ("DELETE", "/delegation-token")):
-        status, message = refusal(daemon.call(method, path))
-        assert status == 400 and "no delegation tokens" in message
+    with pytest.raises(APIError, match="400.*without Kerberos, heddle has no delegation tokens"):
+        manager.cluster_new_delegation_token("me")

@@ -194,7 +194,7 @@ void describe_record(auto visit, record::Of<HttpRequest> auto& request) {
   VISIT_MEMBERS(request, method, target, path, query, body, host, origin, authorization,
                 content_type, accept, user_agent, if_none_match, fetch_site, fetch_dest,
                 loopback_uid, over_tls, is_public, peer_host);
-  VISIT_MEMBERS(request, delegation_token, under_kerberos, ticket);
+  VISIT_MEMBERS(request, delegation_token, named_token, under_kerberos, ticket);
   visit_as(
       visit, "peer", request.peer,
       [](const std::optional<User>& user) {

@@ -91,8 +91,11 @@ Handled list_jobs_briefly(Call& call) { return send_page_of_jobs(call, write_bri
 Handled get_job(Call& call) {
   const bool wait = call.query.flag("wait");
   TRY(call.query.finish());
-  const auto answer = [&api = call.api, caller = call.caller, id = call.job, wait,
-                       site_url = loopback_url_for(call.request, call.api.http_url),
+  // Only a ticket takes a browser to applications' pages over HTTPS.
+  const std::string site_url = call.request.over_tls && call.request.under_kerberos
+                                   ? dashboard_origin(call.request)
+                                   : loopback_url_for(call.request, call.api.http_url);
+  const auto answer = [&api = call.api, caller = call.caller, id = call.job, wait, site_url,
                        respond = call.respond] {
     const Result<JobRecord> record = api.manager.get_job(caller, id);
     if (record && wait && !is_over(record->status.state)) return false;

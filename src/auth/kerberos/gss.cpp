@@ -13,7 +13,6 @@
 #include "base/text.h"
 
 namespace heddle {
-namespace {
 
 // One of GSSAPI's handles, which `kRelease` frees.
 template <class Handle, auto kRelease>
@@ -28,9 +27,11 @@ struct GssOwned {
   Handle handle{};
 };
 
-OM_uint32 release_gss_context(OM_uint32* minor, gss_ctx_id_t* context) {
+inline OM_uint32 release_gss_context(OM_uint32* minor, gss_ctx_id_t* context) {
   return ::gss_delete_sec_context(minor, context, GSS_C_NO_BUFFER);
 }
+
+namespace {
 
 using GssBuffer = GssOwned<gss_buffer_desc, ::gss_release_buffer>;
 using GssName = GssOwned<gss_name_t, ::gss_release_name>;

@@ -10,6 +10,13 @@
 #include "base/text.h"
 
 namespace heddle {
+
+// Text, and then perhaps the value with some number.
+struct TemplatePiece {
+  std::string text;
+  std::optional<std::size_t> value;
+};
+
 namespace {
 
 constexpr std::size_t kLongestRule = 4096;
@@ -80,11 +87,6 @@ Result<std::vector<WrittenRule>> read_written_rules(std::string_view text) {
   return rules;
 }
 
-// Text, and then perhaps the value with some number.
-struct TemplatePiece {
-  std::string text;
-  std::optional<std::size_t> value;
-};
 using Template = std::vector<TemplatePiece>;
 
 bool is_decimal(char letter) { return letter >= '0' && letter <= '9'; }

@@ -73,6 +73,9 @@ Result<int> yarn_conf_command(const Options& options) {
   std::filesystem::create_directories(folder, problem);
   if (problem) return fail(system_error(folder, "make the folder", problem.value()));
   TRY(write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0644)).get(), xml, path));
+  if (!principal.is_null() && !exists(folder + "/core-site.xml")) {
+    print_note("this cluster uses Kerberos, so copy the site's core-site.xml into that folder too");
+  }
   const Json absolute = Json::array({bytes_to_json(std::filesystem::absolute(folder).native())});
   return print(compose("export HADOOP_CONF_DIR={}\n", command_text(absolute)));
 }

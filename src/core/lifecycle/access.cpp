@@ -136,9 +136,9 @@ Result<> check_may_be_claimed(const User& user, bool is_let_in) {
     return {};
   }
   return forbidden(
-      compose("{} is a system account (uid {}), which this caller's machine may not claim",
+      compose("{} is a system account (uid {}), which neither a claimed name nor a ticket opens",
               quote(user.name), user.uid),
-      compose("work as an ordinary user, or on the leading manager's machine{}",
+      compose("work as an ordinary user{}",
               user.uid == 0 ? "" : ", or have the account added to system_users under [yarn]"));
 }
 

@@ -48,7 +48,8 @@ struct HttpRequest {
   std::string fetch_site;  // Sec-Fetch-Site and Sec-Fetch-Dest, which only browsers send.
   std::string fetch_dest;
   std::string cookie;
-  std::string delegation_token;               // Hadoop's, as the header has it.
+  std::string delegation_token;               // Hadoop's, by which the caller logs in.
+  std::string named_token;                    // One that the caller wants renewed or cancelled.
   std::optional<std::uint32_t> loopback_uid;  // Who owns the other end of TCP, where it matters.
   std::optional<User> peer;                   // Who the kernel says is calling. Nothing over TCP.
   bool over_tls = false;

@@ -1,5 +1,7 @@
 #include "yarn/delegation/delegation.h"
 
+#include "yarn/records/credentials.h"
+
 namespace heddle::yarn {
 
 Delegation::Delegation(EventLoop& loop, const Cluster& cluster, DelegationTokens tokens,
@@ -33,6 +35,15 @@ UserTokenKind Delegation::token_kind() const {
     return UserToken{.password = token.password, .name = token.user, .real_name = token.proxy};
   };
   return {.name = std::string(kDelegationKind), .recognises = recognises, .find = find};
+}
+
+Result<User> Delegation::holder_of(UserDirectory& users, const std::string& text) const {
+  const auto token = tokens_.check(parse_token_text(text).value_or(pb::TokenProto()), wall_time());
+  // At a 401, a client would go on to show its ticket, and be refused again.
+  if (!token) return forbidden(token.error().cause, token.error().remedy);
+  User user = TRY(users.find(token->user));
+  user.proxy = token->proxy;
+  return user;
 }
 
 }  // namespace heddle::yarn

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "os/user_directory.h"
 #include "yarn/delegation/token_renewer.h"
 #include "yarn/ipc/login.h"
 #include "yarn/translate/reports.h"
@@ -21,6 +22,8 @@ class Delegation {
   [[nodiscard]] TokenRenewer& renewer() { return renewer_; }
   // For logins over RPC.
   [[nodiscard]] UserTokenKind token_kind() const;
+  // For logins over HTTP, where the whole token is shown as text.
+  [[nodiscard]] Result<User> holder_of(UserDirectory& users, const std::string& text) const;
 
  private:
   Delegation(EventLoop& loop, const Cluster& cluster, DelegationTokens tokens,

@@ -104,7 +104,7 @@ bool YarnConnection::is_http() const {
 }
 
 void YarnConnection::read_http_head(Step next) {
-  boost::asio::async_read_until(socket(), boost::asio::dynamic_buffer(input_, 16 * kKiB),
+  boost::asio::async_read_until(socket(), boost::asio::dynamic_buffer(input_, 64 * kKiB),
                                 "\r\n\r\n", then(std::move(next)));
 }
 

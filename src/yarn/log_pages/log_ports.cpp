@@ -122,9 +122,7 @@ Handled take_log_call(const LogSite& site, const WebCall& call, const LogOutlet&
     return nullptr;
   }
   if (request.user_agent.starts_with("Mozilla/")) {
-    outlet.respond(
-        {.status = 302,
-         .location = compose("http://{}{}", site.cluster.site.http_address(), request.target)});
+    outlet.respond({.status = 302, .location = site.cluster.site.pages_url() + request.target});
     return nullptr;
   }
   TRY(check_yarn_ports_host(site.cluster.site, request));

@@ -19,6 +19,13 @@ namespace heddle::yarn {
 
 constexpr std::string_view kProxyPrefix = "/proxy/";
 
+// Several managers have one name only while _HOST is still in it.
+inline std::string principal_for_clients(Principal own, const KerberosSettings& kerberos,
+                                         std::size_t managers) {
+  if (managers > 1) own.host = parse_principal(kerberos.principal).value_or(own).host;
+  return own.text();
+}
+
 // This daemon as a part of a YARN cluster. One port serves all protocols.
 struct Site {
   YarnConfig config;
@@ -40,12 +47,13 @@ struct Site {
 
   [[nodiscard]] std::string rpc_address() const { return compose("127.0.0.1:{}", rpc_port); }
   [[nodiscard]] std::string http_address() const { return compose("127.0.0.1:{}", http_port); }
-  // Empty without Kerberos. Several managers have one name only while _HOST is still in it.
+  // Where a browser opens applications' pages and logs. Only a ticket takes it through HTTPS.
+  [[nodiscard]] std::string pages_url() const {
+    return kerberos && !https_url.empty() ? https_url : "http://" + http_address();
+  }
+  // Empty without Kerberos.
   [[nodiscard]] std::string principal_for_clients() const {
-    if (!kerberos) return "";
-    Principal named = principal;
-    if (managers.size() > 1) named.host = parse_principal(kerberos->principal).value_or(named).host;
-    return named.text();
+    return kerberos ? yarn::principal_for_clients(principal, *kerberos, managers.size()) : "";
   }
 };
 

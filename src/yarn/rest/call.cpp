@@ -21,7 +21,7 @@ Handled Call::ask_for_bytes(const char* method, const google::protobuf::MessageL
   const std::string bytes = request.SerializeAsString();
   User user = reader;
   user.way = Way::kYarnRest;
-  TRY(clients.handle(user, {.caller = user, .method = method, .request = bytes},
+  TRY(clients.handle(user, {.caller = user, .login = login, .method = method, .request = bytes},
                      [call = *this, then = std::move(then)](const yarn::RpcResult& result) {
                        if (const auto* const thrown = std::get_if<yarn::Thrown>(&result)) {
                          call.reply.error(*thrown);

@@ -25,9 +25,11 @@ struct Call {
   yarn::ClientProtocol& clients;
   EndCounts& ends;
   std::optional<User> caller;  // None for a read with no token.
-  User reader;                 // Whose applications are shown: the caller's, or everyone's.
-  std::string client;          // Who takes turns with others.
-  std::string url;             // Without the query.
+  yarn::Login login;
+  std::string named_token;  // The request's.
+  User reader;              // Whose applications are shown: the caller's, or everyone's.
+  std::string client;       // Who takes turns with others.
+  std::string url;          // Without the query.
   Target target;
   std::vector<std::string> names;  // What stands in the path for the route's "{}"s.
   Reply reply;
@@ -98,5 +100,9 @@ Handled put_priority(const Call& call, const Json& body);
 Handled put_queue(const Call& call, const Json& body);
 Handled put_timeout(const Call& call, const Json& body);
 Handled signal_container(const Call& call, const Json& body);
+
+Handled get_token(const Call& call, const Json& body);
+Handled renew_token(const Call& call, const Json& body);
+Handled cancel_token(const Call& call, const Json& body);
 
 }  // namespace heddle::rest

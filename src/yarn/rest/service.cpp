@@ -60,10 +60,11 @@ constexpr auto kRestRoutes = std::to_array<RestRoute>({
     {"apps/{}/appattempts/{}/containers", list_containers},
     {"apps/{}/appattempts/{}/containers/{}", get_container},
     {"containers/{}/signal/{}", nullptr, "POST", signal_container},
+    {"delegation-token", nullptr, "POST", get_token},
+    {"delegation-token", nullptr, "DELETE", cancel_token},
+    {"delegation-token/expiration", nullptr, "POST", renew_token},
     {.path = "reservation/...",
      .lacks = "heddle has no reservations; give the queue a guarantee with `min`"},
-    {.path = "delegation-token/...",
-     .lacks = "heddle has no delegation tokens; send a token from `heddle token create`"},
     {.path = "scheduler-conf/...",
      .lacks = "heddle takes its queues from its config file; edit that and run `heddle reload`"},
     {.path = "scheduler/...",
@@ -82,11 +83,14 @@ bool is_read(const HttpRequest& request) {
   return request.method == "GET" || request.method == "HEAD" || request.method == "OPTIONS";
 }
 
-// The route for a path that has the prefix, whatever the method. Its arguments point into `target`.
-std::optional<FoundRoute<RestRoute>> route_of(const Target& target) {
-  const std::vector<std::string_view> steps(target.steps().begin(), target.steps().end());
-  return find_route(kRestRoutes, PathSteps(steps).subspan(split(kPrefix, '/').size()),
-                    [](const RestRoute& /*any*/) { return true; });
+// The route for a path that has the prefix: the one for this change, or else any. Its arguments
+// point into `target`.
+std::optional<FoundRoute<RestRoute>> route_of(const Target& target, std::string_view method) {
+  const std::vector<std::string_view> all(target.steps().begin(), target.steps().end());
+  const PathSteps steps = PathSteps(all).subspan(split(kPrefix, '/').size());
+  const auto makes_it = [&](const RestRoute& route) { return route.change_method == method; };
+  if (auto found = find_route(kRestRoutes, steps, makes_it)) return found;
+  return find_route(kRestRoutes, steps, [](const RestRoute& /*any*/) { return true; });
 }
 
 bool has_prefix(std::string_view path) {
@@ -114,6 +118,13 @@ Result<std::optional<User>> caller_of(const Daemon& daemon, const Manager& manag
   return caller;
 }
 
+yarn::Login login_of(const HttpRequest& request) {
+  if (!request.ticket) return {};
+  const TicketHolder& holder = *request.ticket;
+  return {.method = yarn::LoginMethod::kKerberos,
+          .name = holder.user.proxy.empty() ? holder.principal : holder.user.name};
+}
+
 std::string url_of(const HttpRequest& request, const Target& target) {
   std::string path = "/" + printable(join(target.steps(), "/"));
   if (!parse_address(request.host, 80)) return path;
@@ -133,7 +144,7 @@ Handled make_change(const RestRoute& route, const Call& call, const HttpRequest&
 }
 
 Handled follow_route(Call call, const HttpRequest& request) {
-  const auto found = route_of(call.target);
+  const auto found = route_of(call.target, request.method);
   if (!found) return fail(no_route(request.path, "docs/rest.md"));
   const RestRoute& route = found->route;
   call.names.assign(found->arguments.begin(), found->arguments.end());
@@ -191,6 +202,8 @@ Subscription Service::handle(const Daemon& daemon, const HttpRequest& request,
                          .clients = clients_,
                          .ends = ends_,
                          .caller = caller,
+                         .login = login_of(request),
+                         .named_token = request.named_token,
                          .reader = is_open ? overseer(manager.view()) : caller.value(),
                          .client = caller ? std::to_string(caller->uid) : "at " + request.peer_host,
                          .url = url_of(request, target),
@@ -218,7 +231,7 @@ Subscription stand_by(const YarnConfig& config, Time started, const HttpRequest&
                       const Respond& respond, const HttpHandler& forward) {
   const Reply reply(format_for(request.accept), respond);
   const Result<Target> target = Target::parse(request.target);
-  const auto found = has_prefix(request.path) && target ? route_of(*target) : std::nullopt;
+  const auto found = has_prefix(request.path) && target ? route_of(*target, "GET") : std::nullopt;
   const bool asks_info = is_read(request) && found && found->route.read == get_info;
   const auto tell_info = [reply, started] {
     reply.named("clusterInfo", info_view(started, "STANDBY"));

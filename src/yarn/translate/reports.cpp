@@ -19,8 +19,8 @@ void set_tracking_urls(const Site& site, const Job& job, const pb::Notes& notes,
   const std::string final_url = final_url_in(notes);
   report.set_original_tracking_url(final_url.empty() ? notes.registration().tracking_url()
                                                      : final_url);
-  report.set_tracking_url(final_url.empty() ? compose("http://{}{}{}/", site.http_address(),
-                                                      kProxyPrefix, job.spec.master->external_id)
+  report.set_tracking_url(final_url.empty() ? compose("{}{}{}/", site.pages_url(), kProxyPrefix,
+                                                      job.spec.master->external_id)
                                             : final_url);
 }
 
@@ -311,8 +311,8 @@ pb::ContainerReportProto container_report(const Cluster& cluster, const Job& job
   const std::string address = site.managers.empty() ? site.rpc_address() : site.managers.front();
   report.set_node_http_address("http://" +
                                (site.kerberos ? with_named_loopback(address) : address));
-  report.set_log_url(compose("http://{}/node/containerlogs/{}/{}", site.http_address(),
-                             to_text(report.id()), escape_for_url(job.owner.name)));
+  report.set_log_url(compose("{}/node/containerlogs/{}/{}", site.pages_url(), to_text(report.id()),
+                             escape_for_url(job.owner.name)));
   return report;
 }
 

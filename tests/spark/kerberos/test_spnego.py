@@ -12,7 +12,7 @@ import pytest
 from browser import Browser
 from cluster import eventually
 from hadoop import HADOOP_HOME, free_ports, readable_folder
-from kdc import ANN, BOB, EVE, PROXY
+from kdc import ANN, BOB, EVE, PROXY, REALM
 from rest_client import NOWHERE, PREFIX
 from secure_site import USERS, SecureCluster, kerberos_table
 
@@ -128,7 +128,7 @@ def test_only_a_ticket_names_the_caller(site, service, name):
             refusal = site.curl(None, url + PREFIX + path, "-X", method)
             assert (refusal.status, refusal.headers["www-authenticate"]) == (401, ["Negotiate"])
             assert "kinit" in refusal.text
-    assert site.who(None, "-H", f"X-Hadoop-Delegation-Token: {ANN}", url=url) in (401, 403)
+    assert site.who(None, "-H", f"X-Hadoop-Delegation-Token: {ANN}", url=url) == 403
 
 
 def test_the_rules_and_the_accounts_decide_who_a_principal_is(site):
@@ -154,6 +154,7 @@ def test_the_cookie_stands_in_for_the_ticket_where_it_was_given(site):
     assert site.who(None, "-b", plain) == 401
     assert site.who(None, "-b", secure.replace(ANN, BOB)) == 401
     assert site.curl(None, site.url() + "/api/v1/caller", "-b", secure).status == 401
+    assert site.curl(None, site.url() + "//api/v1/caller", "-b", secure).status == 404
 
 
 def test_a_proxy_user_acts_for_those_on_its_list(site):
@@ -173,6 +174,35 @@ def test_a_proxy_user_acts_for_those_on_its_list(site):
     kill = {"body": {"state": "KILLED"}}
     assert site.curl(BOB, app + "/state", "-X", "PUT", **kill).status == 403
     assert site.curl(ANN, app + "/state", "-X", "PUT", **kill).status in (200, 202)
+
+
+@pytest.mark.parametrize("name", ["leader", "standby"])
+def test_a_delegation_token_is_got_shown_renewed_and_cancelled(site, name):
+    url = site.url("https", name)
+    tokens = f"{url}{PREFIX}/delegation-token"
+    made = site.curl(ANN, tokens, body={"renewer": f"{BOB}@{REALM}"}).json
+    assert (made["owner"], made["renewer"]) == (f"{ANN}@{REALM}", BOB)
+    assert made["max-validity"] - made["expiration-time"] == 6 * 24 * 3600 * 1000
+    shown = ["-H", f"X-Hadoop-Delegation-Token: {made['token']}"]
+    named = ["-H", f"Hadoop-YARN-RM-Delegation-Token: {made['token']}"]
+    older = ["-H", f"Hadoop-YARN-Auth-Delegation-Token: {made['token']}"]
+    assert [site.who(None, *flags, url=url) for flags in (shown, older, named)] == [ANN, ANN, 401]
+
+    # It gets no other token, of Hadoop's or of heddle's, and does not renew itself.
+    paths = [tokens, f"{tokens}/expiration", f"{url}/api/v1/tokens", f"{url}//api/v1/tokens"]
+    answers = [site.curl(None, path, *shown, *named, body={}) for path in paths]
+    assert [answer.status for answer in answers] == [403, 403, 401, 404]
+
+    assert "Hadoop-YARN-RM-Delegation-Token" in site.curl(BOB, f"{tokens}/expiration", body={}).text
+    assert site.curl(ANN, f"{tokens}/expiration", *named, body={}).status == 403
+    renewed = site.curl(BOB, f"{tokens}/expiration", *named, body={}).json
+    assert renewed["expiration-time"] > made["expiration-time"]
+    assert site.curl(EVE, tokens, *named, "-X", "DELETE").status == 403
+    assert site.curl(ANN, tokens, *named, "-X", "DELETE").status == 200
+    assert site.who(None, *shown, url=url) == 403
+
+    anothers = site.curl(PROXY, f"{tokens}?doAs={ANN}", body={}).json
+    assert site.who(None, "-H", f"X-Hadoop-Delegation-Token: {anothers['token']}", url=url) == ANN
 
 
 def test_a_bad_ticket_gets_its_cause_and_remedy(site):

@@ -14,7 +14,7 @@ namespace {
 
 std::string delegation_token_in(const http::fields& fields) {
   const auto usual = fields["X-Hadoop-Delegation-Token"];
-  return std::string(usual.empty() ? fields["Hadoop-YARN-RM-Delegation-Token"] : usual);
+  return std::string(usual.empty() ? fields["Hadoop-YARN-Auth-Delegation-Token"] : usual);
 }
 
 }  // namespace
@@ -83,7 +83,8 @@ HttpRequest RequestReader::take() {
                       .fetch_site = std::string(message["Sec-Fetch-Site"]),
                       .fetch_dest = std::string(message["Sec-Fetch-Dest"]),
                       .cookie = std::string(message[http::field::cookie]),
-                      .delegation_token = delegation_token_in(message)};
+                      .delegation_token = delegation_token_in(message),
+                      .named_token = std::string(message["Hadoop-YARN-RM-Delegation-Token"])};
   // Values stay encoded: Query decodes those that are free text.
   const SplitTarget pieces = split_target(request.target);
   request.path = pieces.path;
