@@ -187,6 +187,8 @@ class Cluster(Clients):
 class SplitCluster(Cluster):
     """A manager and two agents that share this machine. The agents have room for one JVM each."""
 
+    stderr = None  # Of the daemons.
+
     def start(self):
         self.agents = []
         config = self.folder / "manager.toml"
@@ -201,7 +203,8 @@ class SplitCluster(Cluster):
 
     def run_daemon(self, role, folder, *flags):
         command = [os.environ["HEDDLE"], role, "--any-port", "--dir", folder, *flags]
-        daemon = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True)
+        outputs = {"stdout": subprocess.PIPE, "stderr": self.stderr}
+        daemon = subprocess.Popen(command, env=self.env, text=True, **outputs)
         assert daemon.stdout.readline().startswith("ready")
         return daemon
 

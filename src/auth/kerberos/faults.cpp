@@ -22,6 +22,8 @@ constexpr std::string_view kOtherKey = "the ticket was not made with a key of th
 constexpr std::string_view kRenewKey =
     "run kinit again; if that does not help, have an administrator export the present key, and run "
     "`heddle doctor`";
+constexpr std::string_view kStaleKey = "the KDC has another key than the keytab";
+constexpr std::string_view kExportKey = "export the present key with kadmin's ktadd";
 constexpr std::string_view kOtherServer = "the ticket is for another principal than this server's";
 constexpr std::string_view kNameServer =
     "reach the server by the host name in its principal, and check yarn.resourcemanager.principal";
@@ -61,10 +63,9 @@ constexpr auto kKnownFaults = std::to_array<KnownFault>({
      ErrorCode::kUnavailable},
     {"not found in kerberos database", "the KDC does not know the principal",
      "use the host name that is in the server's principal, or have an administrator add it"},
-    {"preauthentication failed", "the KDC has another key than the keytab",
-     "export the present key with kadmin's ktadd"},
-    {"password incorrect", "the KDC has another key than the keytab",
-     "export the present key with kadmin's ktadd"},
+    {"preauthentication failed", kStaleKey, kExportKey},
+    {"password incorrect", kStaleKey, kExportKey},
+    {"decrypt integrity check", kStaleKey, kExportKey},
     {"no suitable keys", "the keytab has no key for the principal",
      "export one with kadmin's ktadd"},
     {"no kerberos credentials", "there is no Kerberos ticket", "run kinit"},

@@ -1,7 +1,7 @@
 import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
 import java.security.PrivilegedExceptionAction;
 import java.util.*;
+import java.util.function.Predicate;
 import org.apache.hadoop.ipc.RPC;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.*;
@@ -51,6 +51,8 @@ public class Caller {
 
   Caller(List<String> words) {
     for (String word : words) given.put(word.split("=", 2)[0], word.split("=", 2)[1]);
+    // By default it tries a login that has failed again for 15 minutes.
+    conf.set(YarnConfiguration.RESOURCEMANAGER_CONNECT_MAX_WAIT_MS, "0");
     given.forEach(conf::set);
   }
 
@@ -78,7 +80,6 @@ public class Caller {
         return metrics.getClusterMetrics().getNumNodeManagers();
       case "submit": return submit();
       case "register": return register();
-      case "allocate": return allocate(0).getResponseId();
       case "work": return work();
       case "client": return checkClientToken();
       case "node": return joinAndLeave();
@@ -90,8 +91,8 @@ public class Caller {
   }
 
   static ContainerLaunchContext launch(String command, int ballast) {
-    var data = ballast == 0 ? Map.<String, ByteBuffer>of() : Map.of("ballast", ByteBuffer.allocate(ballast));
-    return ContainerLaunchContext.newInstance(Map.of(), Map.of(), List.of(command), data, null, Map.of());
+    String half = "x".repeat(ballast / 2);
+    return ContainerLaunchContext.newInstance(Map.of(), Map.of("A", half, "B", half), List.of(command), Map.of(), null, Map.of());
   }
 
   ApplicationReport report(ApplicationClientProtocol manager) throws Exception {
@@ -136,10 +137,19 @@ public class Caller {
     return answer;
   }
 
+  AllocateResponse allocateUntil(AllocateResponse first, Predicate<AllocateResponse> holds) throws Exception {
+    var answer = first;
+    for (int tries = 0; !holds.test(answer); tries++) {
+      if (tries == 3000) throw new IllegalStateException("the condition never held");
+      Thread.sleep(20);
+      answer = allocate(0);
+    }
+    return answer;
+  }
+
   /** Runs the command in a container, and gives its exit status. */
   int work() throws Exception {
-    var answer = allocate(1);
-    while (answer.getAllocatedContainers().isEmpty()) answer = allocate(0);
+    var answer = allocateUntil(allocate(1), told -> !told.getAllocatedContainers().isEmpty());
     Container container = answer.getAllocatedContainers().get(0);
     var address = new InetSocketAddress(container.getNodeId().getHost(), container.getNodeId().getPort());
     var starter = UserGroupInformation.createRemoteUser(container.getId().getApplicationAttemptId().toString());
@@ -147,7 +157,7 @@ public class Caller {
     var start = StartContainerRequest.newInstance(launch(given.get("command"), 0), container.getContainerToken());
     kept(NMProxy.createNMProxy(conf, ContainerManagementProtocol.class, starter, YarnRPC.create(conf), address))
         .startContainers(StartContainersRequest.newInstance(List.of(start)));
-    while (answer.getCompletedContainersStatuses().isEmpty()) answer = allocate(0);
+    answer = allocateUntil(answer, told -> !told.getCompletedContainersStatuses().isEmpty());
     return answer.getCompletedContainersStatuses().get(0).getExitStatus();
   }
 

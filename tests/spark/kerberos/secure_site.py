@@ -53,8 +53,11 @@ class SecureSite(HadoopSite):
         settings = [f"HADOOP_OPTS={self.kdc.java_option}", f"HADOOP_CONF_DIR={folder}/conf"]
         command = ["env", *settings, str(HADOOP_HOME / "bin/hadoop")]
         hadoop = f"hadoop_command = {json.dumps(command)}\n"
-        manager = f"[yarn]\n{USERS}{hadoop}{config}\n{kerberos_table(self.kdc, **kerberos)}"
-        super().__init__(folder, hdfs, manager, agent=hadoop + agent, java=self.kdc.java_option)
+        table = kerberos_table(self.kdc, **kerberos)
+        manager = f"[yarn]\n{USERS}{hadoop}{config}\n{table}"
+        super().__init__(
+            folder, hdfs, manager, agent=f"{hadoop}{agent}\n{table}", java=self.kdc.java_option
+        )
         add_kerberos_settings(self.conf)
 
     def start(self):

@@ -19,7 +19,8 @@ GIVEN_UP = "`yarn logs` will lack logs of job"
 class Site(SecureSite):
     """ANN has a private file."""
 
-    def __init__(self, folder, hdfs, way):
+    def __init__(self, folder, hdfs, way, stderr):
+        self.stderr = stderr
         self.url = hdfs.url.replace("127.0.0.1", HOSTS[way])
         self.top = f"/tmp/{folder.name}"
         hdfs.call("PUT", f"{self.top}/logs", "MKDIRS", "&permission=1777")
@@ -42,21 +43,23 @@ class Site(SecureSite):
         return submit(manager, command, spec)
 
     def errors_of(self, application):
-        self.stderr_of("wait", application)
-        return self.stderr_of("logs", application)
+        return self.stderr_of("wait", application) + self.stderr_of("logs", application)
 
 
 @pytest.fixture
-def site(capfd, folder, secure_hdfs, way):
-    with contextlib.closing(Site(folder, secure_hdfs, way)) as started:
+def site(folder, secure_hdfs, way):
+    with (
+        open(folder / "daemons.log", "a") as log,
+        contextlib.closing(Site(folder, secure_hdfs, way, log)) as started,
+    ):
         yield started
 
 
 @pytest.mark.parametrize("way", HOSTS)
-def test_files_come_and_logs_go_with_the_users_token(site, secure_hdfs, kdc, capfd):
+def test_files_come_and_logs_go_with_the_users_token(site, secure_hdfs, kdc):
     token = secure_hdfs.token_of(ANN)
     application = site.launch(ANN, token, "cat file; stat -c %U:%a container_tokens; env")
-    assert "heddle: " not in site.errors_of(application)
+    assert "exited with status 0" in site.errors_of(application)
     output = site.heddle("logs", application)
     assert output.startswith(f"only for ann\n{ANN}:600\n")
     assert "HADOOP_TOKEN_FILE_LOCATION=" in output and "KRB5" not in output
@@ -68,7 +71,7 @@ def test_files_come_and_logs_go_with_the_users_token(site, secure_hdfs, kdc, cap
     others = site.errors_of(site.launch(BOB, secure_hdfs.token_of(BOB)))
     assert f"Permission denied: user={BOB}, access=READ" in others
     site.await_uploads()
-    shown = site.heddle("show", application, "--json") + output + others + capfd.readouterr().err
+    shown = site.heddle("show", application, "--json") + output + others + site.log("daemons.log")
     assert token not in shown and GIVEN_UP not in shown
 
     site.agents[0].terminate()
@@ -80,11 +83,11 @@ def test_files_come_and_logs_go_with_the_users_token(site, secure_hdfs, kdc, cap
 
 
 @pytest.mark.parametrize("way", HOSTS)
-def test_logs_stay_on_their_node_for_want_of_a_token(site, secure_hdfs, kdc, way, capfd):
+def test_logs_stay_on_their_node_for_want_of_a_token(site, secure_hdfs, kdc, way):
     refusal = {"webhdfs": "no delegation token", "hadoop": "cannot authenticate"}[way]
     assert refusal in site.errors_of(site.launch(ANN, token=None))
     site.await_uploads()
-    assert f"{GIVEN_UP} 1" in capfd.readouterr().err
+    assert f"{GIVEN_UP} 1" in site.log("daemons.log")
 
     token = secure_hdfs.token_of(ANN)
     application = site.launch(ANN, token, f"cat file; {until_file(site.folder / 'go')}")
@@ -95,6 +98,6 @@ def test_logs_stay_on_their_node_for_want_of_a_token(site, secure_hdfs, kdc, way
     site.tell("go")
     site.errors_of(application)
     site.await_uploads()
-    told = capfd.readouterr().err
+    told = site.log("daemons.log")
     assert f"{GIVEN_UP} 2" in told and token not in told
     assert site.heddle("logs", application) == "only for ann\n"
