@@ -45,6 +45,7 @@ constexpr auto kKnownFaults = std::to_array<KnownFault>({
      "have an administrator check the state folder's disk",
      {},
      ErrorCode::kUnavailable},
+    {"not found in keytab (ticket", kOtherServer, kNameServer},
     {"kvno", kOtherKey, kRenewKey, KerberosEnd::kAcceptor},
     {"cannot decrypt ticket", kOtherKey, kRenewKey},
     {"request ticket server", kOtherServer, kNameServer},

@@ -39,7 +39,6 @@ constexpr std::array kSidecarJavaOptions{"-XX:+IgnoreUnrecognizedVMOptions",
                                          "--add-opens=java.base/java.nio=ALL-UNNAMED",
                                          "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
                                          "-Dio.netty.allocator.maxOrder=5",
-                                         "-Djava.io.tmpdir=tmp",
                                          "-Dlog4j.configuration=file:log4j.properties"};
 
 // It turns push-based shuffle on.
@@ -111,6 +110,8 @@ Result<> become_sidecar() try {
   classpath.push_back(files.work() + "/classes");
   Words command{java};
   command.insert(command.end(), kSidecarJavaOptions.begin(), kSidecarJavaOptions.end());
+  // LevelDB unpacks its native library there, and Java loads one only by an absolute path.
+  command.push_back(compose("-Djava.io.tmpdir={}/tmp", files.work()));
   for (const auto& [name, own] : order.at("own_classpaths").get<std::map<std::string, Words>>()) {
     const Words found = resolve_classpath(own, programs);
     if (found.empty()) {

@@ -12,7 +12,8 @@ export function SignIn() {
   const [pasted, setPasted] = useState("");
   const signIn = useMutation({ mutationFn: signInWith, gcTime: 0 });
   const kerberos = useQuery({ queryKey: ["kerberos"], queryFn: hasKerberos });
-  const byTicket = useMutation({ mutationFn: signInByTicket });
+  // Chromium on Linux fails its first challenge, and only then loads its Kerberos library.
+  const byTicket = useMutation({ mutationFn: signInByTicket, retry: 3, retryDelay: 500 });
   useEffect(() => {
     document.title = "Sign in · heddle";
   }, []);
