@@ -151,7 +151,7 @@ def compare(setup: Setup, rows: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    parser.add_argument("--rows", type=int, default=5_000_000, help="to sort, and to join")
+    parser.add_argument("--rows", type=int, default=2_000_000, help="to sort, and to join")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.

@@ -8,6 +8,7 @@ from cluster import eventually
 
 FLAGS = [
     "--headless",
+    "--window-size=1400,900",
     "--no-sandbox",
     "--disable-gpu",
     "--disable-background-networking",
@@ -54,7 +55,10 @@ class Browser:
         self.call("Page.navigate", url=url)
 
     def await_text(self, text):
-        eventually(lambda: text in (self.value_of("document.body.innerText") or ""), limit=120)
+        try:
+            eventually(lambda: text in (self.value_of("document.body.innerText") or ""), limit=120)
+        finally:
+            print(self.value_of("document.body.innerText"))  # Shown if the test fails.
 
     def close(self):
         self.session = {}

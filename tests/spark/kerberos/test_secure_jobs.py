@@ -130,6 +130,8 @@ def test_livy_logs_in_by_its_keytab_and_submits_for_a_user(site, kdc, folder):
         "livy.server.launch.kerberos.keytab": kdc.keytab(PROXY, owner=PROXY),
     }
     env = kdc.env | {"KRB5CCNAME": f"FILE:{folder}/livy.ticket"}
+    # Livy 0.7.1 brings a Hadoop that is older than Java's modules.
+    env["HADOOP_OPTS"] = "--add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED"
     conf = site.spark_settings() | {"spark.yarn.appMasterEnv.PYSPARK_PYTHON": PYTHON}
     request = {
         "file": "/tmp/secure/count_words.py",

@@ -12,7 +12,7 @@ import pytest
 from browser import Browser
 from cluster import eventually
 from hadoop import HADOOP_HOME, free_ports, readable_folder
-from kdc import ANN, BOB, EVE, PROXY, REALM
+from kdc import ANN, BOB, EVE, MANAGER, PROXY, REALM
 from rest_client import NOWHERE, PREFIX
 from secure_site import USERS, SecureCluster, kerberos_table
 
@@ -205,6 +205,13 @@ def test_a_delegation_token_is_got_shown_renewed_and_cancelled(site, name):
     assert site.who(None, "-H", f"X-Hadoop-Delegation-Token: {anothers['token']}", url=url) == ANN
 
 
+@pytest.mark.parametrize("name", ["leader", "standby"])
+def test_yarn_conf_names_the_principal_and_what_is_missing(site, name, tmp_path):
+    done = site.heddle("yarn-conf", tmp_path, "--dir", site.folder / name)
+    assert "core-site.xml" in done.stderr
+    assert f"<value>{MANAGER}</value>" in (tmp_path / "yarn-site.xml").read_text()
+
+
 def test_a_bad_ticket_gets_its_cause_and_remedy(site):
     def refusal_of(header):
         answer = site.curl(None, site.url() + "/api/v1/caller", "-H", header)
@@ -318,6 +325,10 @@ def test_yarn_logs_reads_by_ticket_and_a_reload_shuts_a_user_out(site, kdc):
         for server in (url, "http://" + endpoints["yarn"].replace("127.0.0.1", "localhost")):
             claim = f"{server}{path}?user.name={ANN}"
             assert [site.curl(who, claim).status for who in (None, BOB, ANN)] == [401, 403, 200]
+        # The last is the YARN port, whose cookie may be overheard.
+        cookie = site.curl(ANN, claim, "-X", "OPTIONS").headers["set-cookie"][0].split(";")[0]
+        assert site.curl(None, claim, "-b", cookie).status == 200
+        assert site.who(None, "-b", cookie, url=url) == 401
         done = logs_for(ANN)
         assert "said-42" in done.stdout, done.stderr
 
