@@ -58,6 +58,12 @@ Table take_service(Plan& plan, const std::string& name, const Setting& listed) {
   if (const KnownService* const known = find_service_of_class(java_class)) {
     service.set("port",
                 read_count(plan.properties.take(known->port_setting), plan.report, 0, 65535));
+    if (!plan.kerberos.empty() && known->port_setting.starts_with("spark.") &&
+        !plan.properties.has("spark.authenticate")) {
+      plan.report.differs(listed,
+                          "with Kerberos, Spark's service wants each application's secret; set "
+                          "spark.authenticate to true in spark-defaults.conf");
+    }
     service.set("settings", take_service_settings(plan, known->port_setting));
   }
   return service;

@@ -64,6 +64,18 @@ TEST(ImportKerberos, ServiceAclsCountOnlyWithAuthorizationOn) {
               HasSubstr("add hadoop-policy.xml"));
 }
 
+TEST(ImportKerberos, SaysWhenSparksShuffleWillWantASecretThatItDidNot) {
+  const std::string service = R"(yarn.nodemanager.aux-services=spark_shuffle
+      yarn.nodemanager.aux-services.spark_shuffle.classpath=/opt/spark/yarn/*
+  )";
+  EXPECT_THAT(Import(secure_core(), secure_yarn(service)).said_of("aux-services"),
+              HasSubstr("set spark.authenticate to true"));
+  const Import decided(secure_core(), secure_yarn(service + "spark.authenticate=false"));
+  EXPECT_EQ(decided.said_of("aux-services"), "");
+  EXPECT_EQ(decided.config.yarn.services.at("spark_shuffle").settings.at("spark.authenticate"),
+            "false");
+}
+
 TEST(ImportKerberos, ASecureSiteNeverComesOutOpenUnsaid) {
   EXPECT_THAT(refusal(try_import({secure_core()})), HasSubstr("yarn.resourcemanager.principal"));
   const Import half(secure_yarn());
