@@ -62,7 +62,7 @@ class Churn {
   }
 
   [[nodiscard]] std::int64_t count_running() const {
-    return control_.view().ledger().queue(kRootQueue).used[kSlotKind];
+    return control_.view().ledger().queue(kRootQueue).used()[kSlotKind];
   }
   void audit() const { control_.view().audit(); }
 

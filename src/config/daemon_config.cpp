@@ -9,6 +9,7 @@
 #include "config/market_config.h"
 #include "config/proxy_user_reader.h"
 #include "config/toml_file.h"
+#include "core/model/partition_warnings.h"
 #include "os/files.h"
 #include "os/sockets.h"
 
@@ -314,6 +315,8 @@ std::vector<std::string> warn_of_config(const DaemonConfig& config) {
           quote(queue.path), quote(name)));
     }
   }
+  const NodeSpec local{.resources = config.local.resources, .labels = config.local.labels};
+  std::ranges::move(warn_of_partitions(config.cluster, {local}), std::back_inserter(warnings));
   return warnings;
 }
 

@@ -42,6 +42,10 @@ Result<Reloaded> Leader::reload(const User& caller) {
     return {};
   };
   Reloaded done = TRY(setup_.config.reload(apply));
+  // The config and the nodes may both tell of the local node.
+  std::erase_if(of_jobs, [&](const std::string& each) {
+    return std::ranges::count(done.warnings, each) > 0;
+  });
   std::ranges::move(of_jobs, std::back_inserter(done.warnings));
   manager_->audit(caller, audited_reload(done.path, {.cluster = before, .history = kept_before},
                                          {.cluster = manager_->view().cluster(),

@@ -233,6 +233,22 @@ TEST(ClusterConfig, WarnsOfAResourceThatNoNodeHas) {
               ElementsAre(HasSubstr("queue 'a' names the resource 'fpag', which no node has")));
 }
 
+TEST(ClusterConfig, WarnsOfAResourceThatOnlyAnotherPartitionHas) {
+  const auto warnings = [](std::string_view keys, std::string_view labels) {
+    return warn_of_config(must(read_config_file(compose(
+        "cluster.exclusive_labels = ['big']\nlocal.resources.gpu = 2\nlocal.labels = [{}]\n{}",
+        labels, queue_table("a", std::string(keys))))));
+  };
+  EXPECT_THAT(warnings("min.gpu = 1\nlabel_min.big = '50%'", "'big'"),
+              ElementsAre("queue 'a' names the resource 'gpu' in min, which holds only on nodes "
+                          "that have none; the nodes that do have it go by label_min.big"));
+  EXPECT_THAT(warnings("max.gpu = 0\nlabel_min.big = '50%'", "'big'"),
+              ElementsAre(HasSubstr("go by label_max.big")));
+  EXPECT_THAT(warnings("label_min.big.gpu = 1", ""), ElementsAre(HasSubstr("go by min")));
+  EXPECT_THAT(warnings("min.gpu = 1", "'big'"), IsEmpty());
+  EXPECT_THAT(warnings("min = '50%'\nlabel_min.big.gpu = 1", "'big'"), IsEmpty());
+}
+
 TEST(ClusterConfig, TakesManyThousandQueues) {
   std::string content;
   for (int leaf = 0; leaf < 10'000; ++leaf) {

@@ -84,7 +84,8 @@ struct Queue {
   Quota max;
   Quota user_max;
   Quota label_max;
-  Quota label_min;  // On the exclusive label.
+  Quota label_min;      // On the exclusive label.
+  Quota partition_max;  // The `label_max` on that label.
   std::int64_t max_running_jobs = kUnlimited;
   std::int64_t user_max_running_jobs = kUnlimited;
   std::int64_t first_user_running_jobs = kUnlimited;  // `running_jobs_by_user`, for u0.

@@ -39,21 +39,27 @@ std::string_view obstacle_in_own_job(const State& state, const Task& task,
 std::string_view obstacle_in_amounts(const State& state, std::size_t queue, const Limits& limits,
                                      const Task& task, std::span<const Task> others) {
   const Model& model = state.model;
-  const auto is_labelled = [&](const Task& each) {
-    return (model.nodes[each.node].labels & kLimitedLabel) != 0;
+  const auto is_on = [&](const Task& each, Names label) {
+    return (model.nodes[each.node].labels & label) != 0;
   };
   Amount all{};
   Amount of_user{};
   Amount labelled{};
+  Amount exclusive{};
   for (const Task& other : others) {
     if (!model.is_within(state.jobs[other.job].queue, queue)) continue;
+    if (is_on(other, kLimitedLabel)) add(labelled, other.need);
+    if (is_on(other, kExclusiveLabel)) add(exclusive, other.need);
+    if (state.partition_of(other) != state.partition_of(task)) continue;
     add(all, other.need);
     if (model.jobs[other.job].user == model.jobs[task.job].user) add(of_user, other.need);
-    if (is_labelled(other)) add(labelled, other.need);
   }
   if (exceeds(all, task.need, limits.max)) return "max";
   if (exceeds(of_user, task.need, limits.user_max)) return "user_max";
-  return is_labelled(task) && exceeds(labelled, task.need, limits.label_max) ? "label_max" : "";
+  const bool is_over =
+      (is_on(task, kLimitedLabel) && exceeds(labelled, task.need, limits.label_max)) ||
+      (is_on(task, kExclusiveLabel) && exceeds(exclusive, task.need, limits.partition_max));
+  return is_over ? "label_max" : "";
 }
 
 std::string_view obstacle_in_job_counts(const State& state, std::size_t queue, const Task& task,
@@ -172,12 +178,13 @@ std::string_view obstacle_on_node(const State& state, const Task& task,
   return obstacle_in_own_job(state, task, others);
 }
 
-std::string_view obstacle_in_queues(const State& state, const std::vector<Limits>& limits,
-                                    const Task& task, std::span<const Task> others) {
+std::string_view obstacle_in_queues(const State& state, const AllLimits& limits, const Task& task,
+                                    std::span<const Task> others) {
   for (std::size_t queue = state.jobs[task.job].queue;; queue = state.queues[queue].parent) {
-    const Limits& own = limits[queue];
+    const Limits& own = limits[state.partition_of(task)][queue];
     std::string_view found = obstacle_in_job_counts(state, queue, task, others);
-    if (found.empty() && least_of(own.max, least_of(own.user_max, own.label_max)) != kNoLimit) {
+    const Amount on_labels = least_of(own.label_max, own.partition_max);
+    if (found.empty() && least_of(own.max, least_of(own.user_max, on_labels)) != kNoLimit) {
       found = obstacle_in_amounts(state, queue, own, task, others);
     }
     if (!found.empty() || queue == kRoot) return found;

@@ -14,8 +14,8 @@ namespace heddle::referee {
 // Each of these names what keeps `task` from starting beside `others`, or is empty.
 std::string_view obstacle_on_node(const State& state, const Task& task,
                                   std::span<const Task> others);
-std::string_view obstacle_in_queues(const State& state, const std::vector<Limits>& limits,
-                                    const Task& task, std::span<const Task> others);
+std::string_view obstacle_in_queues(const State& state, const AllLimits& limits, const Task& task,
+                                    std::span<const Task> others);
 
 // Whether a task of the group, or for a gang all of it, surely has room beside `others`. It says no
 // where the docs leave the answer open, as for a gang of several shapes that only just fits.

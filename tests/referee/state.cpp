@@ -19,8 +19,10 @@ void State::resolve() {
   for (std::size_t node = 0; node < is_up.size(); ++node) {
     if (is_up[node]) nodes_up.push_back(model.nodes[node]);
   }
-  least = resolve_limits(queues, nodes_up, Rounding::kDown);
-  most = resolve_limits(queues, model.nodes, Rounding::kUp);
+  for (std::size_t partition = 0; partition < kPartitions; ++partition) {
+    least[partition] = resolve_limits(queues, nodes_up, Rounding::kDown, partition);
+    most[partition] = resolve_limits(queues, model.nodes, Rounding::kUp, partition);
+  }
 }
 
 const Task* State::find(const Entry& entry) const {

@@ -31,6 +31,9 @@ struct JobState {
   std::vector<std::int64_t> left;  // By group: the tasks that neither run nor are over.
 };
 
+// By partition, and then by queue.
+using AllLimits = std::array<std::vector<Limits>, kPartitions>;
+
 // The cluster as the model and the log so far show it.
 class State {
  public:
@@ -43,6 +46,9 @@ class State {
   [[nodiscard]] const Task* find(const Entry& entry) const;
   [[nodiscard]] const Group& group_of(const Task& task) const {
     return model.jobs[task.job].groups[task.group];
+  }
+  [[nodiscard]] std::size_t partition_of(const Task& task) const {
+    return referee::partition_of(queues, group_of(task).labels);
   }
   [[nodiscard]] const Rules& rules_of(std::size_t job) const {
     return queues[jobs[job].queue].rules;
@@ -58,8 +64,8 @@ class State {
   Millis now = 0;
   std::vector<Queue> queues;
   std::vector<bool> is_up;
-  std::vector<Limits> least;  // By queue: rounded down, and of the nodes that are up.
-  std::vector<Limits> most;   // Rounded up, and of all nodes.
+  AllLimits least;  // Rounded down, and of the nodes that are up.
+  AllLimits most;   // Rounded up, and of all nodes.
   std::vector<JobState> jobs;
   std::vector<std::size_t> live_jobs;  // In order of arrival.
   std::vector<Task> tasks;

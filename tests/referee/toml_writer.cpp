@@ -93,9 +93,10 @@ Keys queue_keys(const Model& model, const Queue& queue) {
   if (queue.label_min.is_set()) {
     keys["label_min"] = table_text({{"l1", quota_text(queue.label_min)}});
   }
-  if (queue.label_max.is_set()) {
-    keys["label_max"] = table_text({{"l0", quota_text(queue.label_max)}});
-  }
+  Keys label_max;
+  if (queue.label_max.is_set()) label_max["l0"] = quota_text(queue.label_max);
+  if (queue.partition_max.is_set()) label_max["l1"] = quota_text(queue.partition_max);
+  if (!label_max.empty()) keys["label_max"] = table_text(label_max);
   if (queue.max_running_jobs != kUnlimited) {
     keys["max_running_jobs"] = std::to_string(queue.max_running_jobs);
   }

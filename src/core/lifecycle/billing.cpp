@@ -152,11 +152,11 @@ void Billing::close_round(Time now) {
     const std::optional<AccountId> payer = market_.payer_of(stirred);
     if (!payer) continue;
     const QueueAccount& queue = ledger.queue(market_.queue_of(*payer).value());
-    const bool runs = queue.used[kSlotKind] > 0;
+    const bool runs = queue.used()[kSlotKind] > 0;
     market_.observe(now, *payer,
-                    {.is_busy = runs || queue.pending != Room{},
+                    {.is_busy = runs || queue.pending() != Room{},
                      .runs = runs,
-                     .held = ledger.dominant(queue.used).second});
+                     .held = ledger.dominant(queue.used()).second});
   }
   round_.writes.market = market_.take_writes(now);
 }

@@ -39,7 +39,7 @@ class ClusterView {
     return usage().of({cluster().at(queue).path, {}}, now);
   }
   // Whether any task holds room.
-  [[nodiscard]] bool is_in_use() const { return ledger().queue(kRootQueue).used != Room{}; }
+  [[nodiscard]] bool is_in_use() const { return ledger().queue(kRootQueue).used() != Room{}; }
   [[nodiscard]] const Market& market() const { return billing_.market(); }
   [[nodiscard]] const Billing& billing() const { return billing_; }
 

@@ -6,6 +6,7 @@
 
 #include "core/lifecycle/rules/made_queues.h"
 #include "core/lifecycle/rules/unenforced.h"
+#include "core/model/partition_warnings.h"
 
 namespace heddle {
 namespace {
@@ -82,6 +83,13 @@ Result<Warnings> Control::reconfigure(ClusterSpec cluster) {
     std::ranges::move(warn_of_unenforced_weights(scheduler_.ledger()),
                       std::back_inserter(warnings));
   }
+  const Ledger& ledger = scheduler_.ledger();
+  std::vector<NodeSpec> nodes;
+  for (const NodeId id : ledger.nodes.ids()) {
+    if (ledger.count_partitions() > 1 && ledger.nodes[id].counts)
+      nodes.push_back(ledger.nodes[id].spec);
+  }
+  std::ranges::move(warn_of_partitions(ledger.cluster, nodes), std::back_inserter(warnings));
   return warnings;
 }
 

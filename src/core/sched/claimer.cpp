@@ -10,17 +10,17 @@ namespace {
 // How many tasks like this the leaf is below its share, and two more while it is behind, as far as
 // other queues want that room.
 std::int64_t count_owed(const Ledger& ledger, const JobAccount& job, const Need& need) {
-  const QueueAccount& leaf = ledger.queue(job.queue);
   const Partition partition = need.partition;
+  const PartitionAccount& leaf = ledger.queue(job.queue).in(partition);
   const Kind kind = ledger.dominant(need.shape).first;
   const std::int64_t size = need.shape[kind];
-  const Room of_others = ledger.queue(kRootQueue).demand_in(partition) - leaf.demand_in(partition);
+  const Room of_others = ledger.queue(kRootQueue).in(partition).demand() - leaf.demand();
   const Balance past = ledger.overall_balance(job.queue, job.appetite, partition);
   if (size == 0 || past.is_ahead()) return 0;
   const std::int64_t more = past.is_behind() ? 2 * size : 0;
   const std::int64_t lack =
-      whole_units(ledger.share_of(job.queue, partition, kind)) - leaf.used_in(partition)[kind];
-  return std::min({lack + more, leaf.pending_in(partition)[kind], of_others[kind]}) / size;
+      whole_units(ledger.share_of(job.queue, partition, kind)) - leaf.used[kind];
+  return std::min({lack + more, leaf.pending[kind], of_others[kind]}) / size;
 }
 
 }  // namespace
@@ -34,12 +34,13 @@ bool Claimer::is_taking(const JobAccount& job, std::uint32_t group) const {
   return state_.preemption.count_claimed(job.job->id, group) >= job.groups[group].waiting;
 }
 
-// A leaf gets one hold for each set of resources that its jobs need, so that a wait for a GPU does
-// not leave a wait for memory without one.
+// A leaf gets one hold for each partition and set of resources that its jobs need, so that a wait
+// for a GPU does not leave a wait for memory without one.
 bool Claimer::may_hold(const Turn& turn) const {
   const JobAccount& job = ledger_.jobs[turn.job];
-  const auto is_like = [&, kinds = job.groups[turn.group].need.shape.kinds()](const Holder& other) {
-    return other.leaf == job.queue && other.kinds == kinds;
+  const Need& need = job.groups[turn.group].need;
+  const auto is_like = [&, kinds = need.shape.kinds()](const Holder& other) {
+    return other.leaf == job.queue && other.partition == need.partition && other.kinds == kinds;
   };
   return holders_.size() < kMostHolders && std::ranges::none_of(holders_, is_like) &&
          !has_tried(turn) && !is_taking(job, turn.group);
@@ -95,9 +96,9 @@ bool Claimer::claim_limit(const Turn& turn, const Breach& breach) {
   const bool can_never_fit = breach.needed > breach.most &&
                              (breach.limit == Limit::kMax || breach.limit == Limit::kUserMax ||
                               breach.limit == Limit::kLabelMax);
+  const LimitId limit = limit_of(breach, job);
   if (can_never_fit || job.groups[turn.group].is_idle ||
-      state_.claims.lapses().is_lifted(ledger_, limit_of(breach, job), job,
-                                       job.need_at_once(turn.group).shape)) {
+      state_.claims.lapses().is_lifted(ledger_, limit, job, room_toward(job, turn.group, limit))) {
     return false;
   }
   // The order does not offer a job again while a limit on its whole queue bars it.
@@ -105,7 +106,8 @@ bool Claimer::claim_limit(const Turn& turn, const Breach& breach) {
       !job.is_senior && (breach.limit == Limit::kMax || breach.limit == Limit::kMasters);
   Timeline(ledger_, state_.claims, turn.job, turn.group, now_).claim(breach, lasts);
   note_tried(turn);
-  state_.seniority.note_claim(ledger_, state_.order, turn, ledger_.queue(breach.queue).used, now_);
+  state_.seniority.note_claim(ledger_, state_.order, turn, ledger_.queue(breach.queue).used(),
+                              now_);
   return true;
 }
 
@@ -114,9 +116,9 @@ bool Claimer::hold(const Turn& turn, Time from) {
   Timeline timeline(ledger_, state_.claims, turn.job, turn.group, now_);
   const std::int64_t owed = count_owed(ledger_, job, job.need_at_once(turn.group));
   if (!timeline.hold(from, owed > 0)) return false;
-  const Room& shape = job.groups[turn.group].need.shape;
-  Holder& holder =
-      holders_.emplace_back(Holder{.turn = turn, .leaf = job.queue, .kinds = shape.kinds()});
+  const Need& need = job.groups[turn.group].need;
+  Holder& holder = holders_.emplace_back(Holder{
+      .turn = turn, .leaf = job.queue, .partition = need.partition, .kinds = need.shape.kinds()});
   if (job.groups[turn.group].is_idle) return true;
   const NodeIndex::Node& node = ledger_.nodes[state_.claims.holds().back().node];
   state_.seniority.note_claim(ledger_, state_.order, turn, node.capacity - node.free, now_);

@@ -48,6 +48,7 @@ class Claimer {
   struct Holder {
     Turn turn;
     QueueId leaf{};
+    Partition partition = kDefaultPartition;
     unsigned kinds = 0;
     std::int64_t more = 0;  // How many further nodes its leaf may hold.
   };

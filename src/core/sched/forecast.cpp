@@ -69,7 +69,7 @@ std::optional<Time> forecast_start(const Scheduler& scheduler, JobId id, Time no
   const JobSlot* const slot = ledger.slots.find(id);
   if (slot == nullptr || ledger.jobs[*slot].pending == Room{}) return std::nullopt;
   const QueueAccount& root = ledger.queue(kRootQueue);
-  if (root.used[kSlotKind] + root.jobs <= kMostTasksCopied) {
+  if (root.used()[kSlotKind] + root.jobs <= kMostTasksCopied) {
     if (const auto start = Forecast(scheduler).run_until_started(id, now)) return start;
   }
   const auto hold = std::ranges::find(scheduler.holds(), id, &Claim::owner);

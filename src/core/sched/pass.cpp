@@ -86,16 +86,16 @@ bool Pass::overtake(const PreemptClaim& claim) {
   for (const JobSlot slot : rivals) {
     const JobAccount& rival = ledger_.jobs[slot];
     for (std::uint32_t group = 0; group < rival.groups.size(); ++group) {
-      const Room shape = rival.need_at_once(group).shape;
+      const Need need = rival.need_at_once(group);
       // In a resource that the taker does not need, it may lie in a worse band.
       if (!rival.groups[group].shape_class || claimer_.is_taking(rival, group) ||
-          (shape.kinds() & ~kinds) != 0) {
+          (need.shape.kinds() & ~kinds) != 0) {
         continue;
       }
       std::vector<Spot> spots{{.group = group, .node = claim.spots[0].node}};
       if (rival.gang_size > 0) spots = Fitter(ledger_, state_.claims, slot, now_).fit_gang();
       if (std::ssize(spots) < rival.gang_size || std::ranges::none_of(spots, is_freed) ||
-          state_.shared_cores.check(ledger_, rival.queue, shape[kCoreKind]) ||
+          state_.shared_cores.check(ledger_, rival, need) ||
           !state_.preemption.leaves_room(ledger_, slot, spots)) {
         continue;
       }

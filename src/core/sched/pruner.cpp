@@ -10,9 +10,10 @@ namespace {
 // So that a full queue is not asked again for each of its shapes after every end.
 ShapeSet classes_stopped_by(const Ledger& ledger, const Breach& breach) {
   if (breach.limit != Limit::kMax) return {};
-  const QueueAccount& queue = ledger.queue(breach.queue);
+  const PartitionAccount& queue = ledger.queue(breach.queue).in(breach.partition);
   return ledger.shapes.needing_more_than(breach.kind,
-                                         queue.limit[breach.kind] - queue.used[breach.kind]);
+                                         queue.limit[breach.kind] - queue.used[breach.kind]) &
+         ledger.shapes.only_in(breach.partition);
 }
 
 }  // namespace
@@ -21,15 +22,19 @@ void Pruner::note_limit(const Turn& turn, const Breach& breach) {
   const JobAccount& job = ledger_.jobs[turn.job];
   const ShapeClass member = *job.groups[turn.group].shape_class;
   const Need& least = ledger_.shapes.least(member);
+  const ShapeSet& in_partition = ledger_.shapes.only_in(breach.partition);
+  held_to_share_ = held_to_share_ || breach.limit == Limit::kCoreShare;
   if (is_whole_cluster(ledger_, breach)) {
     rule_out(member);
   } else if (breach.limit == Limit::kUserShare) {
     held_back_[job.queue][job.job->owner.name].emplace(turn.job, turn.group);
+  } else if (!in_partition[member]) {
+    // The limit says nothing of the class's other members.
   } else if (breach.limit == Limit::kCoreShare) {
-    held_to_share_ = true;
-    if (!state_.shared_cores.check(ledger_, job.queue, least.shape[kCoreKind])) return;
-    state_.order.mark_past_share(job.queue, ledger_.shapes.with_as_many_cores(member));
-    ruled_out_.past_share |= ledger_.shapes.with_as_many_cores(member);
+    if (!state_.shared_cores.check(ledger_, job, least)) return;
+    const ShapeSet past = ledger_.shapes.with_as_many_cores(member) & in_partition;
+    state_.order.mark_past_share(job.queue, past);
+    ruled_out_.past_share |= past;
   } else if (is_at_user_max(turn, breach)) {
     state_.order.cap_member(job.member, member);
   } else if (is_on_user(breach.limit)) {
@@ -62,7 +67,7 @@ bool Pruner::is_at_user_max(const Turn& turn, const Breach& breach) const {
 // Claims fill a queue's max. They stop every task beneath it that is as large, and that would still
 // run when they start.
 void Pruner::bar_behind_claims(const Turn& turn, const Breach& breach) {
-  const QueueAccount& queue = ledger_.queue(breach.queue);
+  const PartitionAccount& queue = ledger_.queue(breach.queue).in(breach.partition);
   const Time until = ledger_.jobs[turn.job].end_of_task_started(now_);
   std::int64_t left = queue.limit[breach.kind] - queue.used[breach.kind];
   Time last_start = now_;
@@ -77,17 +82,19 @@ void Pruner::bar_behind_claims(const Turn& turn, const Breach& breach) {
     if (amount > 0) last_start = std::max(last_start, claim.start.value_or(now_));
   };
   for (const Hold& hold : state_.claims.reservations()) {
-    if (!ledger_.is_within(ledger_.jobs[hold.job].queue, breach.queue)) continue;
-    if (hold.is_firm) return;
-    count(hold, hold.room[breach.kind]);
+    const JobAccount& owner = ledger_.jobs[hold.job];
+    if (!ledger_.is_within(owner.queue, breach.queue)) continue;
+    if (hold.is_firm || !owner.job || owner.job->id != hold.owner) return;
+    count(hold,
+          owner.part_toward(Limit::kMax, breach.partition, hold.group, hold.room)[breach.kind]);
   }
-  for (const LimitClaim& claim : queue.claims) {
+  for (const LimitClaim& claim : ledger_.queue(breach.queue).claims) {
     if (claim.on.limit != Limit::kMax || left < breach.needed) continue;
     count(claim, claim.room[breach.kind] - claim.freed[breach.kind]);
   }
   if (hides_owner) return;
-  ShapeSet stopped =
-      ledger_.shapes.needing_more_than(breach.kind, left) & ~ledger_.shapes.passing_holds();
+  ShapeSet stopped = ledger_.shapes.needing_more_than(breach.kind, left) &
+                     ledger_.shapes.only_in(breach.partition) & ~ledger_.shapes.passing_holds();
   // One that the max stops even without the claims may yet make a claim, or keep a hold.
   for (Kind kind = 0; kind < ledger_.names.count(); ++kind) {
     stopped &= ~ledger_.shapes.needing_more_than(kind, queue.limit[kind] - queue.used[kind]);

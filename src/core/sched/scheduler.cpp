@@ -291,7 +291,7 @@ void Scheduler::take_in_nodes() {
 void Scheduler::reorder_running() {
   const Ledger& ledger = state_.ledger;
   ordered_total_ = ledger.nodes.total();
-  if (std::ssize(ledger.slots) <= ledger.queue(kRootQueue).used[kSlotKind]) {
+  if (std::ssize(ledger.slots) <= ledger.queue(kRootQueue).used()[kSlotKind]) {
     for (const auto& [id, slot] : ledger.slots) state_.order.touch(slot);
     return;
   }
@@ -320,7 +320,7 @@ void Scheduler::take_in_quotas() {
   quotas_changed_ = false;
   std::vector<Room> before(ledger.queues.size());
   const auto guarantees_of = [](const QueueAccount& queue) {
-    return queue.guarantee + queue.on_labels().guarantee;
+    return queue.total(&PartitionAccount::guarantee);
   };
   std::ranges::transform(ledger.queues, before.begin(), guarantees_of);
   resolve_parts(ledger);

@@ -90,7 +90,7 @@ Census take_census(const ClusterView& view) {
   const Ledger& ledger = view.ledger();
   return {.nodes = view.count_nodes(),
           .capacity = ledger.nodes.total(),
-          .allocated = ledger.queue(kRootQueue).used,
+          .allocated = ledger.queue(kRootQueue).used(),
           .work = view.headcount()};
 }
 

@@ -234,6 +234,30 @@ TEST(CapacityExamples, LabelsAreSharedByTheirOwnCapacities) {
   EXPECT_THAT(site.split_among({}), ElementsAre(30, 10));
 }
 
+// On 100 GiB of plain nodes and 40 with the label, for one user who wants all of both.
+TEST(CapacityExamples, EachLabelHasItsOwnMaximumAndUserLimit) {
+  const auto split = [](std::string_view more) {
+    ImportedSite site(capacities("20", "80",
+                                 compose(R"(.root.a.maximum-capacity=30
+      .root.a.accessible-node-labels.gpu.capacity=75
+      .root.a.accessible-node-labels.gpu.maximum-capacity=80
+      .root.b.accessible-node-labels.gpu.capacity=25
+      {})",
+                                         more)),
+                      100);
+    NodeSpec labelled = Scenario::node("g", 100, 40);
+    labelled.labels = {"gpu"};
+    site.join(labelled);
+    JobSpec spec = job_of(much_in("a"));
+    site.jobs.push_back(site.submit(spec));
+    spec.groups[0].labels = {"gpu"};
+    site.jobs.push_back(site.submit(spec));
+    return site.split_among({});
+  };
+  EXPECT_THAT(split(""), ElementsAre(20, 30));  // YARN: 21 and 31.
+  EXPECT_THAT(split(".root.a.user-limit-factor=10"), ElementsAre(30, 32));
+}
+
 TEST(CapacityExamples, GuaranteesAndMaximums) {
   const ImportedSite nested(capacities("60", "40", R"(.root.a.maximum-capacity=80
     .root.a.queues=c,d

@@ -209,16 +209,20 @@ void add_contested_cluster(Dice& dice, Model& model) {
 }
 
 void add_label_guarantees(Dice& dice, Model& model) {
-  for (std::size_t position = 1; position < model.queues.size(); ++position) {
-    if (dice.chance(30)) continue;
-    const Quota min = random_quota(dice, model.nodes[0].capacity, 20, 80);
-    model.queues[position].label_min = min;
-    for (Change& change : model.changes) {
-      if (change.kind == Change::Kind::kSetQueue && change.subject == position) {
-        change.queue.label_min = min;
+  const auto deal = [&](Quota Queue::* key, int percent, std::int64_t least, std::int64_t most) {
+    for (std::size_t position = 1; position < model.queues.size(); ++position) {
+      if (dice.chance(100 - percent)) continue;
+      const Quota quota = random_quota(dice, model.nodes[0].capacity, least, most);
+      model.queues[position].*key = quota;
+      for (Change& change : model.changes) {
+        if (change.kind == Change::Kind::kSetQueue && change.subject == position) {
+          change.queue.*key = quota;
+        }
       }
     }
-  }
+  };
+  deal(&Queue::label_min, 70, 20, 80);
+  deal(&Queue::partition_max, 15, 50, 90);
 }
 
 Queue edited_queue(Dice& dice, const Model& model, std::size_t position) {

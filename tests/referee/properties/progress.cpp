@@ -46,12 +46,12 @@ bool is_below_guarantee(const Amount& used, const Amount& need, const Amount& gu
 
 // In a resource that its `min` does not name, a queue passes on the guarantees beneath it.
 Amount guarantee_of(const State& state, std::size_t top) {
-  Amount guarantee = state.most[top].min;
+  Amount guarantee = state.most[0][top].min;
   for (const std::size_t resource : kResources) {
     if (guarantee[resource] != kUnlimited) continue;
     std::int64_t beneath = 0;
     for (std::size_t other = top + 1; other < state.queues.size(); ++other) {
-      const std::int64_t its = state.most[other].min[resource];
+      const std::int64_t its = state.most[0][other].min[resource];
       if (state.model.is_within(other, top) && its != kUnlimited) beneath += its;
     }
     if (beneath > 0) guarantee[resource] = beneath;
@@ -170,13 +170,17 @@ bool Progress::is_outranked(std::size_t job) const {
 bool Progress::is_guarantee_wanted(std::size_t job) const {
   std::vector<Amount> used(state.queues.size());
   for (const Task& task : state.tasks) {
+    if (state.partition_of(task) != 0) continue;
     for (std::size_t queue = state.jobs[task.job].queue; queue != kRoot;
          queue = state.queues[queue].parent) {
       add(used[queue], task.need);
     }
   }
   return std::ranges::any_of(state.live_jobs, [&](std::size_t other) {
-    if (!state.waits(other) || model.jobs[other].cpu == Cpu::kIdle) return false;
+    if (!state.waits(other) || model.jobs[other].cpu == Cpu::kIdle ||
+        state.partition_of({.job = other}) != 0) {
+      return false;
+    }
     for (std::size_t queue = state.jobs[other].queue;
          !model.is_within(state.jobs[job].queue, queue); queue = state.queues[queue].parent) {
       if (state.queues[queue].min.is_set() &&
@@ -241,7 +245,10 @@ std::vector<Task> Progress::immovable_tasks(std::size_t job) const {
     bool is_immovable = lingers || state.group_of(task).duration == kNever;
     for (std::size_t queue = state.jobs[task.job].queue;
          !model.is_within(state.jobs[job].queue, queue); queue = state.queues[queue].parent) {
-      if (!state.queues[queue].min.is_set() || model.jobs[task.job].cpu == Cpu::kIdle) continue;
+      if (!state.queues[queue].min.is_set() || model.jobs[task.job].cpu == Cpu::kIdle ||
+          state.partition_of(task) != 0) {
+        continue;
+      }
       Amount& before = used[{queue, task.node}];
       is_immovable =
           is_immovable || is_below_guarantee(before, task.need, guarantee_of(state, queue));

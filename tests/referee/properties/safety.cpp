@@ -46,17 +46,20 @@ std::string_view Safety::obstacle_to(const Task& task) const {
 
 bool Safety::exceeds_master_share(const Task& task) const {
   if (!state.group_of(task).is_master) return false;
+  const std::size_t partition = state.partition_of(task);
   for (const std::size_t queue : model.lineage(state.jobs[task.job].queue)) {
     Amount held{};
     for (const Task& other : state.tasks) {
-      if (state.group_of(other).is_master && model.is_within(state.jobs[other.job].queue, queue)) {
+      if (state.group_of(other).is_master && state.partition_of(other) == partition &&
+          model.is_within(state.jobs[other.job].queue, queue)) {
         add(held, other.need);
       }
     }
     if (held == Amount{}) continue;  // The first is always let in.
     const std::int64_t percent = state.queues[queue].rules.master_percent;
     const bool is_over = std::ranges::any_of(kResources, [&](std::size_t resource) {
-      const std::int64_t cap = (state.most[queue].ceiling[resource] * percent + 99) / 100;
+      const std::int64_t cap =
+          (state.most[partition][queue].ceiling[resource] * percent + 99) / 100;
       return task.need[resource] > 0 && held[resource] + task.need[resource] > cap;
     });
     if (is_over) return true;
@@ -69,14 +72,12 @@ bool Safety::exceeds_user_factor(const Task& task) const {
   const Job& job = model.jobs[task.job];
   const std::size_t leaf = state.jobs[task.job].queue;
   const std::int64_t factor = state.queues[leaf].rules.user_limit_factor;
-  // A guarantee on a label adds to the limit, and can shrink the other guarantees to none.
-  const auto has_label_min = [](const Queue& queue) { return queue.label_min.is_set(); };
-  if (std::ranges::any_of(state.queues, has_label_min)) return false;
+  const std::size_t partition = state.partition_of(task);
   if (factor == 0 || job.is_gang || job.groups[0].is_master) return false;
   Amount held{};
   for (const Task& other : state.tasks) {
     if (state.jobs[other.job].queue == leaf && model.jobs[other.job].user == job.user &&
-        !state.group_of(other).is_master) {
+        state.partition_of(other) == partition && !state.group_of(other).is_master) {
       add(held, other.need);
     }
   }
@@ -86,7 +87,12 @@ bool Safety::exceeds_user_factor(const Task& task) const {
     if (task.need[resource] == 0) continue;
     if (held[resource] == 0) return false;
     if (resource == kGpus) continue;  // A guarantee of them can shrink to none, and so to no limit.
-    const std::int64_t limit = state.most[leaf].min[resource] * factor * weight;
+    const std::int64_t limit = state.most[partition][leaf].min[resource] * factor * weight;
+    // One that allows all of a partition is no limit, though idle tasks find room beyond it.
+    if (partition == 0 && partition_of(state.queues, kExclusiveLabel) == 1 &&
+        limit >= state.least[0][kRoot].ceiling[resource]) {
+      continue;
+    }
     is_over = is_over || held[resource] + task.need[resource] > limit;
   }
   return is_over;

@@ -144,11 +144,6 @@ void CapacityLabels::divide(std::span<Queue> siblings, std::span<const CapacityK
       if (min.empty() || min.fraction_of_each == 0) continue;
       named_.emplace(label, capacity.from.without_value());
       guarantees.set(label, toml(min), capacity.from);
-      if (!siblings[at].max) continue;
-      plan_.report.differs(
-          capacity.from,
-          "the queue's maximum-capacity limits its use of all nodes together, and "
-          "so of this label's too; raise max if it is below the sum of its guarantees");
     }
     siblings[at].keys.set("label_min", guarantees);
   }

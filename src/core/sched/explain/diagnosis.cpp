@@ -14,16 +14,17 @@ double to_amount(std::int64_t units, Kind kind) {
 
 OverLimit over_limit(const Ledger& ledger, const Breach& breach, LimitKey key, const Room& used,
                      std::optional<std::string> user = {}) {
-  return {.queue = ledger.cluster.at(breach.queue).path,
-          .user = std::move(user),
-          .resource = ledger.names.name(breach.kind),
-          .limit = to_amount(breach.most, breach.kind),
-          .used = to_amount(used[breach.kind], breach.kind),
-          .needed = to_amount(breach.needed, breach.kind),
-          .held_for = breach.held_for,
-          .key = key,
-          .label = breach.label == nullptr ? "" : breach.label->label,
-          .others_waiting = breach.for_others};
+  return {
+      .queue = ledger.cluster.at(breach.queue).path,
+      .user = std::move(user),
+      .resource = ledger.names.name(breach.kind),
+      .limit = to_amount(breach.most, breach.kind),
+      .used = to_amount(used[breach.kind], breach.kind),
+      .needed = to_amount(breach.needed, breach.kind),
+      .held_for = breach.held_for,
+      .key = key,
+      .label = breach.label == nullptr ? ledger.label_of(breach.partition) : breach.label->label,
+      .others_waiting = breach.for_others};
 }
 
 Amounts needs_of(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
@@ -61,7 +62,7 @@ void count_objection(const Ledger& ledger, const StartCheck& check, const JobAcc
 
 WaitReason to_reason(const Ledger& ledger, const Breach& breach, const std::string& user) {
   const QueueSpec& spec = ledger.cluster.at(breach.queue);
-  const QueueAccount& queue = ledger.queue(breach.queue);
+  const PartitionAccount& queue = ledger.queue(breach.queue).in(breach.partition);
   const bool of_user = breach.limit == Limit::kUserJobs || breach.limit == Limit::kUserMasters;
   const std::optional<std::string> who = of_user ? std::optional(user) : std::nullopt;
   switch (breach.limit) {
@@ -79,7 +80,8 @@ WaitReason to_reason(const Ledger& ledger, const Breach& breach, const std::stri
       return TooManyJobs{.queue = spec.path,
                          .user = who,
                          .limit = breach.most,
-                         .running = of_user ? queue.user(user).running_jobs : queue.running_jobs,
+                         .running = of_user ? queue.user(user).running_jobs
+                                            : ledger.queue(breach.queue).running_jobs,
                          .held_for = breach.held_for,
                          .is_users_own = of_user && spec.running_jobs_by_user.contains(user)};
     case Limit::kMasters:
@@ -87,6 +89,7 @@ WaitReason to_reason(const Ledger& ledger, const Breach& breach, const std::stri
       return MastersAtLimit{
           .queue = breach.queue == kRootQueue ? std::nullopt : std::optional(spec.path),
           .user = who,
+          .label = ledger.label_of(breach.partition),
           .resource = ledger.names.name(breach.kind),
           .share = spec.rules.max_master_share,
           .limit = to_amount(breach.most, breach.kind),

@@ -17,8 +17,11 @@ std::optional<WaitReason> EmptyCluster::check(const Ledger& ledger,
   }
   if (!misfit && job->spec.gang) misfit = trial_of(ledger, job).misfit;
   for (std::uint32_t group = 0; group < account.groups.size(); ++group) {
-    Room at_once = account.need_at_once(group).shape;
-    if (job->is_worker(group)) at_once += account.groups[0].need.shape;
+    const Partition partition = account.groups[group].need.partition;
+    Need at_once{.shape = account.room_at_once_in(group, partition), .partition = partition};
+    if (job->is_worker(group) && account.groups[0].need.partition == partition) {
+      at_once.shape += account.groups[0].need.shape;
+    }
     // A limit that is a part of the cluster grows with the node that the job waits for.
     if (const auto breach =
             find_lasting_breach(ledger, queue, at_once, /*fixed_only=*/misfit.has_value())) {

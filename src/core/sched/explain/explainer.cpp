@@ -47,14 +47,10 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
   if (const auto breach = StartCheck(ledger, job, claims, now).find_limit(group, shared_cores)) {
     return why_limited({.job = slot, .group = group}, *breach);
   }
-  std::optional<JobId> ahead;
-  if (const JobSlot first = order.first_in(job.queue).value_or(slot); first != slot) {
-    ahead = ledger.jobs[first].job->id;
-  }
-  if (ahead && !job.is_senior && !ledger.cluster.at(job.queue).rules.backfill) {
-    const bool is_by_class =
-        job.groups[0].is_idle && !ledger.jobs[ledger.slots.at(*ahead)].groups[0].is_idle;
-    return Behind{.earlier = *ahead, .is_by_class = is_by_class};
+  const JobAccount& first = ledger.jobs[order.first_in(job.queue).value_or(slot)];
+  if (&first != &job && !job.is_senior && !ledger.cluster.at(job.queue).rules.backfill) {
+    return Behind{.earlier = first.job->id,
+                  .is_by_class = job.groups[0].is_idle && !first.groups[0].is_idle};
   }
 
   // Fitting a gang puts its tasks on the ledger, and takes them off again.
@@ -71,7 +67,9 @@ std::optional<WaitReason> Explainer::why_request_waits(JobSlot slot, std::uint32
                                      ? survey_for_gang(borrowed, claims, slot, spots, now)
                                      : survey_nodes(ledger, claims, job, group, now);
   if (!reason) return std::nullopt;
-  reason->ahead = ahead;
+  const JobSlot ahead =
+      order.first_in(ledger, job.queue, job.groups[group].need.partition).value_or(slot);
+  if (ahead != slot) reason->ahead = ledger.jobs[ahead].job->id;
   const std::optional<Duration> gap = reason->held.starts_in;
   reason->held.lets_it_pass = gap > Duration::zero() && would_start_within(slot, group, *gap);
   reason->is_shut_out = !fits_beside_guarantees(ledger, job, group);

@@ -14,10 +14,10 @@ double amount_of(const Room& room, Kind kind) {
   return static_cast<double>(room[kind]) / units_per_amount(kind);
 }
 
-// The leaf's first request, if it needs some of the resource in that partition.
+// The leaf's first request in the partition, if it needs some of the resource.
 std::optional<Turn> first_turn_in(const Ledger& ledger, const Order& order, QueueId leaf,
                                   Partition partition, Kind kind) {
-  const std::optional<JobSlot> slot = order.first_in(leaf);
+  const std::optional<JobSlot> slot = order.first_in(ledger, leaf, partition);
   for (std::uint32_t group = 0; slot && group < ledger.jobs[*slot].groups.size(); ++group) {
     const Request& request = ledger.jobs[*slot].groups[group];
     if (request.shape_class && request.need.shape[kind] > 0 &&
@@ -34,14 +34,14 @@ std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
   const QueueId leaf = ledger.jobs[turn.job].queue;
   const Partition partition = ledger.jobs[turn.job].groups[turn.group].need.partition;
   const auto side_of = [&](QueueId id) {
-    const QueueAccount& queue = ledger.queue(id);
+    const PartitionAccount& queue = ledger.queue(id).in(partition);
     const std::string& path = ledger.cluster.at(id).path;
     return Precedence::Side{.name = path,
-                            .used = amount_of(queue.used_in(partition), kind),
+                            .used = amount_of(queue.used, kind),
                             .share = ledger.share_of(id, partition, kind) / units_per_amount(kind),
                             .part_of_due = partition == kDefaultPartition
                                                ? part_of_due({path, {}})
-                                               : queue.by_label[partition - 1].balance.ratio};
+                                               : queue.balances[0].ratio};
   };
   Turn first = turn;
   for (const QueueId other : order.waiting_leaves()) {
@@ -52,7 +52,7 @@ std::optional<Precedence> among_queues(const Ledger& ledger, const Order& order,
   const JobAccount& ahead = ledger.jobs[first.job];
   if (ahead.queue == leaf) {
     const Room of_others =
-        ledger.queue(kRootQueue).used_in(partition) - ledger.queue(leaf).used_in(partition);
+        ledger.queue(kRootQueue).in(partition).used - ledger.queue(leaf).in(partition).used;
     if (of_others[kind] == 0) return std::nullopt;
     return Precedence{.resource = ledger.names.name(kind), .own = side_of(leaf)};
   }

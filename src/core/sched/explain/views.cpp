@@ -1,6 +1,7 @@
 #include "core/sched/explain/views.h"
 
 #include <cmath>
+#include <set>
 
 #include "core/sched/ledger/limits.h"
 
@@ -21,18 +22,38 @@ Amounts share_amounts(const Ledger& ledger, const Parts& parts) {
   return amounts;
 }
 
+Room headroom_in(const Ledger& ledger, const JobAccount& job, Partition partition) {
+  const std::string& owner = job.job->owner.name;
+  Room room = ledger.partition_sizes[partition] - ledger.queue(kRootQueue).in(partition).used;
+  for (const QueueId above : ledger.queue(job.queue).lineage) {
+    const PartitionAccount& queue = ledger.queue(above).in(partition);
+    room.lower_to(queue.limit - queue.used);
+    const auto user = queue.users.find(owner);
+    if (user != queue.users.end()) room.lower_to(queue.user_limit - user->second.used);
+  }
+  room.lower_to(factor_limit(ledger, job.queue, partition, owner) -
+                ledger.queue(job.queue).in(partition).user(owner).used);
+  if (job.job->cpu != CpuClass::kReserved)
+    room[kCoreKind] = ledger.partition_sizes[partition][kCoreKind];
+  room.raise_to({});
+  return room;
+}
+
 }  // namespace
 
 std::vector<QueueView> view_queues(const Ledger& ledger, const Shares& shares) {
   std::vector<QueueView> views;
   for (const QueueAccount& queue : ledger.queues) {
     Room limit = Room::each(kUnlimited);
-    for (const QueueId above : queue.lineage) limit.lower_to(ledger.queue(above).limit);
-    views.push_back({.share = share_amounts(ledger, shares.queues[views.size()]),
-                     .used = ledger.names.to_amounts(queue.used),
-                     .demand = ledger.names.to_amounts(queue.used + queue.pending),
-                     .min = without_zeros(ledger.names.to_amounts(queue.guarantee)),
-                     .max = ledger.names.to_amounts(limit)});
+    for (const QueueId above : queue.lineage) {
+      limit.lower_to(ledger.queue(above).in(kDefaultPartition).limit);
+    }
+    views.push_back(
+        {.share = share_amounts(ledger, shares.queues[views.size()]),
+         .used = ledger.names.to_amounts(queue.used()),
+         .demand = ledger.names.to_amounts(queue.used() + queue.pending()),
+         .min = without_zeros(ledger.names.to_amounts(queue.in(kDefaultPartition).guarantee)),
+         .max = ledger.names.to_amounts(limit)});
   }
   return views;
 }
@@ -45,17 +66,14 @@ JobShare view_job(const Ledger& ledger, const Shares& shares, JobSlot slot) {
 
 Resources headroom_of(const Ledger& ledger, JobId id) {
   const JobAccount& job = ledger.jobs[ledger.slots.at(id)];
-  Room room = ledger.nodes.total() - ledger.queue(kRootQueue).used;
-  for (const QueueId above : ledger.queue(job.queue).lineage) {
-    const QueueAccount& queue = ledger.queue(above);
-    room.lower_to(queue.limit - queue.used);
-    const auto user = queue.users.find(job.job->owner.name);
-    if (user != queue.users.end()) room.lower_to(queue.user_limit - user->second.used);
+  std::set<Partition> partitions;
+  for (const Request& request : job.groups) {
+    if (!request.need.is_master || job.groups.size() == 1)
+      partitions.insert(request.need.partition);
   }
-  const std::string& owner = job.job->owner.name;
-  room.lower_to(factor_limit(ledger, job.queue, owner) - ledger.queue(job.queue).user(owner).used);
+  Room room;
+  for (const Partition partition : partitions) room += headroom_in(ledger, job, partition);
   if (job.job->cpu != CpuClass::kReserved) {
-    room[kCoreKind] = ledger.nodes.total()[kCoreKind];
     for (const std::int64_t named : job.worker_millicores.values()) room[kCoreKind] -= named;
   }
   room.raise_to({});

@@ -9,6 +9,7 @@
 namespace heddle {
 
 // `share`, `used` and `demand` name every resource of the cluster. Only reserved cores count.
+// `min` and `max` are those of the default partition.
 struct QueueView {
   Amounts share;
   Amounts used;
@@ -25,7 +26,8 @@ struct JobShare {
 
 std::vector<QueueView> view_queues(const Ledger& ledger, const Shares& shares);
 JobShare view_job(const Ledger& ledger, const Shares& shares, JobSlot slot);
-// What more the job's workers could have now. Cores are those that they may still name.
+// What more the job's workers could have now, in the partitions that they ask for. Cores are
+// those that they may still name.
 Resources headroom_of(const Ledger& ledger, JobId id);
 
 }  // namespace heddle

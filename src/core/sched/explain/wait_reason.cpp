@@ -186,6 +186,10 @@ std::string holder(const std::string& queue, const std::optional<std::string>& u
               : "queue " + quote(queue);
 }
 
+std::string on_label(const std::string& label) {
+  return label.empty() ? "" : " on nodes with the label " + quote(label);
+}
+
 std::string sentence(const OverLimit& reason, const Namer& name) {
   const std::string_view key = name_of(reason.key);
   const std::string facts = compose("{}, and it needs {} more", state_limit(reason),
@@ -237,8 +241,9 @@ std::string sentence(const MastersAtLimit& reason, const Namer& name) {
       "starts when one of them ends, or with a smaller master or a larger share",
       reason.user ? "the masters of " + quote(*reason.user) : "masters",
       reason.queue ? "queue " + quote(*reason.queue) : "the cluster",
-      format_amount(reason.resource, reason.limit), std::round(reason.share * 1e4) / 100,
-      figure(reason.resource, reason.used), figure(reason.resource, reason.needed),
+      format_amount(reason.resource, reason.limit) + on_label(reason.label),
+      std::round(reason.share * 1e4) / 100, figure(reason.resource, reason.used),
+      figure(reason.resource, reason.needed),
       reason.held_for ? " of what is held for " + name(*reason.held_for) : "");
 }
 
@@ -377,8 +382,7 @@ std::string describe_taker(const Notice& notice, const Namer& name) {
 std::string state_limit(const WaitReason& reason) {
   if (const auto* const over = std::get_if<OverLimit>(&reason)) {
     return compose("{} may use {}{} ({}) and uses {}", holder(over->queue, over->user),
-                   format_amount(over->resource, over->limit),
-                   over->label.empty() ? "" : " on nodes with the label " + quote(over->label),
+                   format_amount(over->resource, over->limit), on_label(over->label),
                    name_of(over->key), figure(over->resource, over->used));
   }
   const auto& jobs = std::get<TooManyJobs>(reason);

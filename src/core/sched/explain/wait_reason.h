@@ -63,7 +63,7 @@ struct OverLimit {
   double needed = 0;
   std::optional<JobId> held_for;  // Set if it would fit but for that job's hold.
   LimitKey key = LimitKey::kMax;
-  std::string label;                // Of a label_max.
+  std::string label;                // Of a label_max, or of the partition.
   std::int64_t others_waiting = 0;  // The users for whom a min_user_share keeps room.
   std::optional<OwnClaim> own_claim;
   bool lacks_a_node = false;  // It would wait without the limit too.
@@ -102,6 +102,7 @@ struct TooManyJobs {
 struct MastersAtLimit {
   std::optional<std::string> queue;  // None for the whole cluster.
   std::optional<std::string> user;
+  std::string label;  // Of the partition.
   std::string resource;
   double share = 0;
   double limit = 0;

@@ -97,8 +97,9 @@ struct JobAccount {
   Room used;
   Room pending;  // Of the tasks that may be placed.
   std::int64_t running_masters = 0;
-  std::int64_t gang_size = 0;  // 0 for a job that is no gang.
-  bool is_senior = false;      // See Seniority, for these five.
+  std::int64_t gang_size = 0;     // 0 for a job that is no gang.
+  bool spans_partitions = false;  // A gang with tasks in several.
+  bool is_senior = false;         // See Seniority, for these five.
   bool is_on_credit = false;
   Time seated_at;
   Time unseated_until = Time::min();
@@ -122,7 +123,7 @@ struct JobAccount {
   std::vector<bool> possible_places;  // For `near`. Empty where any will do.
   std::optional<Place> pinned;        // While a gang is tried in one place.
 
-  std::vector<Room> pending_by_label;  // For each partition but the default one.
+  std::vector<Room> pending_apart;  // By partition, if there are several.
   Room gang_room;
   std::vector<Spot> spots_if_empty;
   std::vector<Spot> claimed_spots;  // Where room was last held for it, in an order that can start.
@@ -131,6 +132,17 @@ struct JobAccount {
   [[nodiscard]] std::int64_t worker_millicores_on(NodeId node) const {
     const std::int64_t* const named = worker_millicores.find(node);
     return named == nullptr ? 0 : *named;
+  }
+
+  [[nodiscard]] Room used_in(Partition partition) const {
+    Room room;
+    for (const Request& request : groups) {
+      if (request.need.partition == partition) room += request.need.shape * request.running;
+    }
+    return room;
+  }
+  [[nodiscard]] const Room& pending_in(Partition partition) const {
+    return pending_apart.empty() ? pending : pending_apart[partition];
   }
 
   // A gang's holds are for all its tasks, so they are in the way of none.
@@ -161,6 +173,14 @@ struct JobAccount {
       if (need.partition == partition) room += need.shape * job->spec.groups[each].count;
     }
     return room;
+  }
+
+  // Of `room`, which is for tasks of the group or for the whole gang, what counts toward the limit.
+  [[nodiscard]] Room part_toward(Limit limit, Partition partition, std::uint32_t group,
+                                 const Room& room) const {
+    if (!is_by_partition(limit)) return room;
+    if (spans_partitions) return room_at_once_in(group, partition);
+    return groups[group].need.partition == partition ? room : Room{};
   }
 
   // Of those that have a turn, the one that has gone longest without a start.
@@ -213,7 +233,7 @@ struct MemberAccount {
   std::int64_t jobs = 0;  // 0 while the slot is unused.
   std::int64_t waiting_jobs = 0;
   double weight = 1;
-  double task_size = 0;  // As in QueueAccount.
+  double task_size = 0;  // As in PartitionAccount.
   Time last_start = Time::min();
   Balance balance;
   std::string name;
@@ -229,10 +249,11 @@ struct Ending {
   auto operator<=>(const Ending&) const = default;
 };
 
+// One user beneath one queue, in one partition.
 struct UserAccount {
   Room used;
   Room masters;
-  std::int64_t running_jobs = 0;
+  std::int64_t running_jobs = 0;  // In any partition.
 };
 
 // What a queue holds on the nodes with a label for which it has a label_max.
@@ -247,15 +268,37 @@ struct LabelAccount {
   }
 };
 
-// What a queue has and wants in one partition.
+// What a queue, with all that is beneath it, has and wants in one partition. What each start and
+// end reads comes first, down to `guarantee`.
 struct PartitionAccount {
   Room used;
   Room pending;
+  std::int64_t named_millicores = 0;
+  // In a leaf: the dominant share of the latest task or gang to wait or to start, and of
+  // the latest of each appetite.
+  double task_size = 0;
+  std::array<double, kAppetites> task_sizes{};
+  Balances balances;  // As of the last sample of use.
+
+  // Its quotas as amounts, for the nodes that there are now.
   Room guarantee;
-  double task_size = 0;  // As in QueueAccount.
-  // As of the last sample of use.
-  Parts share{};
-  Balance balance;
+  Room limit = Room::each(kUnlimited);  // Its `max`, or its `label_max` for the partition's label.
+  Room user_limit = Room::each(kUnlimited);
+  Room ceiling;   // The most that it could get, under the limits above it too.
+  Room capacity;  // Its guarantee, or else its weight's part of the parent's capacity.
+
+  Room used_with_named;  // By the tasks that have a named resource.
+  // In a leaf: what its jobs of these two appetites use and wait for.
+  Room demand_for_memory;
+  Room demand_for_named;
+  Room used_by_idle;
+  Room masters;
+  std::map<std::string, UserAccount> users;  // Kept only where users have a limit.
+  mutable WaitingUsers waiting_users;        // Brought up to date when a min_user_share is checked.
+  Parts share{};                             // As of the last sample of use.
+
+  [[nodiscard]] Room demand() const { return used + pending; }
+  [[nodiscard]] const UserAccount& user(const std::string& name) const;
 };
 
 // A queue, and then each one above it.
@@ -270,79 +313,35 @@ struct QueueAccount {
   bool limits_labels = false;        // It, or a queue above it, has a label_max.
   bool limits_jobs = false;          // It, or a queue above it, limits the running jobs.
   bool limits_room = false;          // It limits what it, a user or a label may have.
-  bool has_partitions = false;       // The cluster has others than the default one.
   bool is_stirred = false;
   // Its weight and its siblings' are counted in this, which keeps the heaviest within range.
   double weight_unit = 1;
-  std::int64_t named_millicores = 0;
   std::int64_t jobs = 0;
   std::int64_t running_jobs = 0;
-  Room used;
-  Room pending;
-  // In a leaf: the dominant share of the latest task or gang to wait or to start, and of
-  // the latest of each appetite.
-  double task_size = 0;
-  std::array<double, kAppetites> task_sizes{};
-  // As of the last sample of use.
-  Balances balances;
   std::vector<LimitClaim> claims;  // On its own limits.
+  boost::container::small_vector<PartitionAccount, 1> partitions;
 
-  // Its quotas as amounts, for the nodes that there are now.
-  Room guarantee;  // In the default partition.
-  Room limit = Room::each(kUnlimited);
-  Room user_limit = Room::each(kUnlimited);
-  Room ceiling;   // The most that it could get, under the limits above it too.
-  Room capacity;  // Its guarantee, or else its weight's part of the parent's capacity.
-
-  Room used_with_named;  // By the default partition's tasks that have a named resource.
-  // In a leaf: what its jobs of these two appetites use and wait for.
-  Room demand_for_memory;
-  Room demand_for_named;
-  Room used_by_idle;
-  Room masters;
-  std::map<std::string, UserAccount> users;  // Kept only where users have a limit.
   // By user, the jobs with tasks that may be placed. Kept only in a leaf with a min_user_share.
   std::map<std::string, std::map<JobId, JobSlot>> waiting;
-  mutable WaitingUsers waiting_users;  // Brought up to date when that limit is checked.
   std::vector<LabelAccount> labels;
-  std::vector<PartitionAccount> by_label;  // For each partition but the default one.
   std::int64_t made_children = 0;
   std::map<Ending, std::int64_t> endings;  // How many of each. Kept only if it limits room.
 
-  // In the default partition, as of the last sample of use.
-  Parts share{};
-
-  [[nodiscard]] const Balance& balance(Appetite appetite, Partition partition) const {
-    return partition == kDefaultPartition ? balances[raw(appetite)]
-                                          : by_label[partition - 1].balance;
+  [[nodiscard]] PartitionAccount& in(Partition partition) { return partitions[partition]; }
+  [[nodiscard]] const PartitionAccount& in(Partition partition) const {
+    return partitions[partition];
   }
   [[nodiscard]] const Balance& balance_in_lane(Kind lane) const {
-    return balance(appetite_in(lane), partition_of_lane(lane));
+    return in(partition_of_lane(lane)).balances[raw(appetite_in(lane))];
   }
-  [[nodiscard]] const Parts& share_in(Partition partition) const {
-    return partition == kDefaultPartition ? share : by_label[partition - 1].share;
+  // These are sums over the partitions.
+  [[nodiscard]] Room total(Room PartitionAccount::* figure) const {
+    Room sum;
+    for (const PartitionAccount& each : partitions) sum += each.*figure;
+    return sum;
   }
-  [[nodiscard]] const UserAccount& user(const std::string& name) const;
-  // The sums of use, demand and guarantees over all partitions but the default one.
-  [[nodiscard]] PartitionAccount on_labels() const;
-  [[nodiscard]] Room used_in(Partition partition) const {
-    if (!has_partitions) return used;
-    return partition == kDefaultPartition ? used - on_labels().used : by_label[partition - 1].used;
-  }
-  [[nodiscard]] Room pending_in(Partition partition) const {
-    if (!has_partitions) return pending;
-    return partition == kDefaultPartition ? pending - on_labels().pending
-                                          : by_label[partition - 1].pending;
-  }
-  [[nodiscard]] Room demand_in(Partition partition) const {
-    return used_in(partition) + pending_in(partition);
-  }
-  [[nodiscard]] const Room& guarantee_in(Partition partition) const {
-    return partition == kDefaultPartition ? guarantee : by_label[partition - 1].guarantee;
-  }
-  [[nodiscard]] Room& guarantee_in(Partition partition) {
-    return partition == kDefaultPartition ? guarantee : by_label[partition - 1].guarantee;
-  }
+  [[nodiscard]] Room used() const { return total(&PartitionAccount::used); }
+  [[nodiscard]] Room pending() const { return total(&PartitionAccount::pending); }
 };
 
 // What placement rules need to know of a node.

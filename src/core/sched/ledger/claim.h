@@ -40,11 +40,17 @@ constexpr bool is_on_user(Limit limit) {
          (limit >= Limit::kUserMax && limit <= Limit::kUserShare);
 }
 
+// Whether each partition has one of its own.
+constexpr bool is_by_partition(Limit limit) {
+  return limit > Limit::kJobs && limit != Limit::kLabelMax;
+}
+
 // One limit of one queue.
 struct LimitId {
   QueueId queue{};
   Limit limit = Limit::kMax;
   std::string name;  // Of the user or the label, where it is on one.
+  Partition partition = kDefaultPartition;
 
   auto operator<=>(const LimitId&) const = default;
 };

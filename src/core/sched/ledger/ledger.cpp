@@ -111,6 +111,7 @@ void Ledger::shape_requests(JobAccount& job) const {
   job.groups.resize(spec.groups.size());
   job.gang_size = 0;
   job.gang_room = {};
+  job.spans_partitions = false;
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     const GroupSpec& wanted = spec.groups[group];
     Request& request = job.groups[group];
@@ -132,6 +133,7 @@ void Ledger::shape_requests(JobAccount& job) const {
     if (!spec.gang) continue;
     job.gang_size += wanted.count;
     job.gang_room += request.need.shape * wanted.count;
+    if (request.need.partition != job.groups[0].need.partition) job.spans_partitions = true;
   }
   find_possible_nodes(*this, job);
 }
@@ -143,6 +145,7 @@ void Ledger::list_requests(JobAccount& job) {
   choose_listed(*this, job);
   note_user(job);
   Room pending;
+  std::vector<Room> apart(partition_labels.empty() ? 0 : count_partitions());
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     Request& request = job.groups[group];
     Need& need = request.need;
@@ -157,7 +160,10 @@ void Ledger::list_requests(JobAccount& job) {
       request.shape_class = shapes.join(need);
       note_task_size(job, group);
     }
-    if (request.is_listed) pending += need.shape * count_allowed(*this, job, group);
+    if (!request.is_listed) continue;
+    const Room room = need.shape * count_allowed(*this, job, group);
+    pending += room;
+    if (!apart.empty()) apart[need.partition] += room;
   }
   if (passes) {
     lone_masters.emplace(job.job->id, slots.at(job.job->id));
@@ -165,56 +171,43 @@ void Ledger::list_requests(JobAccount& job) {
   } else if (!lone_masters.empty()) {
     lone_changes += lone_masters.erase(job.job->id);
   }
-  if (pending != job.pending) note_pending(job, pending);
-  if (!partition_labels.empty()) note_pending_by_label(job);
+  if (pending != job.pending || apart != job.pending_apart) {
+    note_pending(job, pending, std::move(apart));
+  }
 }
 
-void Ledger::note_pending_by_label(JobAccount& job) {
-  std::vector<Room> pending(partition_labels.size());
-  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    const Request& request = job.groups[group];
-    if (!request.is_listed || request.need.partition == kDefaultPartition) continue;
-    pending[request.need.partition - 1] += request.need.shape * count_allowed(*this, job, group);
+void Ledger::note_pending(JobAccount& job, const Room& pending, std::vector<Room> apart) {
+  for (Partition partition = 0; partition < count_partitions(); ++partition) {
+    const Room more = (apart.empty() ? pending : apart[partition]) - job.pending_in(partition);
+    for (const QueueId above : queue(job.queue).lineage) queue(above).in(partition).pending += more;
+    note_demand(job, partition, more);
   }
-  job.pending_by_label.resize(pending.size());
-  for (std::size_t at = 0; at < pending.size(); ++at) {
-    const Room more = pending[at] - job.pending_by_label[at];
-    for (const QueueId above : queue(job.queue).lineage) queue(above).by_label[at].pending += more;
-  }
-  job.pending_by_label = std::move(pending);
-}
-
-void Ledger::note_pending(JobAccount& job, const Room& pending) {
   const bool waits = pending[kSlotKind] > 0;
   const bool waited = job.pending[kSlotKind] > 0;
-  const Room more = pending - std::exchange(job.pending, pending);
-  for (const QueueId above : queue(job.queue).lineage) queue(above).pending += more;
-  note_demand(job, more);
+  job.pending = pending;
+  job.pending_apart = std::move(apart);
   if (waits == waited) return;
   members[job.member].waiting_jobs += waits ? 1 : -1;
   if (cluster.at(job.queue).rules.min_user_share) note_if_waiting(job, waits);
 }
 
-void Ledger::note_demand(const JobAccount& job, const Room& more) {
-  if (job.appetite == Appetite::kForMemory) queue(job.queue).demand_for_memory += more;
-  if (job.appetite == Appetite::kForNamed) queue(job.queue).demand_for_named += more;
+void Ledger::note_demand(const JobAccount& job, Partition partition, const Room& more) {
+  PartitionAccount& leaf = queue(job.queue).in(partition);
+  if (job.appetite == Appetite::kForMemory) leaf.demand_for_memory += more;
+  if (job.appetite == Appetite::kForNamed) leaf.demand_for_named += more;
 }
 
 void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {
-  QueueAccount& leaf = queue(job.queue);
-  const double size = members[job.member].task_size =
+  PartitionAccount& leaf = queue(job.queue).in(job.groups[group].need.partition);
+  leaf.task_size = leaf.task_sizes[raw(job.appetite)] = members[job.member].task_size =
       dominant(job.gang_size > 0 ? job.gang_room : job.groups[group].need.shape).second;
-  if (const Partition partition = job.groups[group].need.partition;
-      partition != kDefaultPartition) {
-    leaf.by_label[partition - 1].task_size = size;
-  } else {
-    leaf.task_size = leaf.task_sizes[raw(job.appetite)] = size;
-  }
 }
 
 void Ledger::note_user(const JobAccount& job) {
   QueueAccount& leaf = queue(job.queue);
-  if (leaf.divides_among_users) leaf.waiting_users.touch(job.job->owner.name);
+  if (!leaf.divides_among_users) return;
+  for (const PartitionAccount& each : leaf.partitions)
+    each.waiting_users.touch(job.job->owner.name);
 }
 
 void Ledger::note_if_waiting(const JobAccount& job, bool waits) {
@@ -236,9 +229,11 @@ void Ledger::count_as_running(JobAccount& job, bool running) {
     QueueAccount& account = queue(above);
     account.running_jobs += more;
     if (!account.limits_users) continue;
-    const auto user = account.users.try_emplace(job.job->owner.name).first;
-    user->second.running_jobs += more;
-    if (user->second.running_jobs == 0) account.users.erase(user);
+    for (PartitionAccount& each : account.partitions) {
+      const auto user = each.users.try_emplace(job.job->owner.name).first;
+      user->second.running_jobs += more;
+      if (user->second.running_jobs == 0) each.users.erase(user);
+    }
   }
 }
 
@@ -328,23 +323,22 @@ void Ledger::charge(NodeId node, JobSlot slot, std::uint32_t group, std::int64_t
   const Room room = request.need.shape * count;
   job.used += room;
   members[job.member].used += room;
-  note_demand(job, room);
+  const Partition partition = request.need.partition;
+  note_demand(job, partition, room);
   if (request.need.is_master) {
     job.running_masters += count;
     sites[raw(node)].masters += room;
   }
   if (request.is_idle) idle_tasks += count;
-  const Partition partition = request.need.partition;
-  const bool has_named = partition == kDefaultPartition && request.need.shape.has_named();
+  const bool has_named = request.need.shape.has_named();
   for (const QueueId above : queue(job.queue).lineage) {
-    QueueAccount& account = queue(above);
+    PartitionAccount& account = queue(above).in(partition);
     account.used += room;
     account.named_millicores += request.named_millicores * count;
     if (request.need.is_master) account.masters += room;
     if (has_named) account.used_with_named += room;
-    if (partition != kDefaultPartition) account.by_label[partition - 1].used += room;
     if (request.is_idle) account.used_by_idle += room;
-    if (!account.limits_users) continue;
+    if (!queue(above).limits_users) continue;
     UserAccount& user = account.users[job.job->owner.name];
     user.used += room;
     if (request.need.is_master) user.masters += room;

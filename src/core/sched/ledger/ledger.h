@@ -70,7 +70,7 @@ struct Ledger : QueueTree {
   [[nodiscard]] double share_of(QueueId id, Partition partition, Kind kind) const {
     constexpr double kSteps = 1000;
     const double share =
-        queue(id).share_in(partition)[kind] * static_cast<double>(nodes.total()[kind]);
+        queue(id).in(partition).share[kind] * static_cast<double>(nodes.total()[kind]);
     return std::round(share * kSteps) / kSteps;
   }
 
@@ -87,6 +87,8 @@ struct Ledger : QueueTree {
   bool has_node_managers = false;
   bool is_bare = false;
   std::array<double, kKinds> part_per_unit{};
+  // What the nodes of each partition have, closed ones too.
+  std::vector<Room> partition_sizes = std::vector<Room>(count_partitions());
   // What the open nodes of each partition have, and those of the default one that are exclusive.
   std::vector<Room> partition_totals = std::vector<Room>(count_partitions());
   Room exclusive_total;
@@ -102,9 +104,8 @@ struct Ledger : QueueTree {
 
  private:
   MemberSlot join(QueueId leaf, const std::string& user);
-  void note_pending(JobAccount& job, const Room& pending);
-  void note_pending_by_label(JobAccount& job);
-  void note_demand(const JobAccount& job, const Room& more);
+  void note_pending(JobAccount& job, const Room& pending, std::vector<Room> apart);
+  void note_demand(const JobAccount& job, Partition partition, const Room& more);
   void count_ending(NodeId node, const Task& task, std::int64_t count);
   void note_user(const JobAccount& job);
   void note_if_waiting(const JobAccount& job, bool waits);

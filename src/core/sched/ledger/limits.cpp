@@ -17,6 +17,7 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
                                         const Check& check) {
   std::optional<Breach> breach = check(taken);
   bool has_added = false;
+  const Partition partition = is_by_partition(limit) ? candidate.need.partition : kDefaultPartition;
   const auto add = [&](const Claim& claim, const Room& room, bool lasts) {
     has_added = true;
     const JobAccount& owner = ledger.jobs[claim.job];
@@ -45,14 +46,16 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
   for (const Hold& hold : candidate.holds) {
     if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue) &&
         counts(hold)) {
-      add(hold, hold.room, /*lasts=*/false);
+      const Room room = ledger.jobs[hold.job].part_toward(limit, partition, hold.group, hold.room);
+      if (room[kSlotKind] > 0) add(hold, room, /*lasts=*/false);
     }
   }
   // These come last, since they count on what time limits will have freed by their start.
   bool lasts = !has_added;
   for (const LimitClaim& claim : ledger.queue(queue).claims) {
     if (candidate.heeds_claims && claim.on.limit == limit && claim.on.name == name &&
-        binds(claim, /*is_firm=*/false) && !(claim.lasts && candidate.job.is_senior)) {
+        claim.on.partition == partition && binds(claim, /*is_firm=*/false) &&
+        !(claim.lasts && candidate.job.is_senior)) {
       lasts = lasts && claim.lasts;
       add(claim, claim.room - claim.freed, lasts);
     }
@@ -62,19 +65,22 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
 
 // Of a limit that allows `most`, of which `taken` is gone.
 std::optional<Breach> check_room(Limit limit, QueueId queue, const Room& most, const Room& taken,
-                                 const Room& shape) {
+                                 const Need& need) {
+  const Room& shape = need.shape;
   const std::optional<Kind> kind = shape.lack_in(most - taken);
   if (!kind) return std::nullopt;
   return Breach{.limit = limit,
                 .queue = queue,
+                .partition = need.partition,
                 .kind = *kind,
                 .most = most[*kind],
                 .needed = shape[*kind],
                 .lack = taken[*kind] + shape[*kind] - most[*kind]};
 }
 
-Room masters_limit(const Ledger& ledger, QueueId queue, bool of_user) {
-  const Room& most = of_user ? ledger.queue(queue).user_limit : ledger.queue(queue).ceiling;
+Room masters_limit(const Ledger& ledger, QueueId queue, Partition partition, bool of_user) {
+  const PartitionAccount& account = ledger.queue(queue).in(partition);
+  const Room& most = of_user ? account.user_limit : account.ceiling;
   const double share = ledger.cluster.at(queue).rules.max_master_share;
   Room limit = Room::each(kUnlimited);
   for (Kind kind = 0; kind < kKinds; ++kind) {
@@ -90,15 +96,16 @@ std::optional<Breach> check(const Ledger& ledger, QueueId queue, Limit limit,
                             const std::string& user, const Need& need, const UserAccount& taken) {
   const bool of_user = is_on_user(limit);
   if (is_on_room(limit)) {
-    const QueueAccount& account = ledger.queue(queue);
-    return check_room(limit, queue, of_user ? account.user_limit : account.limit, taken.used,
-                      need.shape);
+    // The limit of another partition is a label_max, which goes by the tasks' nodes.
+    if (!of_user && need.partition != kDefaultPartition) return std::nullopt;
+    const PartitionAccount& account = ledger.queue(queue).in(need.partition);
+    return check_room(limit, queue, of_user ? account.user_limit : account.limit, taken.used, need);
   }
   if (limit == Limit::kMasters || limit == Limit::kUserMasters) {
     // Masters that filled a queue would all wait for workers for ever. Its first is always let in.
     if (!need.is_master || taken.masters[kSlotKind] == 0) return std::nullopt;
-    std::optional<Breach> breach =
-        check_room(limit, queue, masters_limit(ledger, queue, of_user), taken.masters, need.shape);
+    std::optional<Breach> breach = check_room(
+        limit, queue, masters_limit(ledger, queue, need.partition, of_user), taken.masters, need);
     if (breach) breach->lack = 0;  // Nobody is preempted for it.
     return breach;
   }
@@ -106,12 +113,14 @@ std::optional<Breach> check(const Ledger& ledger, QueueId queue, Limit limit,
   const std::optional<std::int64_t> jobs =
       of_user ? spec.max_running_jobs_of(user) : spec.max_running_jobs;
   if (!need.opens_job || !jobs || taken.running_jobs < *jobs) return std::nullopt;
-  return Breach{.limit = limit, .queue = queue, .most = *jobs};
+  return Breach{.limit = limit, .queue = queue, .partition = need.partition, .most = *jobs};
 }
 
-UserAccount taken_of(const QueueAccount& queue, Limit limit, const std::string& user) {
-  if (is_on_user(limit)) return queue.user(user);
-  return {.used = queue.used, .masters = queue.masters, .running_jobs = queue.running_jobs};
+UserAccount taken_of(const QueueAccount& queue, Partition partition, Limit limit,
+                     const std::string& user) {
+  const PartitionAccount& own = queue.in(partition);
+  if (is_on_user(limit)) return own.user(user);
+  return {.used = own.used, .masters = own.masters, .running_jobs = queue.running_jobs};
 }
 
 // Of the first limit of this kind above the job.
@@ -123,7 +132,7 @@ std::optional<Breach> check_lineage(const Ledger& ledger, const Candidate& candi
     const std::string& user = candidate.job.job->owner.name;
     std::optional<Breach> breach = check_with_claims(
         ledger, candidate, queue, limit, of_user ? user : std::string_view(),
-        taken_of(account, limit, user),
+        taken_of(account, candidate.need.partition, limit, user),
         [&](const Hold& hold) {
           // A master that waits for a node keeps no other from taking its place.
           if (limit == Limit::kMasters && !hold.is_firm && !ledger.jobs[hold.job].is_senior) {
@@ -152,6 +161,11 @@ std::vector<Spot> spots_of(const Ledger& ledger, const JobAccount& job) {
 // A user's later jobs are most likely held by the same limits.
 constexpr int kMostJobsAsked = 8;
 
+// What a gang has started of itself.
+Room own_part_of(const JobAccount& job, Partition partition) {
+  return job.gang_size > 0 ? job.used_in(partition) : Room{};
+}
+
 // A gang's tasks count as one, though a TrialState starts them one by one.
 bool is_exempt(const JobAccount& job, const Need& need, const UserAccount& user, const Room& held,
                Kind kind) {
@@ -159,7 +173,7 @@ bool is_exempt(const JobAccount& job, const Need& need, const UserAccount& user,
   if (need.is_master && job.job->spec.master && job.used[kSlotKind] > 0) return true;
   // A move may bring many tasks at once.
   if (job.gang_size == 0 && need.shape[kSlotKind] > 1 + job.running_masters) return false;
-  const std::int64_t own = job.gang_size > 0 ? job.used[kind] : 0;
+  const std::int64_t own = own_part_of(job, need.partition)[kind];
   return user.used[kind] + held[kind] - own <= (need.is_master ? 0 : user.masters[kind]);
 }
 
@@ -170,13 +184,14 @@ std::optional<Breach> find_factor_breach(const Ledger& ledger, const JobAccount&
                                          const Need& need, const Room& held) {
   if (!ledger.cluster.at(leaf).rules.user_limit_factor) return std::nullopt;
   const std::string& name = job.job->owner.name;
-  const UserAccount& user = ledger.queue(leaf).user(name);
-  const Room limit = factor_limit(ledger, leaf, name);
+  const UserAccount& user = ledger.queue(leaf).in(need.partition).user(name);
+  const Room limit = factor_limit(ledger, leaf, need.partition, name);
   for (Kind kind = 0; kind < kKinds; ++kind) {
     const std::int64_t lack = user.used[kind] + held[kind] + need.shape[kind] - limit[kind];
     if (need.shape[kind] == 0 || lack <= 0 || is_exempt(job, need, user, held, kind)) continue;
     return Breach{.limit = Limit::kUserFactor,
                   .queue = leaf,
+                  .partition = need.partition,
                   .kind = kind,
                   .most = limit[kind],
                   .needed = need.shape[kind],
@@ -185,9 +200,15 @@ std::optional<Breach> find_factor_breach(const Ledger& ledger, const JobAccount&
   return std::nullopt;
 }
 
+// One resource of one partition.
+struct Contested {
+  Partition partition = kDefaultPartition;
+  Kind kind = 0;
+};
+
 // Whether `accept(candidate, group)` takes one of the user's first requests for the resource. No
-// room is kept for the idle class.
-bool any_request(const Ledger& ledger, QueueId leaf, const std::string& user, Kind kind,
+// room is kept for the idle class, nor for a gang that may wait for another partition.
+bool any_request(const Ledger& ledger, QueueId leaf, const std::string& user, Contested contested,
                  const auto& accept) {
   const auto waiting = ledger.queue(leaf).waiting.find(user);
   if (waiting == ledger.queue(leaf).waiting.end()) return false;
@@ -197,8 +218,9 @@ bool any_request(const Ledger& ledger, QueueId leaf, const std::string& user, Ki
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
       if (!job.groups[group].shape_class || job.groups[group].is_idle) continue;
       const Need need = job.need_at_once(group);
+      if (need.partition != contested.partition || job.spans_partitions) continue;
       const Candidate candidate{.job = job, .need = need, .heeds_user_share = false};
-      if (need.shape[kind] > 0 && accept(candidate, group)) return true;
+      if (need.shape[contested.kind] > 0 && accept(candidate, group)) return true;
     }
     if (++asked == kMostJobsAsked) break;
   }
@@ -206,8 +228,8 @@ bool any_request(const Ledger& ledger, QueueId leaf, const std::string& user, Ki
 }
 
 // Room that others gave up would be no use to a job that a limit holds.
-bool could_use(const Ledger& ledger, QueueId leaf, const std::string& user, Kind kind) {
-  return any_request(ledger, leaf, user, kind,
+bool could_use(const Ledger& ledger, QueueId leaf, const std::string& user, Contested contested) {
+  return any_request(ledger, leaf, user, contested,
                      [&](const Candidate& candidate, std::uint32_t group) {
                        return !find_breach(ledger, candidate, group);
                      });
@@ -221,21 +243,23 @@ bool is_stopped(const Ledger& ledger, const Candidate& candidate, bool as_user) 
          (as_user && find_user_breach(ledger, candidate));
 }
 
-const WaitingUsers& update_waiting_users(const Ledger& ledger, QueueId id, Kind kind) {
-  const QueueAccount& leaf = ledger.queue(id);
+const WaitingUsers& update_waiting_users(const Ledger& ledger, QueueId id, Contested contested) {
+  const PartitionAccount& leaf = ledger.queue(id).in(contested.partition);
   const auto enter = [&](const std::string& user) {
     WaitingUsers::Sort sort{.weight = ledger.cluster.at(id).rules.weight_of_user(user)};
-    any_request(ledger, id, user, kind, [&](const Candidate& candidate, std::uint32_t /*group*/) {
-      if (!is_stopped(ledger, candidate, /*as_user=*/true)) sort.needs.push_back(candidate.need);
-      return false;
-    });
+    any_request(ledger, id, user, contested,
+                [&](const Candidate& candidate, std::uint32_t /*group*/) {
+                  if (!is_stopped(ledger, candidate, /*as_user=*/true))
+                    sort.needs.push_back(candidate.need);
+                  return false;
+                });
     std::ranges::sort(sort.needs);
     sort.needs.erase(std::ranges::unique(sort.needs).begin(), sort.needs.end());
-    leaf.waiting_users.set(user, sort, leaf.user(user).used[kind]);
+    leaf.waiting_users.set(user, sort, leaf.user(user).used[contested.kind]);
   };
   if (leaf.waiting_users.rebase(
-          {kind, {leaf.user_limit, leaf.guarantee, leaf.capacity, leaf.ceiling}})) {
-    for (const auto& [user, jobs] : leaf.waiting) enter(user);
+          {contested.kind, {leaf.user_limit, leaf.guarantee, leaf.capacity, leaf.ceiling}})) {
+    for (const auto& [user, jobs] : ledger.queue(id).waiting) enter(user);
   }
   for (const std::string& user : leaf.waiting_users.take_stale()) enter(user);
   return leaf.waiting_users;
@@ -255,16 +279,16 @@ struct Rivals {
 
 // The other users of the job's leaf who could use the resource now, or once these tasks of theirs
 // have ended.
-Rivals find_rivals(const Ledger& ledger, const JobAccount& job, Kind kind,
+Rivals find_rivals(const Ledger& ledger, const JobAccount& job, Contested contested,
                    std::span<const Task* const> ousted) {
   const QueueAccount& leaf = ledger.queue(job.queue);
   Rivals rivals;
   const auto count = [&](const std::string& user, std::int64_t sign) {
-    rivals.add(sign, sign * leaf.user(user).used[kind],
+    rivals.add(sign, sign * leaf.in(contested.partition).user(user).used[contested.kind],
                ledger.cluster.at(job.queue).rules.weight_of_user(user));
   };
   const auto waits = [&](const std::string& user) {
-    return could_use(ledger, job.queue, user, kind);
+    return could_use(ledger, job.queue, user, contested);
   };
   // The sums know nothing of labels, nor of what a user has in other leaves.
   if (leaf.limits_labels ||
@@ -277,7 +301,7 @@ Rivals find_rivals(const Ledger& ledger, const JobAccount& job, Kind kind,
     const auto is_allowed = [&](const Need& need) {
       return !is_stopped(ledger, {.job = job, .need = need}, /*as_user=*/false);
     };
-    for (const auto& [sort, sum] : update_waiting_users(ledger, job.queue, kind).sums()) {
+    for (const auto& [sort, sum] : update_waiting_users(ledger, job.queue, contested).sums()) {
       if (std::ranges::any_of(sort.needs, is_allowed)) rivals.add(sum.users, sum.used, sort.weight);
     }
   }
@@ -285,7 +309,10 @@ Rivals find_rivals(const Ledger& ledger, const JobAccount& job, Kind kind,
   if (waits(job.job->owner.name)) count(job.job->owner.name, -1);
   for (const Task* const task : ousted) {
     const Request& request = ledger.request_of(*task);
-    if (request.is_idle || request.need.shape[kind] == 0) continue;
+    if (request.is_idle || request.need.partition != contested.partition ||
+        request.need.shape[contested.kind] == 0) {
+      continue;
+    }
     const std::string& user = ledger.jobs[task->job].job->owner.name;
     if (seen.insert(user).second && !waits(user)) count(user, 1);
   }
@@ -299,9 +326,10 @@ std::optional<Breach> find_users_senior(const Ledger& ledger, const Candidate& c
   const JobAccount& job = candidate.job;
   for (const LimitClaim& claim : ledger.queue(job.queue).claims) {
     if (claim.on.limit == Limit::kUserShare && claim.owner != job.job->id &&
-        claim.on.name == job.job->owner.name) {
+        claim.on.name == job.job->owner.name && claim.on.partition == candidate.need.partition) {
       return Breach{.limit = Limit::kUserShare,
                     .queue = job.queue,
+                    .partition = claim.on.partition,
                     .kind = kMemoryKind,
                     .held_for = claim.owner};
     }
@@ -311,7 +339,7 @@ std::optional<Breach> find_users_senior(const Ledger& ledger, const Candidate& c
 
 std::optional<Breach> check_label(QueueId queue, const LabelAccount& account, const Room& taken,
                                   const Room& room) {
-  auto breach = check_room(Limit::kLabelMax, queue, account.limit, taken, room);
+  auto breach = check_room(Limit::kLabelMax, queue, account.limit, taken, {.shape = room});
   if (breach) breach->label = &account;
   return breach;
 }
@@ -365,11 +393,30 @@ std::optional<Breach> find_asked_label_breach(const Ledger& ledger, const Candid
   });
 }
 
+std::optional<Breach> find_move_breach_in(const Ledger& ledger, const JobAccount& job, QueueId leaf,
+                                          Partition partition) {
+  const Need need{
+      .shape = job.used_in(partition), .opens_job = job.has_started, .partition = partition};
+  for (const QueueId queue : ledger.queue(leaf).lineage) {
+    if (ledger.is_within(job.queue, queue)) break;
+    if (auto breach = find_queue_breach(ledger, queue, need)) return breach;
+    const std::string& name = job.job->owner.name;
+    for (const Limit limit : {Limit::kUserJobs, Limit::kUserMax}) {
+      const UserAccount& user = ledger.queue(queue).in(partition).user(name);
+      if (auto breach = check(ledger, queue, limit, name, need, user)) return breach;
+    }
+  }
+  // As one that runs nothing there yet, since a gang's own tasks would be taken off the user's.
+  const JobAccount newcomer{
+      .job = job.job, .running_masters = job.running_masters, .gang_size = job.gang_size};
+  return find_factor_breach(ledger, newcomer, leaf, need, {});
+}
+
 }  // namespace
 
 std::optional<Breach> find_queue_breach(const Ledger& ledger, QueueId queue, const Need& need) {
   for (const Limit limit : {Limit::kJobs, Limit::kMasters, Limit::kMax}) {
-    const UserAccount taken = taken_of(ledger.queue(queue), limit, {});
+    const UserAccount taken = taken_of(ledger.queue(queue), need.partition, limit, {});
     if (auto breach = check(ledger, queue, limit, {}, need, taken)) return breach;
   }
   return std::nullopt;
@@ -378,8 +425,16 @@ std::optional<Breach> find_queue_breach(const Ledger& ledger, QueueId queue, con
 std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candidate,
                                   std::uint32_t group) {
   std::optional<Breach> breach;
+  const auto check_parts = [&](const auto& find) {
+    if (breach) return;
+    breach = find_in_partitions(ledger, candidate.job, candidate.need, [&](const Need& part) {
+      return find(Candidate{candidate.job, part, candidate.until, candidate.holds,
+                            candidate.heeds_claims, candidate.passes_claims,
+                            candidate.heeds_user_share});
+    });
+  };
   const auto check_all = [&](Limit limit) {
-    if (!breach) breach = check_lineage(ledger, candidate, limit);
+    check_parts([&](const Candidate& part) { return check_lineage(ledger, part, limit); });
   };
   if (candidate.need.opens_job) {
     check_all(Limit::kUserJobs);
@@ -393,7 +448,7 @@ std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candida
   // One that only says that the cluster is full must not hide a narrower one.
   std::optional<Breach> full;
   if (breach && is_whole_cluster(ledger, *breach)) full.swap(breach);
-  if (!breach) breach = find_user_breach(ledger, candidate);
+  check_parts([&](const Candidate& part) { return find_user_breach(ledger, part); });
   if (!breach) breach = find_asked_label_breach(ledger, candidate, group);
   check_all(Limit::kMax);
   return breach ? breach : full;
@@ -408,23 +463,31 @@ LimitId limit_of(const Breach& breach, const JobAccount& job) {
   LimitId id{.queue = breach.queue, .limit = breach.limit};
   if (is_on_user(breach.limit)) id.name = job.job->owner.name;
   if (breach.label != nullptr) id.name = breach.label->label;
+  if (is_by_partition(breach.limit)) id.partition = breach.partition;
   return id;
 }
 
-bool counts_toward(const Ledger& ledger, const JobAccount& job, NodeId node, const LimitId& limit) {
+Room room_toward(const JobAccount& job, std::uint32_t group, const LimitId& limit) {
+  return job.part_toward(limit.limit, limit.partition, group, job.need_at_once(group).shape);
+}
+
+bool counts_toward(const Ledger& ledger, const JobAccount& job, Spot spot, const LimitId& limit) {
   if (!ledger.is_within(job.queue, limit.queue)) return false;
   if (limit.limit == Limit::kLabelMax) {
-    return std::ranges::count(ledger.nodes[node].spec.labels, limit.name) > 0;
+    return std::ranges::count(ledger.nodes[spot.node].spec.labels, limit.name) > 0;
+  }
+  if (is_by_partition(limit.limit) && job.groups[spot.group].need.partition != limit.partition) {
+    return false;
   }
   return !is_on_user(limit.limit) || job.job->owner.name == limit.name;
 }
 
-std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, const Room& shape,
+std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, const Need& at_once,
                                           bool fixed_only) {
   for (const QueueId queue : ledger.queue(leaf).lineage) {
     const QueueSpec& spec = ledger.cluster.at(queue);
     for (const bool of_user : {false, true}) {
-      Need need{.shape = shape};
+      Need need = at_once;
       for (Kind kind = 0; fixed_only && kind < ledger.names.count(); ++kind) {
         if (!(of_user ? spec.user_max : spec.max).amounts.contains(ledger.names.name(kind))) {
           need.shape[kind] = 0;
@@ -438,39 +501,28 @@ std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, co
 }
 
 std::optional<Breach> find_move_breach(const Ledger& ledger, const JobAccount& job, QueueId leaf) {
-  const Need need{.shape = job.used, .opens_job = job.has_started};
-  for (const QueueId queue : ledger.queue(leaf).lineage) {
-    if (ledger.is_within(job.queue, queue)) break;
-    if (auto breach = find_queue_breach(ledger, queue, need)) return breach;
-    const std::string& name = job.job->owner.name;
-    for (const Limit limit : {Limit::kUserJobs, Limit::kUserMax}) {
-      const UserAccount& user = ledger.queue(queue).user(name);
-      if (auto breach = check(ledger, queue, limit, name, need, user)) return breach;
-    }
+  for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
+    if (auto breach = find_move_breach_in(ledger, job, leaf, partition)) return breach;
   }
-  // As one that runs nothing there yet, since a gang's own tasks would be taken off the user's.
-  const JobAccount newcomer{
-      .job = job.job, .running_masters = job.running_masters, .gang_size = job.gang_size};
-  if (auto breach = find_factor_breach(ledger, newcomer, leaf, need, {})) return breach;
   if (!ledger.queue(leaf).limits_labels) return std::nullopt;
   return find_label_breach_of(ledger, job, spots_of(ledger, job), leaf,
                               ledger.queue(job.queue).lineage);
 }
 
 bool is_whole_cluster(const Ledger& ledger, const Breach& breach) {
-  const QueueAccount& queue = ledger.queue(breach.queue);
+  const PartitionAccount& queue = ledger.queue(breach.queue).in(breach.partition);
   const Room& limit = breach.limit == Limit::kMax ? queue.limit : queue.user_limit;
   return (breach.limit == Limit::kMax || breach.limit == Limit::kUserMax) &&
-         limit[breach.kind] >= ledger.nodes.total()[breach.kind];
+         limit[breach.kind] >= ledger.partition_sizes[breach.partition][breach.kind];
 }
 
-Room factor_limit(const Ledger& ledger, QueueId leaf, const std::string& user) {
+Room factor_limit(const Ledger& ledger, QueueId leaf, Partition partition,
+                  const std::string& user) {
   Room limit = Room::each(kUnlimited);
   const QueueSpec& spec = ledger.cluster.at(leaf);
   if (!spec.is_leaf || !spec.rules.user_limit_factor) return limit;
-  const QueueAccount& queue = ledger.queue(leaf);
-  const Room base =
-      queue.guarantee == Room{} ? queue.capacity : queue.guarantee + queue.on_labels().guarantee;
+  const PartitionAccount& queue = ledger.queue(leaf).in(partition);
+  const Room& base = queue.guarantee == Room{} ? queue.capacity : queue.guarantee;
   const double factor = *spec.rules.user_limit_factor * spec.rules.weight_of_user(user);
   for (Kind kind = 0; kind < kKinds; ++kind) {
     // One that allows all that the leaf can get is no limit, and must not cost a job its hold.
@@ -486,27 +538,29 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
   const QueueRules& rules = ledger.cluster.at(job.queue).rules;
   // Without backfilling, nobody could pass the job that is held back.
   if (!rules.min_user_share || !rules.backfill) return std::nullopt;
-  const QueueAccount& leaf = ledger.queue(job.queue);
+  const PartitionAccount& leaf = ledger.queue(job.queue).in(need.partition);
   const std::string& name = job.job->owner.name;
   const UserAccount& user = leaf.user(name);
   const Kind kind = ledger.dominant(leaf.used).first;
   if (need.shape[kind] == 0 || is_exempt(job, need, user, held, kind)) return std::nullopt;
 
-  const std::int64_t own = job.gang_size > 0 ? job.used[kind] : 0;
+  const std::int64_t own = own_part_of(job, need.partition)[kind];
   const std::int64_t used = user.used[kind] + held[kind] - own;
-  const std::int64_t task = job.gang_size > 0 ? job.gang_room[kind] : need.shape[kind];
+  const std::int64_t task =
+      job.gang_size > 0 ? job.room_at_once_in(0, need.partition)[kind] : need.shape[kind];
   const std::int64_t whole = std::max(leaf.capacity[kind], leaf.used[kind] - own + task);
   const double weight = rules.weight_of_user(name);
   const double least = weight * *rules.min_user_share * static_cast<double>(whole);
   if (static_cast<double>(used) < least) return std::nullopt;
 
-  const Rivals others = find_rivals(ledger, job, kind, ousted);
+  const Rivals others = find_rivals(ledger, job, {need.partition, kind}, ousted);
   const double equal =
       static_cast<double>(used + task + others.used) * weight / (weight + others.weight);
   if (others.users == 0 || static_cast<double>(used) < equal) return std::nullopt;
   const double tasks = std::ceil(std::max(least, equal) / static_cast<double>(task));
   return Breach{.limit = Limit::kUserShare,
                 .queue = job.queue,
+                .partition = need.partition,
                 .kind = kind,
                 .most = std::min(whole_units(tasks * static_cast<double>(task)), used),
                 .needed = need.shape[kind],

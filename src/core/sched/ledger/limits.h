@@ -26,6 +26,7 @@ struct Candidate {
 struct Breach {
   Limit limit = Limit::kMax;
   QueueId queue{};
+  Partition partition = kDefaultPartition;  // Of the task, or of the part of a gang.
   Kind kind = 0;
   std::int64_t most = 0;  // What the limit allows: of that resource, or of jobs.
   std::int64_t needed = 0;
@@ -38,6 +39,19 @@ struct Breach {
   const LabelAccount* label = nullptr;  // For kLabelMax.
 };
 
+// The first that `find` finds for the part of a task or a gang that is in some partition.
+std::optional<Breach> find_in_partitions(const Ledger& ledger, const JobAccount& job,
+                                         const Need& need, const auto& find) {
+  if (!job.spans_partitions || need.shape[kSlotKind] < job.gang_size) return find(need);
+  Need part = need;
+  for (part.partition = 0; part.partition < ledger.count_partitions(); ++part.partition) {
+    part.shape = job.room_at_once_in(0, part.partition);
+    if (part.shape == Room{}) continue;
+    if (std::optional<Breach> breach = find(part)) return breach;
+  }
+  return std::nullopt;
+}
+
 // Of the limits that the queue itself puts on everybody, which stand until a task or a job ends.
 std::optional<Breach> find_queue_breach(const Ledger& ledger, QueueId queue, const Need& need);
 // The first, in the order of Limit, that stops the group's next task or its gang on every node.
@@ -46,19 +60,21 @@ std::optional<Breach> find_breach(const Ledger& ledger, const Candidate& candida
 // Of a max or a user_max above the job.
 std::optional<Breach> find_max_breach(const Ledger& ledger, const Candidate& candidate);
 LimitId limit_of(const Breach& breach, const JobAccount& job);
-// Whether a task of the job on that node counts toward the limit.
-bool counts_toward(const Ledger& ledger, const JobAccount& job, NodeId node, const LimitId& limit);
+// What the group's next task, or the whole gang, would add to the limit.
+Room room_toward(const JobAccount& job, std::uint32_t group, const LimitId& limit);
+// Whether a task of the job on that spot counts toward the limit.
+bool counts_toward(const Ledger& ledger, const JobAccount& job, Spot spot, const LimitId& limit);
 // Of a limit that is below what must run at once. A fixed one is no part of the cluster.
-std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, const Room& shape,
+std::optional<Breach> find_lasting_breach(const Ledger& ledger, QueueId leaf, const Need& at_once,
                                           bool fixed_only);
 // Of a limit that the job, with all that it runs, would newly come under in that leaf.
 std::optional<Breach> find_move_breach(const Ledger& ledger, const JobAccount& job, QueueId leaf);
 
-// Whether the breach only says that the cluster is full.
+// Whether the breach only says that the cluster, or the partition, is full.
 bool is_whole_cluster(const Ledger& ledger, const Breach& breach);
 
 // Of the leaf's user_limit_factor, for its user's weight.
-Room factor_limit(const Ledger& ledger, QueueId leaf, const std::string& user);
+Room factor_limit(const Ledger& ledger, QueueId leaf, Partition partition, const std::string& user);
 
 // Of the leaf's min_user_share. It is in the one resource of which the leaf has most, and stops
 // only a user who has their part already, so that among those who wait one can always go on.

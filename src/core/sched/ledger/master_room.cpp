@@ -18,11 +18,15 @@ class MasterRoom {
 
   void add(const JobAccount& job, Spot spot) {
     const Room& shape = job.groups[spot.group].need.shape;
+    const Partition partition = job.groups[spot.group].need.partition;
     on_nodes_[spot.node].push_back({.job = &job, .group = spot.group});
     for (const QueueId queue : ledger_.queue(job.queue).lineage) {
       if (!ledger_.queue(queue).limits_room) continue;
-      under_[{.queue = queue, .limit = Limit::kMax}] += shape;
-      under_[{.queue = queue, .limit = Limit::kUserMax, .name = job.job->owner.name}] += shape;
+      under_[{.queue = queue, .limit = Limit::kMax, .partition = partition}] += shape;
+      under_[{.queue = queue,
+              .limit = Limit::kUserMax,
+              .name = job.job->owner.name,
+              .partition = partition}] += shape;
       for (const LabelAccount& account : ledger_.queue(queue).labels) {
         if (!account.is_among(ledger_.nodes[spot.node].spec.labels)) continue;
         under_[{.queue = queue, .limit = Limit::kLabelMax, .name = account.label}] += shape;
@@ -43,7 +47,7 @@ class MasterRoom {
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
       const Request& request = job.groups[group];
       if (request.need.is_master || !has_workers(request)) continue;
-      if (!is_within_limits(job, request.need.shape, {})) continue;
+      if (!is_within_limits(job, request.need, {})) continue;
       for (std::uint32_t node = 0; node < ledger_.nodes.size(); ++node) {
         if (fits(job, {.group = group, .node = NodeId{node}})) return true;
       }
@@ -73,14 +77,15 @@ class MasterRoom {
       return false;
     }
     return shape.fits_in(free) &&
-           is_within_limits(job, shape, ledger_.nodes[spot.node].spec.labels);
+           is_within_limits(job, job.groups[spot.group].need, ledger_.nodes[spot.node].spec.labels);
   }
 
-  [[nodiscard]] bool is_within_limits(const JobAccount& job, const Room& shape,
+  [[nodiscard]] bool is_within_limits(const JobAccount& job, const Need& need,
                                       const std::vector<std::string>& labels) const {
+    const Partition partition = need.partition;
     const auto leaves = [&](const Room& most, const LimitId& limit) {
       const auto taken = under_.find(limit);
-      return taken == under_.end() || shape.fits_in(most - taken->second);
+      return taken == under_.end() || need.shape.fits_in(most - taken->second);
     };
     return std::ranges::all_of(ledger_.queue(job.queue).lineage, [&](QueueId id) {
       const QueueAccount& queue = ledger_.queue(id);
@@ -90,9 +95,12 @@ class MasterRoom {
                       {.queue = id, .limit = Limit::kLabelMax, .name = account.label});
       };
       return !queue.limits_room ||
-             (leaves(queue.limit, {.queue = id, .limit = Limit::kMax}) &&
-              leaves(queue.user_limit,
-                     {.queue = id, .limit = Limit::kUserMax, .name = job.job->owner.name}) &&
+             (leaves(queue.in(partition).limit,
+                     {.queue = id, .limit = Limit::kMax, .partition = partition}) &&
+              leaves(queue.in(partition).user_limit, {.queue = id,
+                                                      .limit = Limit::kUserMax,
+                                                      .name = job.job->owner.name,
+                                                      .partition = partition}) &&
               std::ranges::all_of(queue.labels, allows));
     });
   }

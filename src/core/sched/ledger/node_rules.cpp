@@ -57,6 +57,22 @@ bool could_take(const Ledger& ledger, const JobAccount& job, std::uint32_t group
          !find_lasting_objection(ledger, *job.job, group, id);
 }
 
+bool is_confined(const Ledger& ledger, const JobAccount& job, std::uint32_t group) {
+  const auto is_shut_out_somewhere = [&](std::uint32_t each) {
+    const Need& need = job.groups[each].need;
+    return std::ranges::any_of(ledger.nodes.ids(), [&](NodeId id) {
+      const NodeIndex::Node& node = ledger.nodes[id];
+      return node.open && ledger.sites[raw(id)].is_exclusive == need.enters_exclusive &&
+             ledger.partition_of(node.spec.labels) == need.partition &&
+             !could_take(ledger, job, each, id);
+    });
+  };
+  for (std::uint32_t each = 0; each < job.groups.size(); ++each) {
+    if ((each == group || job.gang_size > 0) && is_shut_out_somewhere(each)) return true;
+  }
+  return false;
+}
+
 bool share_a_name(const std::vector<std::string>& some, const std::vector<std::string>& others) {
   return std::ranges::find_first_of(some, others) != some.end();
 }

@@ -32,6 +32,9 @@ std::optional<Objection> find_lasting_objection(const Ledger& ledger, const Job&
                                                 std::uint32_t group, NodeId node);
 // Whether the node could take a task of the group, were it empty.
 bool could_take(const Ledger& ledger, const JobAccount& job, std::uint32_t group, NodeId id);
+// Whether some node whose room counts in its queue's share could never take a task of the group, or
+// of the gang.
+bool is_confined(const Ledger& ledger, const JobAccount& job, std::uint32_t group);
 // The first rule that keeps the group's next task off the node. kAvoided is tried last, so it means
 // that no other does.
 std::optional<Objection> find_objection(const Ledger& ledger, const JobAccount& job,

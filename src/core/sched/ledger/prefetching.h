@@ -25,7 +25,10 @@ inline void prefetch_member(const Ledger& ledger, MemberSlot slot) {
 }
 
 inline void prefetch_queue(const Ledger& ledger, QueueId id) {
-  prefetch_between(ledger.queue(id), ledger.queue(id).limit);
+  const QueueAccount& queue = ledger.queue(id);
+  // The first partition's account lies within the queue's, unless there are several.
+  constexpr std::size_t kOftenRead = (3 * sizeof(Room)) + sizeof(Balances) + kCacheLine;
+  prefetch_bytes(&queue, bytes_between(queue, queue.partitions) + kOftenRead);
 }
 
 inline void prefetch_owners(const Ledger& ledger, JobSlot slot) {

@@ -4,20 +4,10 @@
 
 namespace heddle {
 
-const UserAccount& QueueAccount::user(const std::string& name) const {
+const UserAccount& PartitionAccount::user(const std::string& name) const {
   static const UserAccount kIdle;
   const auto found = users.find(name);
   return found == users.end() ? kIdle : found->second;
-}
-
-PartitionAccount QueueAccount::on_labels() const {
-  PartitionAccount sum;
-  for (const PartitionAccount& each : by_label) {
-    sum.used += each.used;
-    sum.pending += each.pending;
-    sum.guarantee += each.guarantee;
-  }
-  return sum;
 }
 
 QueueTree::QueueTree(ClusterSpec spec) : cluster(std::move(spec)), queues(cluster.queues.size()) {
@@ -51,8 +41,7 @@ void QueueTree::open_account(QueueId id) {
   account.limits_room = !spec.max.empty() || !spec.user_max.empty() || !spec.label_max.empty() ||
                         account.divides_among_users;
   if (!spec.min.empty()) guaranteed.insert(id);
-  account.has_partitions = !partition_labels.empty();
-  account.by_label.resize(partition_labels.size());
+  account.partitions.resize(count_partitions());
   account.labels.reserve(spec.label_max.size());
   for (const auto& [label, quota] : spec.label_max) account.labels.push_back({.label = label});
 }

@@ -43,7 +43,7 @@ class QueueTree {
   [[nodiscard]] Balance overall_balance(QueueId id, Appetite appetite, Partition partition) const {
     Balance overall;
     for (const QueueId above : queue(id).lineage) {
-      overall.ratio *= queue(above).balance(appetite, partition).ratio;
+      overall.ratio *= queue(above).in(partition).balances[raw(appetite)].ratio;
     }
     return overall;
   }
@@ -52,6 +52,10 @@ class QueueTree {
   }
   // Of a node with these labels, or of a task that asks for them.
   [[nodiscard]] Partition partition_of(const std::vector<std::string>& labels) const;
+  // Empty for the default one.
+  [[nodiscard]] std::string label_of(Partition partition) const {
+    return partition == kDefaultPartition ? "" : partition_labels[partition - 1];
+  }
   // The queue's `min`, or its `label_min` for the partition's label.
   [[nodiscard]] const Quota& min_in(QueueId id, Partition partition) const;
   void audit_tree() const;

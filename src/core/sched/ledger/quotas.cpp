@@ -55,34 +55,48 @@ void resolve_label_limit(const Ledger& ledger, QueueId id, LabelAccount& account
   }
 }
 
-void resolve_limits(Ledger& ledger, QueueId id, LabelTotals& totals) {
-  ++ledger.limit_changes;
+void resolve_limits_in(Ledger& ledger, QueueId id, Partition partition) {
   const QueueSpec& spec = ledger.cluster.at(id);
-  QueueAccount& queue = ledger.queue(id);
-  const Room& above = id == kRootQueue ? ledger.nodes.total() : ledger.queue(spec.parent).ceiling;
+  PartitionAccount& own = ledger.queue(id).in(partition);
+  const Room& above = id == kRootQueue ? ledger.partition_sizes[partition]
+                                       : ledger.queue(spec.parent).in(partition).ceiling;
+  for (const LabelAccount& account : ledger.queue(id).labels) {
+    if (account.label == ledger.label_of(partition)) own.limit = account.limit;
+  }
   for (Kind kind = 0; kind < ledger.names.count(); ++kind) {
     if (kind == kSlotKind) continue;
-    queue.limit[kind] = resolve(spec.max, ledger.names, kind, above[kind]).value_or(kUnlimited);
-    queue.ceiling[kind] = std::min(above[kind], queue.limit[kind]);
-    queue.user_limit[kind] =
-        resolve(spec.user_max, ledger.names, kind, queue.ceiling[kind]).value_or(kUnlimited);
+    if (partition == kDefaultPartition) {
+      own.limit[kind] = resolve(spec.max, ledger.names, kind, above[kind]).value_or(kUnlimited);
+    }
+    own.ceiling[kind] = std::min(above[kind], own.limit[kind]);
+    own.user_limit[kind] =
+        resolve(spec.user_max, ledger.names, kind, own.ceiling[kind]).value_or(kUnlimited);
   }
-  for (LabelAccount& account : queue.labels) {
+}
+
+void resolve_limits(Ledger& ledger, QueueId id, LabelTotals& totals) {
+  ++ledger.limit_changes;
+  for (LabelAccount& account : ledger.queue(id).labels) {
     resolve_label_limit(ledger, id, account, totals.of(account));
+  }
+  for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
+    resolve_limits_in(ledger, id, partition);
   }
 }
 
 void sum_partitions(Ledger& ledger) {
+  std::ranges::fill(ledger.partition_sizes, Room{});
   std::ranges::fill(ledger.partition_totals, Room{});
   ledger.exclusive_total = {};
   if (ledger.cluster.exclusive_labels.empty()) {
-    ledger.partition_totals[kDefaultPartition] = ledger.nodes.total();
+    ledger.partition_sizes = ledger.partition_totals = {ledger.nodes.total()};
     return;
   }
   for (const NodeId id : ledger.nodes.ids()) {
     const NodeIndex::Node& node = ledger.nodes[id];
-    if (!node.open) continue;
     const Partition partition = ledger.partition_of(node.spec.labels);
+    if (node.counts) ledger.partition_sizes[partition] += node.capacity;
+    if (!node.open) continue;
     ledger.partition_totals[partition] += node.capacity;
     if (partition == kDefaultPartition && ledger.sites[raw(id)].is_exclusive) {
       ledger.exclusive_total += node.capacity;
@@ -92,8 +106,11 @@ void sum_partitions(Ledger& ledger) {
 
 void resolve_guarantees(Ledger& ledger, Partition partition, Kind kind) {
   const std::size_t count = ledger.queues.size();
+  const auto account_of = [&](std::size_t id) -> PartitionAccount& {
+    return ledger.queues[id].in(partition);
+  };
   const auto ceiling_of = [&](std::size_t id) {
-    return std::min(ledger.queues[id].ceiling[kind], ledger.partition_totals[partition][kind]);
+    return std::min(account_of(id).ceiling[kind], ledger.partition_totals[partition][kind]);
   };
   const auto parent_of = [&](std::size_t id) { return raw(ledger.cluster.queues[id].parent); };
   std::vector<std::optional<std::int64_t>> declared(count);
@@ -107,7 +124,7 @@ void resolve_guarantees(Ledger& ledger, Partition partition, Kind kind) {
   std::vector<double> of_children(count);
   for (std::size_t id = count - 1; id > 0; --id) {
     asked[id] = declared[id] ? static_cast<double>(*declared[id]) : of_children[id];
-    if (const std::int64_t limit = ledger.queues[id].limit[kind]; limit != kUnlimited) {
+    if (const std::int64_t limit = account_of(id).limit[kind]; limit != kUnlimited) {
       asked[id] = std::min(asked[id], static_cast<double>(limit));
     }
     of_children[parent_of(id)] += asked[id];
@@ -119,27 +136,28 @@ void resolve_guarantees(Ledger& ledger, Partition partition, Kind kind) {
     granted[id] = of_children[parent] > granted[parent]
                       ? asked[id] * granted[parent] / of_children[parent]
                       : asked[id];
-    ledger.queues[id].guarantee_in(partition)[kind] = whole_units(granted[id]);
+    account_of(id).guarantee[kind] = whole_units(granted[id]);
   }
 }
 
-void resolve_capacities(Ledger& ledger) {
+void resolve_capacities(Ledger& ledger, Partition partition) {
   const std::vector<QueueSpec>& specs = ledger.cluster.queues;
   std::vector<double> weights(specs.size());
   for (std::size_t id = 1; id < specs.size(); ++id) {
     weights[raw(specs[id].parent)] += specs[id].weight;
   }
-  ledger.queues[0].capacity = ledger.queues[0].ceiling;
+  ledger.queues[0].in(partition).capacity = ledger.queues[0].in(partition).ceiling;
   for (std::size_t id = 1; id < specs.size(); ++id) {
     const QueueSpec& spec = specs[id];
-    QueueAccount& queue = ledger.queues[id];
+    PartitionAccount& queue = ledger.queues[id].in(partition);
     const double part = spec.weight > 0 ? spec.weight / weights[raw(spec.parent)] : 0;
     for (Kind kind = 0; kind < kKinds; ++kind) {
-      const auto whole = static_cast<double>(ledger.queue(spec.parent).capacity[kind]);
+      const auto whole =
+          static_cast<double>(ledger.queue(spec.parent).in(partition).capacity[kind]);
       queue.capacity[kind] =
           queue.guarantee[kind] > 0 ? queue.guarantee[kind] : whole_units(part * whole);
     }
-    queue.capacity += queue.on_labels().guarantee;
+
     queue.capacity.lower_to(queue.ceiling);
   }
 }
@@ -170,8 +188,8 @@ void resolve_parts(Ledger& ledger) {
     for (Kind kind = 0; kind < ledger.names.count(); ++kind) {
       if (kind != kSlotKind) resolve_guarantees(ledger, partition, kind);
     }
+    if (ledger.needs_capacities) resolve_capacities(ledger, partition);
   }
-  if (ledger.needs_capacities) resolve_capacities(ledger);
 }
 
 }  // namespace heddle

@@ -21,7 +21,7 @@ constexpr Kind kFirstNamedKind = 3;
 constexpr Kind kKinds = kFirstNamedKind + kMostNamedResources;
 
 // The nodes with a label on which some queue has a `label_min`, and the tasks that ask for that
-// label. Each partition is shared out by itself.
+// label. Each partition is shared out, and limited, by itself.
 using Partition = std::uint8_t;
 constexpr Partition kDefaultPartition = 0;  // All other nodes and tasks.
 

@@ -29,6 +29,8 @@ ShapeClass ShapeTable::join(const Need& need) {
     while (classes_[member].members > 0) ++member;
     by_first_.emplace(need, member);
     ever_used_ = std::max(ever_used_, by_first_.size());
+    only_in_[classes_[member].first.partition].reset(member);
+    only_in_[need.partition].set(member);
     classes_[member].first = need;
     set_least(member, need);
   } else {
@@ -40,6 +42,10 @@ ShapeClass ShapeTable::join(const Need& need) {
     least.opens_job = least.opens_job && need.opens_job;
     least.is_master = least.is_master && need.is_master;
     if (least != classes_[member].least) set_least(member, least);
+    if (need.partition != least.partition && only_in_[least.partition][member]) {
+      only_in_[least.partition].reset(member);
+      changed_.set(member);
+    }
   }
   ++classes_[member].members;
   return member;

@@ -49,6 +49,8 @@ class ShapeTable {
   // Each class is in the lane of its partition. In the default one, that is the lane of the last
   // named resource that it needs, else of cores, else of memory.
   [[nodiscard]] const ShapeSet& in_lane(Kind lane) const { return lanes_[lane]; }
+  // The classes that have no member in another partition.
+  [[nodiscard]] const ShapeSet& only_in(Partition partition) const { return only_in_[partition]; }
   // The classes that have got a new meaning since the last take_changed().
   [[nodiscard]] const ShapeSet& changed() const { return changed_; }
   ShapeSet take_changed() { return std::exchange(changed_, {}); }
@@ -70,6 +72,7 @@ class ShapeTable {
   std::size_t ever_used_ = 0;  // No class from here on has had a member.
   std::array<ShapeSet, kKinds> needing_;
   std::array<ShapeSet, kLanes> lanes_;
+  std::array<ShapeSet, kMostPartitions + 1> only_in_;
   ShapeSet passing_holds_;
   ShapeSet changed_;
 };

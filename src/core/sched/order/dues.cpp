@@ -20,31 +20,24 @@ constexpr double kLittleOfShare = 0.25;
 // Of the cluster: above the rounding in shares.
 constexpr double kRoundingOfShare = 1e-6;
 
-Room demand_of(const QueueAccount& queue) { return queue.demand_in(kDefaultPartition); }
-
-// In the default partition. Those of a leaf that also wants another are not told apart.
-std::array<Room, kAppetites> demands_by_appetite(const QueueAccount& leaf) {
-  if (const PartitionAccount other = leaf.on_labels(); other.used + other.pending != Room{}) {
-    return {demand_of(leaf)};
-  }
-  return {leaf.demand_for_memory,
-          leaf.used + leaf.pending - leaf.demand_for_memory - leaf.demand_for_named,
+std::array<Room, kAppetites> demands_by_appetite(const PartitionAccount& leaf) {
+  return {leaf.demand_for_memory, leaf.demand() - leaf.demand_for_memory - leaf.demand_for_named,
           leaf.demand_for_named};
 }
 
-void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active) {
+void raise_least_shares(Ledger& ledger, const std::vector<QueueId>& active, Partition partition) {
   std::vector<double> weights(ledger.queues.size());
   for (const QueueId id : active | std::views::drop(1)) {
     weights[raw(ledger.cluster.at(id).parent)] += ledger.cluster.at(id).weight;
   }
   for (const QueueId id : active | std::views::drop(1)) {
     const QueueSpec& spec = ledger.cluster.at(id);
-    QueueAccount& queue = ledger.queue(id);
+    PartitionAccount& queue = ledger.queue(id).in(partition);
     if (spec.weight == 0) continue;
     const double least = kLeastOfPlainShare * spec.weight / weights[raw(spec.parent)] *
-                         std::ranges::max(ledger.queue(spec.parent).share);
+                         std::ranges::max(ledger.queue(spec.parent).in(partition).share);
     if (std::ranges::max(queue.share) >= least) continue;
-    Room demand = demand_of(queue);
+    Room demand = queue.demand();
     demand.lower_to(queue.ceiling);
     for (Kind kind = 0; kind < kKinds; ++kind) {
       queue.share[kind] = std::min(least, ledger.part_of_cluster(demand, kind));
@@ -58,43 +51,45 @@ std::vector<Contender> contenders_among(const Ledger& ledger, const std::vector<
   std::vector<Contender> contenders;
   contenders.reserve(2 * active.size());
   for (const QueueId id : active) {
-    const QueueAccount& queue = ledger.queue(id);
-    contenders.push_back(contender_of(ledger, id, partition, queue.used + queue.pending));
+    contenders.push_back(
+        contender_of(ledger, id, partition, ledger.queue(id).in(partition).demand()));
     contenders.back().parent = static_cast<std::size_t>(
         std::ranges::lower_bound(active, ledger.cluster.at(id).parent) - active.begin());
   }
   return contenders;
 }
 
-// Divides the default partition or, for a bottleneck, that part of it among the leaves that wait.
+// Divides the partition or, for a bottleneck, that part of it among the leaves that wait.
 // The others then have what they use.
-void divide_among(Ledger& ledger, const std::vector<QueueId>& active,
+void divide_among(Ledger& ledger, const std::vector<QueueId>& active, Partition partition,
                   std::optional<double> bottleneck) {
-  std::vector<Contender> contenders = contenders_among(ledger, active, kDefaultPartition);
+  std::vector<Contender> contenders = contenders_among(ledger, active, partition);
   if (bottleneck) contenders[0].limit.fill(*bottleneck);
   std::vector<QueueId> content;
   for (std::size_t at = 0; at < active.size(); ++at) {
     if (!ledger.cluster.at(active[at]).is_leaf) continue;
-    if (bottleneck && ledger.queue(active[at]).pending_in(kDefaultPartition) == Room{}) {
+    const PartitionAccount& leaf = ledger.queue(active[at]).in(partition);
+    if (bottleneck && leaf.pending == Room{}) {
       content.push_back(active[at]);
       continue;
     }
-    for (const Room& demand : demands_by_appetite(ledger.queue(active[at]))) {
+    for (const Room& demand : demands_by_appetite(leaf)) {
       if (demand != Room{}) {
         contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
       }
     }
   }
   const std::vector<Parts> shares = fill(std::move(contenders));
-  for (std::size_t at = 0; at < active.size(); ++at) ledger.queue(active[at]).share = shares[at];
+  for (std::size_t at = 0; at < active.size(); ++at) {
+    ledger.queue(active[at]).in(partition).share = shares[at];
+  }
   for (const QueueId leaf : content) {
-    const Parts use = to_parts(ledger, ledger.queue(leaf).used_in(kDefaultPartition));
+    const Parts use = to_parts(ledger, ledger.queue(leaf).in(partition).used);
     for (const QueueId id : ledger.queue(leaf).lineage) {
-      Parts& share = ledger.queue(id).share;
-      std::ranges::transform(share, use, share.begin(), std::plus{});
+      add_to(ledger.queue(id).in(partition).share, use);
     }
   }
-  raise_least_shares(ledger, active);
+  raise_least_shares(ledger, active, partition);
 }
 
 // Sums over the leaves that wait.
@@ -105,17 +100,30 @@ struct Waiting {
   double largest_task = 0;
 };
 
-Waiting sum_waiting(const Ledger& ledger, const std::vector<QueueId>& active) {
+Waiting sum_waiting(const Ledger& ledger, const std::vector<QueueId>& active, Partition partition) {
   Waiting all;
   for (const QueueId id : active) {
-    const QueueAccount& leaf = ledger.queue(id);
-    if (!ledger.cluster.at(id).is_leaf || leaf.pending_in(kDefaultPartition) == Room{}) continue;
+    const PartitionAccount& leaf = ledger.queue(id).in(partition);
+    if (!ledger.cluster.at(id).is_leaf || leaf.pending == Room{}) continue;
     ++all.leaves;
-    all.used += leaf.used_in(kDefaultPartition);
+    all.used += leaf.used;
     all.share += std::ranges::max(leaf.share);
     all.largest_task = std::max(all.largest_task, leaf.task_size);
   }
   return all;
+}
+
+bool is_nearly_full(const Ledger& ledger, Partition partition) {
+  const PartitionAccount& root = ledger.queue(kRootQueue).in(partition);
+  for (Kind kind = 0; kind < kKinds; ++kind) {
+    const auto size = static_cast<double>(ledger.partition_sizes[partition][kind]);
+    const double whole =
+        size / static_cast<double>(std::max<std::int64_t>(ledger.nodes.total()[kind], 1));
+    if (size > 0 && ledger.part_of_cluster(root.used, kind) > (1 - kLittleOfShare) * whole) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // One queue, in the resources of one appetite.
@@ -130,20 +138,17 @@ struct Figures {
 
 Figures figures_of(const Ledger& ledger, QueueId id, Partition partition,
                    std::optional<Appetite> appetite) {
-  const QueueAccount& queue = ledger.queue(id);
+  const PartitionAccount& queue = ledger.queue(id).in(partition);
   const auto size_of = [&](const Room& room) {
     return largest_part(to_parts(ledger, room), appetite);
   };
-  Figures figures{.use = size_of(queue.used_in(partition)),
-                  .share = largest_part(queue.share_in(partition), appetite)};
-  if (size_of(queue.pending_in(partition)) == 0 || id == kRootQueue ||
-      ledger.cluster.at(id).weight == 0) {
+  Figures figures{.use = size_of(queue.used), .share = largest_part(queue.share, appetite)};
+  if (size_of(queue.pending) == 0 || id == kRootQueue || ledger.cluster.at(id).weight == 0) {
     return figures;
   }
-  const Room demand = queue.demand_in(partition);
-  figures.weight = standing_of(ledger, id, queue.used + queue.pending).weight;
-  figures.is_share_by_weight =
-      figures.share > size_of(queue.guarantee_in(partition)) + kRoundingOfShare;
+  const Room demand = queue.demand();
+  figures.weight = standing_of(ledger, id, partition, demand).weight;
+  figures.is_share_by_weight = figures.share > size_of(queue.guarantee) + kRoundingOfShare;
   figures.is_share_its_demand = figures.share >= size_of(demand) - kRoundingOfShare;
   figures.ceiling = size_of(queue.ceiling);
   return figures;
@@ -177,42 +182,29 @@ class Family {
 
 void ShareEstimator::estimate(Ledger& ledger, const std::vector<QueueId>& active) {
   const auto is_leaf = [&](QueueId id) { return ledger.cluster.at(id).is_leaf; };
-  if (ledger.queue(kRootQueue).pending == Room{} || std::ranges::count_if(active, is_leaf) < 2) {
+  if (ledger.queue(kRootQueue).in(partition_).pending == Room{} ||
+      std::ranges::count_if(active, is_leaf) < 2) {
     bottleneck_ = waiting_share_ = 0;
     for (const QueueId id : active) {
-      Room share = demand_of(ledger.queue(id));
-      share.lower_to(ledger.queue(id).ceiling);
-      ledger.queue(id).share = to_parts(ledger, share);
+      PartitionAccount& queue = ledger.queue(id).in(partition_);
+      Room share = queue.demand();
+      share.lower_to(queue.ceiling);
+      queue.share = to_parts(ledger, share);
     }
     return;
   }
-  divide_among(ledger, active, std::nullopt);
-  waiting_share_ = sum_waiting(ledger, active).share;
-  if (bottleneck_ > 0) divide_among(ledger, active, bottleneck_);
+  divide_among(ledger, active, partition_, std::nullopt);
+  waiting_share_ = sum_waiting(ledger, active, partition_).share;
+  if (bottleneck_ > 0) divide_among(ledger, active, partition_, bottleneck_);
 }
 
 // Before the starts, use says nothing: all tasks may just have ended.
 void ShareEstimator::note_use(const Ledger& ledger, const std::vector<QueueId>& active) {
-  const Waiting waiting = sum_waiting(ledger, active);
+  const Waiting waiting = sum_waiting(ledger, active, partition_);
   bottleneck_ = std::max({bottleneck_, ledger.dominant(waiting.used).second, waiting.largest_task});
   if (waiting.leaves < 2 || bottleneck_ >= kLittleOfShare * waiting_share_ ||
-      ledger.dominant(ledger.queue(kRootQueue).used_in(kDefaultPartition)).second >
-          1 - kLittleOfShare) {
+      is_nearly_full(ledger, partition_)) {
     bottleneck_ = 0;
-  }
-}
-
-void estimate_partition(Ledger& ledger, const std::vector<QueueId>& active, Partition partition) {
-  if (active.empty()) return;
-  std::vector<Contender> contenders = contenders_among(ledger, active, partition);
-  for (std::size_t at = 0; at < active.size(); ++at) {
-    const Room demand = ledger.queue(active[at]).demand_in(partition);
-    if (!ledger.cluster.at(active[at]).is_leaf || demand == Room{}) continue;
-    contenders.push_back({.parent = at, .demand = to_parts(ledger, demand)});
-  }
-  const std::vector<Parts> shares = fill(std::move(contenders));
-  for (std::size_t at = 0; at < active.size(); ++at) {
-    ledger.queue(active[at]).by_label[partition - 1].share = shares[at];
   }
 }
 
@@ -220,7 +212,8 @@ bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& act
   unsigned seen = 0;
   for (const QueueId id : active) {
     if (!ledger.cluster.at(id).is_leaf) continue;
-    const std::array<Room, kAppetites> demands = demands_by_appetite(ledger.queue(id));
+    const std::array<Room, kAppetites> demands =
+        demands_by_appetite(ledger.queue(id).in(kDefaultPartition));
     for (std::size_t at = 0; at < kAppetites; ++at) seen |= demands[at] == Room{} ? 0 : 1U << at;
   }
   return std::popcount(seen) > 1;

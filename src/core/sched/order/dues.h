@@ -15,26 +15,27 @@ struct UseRates {
 
 // `active` has the queues with jobs, parents first, here and below.
 
-// Writes each queue's `share`. A leaf's demand is taken as one shape for each appetite, which is
-// far cheaper than a look at each job.
+// Writes each queue's `share` of one partition. A leaf's demand is taken as one shape for each
+// appetite, which is far cheaper than a look at each job.
 //
 // Where several leaves wait far below their shares beside free room, what they compete for is a
 // bottleneck that shares know nothing of, such as a label or a user_max. Their shares are then of
 // the most that they have used together.
 class ShareEstimator {
  public:
+  explicit ShareEstimator(Partition partition) : partition_(partition) {}
+
   void estimate(Ledger& ledger, const std::vector<QueueId>& active);
   // Call after the round's starts.
   void note_use(const Ledger& ledger, const std::vector<QueueId>& active);
 
  private:
+  Partition partition_;
   double bottleneck_ = 0;     // As a part of the cluster. 0 if there is none.
   double waiting_share_ = 0;  // Of the cluster, for all the leaves that wait.
 };
 
-// The same for a partition other than the default one, where a leaf's demand is one shape.
-void estimate_partition(Ledger& ledger, const std::vector<QueueId>& active, Partition partition);
-
+// In the default partition. Each other has one lane, for all appetites.
 [[nodiscard]] bool has_several_appetites(const Ledger& ledger, const std::vector<QueueId>& active);
 // The largest of these parts, among the resources that jobs of the appetite compete for. Without an
 // appetite, all resources count.

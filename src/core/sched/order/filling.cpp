@@ -44,10 +44,6 @@ Point between(const Point& from, const Point& to, double part) {
   return point;
 }
 
-void add(Parts& sum, const Parts& more, double times = 1) {
-  for (Kind kind = 0; kind < kKinds; ++kind) sum[kind] += more[kind] * times;
-}
-
 double sum_of(const Parts& parts) { return std::accumulate(parts.begin(), parts.end(), 0.0); }
 
 // How far along the step the first resource that has a bound above 0 reaches it; 1 if none does.
@@ -212,10 +208,10 @@ class Filling {
     for (const Bend& bend : bends) {
       if (path.empty() || bend.level > path.back().inner) {
         Point point{.has = path.empty() ? shares_[id] : path.back().has, .inner = bend.level};
-        if (!path.empty()) add(point.has, slope, bend.level - path.back().inner);
+        if (!path.empty()) add_to(point.has, slope, bend.level - path.back().inner);
         path.push_back(point);
       }
-      add(slope, bend.slope);
+      add_to(slope, bend.slope);
       rising += bend.rising;
       if (rising == 0) slope = {};  // Drops the rounding errors.
     }
@@ -241,7 +237,7 @@ class Filling {
     for (std::size_t id = contenders_.size(); id-- > 0;) {
       if (children_[id].empty()) continue;
       shares_[id] = {};
-      for (const std::size_t child : children_[id]) add(shares_[id], shares_[child]);
+      for (const std::size_t child : children_[id]) add_to(shares_[id], shares_[child]);
     }
   }
 
@@ -276,6 +272,10 @@ Parts fill_to_limit(std::vector<Contender>& contenders,
 
 }  // namespace
 
+void add_to(Parts& sum, const Parts& more, double times) {
+  for (Kind kind = 0; kind < kKinds; ++kind) sum[kind] += more[kind] * times;
+}
+
 Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t priority,
                      const Room& demand) {
   const QueueRules& rules = ledger.cluster.at(job.queue).rules;
@@ -286,7 +286,7 @@ Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t p
   return {.weight = level >= 0 ? weight * (1 + level) : weight / (1 - level)};
 }
 
-Standing standing_of(const Ledger& ledger, QueueId queue, Room demand) {
+Standing standing_of(const Ledger& ledger, QueueId queue, Partition partition, Room demand) {
   const QueueSpec& spec = ledger.cluster.at(queue);
   if (spec.weight == 0) return {.tier = 1};
   const QueueAccount& account = ledger.queue(queue);
@@ -294,7 +294,7 @@ Standing standing_of(const Ledger& ledger, QueueId queue, Room demand) {
       std::clamp(spec.weight / account.weight_unit, 1 / kWeightRange, kWeightRange);
   const QueueRules& parent = ledger.cluster.at(spec.parent).rules;
   if (parent.demand_weight == DemandWeight::kNone) return {.weight = weight};
-  demand.lower_to(account.limit);
+  demand.lower_to(account.in(partition).limit);
   return {.weight = weight * demand_factor(ledger, parent, demand)};
 }
 
@@ -307,7 +307,7 @@ std::vector<Parts> fill(std::vector<Contender> contenders) {
   std::vector<Parts> guaranteed(contenders.size());
   for (std::size_t id = contenders.size() - 1; id > 0; --id) {
     Contender& contender = contenders[id];
-    add(demands[id], contender.demand);
+    add_to(demands[id], contender.demand);
     bool binds = false;
     for (Kind kind = 0; kind < kKinds && !children[id].empty(); ++kind) {
       binds = binds || contender.limit[kind] <
@@ -319,7 +319,7 @@ std::vector<Parts> fill(std::vector<Contender> contenders) {
       if (contender.passes_guarantees_on) guarantee = std::min(guarantee, guaranteed[id][kind]);
       guaranteed[contender.parent][kind] += std::min(guarantee, demands[id][kind]);
     }
-    add(demands[contender.parent], demands[id]);
+    add_to(demands[contender.parent], demands[id]);
     // Its demand keeps it within its limit now.
     if (!children[id].empty()) contender.limit.fill(2);
   }

@@ -13,6 +13,8 @@ namespace heddle {
 // Beyond this, the rounding in shares would outweigh the light side.
 constexpr double kWeightRange = 1e6;
 
+void add_to(Parts& sum, const Parts& more, double times = 1);
+
 // How a job or a queue stands beside its siblings. Both the order and the shares follow from it.
 struct Standing {
   std::int64_t tier = 0;  // A lower tier gets all that it wants before a higher one gets any.
@@ -21,7 +23,7 @@ struct Standing {
 
 Standing standing_of(const Ledger& ledger, const JobAccount& job, std::int64_t priority,
                      const Room& demand);
-Standing standing_of(const Ledger& ledger, QueueId queue, Room demand);
+Standing standing_of(const Ledger& ledger, QueueId queue, Partition partition, Room demand);
 
 // A queue or a job, as a node of the tree that the cluster is divided over.
 struct Contender {

@@ -23,8 +23,8 @@ Kind lane_of(const Ledger& ledger, const Turn& turn) {
 
 // The classes of which a task would take the queue past its guarantee.
 ShapeSet past_guarantee(const Ledger& ledger, const QueueAccount& queue, Partition partition) {
-  const Room& guarantee = queue.guarantee_in(partition);
-  const Room left = guarantee - queue.used_in(partition);
+  const Room& guarantee = queue.in(partition).guarantee;
+  const Room left = guarantee - queue.in(partition).used;
   ShapeSet past;
   for (Kind kind = 0; kind < kKinds; ++kind) {
     if (guarantee[kind] > 0) past |= ledger.shapes.needing_more_than(kind, left[kind]);
@@ -396,7 +396,7 @@ std::optional<Order::Entry> Order::guaranteed_entry(const Ledger& ledger, QueueI
                                                     const Summary& waiting) {
   const QueueAccount& account = ledger.queue(id);
   const Partition partition = partition_of_lane(lane);
-  const unsigned kinds = account.guarantee_in(partition).kinds();
+  const unsigned kinds = account.in(partition).guarantee.kinds();
   if (kinds == 0) return std::nullopt;
   const OrderKey key = guaranteed_key_of(ledger, id, lane);
   // A parent with no `min` of its own passes on its children's, for as long as one is below it.
@@ -436,6 +436,25 @@ std::vector<JobSlot> Order::jobs_above(const Ledger& ledger, QueueId leaf,
 std::optional<JobSlot> Order::first_in(QueueId leaf) const {
   const Entry* const first = first_of(queues_[raw(leaf)].lanes[0]);
   return first == nullptr ? std::nullopt : std::optional(first->key.who);
+}
+
+// A user's entry has the key of their first job, so no later user can beat a job that is before it.
+std::optional<JobSlot> Order::first_in(const Ledger& ledger, QueueId leaf,
+                                       Partition partition) const {
+  if (ledger.queue(leaf).in(partition).pending == Room{}) return std::nullopt;
+  std::optional<OrderKey> best;
+  queues_[raw(leaf)].lanes[0].walk(kEnterAll, [&](const Entry& user) {
+    if (best && *best < user.key) return true;
+    const MemberSlot member = ledger.jobs[user.key.who].member;
+    members_[member].jobs.walk(kEnterAll, [&](const Entry& job) {
+      if (ledger.jobs[job.key.who].pending_in(partition) == Room{}) return false;
+      const OrderKey key = key_in_leaf(ledger, ledger.members[member], job.key);
+      if (!best || key < *best) best = key;
+      return true;
+    });
+    return best && best->who == user.key.who;
+  });
+  return best ? std::optional(best->who) : std::nullopt;
 }
 
 std::optional<JobSlot> Order::eldest_in(const Ledger& ledger, QueueId leaf, Time now,

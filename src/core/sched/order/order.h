@@ -73,6 +73,9 @@ class Order {
                                                 std::int64_t priority) const;
   // The job that stands first in the leaf.
   [[nodiscard]] std::optional<JobSlot> first_in(QueueId leaf) const;
+  // The same among the jobs that wait in this partition.
+  [[nodiscard]] std::optional<JobSlot> first_in(const Ledger& ledger, QueueId leaf,
+                                                Partition partition) const;
   // Of the leaf's highest priority: in a `fair` leaf the job that has gone longest without a start,
   // and otherwise the first. Those that are `unseated_until` later are left out.
   [[nodiscard]] std::optional<JobSlot> eldest_in(const Ledger& ledger, QueueId leaf, Time now,

@@ -7,8 +7,8 @@
 namespace heddle {
 namespace {
 
-double use_in_lane(const Ledger& ledger, const QueueAccount& queue, Kind lane) {
-  const Room used = queue.used_in(partition_of_lane(lane));
+double use_in_lane(const Ledger& ledger, const PartitionAccount& queue, Kind lane) {
+  const Room& used = queue.used;
   if (lane >= kKinds) return ledger.dominant(used).second;
   const Kind beside = lane == kCoreKind ? kMemoryKind : lane;
   const double use =
@@ -67,26 +67,28 @@ OrderKey key_in_leaf(const Ledger& ledger, const MemberAccount& member, const Or
 
 WeighedKey key_of_queue(const Ledger& ledger, QueueId id, Kind lane) {
   const QueueAccount& queue = ledger.queue(id);
-  const Standing standing = standing_of(ledger, id, queue.used + queue.pending);
+  const Partition partition = partition_of_lane(lane);
+  const PartitionAccount& own = queue.in(partition);
+  const Standing standing = standing_of(ledger, id, partition, own.demand());
   const double level =
-      (use_in_lane(ledger, queue, lane) + queue.balance_in_lane(lane).handicap) / standing.weight;
+      (use_in_lane(ledger, own, lane) + queue.balance_in_lane(lane).handicap) / standing.weight;
   if (ledger.cluster.at(ledger.cluster.at(id).parent).rules.share_by == ShareBy::kPresent) {
     return {.key = {.tier = standing.tier, .level = level, .who = raw(id)},
             .weight = standing.weight};
   }
-  return {
-      .key = {.tier = standing.tier,
-              .level = queue.balance_in_lane(lane).used / standing_of(ledger, id, Room{}).weight,
-              .second = level,
-              .who = raw(id)}};
+  return {.key = {.tier = standing.tier,
+                  .level = queue.balance_in_lane(lane).used /
+                           standing_of(ledger, id, partition, Room{}).weight,
+                  .second = level,
+                  .who = raw(id)}};
 }
 
 // By how much of its guarantee the queue uses, in that resource of the lane's of which it uses
 // most.
 OrderKey guaranteed_key_of(const Ledger& ledger, QueueId id, Kind lane) {
   const QueueAccount& queue = ledger.queue(id);
-  const Room used = queue.used_in(partition_of_lane(lane));
-  const Room& guarantee = queue.guarantee_in(partition_of_lane(lane));
+  const Room& used = queue.in(partition_of_lane(lane)).used;
+  const Room& guarantee = queue.in(partition_of_lane(lane)).guarantee;
   double most = 0;
   for (Kind kind = 0; kind < kKinds; ++kind) {
     const bool is_of_lane = lane >= kKinds || kind == lane || kind == kMemoryKind ||

@@ -6,11 +6,11 @@ namespace heddle {
 namespace {
 
 // Under a limit, room gathers as slowly as on a cluster of that size.
-double part_of_reach(const Ledger& ledger, const JobAccount& job, const Room& need) {
+double part_of_reach(const Ledger& ledger, const JobAccount& job, const Need& need) {
   const QueueAccount& leaf = ledger.queue(job.queue);
-  Room reach = leaf.ceiling;
+  Room reach = leaf.in(need.partition).ceiling;
   for (const QueueId id : leaf.lineage) {
-    reach.lower_to(ledger.queue(id).user_limit);
+    reach.lower_to(ledger.queue(id).in(need.partition).user_limit);
     for (const LabelAccount& label : ledger.queue(id).labels) {
       if (label.is_among(job.job->spec.groups[0].labels)) reach.lower_to(label.limit);
     }
@@ -18,7 +18,7 @@ double part_of_reach(const Ledger& ledger, const JobAccount& job, const Room& ne
   double most = 0;
   for (Kind kind = 0; kind < kKinds; ++kind) {
     if (kind == kSlotKind || reach[kind] <= 0) continue;
-    most = std::max(most, static_cast<double>(need[kind]) / static_cast<double>(reach[kind]));
+    most = std::max(most, static_cast<double>(need.shape[kind]) / static_cast<double>(reach[kind]));
   }
   return most;
 }
@@ -30,7 +30,9 @@ Turnaround::Width waiting_width(const Ledger& ledger, const JobAccount& job) {
     const Request& request = job.groups[group];
     if (request.waiting == 0) continue;
     in_all += request.need.shape * request.waiting;
-    at_once = std::max(at_once, part_of_reach(ledger, job, job.need_at_once(group).shape));
+    Need need = request.need;
+    need.shape = job.room_at_once_in(group, need.partition);
+    at_once = std::max(at_once, part_of_reach(ledger, job, need));
   }
   return {.in_all = ledger.dominant(in_all).second, .at_once = at_once};
 }

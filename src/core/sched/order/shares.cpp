@@ -17,11 +17,15 @@ namespace {
 class Admissible {
  public:
   // With `from_nothing`, what runs has to be admitted like what waits.
-  Admissible(const Ledger& ledger, bool from_nothing)
-      : ledger_(ledger), from_nothing_(from_nothing), admitted_(ledger.queues.size()) {}
+  Admissible(const Ledger& ledger, Partition partition, bool from_nothing)
+      : ledger_(ledger),
+        partition_(partition),
+        from_nothing_(from_nothing),
+        admitted_(ledger.queues.size()) {}
 
   Room admit(const JobAccount& job, const Room& wanted) {
-    if (wanted == Room{}) return {};
+    // One that waits in another partition takes a place among the running jobs too.
+    if (wanted == Room{} && (job.has_started || job.pending == Room{})) return {};
     const Lineage& lineage = ledger_.queue(job.queue).lineage;
     double part = 1;
     for (const QueueId queue : lineage) part = std::min(part, part_allowed(job, queue, wanted));
@@ -56,19 +60,24 @@ class Admissible {
   [[nodiscard]] Room asked_with_label(const JobAccount& job, const LabelAccount& account) const {
     Room room;
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-      if (!account.is_among(job.job->spec.groups[group].labels)) continue;
       const Request& request = job.groups[group];
+      if (request.need.partition != partition_ ||
+          !account.is_among(job.job->spec.groups[group].labels)) {
+        continue;
+      }
       const std::int64_t waiting = request.is_listed ? request.waiting : 0;
       room += request.need.shape * (from_nothing_ ? count_standing(ledger_, job, group) : waiting);
     }
     return room;
   }
 
-  // Tasks that do not ask for a label may run elsewhere.
+  // Tasks that do not ask for a label may run elsewhere. The limit on the partition's own label is
+  // in the tree.
   void cut_to_labels(const JobAccount& job, Room& pending) {
     Room most_cut;
     for (const QueueId queue : ledger_.queue(job.queue).lineage) {
       for (const LabelAccount& account : ledger_.queue(queue).labels) {
+        if (account.label == ledger_.label_of(partition_)) continue;
         Room asked = asked_with_label(job, account);
         asked.lower_to(pending);
         const Room before = from_nothing_ ? Room{} : account.used;
@@ -84,7 +93,7 @@ class Admissible {
   UserAccount& user(const JobAccount& job, QueueId queue) {
     const std::string& name = job.job->owner.name;
     const auto [user, is_new] = users_.try_emplace({queue, name});
-    if (is_new) user->second = ledger_.queue(queue).user(name);
+    if (is_new) user->second = ledger_.queue(queue).in(partition_).user(name);
     if (is_new && from_nothing_) user->second.used = {};
     return user->second;
   }
@@ -101,12 +110,13 @@ class Admissible {
     if (is_shut(taken.running_jobs, spec.max_running_jobs_of(job.job->owner.name))) {
       return 0;
     }
-    Room limit = factor_limit(ledger_, id, job.job->owner.name);
-    limit.lower_to(queue.user_limit);
+    Room limit = factor_limit(ledger_, id, partition_, job.job->owner.name);
+    limit.lower_to(queue.in(partition_).user_limit);
     return part_within(wanted, limit - taken.used);
   }
 
   const Ledger& ledger_;
+  Partition partition_;
   bool from_nothing_;
   std::vector<std::int64_t> admitted_;
   std::map<std::pair<QueueId, std::string_view>, UserAccount> users_;
@@ -120,9 +130,12 @@ Room demand_of_groups(const Ledger& ledger, const JobAccount& job, bool is_stand
   for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
     const Request& request = job.groups[group];
     if (!counts(request.need)) continue;
-    const std::int64_t waiting = request.is_listed ? count_allowed(ledger, job, group) : 0;
-    room += request.need.shape *
-            (is_standing ? count_standing(ledger, job, group) : request.running + waiting);
+    if (is_standing) {
+      room += request.need.shape * count_standing(ledger, job, group);
+    } else {
+      const std::int64_t waiting = request.is_listed ? count_allowed(ledger, job, group) : 0;
+      room += request.need.shape * (request.running + waiting);
+    }
   }
   return room;
 }
@@ -154,87 +167,62 @@ void limit_to(const Ledger& ledger, const Room& room, Contender& root) {
   std::ranges::transform(root.limit, to_parts(ledger, room), root.limit.begin(), std::ranges::min);
 }
 
-void add_to(Parts& sum, const Parts& more) {
-  std::ranges::transform(sum, more, sum.begin(), std::plus{});
+Room standing_demand_in(const Ledger& ledger, const JobAccount& job, Partition partition) {
+  return demand_of_groups(ledger, job, /*is_standing=*/true,
+                          [&](const Need& need) { return need.partition == partition; });
 }
 
-// Where each job's contender is.
-using JobPositions = std::vector<std::pair<JobSlot, std::size_t>>;
-
-// Sets the contenders to what they have and want in one partition. A queue's `max` covers all
-// partitions, so what it has of `shares` already comes off that.
-void narrow_to(const Ledger& ledger, Partition partition, const JobPositions& positions,
-               const Shares& shares, bool is_standing, std::vector<Contender>& contenders) {
-  for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) {
-    const Standing standing = contenders[id].standing;
-    Contender& own = contenders[id] = contender_of(ledger, QueueId{id}, partition, {});
-    own.standing = standing;
-    for (Kind kind = 0; kind < kKinds; ++kind) {
-      const double most = ledger.part_of_cluster(ledger.queues[id].ceiling, kind);
-      own.limit[kind] = std::clamp(most - shares.queues[id][kind], 0.0, own.limit[kind]);
-    }
+std::vector<Contender> standing_contenders(const Ledger& ledger, Partition partition) {
+  std::vector<Room> demands(ledger.queues.size());
+  for (const auto& [id, slot] : ledger.slots) {
+    demands[raw(ledger.jobs[slot].queue)] +=
+        standing_demand_in(ledger, ledger.jobs[slot], partition);
   }
-  const auto is_in_it = [&](const Need& need) { return need.partition == partition; };
-  for (const auto& [slot, position] : positions) {
-    Parts& demand = contenders[position].demand;
-    demand = to_parts(ledger, demand_of_groups(ledger, ledger.jobs[slot], is_standing, is_in_it));
-    for (double& part : demand) part *= shares.admitted[slot];
+  std::vector<Contender> contenders(demands.size());
+  for (auto id = static_cast<std::uint32_t>(demands.size()); id-- > 0;) {
+    contenders[id] = contender_of(ledger, QueueId{id}, partition, demands[id]);
+    demands[contenders[id].parent] += demands[id];
   }
+  return contenders;
 }
 
-// Gives `shares.queues` an entry for each contender.
-void fill_partitions(const Ledger& ledger, std::vector<Contender> contenders,
-                     const JobPositions& positions, bool is_standing, Shares& shares) {
-  const Room usable = usable_room(ledger, is_standing);
-  if (ledger.count_partitions() == 1) {
-    limit_to(ledger, usable, contenders[0]);
-    shares.queues = fill(std::move(contenders));
-    return;
-  }
-  shares.queues.resize(contenders.size());
-  shares.by_partition.resize(ledger.count_partitions());
-  for (Partition partition = ledger.count_partitions(); partition-- > 0;) {
-    std::vector<Contender> own = contenders;
-    narrow_to(ledger, partition, positions, shares, is_standing, own);
-    if (partition == kDefaultPartition) limit_to(ledger, usable, own[0]);
-    const std::vector<Parts>& found = shares.by_partition[partition] = fill(std::move(own));
-    for (std::size_t at = 0; at < found.size(); ++at) add_to(shares.queues[at], found[at]);
-  }
+std::int64_t priority_for_shares(const JobAccount& job, bool is_standing) {
+  return is_standing ? job.priority : job.aged_priority;
 }
 
-// Adds the jobs to the queues' contenders, and divides the cluster.
-Shares divide(const Ledger& ledger, std::vector<Contender> contenders, bool is_standing) {
-  const auto priority_of = [&](const JobAccount& job) {
-    return is_standing ? job.priority : job.aged_priority;
-  };
-  std::vector<JobSlot> order;
-  order.reserve(ledger.slots.size());
-  for (const auto& [id, slot] : ledger.slots) order.push_back(slot);
-  std::ranges::stable_sort(order, {}, [&](JobSlot slot) {
-    return std::tuple(-priority_of(ledger.jobs[slot]), is_standing ? 0 : ledger.jobs[slot].rank);
-  });
+double part_admitted(const Room& admitted, const Room& all) {
+  if (admitted == all) return 1;
+  return static_cast<double>(admitted[kMemoryKind]) /
+         static_cast<double>(std::max<std::int64_t>(all[kMemoryKind], 1));
+}
 
-  Admissible admissible(ledger, /*from_nothing=*/is_standing);
+// Adds the jobs, in this order, to the queues' contenders, and divides the partition.
+void divide_partition(const Ledger& ledger, Partition partition, const std::vector<JobSlot>& order,
+                      bool is_standing, Shares& shares) {
+  std::vector<Contender> contenders = is_standing ? standing_contenders(ledger, partition)
+                                                  : contenders_of_queues(ledger, partition);
+  if (partition == kDefaultPartition)
+    limit_to(ledger, usable_room(ledger, is_standing), contenders[0]);
+  Admissible admissible(ledger, partition, /*from_nothing=*/is_standing);
   std::map<std::pair<MemberSlot, std::int64_t>, std::size_t> users;  // For each tier.
   std::vector<double> admitted(ledger.jobs.size(), 1);
-  JobPositions positions;
+  std::vector<std::pair<JobSlot, std::size_t>> positions;
   positions.reserve(order.size());
   for (const JobSlot slot : order) {
     const JobAccount& job = ledger.jobs[slot];
     const QueueRules& rules = ledger.cluster.at(job.queue).rules;
-    const Room given = is_standing ? Room{} : job.used;
-    const Room wanted = is_standing ? standing_demand(ledger, job) : job.pending;
+    const Room given = is_standing ? Room{} : job.used_in(partition);
+    const Room wanted =
+        is_standing ? standing_demand_in(ledger, job, partition) : job.pending_in(partition);
     const Room allowed = admissible.admit(job, wanted);
-    if (allowed != wanted) {
-      admitted[slot] =
-          static_cast<double>(given[kMemoryKind] + allowed[kMemoryKind]) /
-          static_cast<double>(std::max<std::int64_t>(given[kMemoryKind] + wanted[kMemoryKind], 1));
-    }
-    Contender contender{.parent = raw(job.queue),
-                        .standing = rules.policy == Policy::kFair
-                                        ? standing_of(ledger, job, priority_of(job), given + wanted)
-                                        : Standing{.tier = std::ssize(contenders)},
-                        .demand = to_parts(ledger, given + allowed)};
+    admitted[slot] = part_admitted(given + allowed, given + wanted);
+    Contender contender{
+        .parent = raw(job.queue),
+        .standing =
+            rules.policy == Policy::kFair
+                ? standing_of(ledger, job, priority_for_shares(job, is_standing), given + wanted)
+                : Standing{.tier = std::ssize(contenders)},
+        .demand = to_parts(ledger, given + allowed)};
     if (rules.shares_among_users()) {
       const std::int64_t tier = contender.standing.tier;
       const auto [user, is_new] = users.try_emplace({job.member, tier}, contenders.size());
@@ -242,22 +230,35 @@ Shares divide(const Ledger& ledger, std::vector<Contender> contenders, bool is_s
         contenders.push_back(
             {.parent = raw(job.queue),
              .standing = {.tier = tier, .weight = ledger.members[job.member].weight},
-             .limit = to_parts(ledger, ledger.queue(job.queue).ceiling)});
+             .limit = to_parts(ledger, ledger.queue(job.queue).in(partition).ceiling)});
       }
       contender.parent = user->second;
     }
     positions.emplace_back(slot, contenders.size());
     contenders.push_back(contender);
   }
-  Shares shares{.jobs = std::vector<Parts>(ledger.jobs.size()),
-                .admitted = std::move(admitted),
-                .members = std::vector<Parts>(users.empty() ? 0 : ledger.members.size())};
-  fill_partitions(ledger, std::move(contenders), positions, is_standing, shares);
-  for (const auto& [slot, position] : positions) shares.jobs[slot] = shares.queues[position];
-  for (const auto& [user, position] : users) {
-    add_to(shares.members[user.first], shares.queues[position]);
+  std::vector<Parts> found = fill(std::move(contenders));
+  for (const auto& [slot, position] : positions) add_to(shares.jobs[slot], found[position]);
+  if (!users.empty()) shares.members.resize(ledger.members.size());
+  for (const auto& [user, position] : users) add_to(shares.members[user.first], found[position]);
+  found.resize(ledger.queues.size());
+  for (std::size_t id = 0; id < found.size(); ++id) add_to(shares.queues[id], found[id]);
+  shares.partitions.push_back({.queues = std::move(found), .admitted = std::move(admitted)});
+}
+
+Shares divide(const Ledger& ledger, bool is_standing) {
+  std::vector<JobSlot> order;
+  order.reserve(ledger.slots.size());
+  for (const auto& [id, slot] : ledger.slots) order.push_back(slot);
+  std::ranges::stable_sort(order, {}, [&](JobSlot slot) {
+    const JobAccount& job = ledger.jobs[slot];
+    return std::tuple(-priority_for_shares(job, is_standing), is_standing ? 0 : job.rank);
+  });
+  Shares shares{.queues = std::vector<Parts>(ledger.queues.size()),
+                .jobs = std::vector<Parts>(ledger.jobs.size())};
+  for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
+    divide_partition(ledger, partition, order, is_standing, shares);
   }
-  shares.queues.resize(ledger.queues.size());
   return shares;
 }
 
@@ -270,22 +271,21 @@ Parts to_parts(const Ledger& ledger, const Room& room) {
 }
 
 Contender contender_of(const Ledger& ledger, QueueId id, Partition partition, const Room& demand) {
-  Room limit = ledger.queue(id).ceiling;
+  Room limit = ledger.queue(id).in(partition).ceiling;
   limit.lower_to(ledger.partition_totals[partition]);
   return {.parent = raw(ledger.cluster.at(id).parent),
-          .standing = standing_of(ledger, id, demand),
-          .guarantee = to_parts(ledger, ledger.queue(id).guarantee_in(partition)),
+          .standing = standing_of(ledger, id, partition, demand),
+          .guarantee = to_parts(ledger, ledger.queue(id).in(partition).guarantee),
           .passes_guarantees_on = ledger.min_in(id, partition).empty(),
           .limit = to_parts(ledger, limit)};
 }
 
-std::vector<Contender> contenders_of_queues(const Ledger& ledger) {
+std::vector<Contender> contenders_of_queues(const Ledger& ledger, Partition partition) {
   std::vector<Contender> contenders;
   contenders.reserve(ledger.queues.size());
   for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) {
-    const QueueAccount& queue = ledger.queues[id];
     contenders.push_back(
-        contender_of(ledger, QueueId{id}, kDefaultPartition, queue.used + queue.pending));
+        contender_of(ledger, QueueId{id}, partition, ledger.queues[id].in(partition).demand()));
   }
   return contenders;
 }
@@ -306,28 +306,14 @@ std::int64_t count_standing(const Ledger& ledger, const JobAccount& job, std::ui
 }
 
 Room standing_demand(const Ledger& ledger, const JobAccount& job) {
-  Room room;
-  for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-    room += job.groups[group].need.shape * count_standing(ledger, job, group);
-  }
-  return room;
+  return demand_of_groups(ledger, job, /*is_standing=*/true,
+                          [](const Need& /*need*/) { return true; });
 }
 
-Shares compute_shares(const Ledger& ledger) {
-  return divide(ledger, contenders_of_queues(ledger), /*is_standing=*/false);
-}
+Shares compute_shares(const Ledger& ledger) { return divide(ledger, /*is_standing=*/false); }
 
 Shares compute_standing_shares(const Ledger& ledger) {
-  std::vector<Room> demands(ledger.queues.size());
-  for (const auto& [id, slot] : ledger.slots) {
-    demands[raw(ledger.jobs[slot].queue)] += standing_demand(ledger, ledger.jobs[slot]);
-  }
-  std::vector<Contender> contenders(demands.size());
-  for (auto id = static_cast<std::uint32_t>(demands.size()); id-- > 0;) {
-    contenders[id] = contender_of(ledger, QueueId{id}, kDefaultPartition, demands[id]);
-    demands[contenders[id].parent] += demands[id];
-  }
-  return divide(ledger, std::move(contenders), /*is_standing=*/true);
+  return divide(ledger, /*is_standing=*/true);
 }
 
 }  // namespace heddle

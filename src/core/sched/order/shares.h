@@ -10,16 +10,20 @@ namespace heddle {
 // What each would have if tasks could be split and room changed hands at once. Placement needs only
 // the order, which leads to the same; so these are worked out only when they are asked for.
 struct Shares {
+  struct InPartition {
+    std::vector<Parts> queues;
+    // By slot: the part of its demand that limits on users, labels and jobs let count.
+    std::vector<double> admitted;
+  };
+
+  std::vector<InPartition> partitions;
+  // These are sums over the partitions.
   std::vector<Parts> queues;
-  std::vector<Parts> jobs;  // By slot.
-  // By slot: the part of its demand that limits on users, labels and jobs let count.
-  std::vector<double> admitted;
+  std::vector<Parts> jobs;     // By slot.
   std::vector<Parts> members;  // By slot, in the leaves that are shared among users.
-  // What `queues` is the sum of, if there are several partitions.
-  std::vector<std::vector<Parts>> by_partition;
 
   [[nodiscard]] const Parts& of(QueueId id, Partition partition) const {
-    return (by_partition.empty() ? queues : by_partition[partition])[raw(id)];
+    return partitions[partition].queues[raw(id)];
   }
 };
 
@@ -31,10 +35,10 @@ Shares compute_standing_shares(const Ledger& ledger);
 std::int64_t count_standing(const Ledger& ledger, const JobAccount& job, std::uint32_t group);
 Room standing_demand(const Ledger& ledger, const JobAccount& job);
 
-// Its parent is at the position of that one's id. `demand` is over all partitions.
+// Its parent is at the position of that one's id.
 Contender contender_of(const Ledger& ledger, QueueId id, Partition partition, const Room& demand);
 // One for each queue, at the position of its id.
-std::vector<Contender> contenders_of_queues(const Ledger& ledger);
+std::vector<Contender> contenders_of_queues(const Ledger& ledger, Partition partition);
 Parts to_parts(const Ledger& ledger, const Room& room);
 
 }  // namespace heddle

@@ -65,8 +65,8 @@ const TurnSearch::Entry* TurnSearch::find_lagging(QueueId id, const Entry& first
   // A sibling that is far ahead raises the average. So it may not pass where a task would put
   // `first`.
   const auto task_size = [&](const Entry& entry) {
-    const Room& used =
-        is_leaf ? ledger_.jobs[entry.key.who].used : ledger_.queues[entry.key.who].used;
+    const Room& used = is_leaf ? ledger_.jobs[entry.key.who].used
+                               : ledger_.queues[entry.key.who].in(partition_of_lane(lane_)).used;
     return entry.waiting.use / static_cast<double>(std::max<std::int64_t>(used[kSlotKind], 1));
   };
   const double step = std::max(task_size(first), task_size(heaviest)) / first.waiting.weight;
@@ -153,7 +153,7 @@ bool TurnSearch::search_leaf(QueueId id, const ShapeSet& allowed) {
 std::optional<OrderKey> TurnSearch::search_started_idle(QueueId id, const ShapeSet& allowed) {
   const QueueAccount& leaf = ledger_.queue(id);
   std::optional<OrderKey> found;
-  if (!leaf.limits_jobs && leaf.masters[kSlotKind] == 0) return found;
+  if (!leaf.limits_jobs && leaf.total(&PartitionAccount::masters)[kSlotKind] == 0) return found;
   const auto ask = [&](const Entry& job) {
     if (job.key.tier == kStartedIdleTier && search_job(job.key.who, allowed)) {
       found = job.key;

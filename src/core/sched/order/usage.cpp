@@ -62,17 +62,20 @@ void handicap(std::span<Sibling> siblings) {
   }
 }
 
-void handicap_children(Ledger& ledger, QueueId parent, std::span<const QueueId> waiting,
-                       bool is_mixed) {
-  double& largest = ledger.queue(parent).task_size;
-  for (const QueueId id : waiting) largest = std::max(largest, ledger.queue(id).task_size);
+void handicap_children(Ledger& ledger, Partition partition, QueueId parent,
+                       std::span<const QueueId> waiting, bool is_mixed) {
+  const auto account_of = [&](QueueId id) -> PartitionAccount& {
+    return ledger.queue(id).in(partition);
+  };
+  double& largest = account_of(parent).task_size;
+  for (const QueueId id : waiting) largest = std::max(largest, account_of(id).task_size);
   std::vector<Sibling> siblings;
   for (const Appetite appetite : std::span(kEachAppetite).first(is_mixed ? kAppetites : 1)) {
     siblings.clear();
     for (const QueueId id : waiting) {
-      QueueAccount& queue = ledger.queue(id);
+      PartitionAccount& queue = account_of(id);
       const double own = queue.task_sizes[raw(appetite)];
-      double& of_parent = ledger.queue(parent).task_sizes[raw(appetite)];
+      double& of_parent = account_of(parent).task_sizes[raw(appetite)];
       of_parent = std::max(of_parent, own);
       if (std::ranges::max(queue.share) < kSumStep * kSumStep) continue;
       siblings.push_back({.balance = &queue.balances[raw(appetite)],
@@ -81,7 +84,7 @@ void handicap_children(Ledger& ledger, QueueId parent, std::span<const QueueId> 
     handicap(siblings);
   }
   if (is_mixed) return;
-  for (const QueueId id : waiting) ledger.queue(id).balances.fill(ledger.queue(id).balances[0]);
+  for (const QueueId id : waiting) account_of(id).balances.fill(account_of(id).balances[0]);
 }
 
 struct Sums {
@@ -117,8 +120,8 @@ PastUse PastUse::as_of(Time now) const {
   return later;
 }
 
-UsageMemory::Record UsageMemory::record_of(const PastUseKey& key) {
-  const auto [known, is_new] = by_key_.try_emplace(key);
+UsageMemory::Record UsageMemory::record_of(const PastUseKey& key, const std::string& label) {
+  const auto [known, is_new] = by_key_.try_emplace({key, label});
   if (is_new) {
     known->second = records_.allocate();
     records_[known->second] = {.at = sampled_at_.value_or(Time{})};
@@ -161,13 +164,17 @@ UsageMemory::Moved UsageMemory::begin_round(Ledger& ledger, Time now) {
   }
   growing_.clear();
   find_active(ledger);
-  shares_.estimate(ledger, active_);
+  while (shares_.size() < ledger.count_partitions()) {
+    shares_.emplace_back(static_cast<Partition>(shares_.size()));
+  }
+  for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
+    shares_[partition].estimate(ledger, active_);
+  }
   is_mixed_ = has_several_appetites(ledger, active_);
   if (is_mixed_) find_records_by_appetite(ledger);
   Moved moved;
-  balance_queues(ledger, moved);
-  for (Partition partition = 1; partition < ledger.count_partitions(); ++partition) {
-    balance_partition(ledger, partition, moved);
+  for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
+    balance_queues(ledger, partition, moved);
   }
   balance_members(ledger, moved);
   if (by_key_.size() > 2 * std::max(kept_, kFewAccounts)) forget_faded();
@@ -179,13 +186,15 @@ void UsageMemory::find_active(Ledger& ledger) {
   active_.clear();
   for (std::uint32_t id = 0; id < ledger.queues.size(); ++id) {
     if (ledger.queues[id].jobs == 0) {
-      of_queues_[id] = {};
-      ledger.queues[id].share = {};
+      of_queues_[id].overall.clear();
+      of_queues_[id].by_appetite.reset();
+      for (PartitionAccount& each : ledger.queues[id].partitions) each.share = {};
       continue;
     }
     active_.push_back(QueueId{id});
-    if (of_queues_[id].overall == kNoRecord) {
-      of_queues_[id].overall = record_of({ledger.cluster.queues[id].path, {}});
+    for (auto& overall = of_queues_[id].overall; overall.size() < ledger.count_partitions();) {
+      overall.push_back(record_of({ledger.cluster.queues[id].path, {}},
+                                  ledger.label_of(static_cast<Partition>(overall.size()))));
     }
   }
 }
@@ -197,11 +206,12 @@ void UsageMemory::find_records_by_appetite(const Ledger& ledger) {
     QueueRecords& own = of_queues_[raw(id)];
     if (own.by_appetite) continue;
     const auto [known, is_new] = by_appetite_.try_emplace(ledger.cluster.at(id).path);
-    const Parts& share = ledger.queue(id).share;
+    const Parts& share = ledger.queue(id).in(kDefaultPartition).share;
+    const Record overall = own.overall[kDefaultPartition];
     for (const Appetite appetite : std::span(kEachAppetite).first(is_new ? kAppetites : 0)) {
       const Record record = known->second[raw(appetite)] = records_.allocate();
       const bool is_most = largest_part(share, appetite) == std::ranges::max(share);
-      records_[record] = is_most ? records_[own.overall] : PastUse{.at = records_[own.overall].at};
+      records_[record] = is_most ? records_[overall] : PastUse{.at = records_[overall].at};
     }
     own.by_appetite = known->second;
   }
@@ -211,24 +221,24 @@ UsageMemory::Record UsageMemory::record_for(QueueId id, Appetite appetite) const
   return of_queues_[raw(id)].by_appetite.value()[raw(appetite)];
 }
 
-void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
+void UsageMemory::balance_queues(Ledger& ledger, Partition partition, Moved& moved) {
   std::vector<Balances> before;
   before.reserve(active_.size());
   std::vector<QueueId> waiting;
   for (const QueueId id : active_) {
     const QueueSpec& spec = ledger.cluster.at(id);
-    QueueAccount& queue = ledger.queue(id);
+    PartitionAccount& queue = ledger.queue(id).in(partition);
     before.push_back(queue.balances);
     const Balance overall =
-        bring_up_to_date(of_queues_[raw(id)].overall, spec.rules.usage_half_life);
+        bring_up_to_date(of_queues_[raw(id)].overall[partition], spec.rules.usage_half_life);
     queue.balances.fill(overall);
-    for (const Appetite appetite : appetites_apart(is_mixed_)) {
+    for (const Appetite appetite : appetites_apart(is_mixed_in(partition))) {
       const Balance own = bring_up_to_date(record_for(id, appetite), spec.rules.usage_half_life);
       // One that wants no GPU still competes with the tasks that do, for cores and memory.
       if (largest_part(queue.share, appetite) > 0) queue.balances[raw(appetite)] = own;
     }
     if (!spec.is_leaf) queue.task_sizes.fill(queue.task_size = 0);
-    if (id != kRootQueue && queue.pending_in(kDefaultPartition) != Room{}) waiting.push_back(id);
+    if (id != kRootQueue && queue.pending != Room{}) waiting.push_back(id);
   }
   // Children come before their parent, whose largest task is theirs.
   const auto parent_of = [&](QueueId id) { return ledger.cluster.at(id).parent; };
@@ -237,48 +247,18 @@ void UsageMemory::balance_queues(Ledger& ledger, Moved& moved) {
     const QueueId parent = parent_of(*first);
     const auto last =
         std::find_if(first, waiting.end(), [&](QueueId id) { return parent_of(id) != parent; });
-    handicap_children(ledger, parent, {first, last}, is_mixed_);
+    handicap_children(ledger, partition, parent, {first, last}, is_mixed_in(partition));
     first = last;
   }
   const auto stands_alike = [](const Balance& one, const Balance& other) {
     return one.handicap == other.handicap && one.is_ahead() == other.is_ahead();
   };
   for (std::size_t at = 1; at < active_.size(); ++at) {
-    if (!std::ranges::equal(ledger.queue(active_[at]).balances, before[at], stands_alike) ||
+    if (!std::ranges::equal(ledger.queue(active_[at]).in(partition).balances, before[at],
+                            stands_alike) ||
         ledger.cluster.at(parent_of(active_[at])).rules.share_by == ShareBy::kHistory) {
       moved.queues.push_back(active_[at]);
     }
-  }
-}
-
-UsageMemory::Record UsageMemory::record_in(const Ledger& ledger, QueueId id, Partition partition) {
-  const auto [known, is_new] = by_partition_.try_emplace(
-      {ledger.cluster.at(id).path, ledger.partition_labels[partition - 1]});
-  if (is_new) {
-    known->second = records_.allocate();
-    records_[known->second] = {.at = sampled_at_.value_or(Time{})};
-  }
-  return known->second;
-}
-
-void UsageMemory::balance_partition(Ledger& ledger, Partition partition, Moved& moved) {
-  estimate_partition(ledger, active_, partition);
-  std::map<QueueId, std::vector<Sibling>> waiting;  // By parent.
-  // Children come before their parent, whose largest task is theirs.
-  for (const QueueId id : std::views::reverse(active_)) {
-    const QueueSpec& spec = ledger.cluster.at(id);
-    PartitionAccount& account = ledger.queue(id).by_label[partition - 1];
-    if (account.used + account.pending == Room{}) continue;
-    account.balance =
-        bring_up_to_date(record_in(ledger, id, partition), spec.rules.usage_half_life);
-    if (std::vector<Sibling>& children = waiting[id]; !children.empty()) {
-      account.task_size = std::ranges::max(children, {}, &Sibling::task_size).task_size;
-      handicap(children);
-    }
-    if (id == kRootQueue || account.pending == Room{}) continue;
-    moved.queues.push_back(id);
-    if (account.share == Parts{}) continue;
-    waiting[spec.parent].push_back({.balance = &account.balance, .task_size = account.task_size});
   }
 }
 
@@ -307,24 +287,18 @@ void UsageMemory::set_rates(Record record, double use, double due) {
 
 void UsageMemory::end_round(const Ledger& ledger) {
   if (!std::exchange(is_sampling_, false)) return;
-  shares_.note_use(ledger, active_);
-  const std::vector<UseRates> overall =
-      find_use_rates(ledger, active_, kDefaultPartition, std::nullopt);
-  for (std::size_t at = 0; at < active_.size(); ++at) {
-    set_rates(of_queues_[raw(active_[at])].overall, overall[at].use, overall[at].due);
+  for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
+    shares_[partition].note_use(ledger, active_);
+    const std::vector<UseRates> rates = find_use_rates(ledger, active_, partition, std::nullopt);
+    for (std::size_t at = 0; at < active_.size(); ++at) {
+      set_rates(of_queues_[raw(active_[at])].overall[partition], rates[at].use, rates[at].due);
+    }
   }
   for (const Appetite appetite : appetites_apart(is_mixed_)) {
     const std::vector<UseRates> rates =
         find_use_rates(ledger, active_, kDefaultPartition, appetite);
     for (std::size_t at = 0; at < active_.size(); ++at) {
       set_rates(record_for(active_[at], appetite), rates[at].use, rates[at].due);
-    }
-  }
-  for (Partition partition = 1; partition < ledger.count_partitions(); ++partition) {
-    const std::vector<UseRates> rates = find_use_rates(ledger, active_, partition, std::nullopt);
-    for (std::size_t at = 0; at < active_.size(); ++at) {
-      if (ledger.queue(active_[at]).demand_in(partition) == Room{}) continue;
-      set_rates(record_in(ledger, active_[at], partition), rates[at].use, rates[at].due);
     }
   }
   set_members_rates(ledger);
@@ -367,14 +341,8 @@ void UsageMemory::forget_faded() {
     return true;
   });
   std::erase_if(by_appetite_, [&](const auto& entry) {
-    if (by_key_.contains({entry.first, {}})) return false;
+    if (by_key_.contains({{entry.first, {}}, {}})) return false;
     for (const Record record : entry.second) records_.free(record);
-    return true;
-  });
-  std::erase_if(by_partition_, [&](const auto& entry) {
-    const PastUse& past = records_[entry.second];
-    if ((*sampled_at_ - past.at) / kHalfLivesKept < past.half_life) return false;
-    records_.free(entry.second);
     return true;
   });
   kept_ = by_key_.size();
@@ -382,12 +350,12 @@ void UsageMemory::forget_faded() {
 
 std::map<PastUseKey, PastUse> UsageMemory::records(Time now) const {
   std::map<PastUseKey, PastUse> all;
-  for (const auto& [key, record] : by_key_) all.emplace(key, records_[record].as_of(now));
+  visit([&](const PastUseKey& key, const PastUse& past) { all.emplace(key, past.as_of(now)); });
   return all;
 }
 
 PastUse UsageMemory::of(const PastUseKey& key, Time now) const {
-  const auto found = by_key_.find(key);
+  const auto found = by_key_.find({key, {}});
   return found == by_key_.end() ? PastUse{.at = now} : records_[found->second].as_of(now);
 }
 

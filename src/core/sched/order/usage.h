@@ -61,7 +61,9 @@ class UsageMemory {
   [[nodiscard]] PastUse of_queue(const std::string& path, Appetite appetite, Time now) const;
   // Calls with each key, in order, and its record as of its last sample.
   void visit(const auto& call) const {
-    for (const auto& [key, record] : by_key_) call(key, records_[record]);
+    for (const auto& [key, record] : by_key_) {
+      if (key.second.empty()) call(key.first, records_[record]);
+    }
   }
   // Call before the first round.
   void restore(const PastUseKey& key, const PastUse& past);
@@ -72,36 +74,36 @@ class UsageMemory {
 
  private:
   using Record = std::uint32_t;
-  static constexpr Record kNoRecord = ~Record{0};
 
+  using Key = std::pair<PastUseKey, std::string>;  // With the label of its partition.
   using RecordsByAppetite = std::array<Record, kAppetites>;
 
   struct QueueRecords {
-    Record overall = kNoRecord;
+    boost::container::small_vector<Record, 1> overall;  // By partition.
     std::optional<RecordsByAppetite> by_appetite;
   };
 
   [[nodiscard]] Record record_for(QueueId id, Appetite appetite) const;
   void find_records_by_appetite(const Ledger& ledger);
-  Record record_of(const PastUseKey& key);
+  Record record_of(const PastUseKey& key, const std::string& label = {});
   Balance bring_up_to_date(Record record, Duration half_life);
   void find_active(Ledger& ledger);
-  void balance_queues(Ledger& ledger, Moved& moved);
-  Record record_in(const Ledger& ledger, QueueId id, Partition partition);
-  void balance_partition(Ledger& ledger, Partition partition, Moved& moved);
+  [[nodiscard]] bool is_mixed_in(Partition partition) const {
+    return is_mixed_ && partition == kDefaultPartition;
+  }
+  void balance_queues(Ledger& ledger, Partition partition, Moved& moved);
   void balance_members(Ledger& ledger, Moved& moved);
   void set_rates(Record record, double use, double due);
   void set_members_rates(const Ledger& ledger);
   void forget_faded();
 
-  ShareEstimator shares_;
+  std::vector<ShareEstimator> shares_;  // By partition.
   Slab<PastUse> records_;
-  std::map<PastUseKey, Record> by_key_;
-  std::map<std::string, RecordsByAppetite> by_appetite_;                // By path.
-  std::map<std::pair<std::string, std::string>, Record> by_partition_;  // By path and label.
-  std::vector<Record> growing_;                                         // Those with a rate.
-  std::vector<QueueRecords> of_queues_;                                 // By queue.
-  std::vector<Record> of_members_;                                      // By slot.
+  std::map<Key, Record> by_key_;
+  std::map<std::string, RecordsByAppetite> by_appetite_;  // By path.
+  std::vector<Record> growing_;                           // Those with a rate.
+  std::vector<QueueRecords> of_queues_;                   // By queue.
+  std::vector<Record> of_members_;                        // By slot.
   std::vector<QueueId> active_;  // Those that had jobs at the last sample, parents first.
   std::size_t kept_ = 0;         // How many records were left when they were last thinned.
   std::optional<Time> sampled_at_;

@@ -110,7 +110,8 @@ void Lapses::note_end(Ledger& ledger, NodeId node, const Task& task) {
   for (const QueueId queue : ledger.queue(job.queue).lineage) {
     for (auto at = lifts_.lower_bound(LimitId{.queue = queue, .limit = Limit{}});
          at != lifts_.end() && std::get<LimitId>(at->first).queue == queue; ++at) {
-      if (counts_toward(ledger, job, node, std::get<LimitId>(at->first))) {
+      if (counts_toward(ledger, job, {.group = task.group, .node = node},
+                        std::get<LimitId>(at->first))) {
         end_lift(ledger, at->second, task);
       }
     }

@@ -37,7 +37,7 @@ bool is_large_beside(const Room& need, const Room& used) {
 
 // A leaf at its share counts as below it if its own smaller tasks are what fills it.
 bool is_below_share(const Ledger& ledger, const JobAccount& job, const Need& need) {
-  const Room used = ledger.queue(job.queue).used_in(need.partition);
+  const Room used = ledger.queue(job.queue).in(need.partition).used;
   const Kind kind = ledger.dominant(need.shape).first;
   const double mean = mean_task(used, kind);
   const auto excess =
@@ -47,7 +47,7 @@ bool is_below_share(const Ledger& ledger, const JobAccount& job, const Need& nee
 
 bool is_a_task_above_share(const Ledger& ledger, const JobAccount& job, const Need& need) {
   const Kind kind = ledger.dominant(need.shape).first;
-  const Room rest = ledger.queue(job.queue).used_in(need.partition) - need.shape;
+  const Room rest = ledger.queue(job.queue).in(need.partition).used - need.shape;
   return static_cast<double>(rest[kind]) >= ledger.share_of(job.queue, need.partition, kind);
 }
 
@@ -58,7 +58,7 @@ bool is_owed(const Ledger& ledger, const JobAccount& job, const Need& need) {
 
 bool has_any_share(const QueueAccount& queue) {
   const auto has_share = [](const PartitionAccount& each) { return each.share != Parts{}; };
-  return queue.share != Parts{} || std::ranges::any_of(queue.by_label, has_share);
+  return std::ranges::any_of(queue.partitions, has_share);
 }
 
 // Whether the one runs nothing, and has seen the other served before.
@@ -280,8 +280,8 @@ bool Seniority::seat_if_passed(Ledger& ledger, JobSlot slot, const Turn& turn, b
   may_start_now_ = may_start_now_ || !ledger.cluster.at(job.queue).rules.backfill ||
                    std::ranges::any_of(ledger.queue(job.queue).lineage, is_claimed) ||
                    (job.is_on_credit && need.shape[kCoreKind] > 0 &&
-                    ledger.queue(job.queue).used[kCoreKind] == 0 &&
-                    ledger.queue(kRootQueue).named_millicores > 0);
+                    ledger.queue(job.queue).in(need.partition).used[kCoreKind] == 0 &&
+                    ledger.queue(kRootQueue).in(need.partition).named_millicores > 0);
   return true;
 }
 
@@ -314,7 +314,7 @@ void Seniority::note_start(Ledger& ledger, JobSlot slot, std::uint32_t group, At
   if (job.is_on_credit) {
     const double size = ledger.dominant(job.need_at_once(group).shape).second;
     const double share = largest_part(
-        ledger.queue(job.queue).share_in(job.groups[group].need.partition), job.appetite);
+        ledger.queue(job.queue).in(job.groups[group].need.partition).share, job.appetite);
     credits_[job.queue] = {.started = now, .rest = share > 0 ? kRestForCredit * size / share : 0};
     running_on_credit_[id] = job.queue;
   }

@@ -10,6 +10,7 @@ namespace heddle {
 
 // Keeps reserving from being a way round the queues. The cores that running shared tasks name count
 // as their queue's demand, and no other queue may reserve beyond its share what is thus theirs.
+// Each partition's cores are divided by themselves.
 class SharedCores {
  public:
   void note_change() { ++changes_; }
@@ -21,7 +22,10 @@ class SharedCores {
   bool refresh(const Ledger& ledger, Time now);
   [[nodiscard]] std::optional<Time> due_at() const { return due_at_; }
 
-  [[nodiscard]] std::optional<Breach> check(const Ledger& ledger, QueueId leaf,
+  // For a task or a gang of the job.
+  [[nodiscard]] std::optional<Breach> check(const Ledger& ledger, const JobAccount& job,
+                                            const Need& need) const;
+  [[nodiscard]] std::optional<Breach> check(const Ledger& ledger, QueueId leaf, Partition partition,
                                             std::int64_t millicores) const;
 
  private:
@@ -30,8 +34,14 @@ class SharedCores {
     std::int64_t owed_millicores = 0;  // To its shared tasks.
   };
 
-  std::vector<Leaf> leaves_;  // By queue.
-  std::int64_t owed_millicores_ = 0;
+  struct Division {
+    std::vector<Leaf> leaves;  // By queue. Empty while the partition has cores for all.
+    std::int64_t owed_millicores = 0;
+  };
+
+  static Division divide(const Ledger& ledger, Partition partition);
+
+  std::vector<Division> divisions_;  // By partition. Empty while each has cores for all.
   std::size_t changes_ = 0;
   std::optional<Time> due_at_;
 };

@@ -23,19 +23,23 @@ std::optional<Breach> StartCheck::find_limit(std::uint32_t group, bool heeds_use
 std::optional<Breach> StartCheck::find_limit(std::uint32_t group, const SharedCores& cores) const {
   if (std::optional<Breach> breach = find_limit(group)) return breach;
   const QueueAccount& leaf = ledger_.queue(job_.queue);
-  const std::int64_t millicores = job_.need_at_once(group).shape[kCoreKind];
-  // A task that is larger than its queue's whole share of the cores would otherwise never start.
-  if (millicores == 0 || (job_.is_on_credit && leaf.used[kCoreKind] == 0)) return std::nullopt;
-  std::optional<Breach> breach = cores.check(ledger_, job_.queue, millicores);
-  for (const LimitClaim& claim : leaf.claims) {
-    if (breach || claim.on.limit != Limit::kCoreShare || claim.owner == job_.job->id ||
-        passes_claims_) {
-      continue;
+  return find_in_partitions(ledger_, job_, job_.need_at_once(group), [&](const Need& need) {
+    const std::int64_t millicores = need.shape[kCoreKind];
+    // A task that is larger than its queue's whole share of the cores would otherwise never start.
+    if (millicores == 0 || (job_.is_on_credit && leaf.in(need.partition).used[kCoreKind] == 0)) {
+      return std::optional<Breach>();
     }
-    breach = cores.check(ledger_, job_.queue, millicores + claim.room[kCoreKind]);
-    if (breach) breach->held_for = claim.owner;
-  }
-  return breach;
+    std::optional<Breach> breach = cores.check(ledger_, job_.queue, need.partition, millicores);
+    for (const LimitClaim& claim : leaf.claims) {
+      if (breach || claim.on.limit != Limit::kCoreShare || claim.on.partition != need.partition ||
+          claim.owner == job_.job->id || passes_claims_) {
+        continue;
+      }
+      breach = cores.check(ledger_, job_.queue, need.partition, millicores + claim.room[kCoreKind]);
+      if (breach) breach->held_for = claim.owner;
+    }
+    return breach;
+  });
 }
 
 Passer StartCheck::as_passer(std::uint32_t group) const {

@@ -35,8 +35,8 @@ double shortfall(const Hold& hold) {
 }
 
 // A guarantee is met once the queue has all of it in one resource.
-Room guaranteed_use(const QueueAccount& queue) {
-  Room used = queue.used_in(kDefaultPartition) - queue.used_by_idle;
+Room guaranteed_use(const PartitionAccount& queue) {
+  Room used = queue.used - queue.used_by_idle;
   used.raise_to({});
   double part = 1;
   for (Kind kind = 0; kind < kKinds; ++kind) {
@@ -115,16 +115,17 @@ bool fits_beside_guarantees(const Ledger& ledger, const JobAccount& job, std::ui
     if (!ledger.cluster.at(id).rules.preempt_after && std::ranges::any_of(own_branch, is_unmet)) {
       continue;
     }
-    const Room used = guaranteed_use(other);
+    const Room used = guaranteed_use(other.in(kDefaultPartition));
     beneath[static_cast<std::size_t>(std::ranges::find(lineage, *common) - lineage.begin())] +=
         used;
   }
-  Room need = job.need_at_once(group).shape;
+  Room need = job.room_at_once_in(group, kDefaultPartition);
   need[kSlotKind] = 0;
   Room taken;
   for (std::size_t level = 1; level < lineage.size(); ++level) {
     taken += beneath[level];
-    if (!need.fits_in(ledger.queue(lineage[level]).ceiling - taken)) return false;
+    const Room& ceiling = ledger.queue(lineage[level]).in(kDefaultPartition).ceiling;
+    if (!need.fits_in(ceiling - taken)) return false;
   }
   return true;
 }
@@ -192,14 +193,15 @@ std::int64_t Timeline::annex_again(std::int64_t most) {
 
 LimitClaim Timeline::plan_limit(const Breach& breach) const {
   LimitClaim claim{Claim(wanted_), limit_of(breach, job_)};
-  claim.room = job_.need_at_once(wanted_.group).shape;
+  claim.room = room_toward(job_, wanted_.group, claim.on);
   claim.lacking = breach.needed > 0 ? breach.kind : kSlotKind;
   claim.left = Room::each(kUnlimited);
   claim.left[claim.lacking] = breach.lack > 0 ? breach.needed - breach.lack : 0;
   for (const auto& [ending, count] : ledger_.queue(breach.queue).endings) {
     if (breach.lack <= 0 || (claim.start && ending.when > *claim.start)) break;
     const JobAccount& job = ledger_.jobs[ending.job];
-    if (!counts_toward(ledger_, job, ending.node, claim.on)) continue;
+    if (!counts_toward(ledger_, job, {.group = ending.group, .node = ending.node}, claim.on))
+      continue;
     claim.freed += job.groups[ending.group].need.shape * count;
     if (claim.freed[breach.kind] >= breach.lack) claim.start = ending.when;
   }
@@ -228,7 +230,7 @@ std::optional<Time> Timeline::keeps_hold_from(const Breach& breach) const {
 
 void Timeline::keep(const LimitId& limit) {
   LimitClaim claim{Claim(wanted_), limit};
-  claim.room = job_.need_at_once(wanted_.group).shape;
+  claim.room = room_toward(job_, wanted_.group, claim.on);
   claim.lacking = kKinds - 1;
   claim.start = now_;
   claims_.add(ledger_, std::move(claim));

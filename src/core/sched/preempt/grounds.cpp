@@ -43,10 +43,10 @@ Grounds::Side Grounds::side_in(Partition partition, const Room& wanted) const {
   const Kind kind = ledger_.dominant(wanted).first;
   for (const QueueId id : lineage()) {
     const QueueAccount& queue = ledger_.queue(id);
-    const Room use = queue.used_in(partition);
+    const Room use = queue.in(partition).used;
     const bool passes_on = ledger_.min_in(id, partition).empty() && !side.levels.empty() &&
                            side.levels.back().within_guarantee;
-    const bool is_covered = (wanted.kinds() & queue.guarantee_in(partition).kinds()) != 0;
+    const bool is_covered = (wanted.kinds() & queue.in(partition).guarantee.kinds()) != 0;
     const double lack = -excess(use, shares_->of(id, partition), kind);
     side.levels.push_back(
         {.within_guarantee =
@@ -112,7 +112,8 @@ bool Grounds::is_owed_at(std::size_t level) const {
 
 bool Grounds::may_take_beneath(std::size_t level, QueueId sibling) const {
   return std::ranges::any_of(sides_, [&](const Side& side) {
-    const Room use = ledger_.queue(sibling).used_in(side.partition);
+    if (footing_.passes_shares && side.levels[level].within_guarantee) return true;
+    const Room use = ledger_.queue(sibling).in(side.partition).used;
     const Parts& share = shares_->of(sibling, side.partition);
     for (Kind kind = 0; side.levels[level].within_guarantee && kind < kKinds; ++kind) {
       if (excess(use_for_guarantee(sibling, side.partition), share, kind) > 0) return true;
@@ -125,7 +126,7 @@ bool Grounds::may_take_beneath(std::size_t level, QueueId sibling) const {
 // above its share may go below it by that much. Otherwise only a victim that is too large to stop
 // at the share could make up the rest, and that loses far more.
 Room Grounds::use_for_guarantee(QueueId queue, Partition partition) const {
-  const Room now = ledger_.queue(queue).used_in(partition);
+  const Room now = ledger_.queue(queue).in(partition).used;
   Room use = now + footing_.ranks->free_before();
   use.lower_to(footing_.ranks->use_before(queue, partition));
   use.raise_to(now);
@@ -134,7 +135,7 @@ Room Grounds::use_for_guarantee(QueueId queue, Partition partition) const {
 
 // Within its guarantee, and within its share of what the guarantee does not name.
 bool Grounds::is_guaranteed(QueueId queue, Partition partition, const Room& use) const {
-  const Room& guarantee = ledger_.queue(queue).guarantee_in(partition);
+  const Room& guarantee = ledger_.queue(queue).in(partition).guarantee;
   if (ledger_.min_in(queue, partition).empty() || (use.kinds() & guarantee.kinds()) == 0) {
     return false;
   }
@@ -173,7 +174,7 @@ std::optional<Ground> Grounds::across_queues(QueueId leaf, Partition partition,
                                              const Room& room) const {
   const auto side = std::ranges::find(sides_, partition, &Side::partition);
   if (side == sides_.end()) return std::nullopt;
-  const auto use_of = [&](QueueId id) { return ledger_.queue(id).used_in(partition); };
+  const auto use_of = [&](QueueId id) { return ledger_.queue(id).in(partition).used; };
   const Lineage& mine = ledger_.queue(taker_.queue).lineage;
   const Lineage& theirs = ledger_.queue(leaf).lineage;
   const auto [my_side, their_side] =
@@ -189,14 +190,16 @@ std::optional<Ground> Grounds::across_queues(QueueId leaf, Partition partition,
   const Parts& share = shares_->of(*their_side, partition);
   if (level.within_guarantee) {
     const Room counted = use_for_guarantee(*their_side, partition);
-    if (excess(counted, share, dominant_kind(ledger_, use, share)) > 0 ||
+    if (footing_.passes_shares || excess(counted, share, dominant_kind(ledger_, use, share)) > 0 ||
         excess(counted, share, ledger_.dominant(room).first) > 0) {
       return Ground::kGuarantee;
     }
   }
   // Large tasks come to their shares by taking turns, which the one that is ahead must not undo.
-  const double handicap = ledger_.queue(*my_side).balance(taker_.appetite, partition).handicap -
-                          ledger_.queue(*their_side).balance(taker_.appetite, partition).handicap;
+  const auto handicap_of = [&](QueueId id) {
+    return ledger_.queue(id).in(partition).balances[raw(taker_.appetite)].handicap;
+  };
+  const double handicap = handicap_of(*my_side) - handicap_of(*their_side);
   return level.below_share && handicap < level.lack && keeps_share(use, share, room)
              ? std::optional(Ground::kShare)
              : std::nullopt;

@@ -18,6 +18,9 @@ struct Footing {
   const Ranks* ranks = nullptr;
   // Set if its master is one of these, which leave no room for each other's workers.
   std::span<const JobSlot> deadlocked;
+  // Shares count on room on every node. So a guarantee that only some can serve, and that has found
+  // no victim there, may take from any queue that is not within its own.
+  bool passes_shares = false;
 };
 
 struct Right {
@@ -37,6 +40,8 @@ class Grounds {
   [[nodiscard]] std::optional<Right> against(JobSlot victim, std::uint32_t group) const;
   // Whether it stays within the guarantee of a queue that the other leaf is not in.
   [[nodiscard]] bool is_guaranteed_beside(QueueId leaf) const;
+  // Whether it stays within the guarantee of any queue.
+  [[nodiscard]] bool is_within_a_guarantee() const { return is_guaranteed_beside(kRootQueue); }
   [[nodiscard]] std::span<const JobSlot> deadlocked() const { return footing_.deadlocked; }
 
   // Enough to rule out whole subtrees. A level is a position in the taker's lineage.

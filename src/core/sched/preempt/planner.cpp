@@ -17,6 +17,7 @@ constexpr std::int64_t kMostEffort = EffortBudget::kMost;
 constexpr std::int64_t kTiringEffort = 100'000;
 constexpr std::int64_t kEffortForAShare = 48;
 constexpr std::int64_t kEffortForAMaster = 16;
+constexpr std::int64_t kNodesPerEffort = 4;
 constexpr Duration kRest = std::chrono::seconds(1);
 // A gang that must be in one place compares places until it has one and has spent this much.
 constexpr std::int64_t kEnoughEffortForPlaces = 100'000;
@@ -50,7 +51,7 @@ void sort_takers(const Ledger& ledger, const Shares* shares, std::vector<JobSlot
   keys.reserve(takers.size());
   for (const JobSlot slot : takers) {
     const JobAccount& job = ledger.jobs[slot];
-    const Room& of_leaf = ledger.queue(job.queue).used;
+    const Room of_leaf = ledger.queue(job.queue).used();
     keys.emplace_back(
         shares == nullptr ? 0 : part_of_share(of_leaf, shares->queues[raw(job.queue)]),
         -job.priority, shares == nullptr ? 0 : part_of_share(job.used, shares->jobs[slot]),
@@ -172,6 +173,35 @@ class Planner::Round {
 
   // Returns whether it has made a claim.
   bool plan_for(JobSlot slot, Footing footing) {
+    if (plan_on(slot, footing)) return true;
+    const auto& groups = ledger_.jobs[slot].groups;
+    footing.passes_shares = true;
+    for (std::uint32_t group = 0; group < groups.size(); ++group) {
+      if (may_pass_shares(slot, group, footing)) return plan_on(slot, footing);
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::int64_t effort() const { return effort_ + index_.effort(); }
+
+ private:
+  bool may_pass_shares(JobSlot slot, std::uint32_t group, Footing footing) {
+    const JobAccount& job = ledger_.jobs[slot];
+    if (footing.ranks == nullptr || !job.groups[group].shape_class ||
+        count_unclaimed(job, group) <= 0 ||
+        !Grounds(ledger_, footing, slot, group).is_within_a_guarantee()) {
+      return false;
+    }
+    effort_ += ledger_.nodes.size() / kNodesPerEffort;
+    return is_confined(ledger_, job, group);
+  }
+
+  [[nodiscard]] std::int64_t count_unclaimed(const JobAccount& job, std::uint32_t group) const {
+    return job.groups[group].waiting - preemption_.count_claimed(job.job->id, group) -
+           preemption_.count_called_off(job.job->id, group);
+  }
+
+  bool plan_on(JobSlot slot, Footing footing) {
     if (is_losing_its_master(ledger_, ledger_.jobs[slot])) return false;
     VictimSearch search(ledger_, trial_, index_, around_.shared_cores, footing, slot, around_.now);
     const std::size_t before = trial_.mark();
@@ -195,9 +225,6 @@ class Planner::Round {
     return preemption_.claims().size() > first;
   }
 
-  [[nodiscard]] std::int64_t effort() const { return effort_ + index_.effort(); }
-
- private:
   void note_victims(const PreemptClaim& claim) {
     for (const Victim& victim : claim.victims) losing_on_[victim.id.job].insert(victim.node);
   }
@@ -264,10 +291,9 @@ class Planner::Round {
     const JobAccount& job = ledger_.jobs[slot];
     const bool is_owed = preemption_.is_owed(job.job->id);
     for (std::uint32_t group = 0; group < job.groups.size(); ++group) {
-      std::int64_t count = job.groups[group].waiting -
-                           preemption_.count_claimed(job.job->id, group) -
-                           preemption_.count_called_off(job.job->id, group);
+      std::int64_t count = count_unclaimed(job, group);
       if (!job.groups[group].shape_class || count <= 0 ||
+          (footing.passes_shares && !may_pass_shares(slot, group, footing)) ||
           (!is_owed && (!search.has_any_ground(group) || is_behind_senior(slot, group, footing)))) {
         continue;
       }
@@ -280,7 +306,10 @@ class Planner::Round {
         found.push_back(*std::move(claim));
       }
       found = worth_adding(ledger_, std::move(found), preemption_.claims(), is_owed);
-      for (PreemptClaim& claim : found) preemption_.add(std::move(claim));
+      for (PreemptClaim& claim : found) {
+        claim.passes_shares = footing.passes_shares;
+        preemption_.add(std::move(claim));
+      }
       if (!footing.deadlocked.empty() && !found.empty()) return;
     }
   }
@@ -329,7 +358,7 @@ void Planner::call_off_groundless(Ledger& ledger, Preemption& preemption, Time n
   const Ranks ranks(ledger);
   preemption.call_off(ledger, [&](const PreemptClaim& claim, TrialState& trial) {
     const JobSlot slot = ledger.slots.at(claim.taker);
-    const Grounds grounds(ledger, {.ranks = &ranks}, slot,
+    const Grounds grounds(ledger, {.ranks = &ranks, .passes_shares = claim.passes_shares}, slot,
                           ledger.jobs[slot].gang_size > 0 ? 0 : claim.spots[0].group);
     const std::size_t before = trial.mark();
     bool stands = true;

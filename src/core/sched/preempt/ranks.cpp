@@ -109,7 +109,7 @@ Ranks::Ranks(const Ledger& ledger)
   for (Partition partition = 0; partition < ledger.count_partitions(); ++partition) {
     uses_[partition].reserve(ledger.queues.size());
     for (const QueueAccount& queue : ledger.queues) {
-      uses_[partition].push_back(queue.used_in(partition));
+      uses_[partition].push_back(queue.in(partition).used);
     }
   }
   for (const auto& [id, slot] : ledger.slots) {
@@ -148,11 +148,13 @@ void Ranks::add_runs(JobSlot slot) {
       if (job.groups[group].need.is_master != is_master) continue;
       std::int64_t count = count_standing(ledger_, job, group);
       if (job.gang_size > 0) count = std::min<std::int64_t>(count, 1);
+      const Partition partition = job.groups[group].need.partition;
+      const double admitted = shares_.partitions[partition].admitted[slot];
       Run run{.job = slot,
               .group = group,
-              .partition = job.groups[group].need.partition,
-              .shape = job.room_at_once_in(group, job.groups[group].need.partition),
-              .count = std::llround(std::ceil(static_cast<double>(count) * shares_.admitted[slot])),
+              .partition = partition,
+              .shape = job.room_at_once_in(group, partition),
+              .count = std::llround(std::ceil(static_cast<double>(count) * admitted)),
               .tier = standing.tier + (job.groups[group].is_idle ? 4 * kMaxPriority : 0),
               .level = level};
       if (job.has_started) run.count = std::max(run.count, std::min<std::int64_t>(count, 1));
@@ -175,7 +177,7 @@ void Ranks::lay_out(QueueId leaf) const {
 }
 
 void Ranks::cut_partition(QueueId leaf, Partition partition) const {
-  const Room& guarantee = ledger_.queue(leaf).guarantee_in(partition);
+  const Room& guarantee = ledger_.queue(leaf).in(partition).guarantee;
   std::vector<Run*> by_tier;
   for (Run& run : runs_[raw(leaf)]) {
     if (run.partition != partition) continue;

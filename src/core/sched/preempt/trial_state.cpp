@@ -20,7 +20,8 @@ void TrialState::end_all(const std::vector<Victim>& victims) {
 
 bool TrialState::keep(NodeId node, Task& task) {
   const JobAccount& job = ledger_.jobs[task.job];
-  const Need need{.shape = ledger_.request_of(task).need.shape};
+  const Need& own = ledger_.request_of(task).need;
+  const Need need{.shape = own.shape, .partition = own.partition};
   if (!need.shape.fits_in(ledger_.nodes[node].free) ||
       is_avoided(ledger_, job.job->spec.groups[task.group], node) ||
       find_max_breach(ledger_, {job, need}) ||
@@ -41,6 +42,7 @@ bool TrialState::is_owed_to_same_user(const JobAccount& job, const Need& need) c
          std::ranges::any_of(steps_, [&](const Step& step) {
            const JobAccount& taker = ledger_.jobs[step.job];
            return step.task == nullptr && !step.is_fence && taker.queue == job.queue &&
+                  taker.groups[step.spot.group].need.partition == need.partition &&
                   taker.job->owner.name == job.job->owner.name;
          });
 }

@@ -52,7 +52,7 @@ const std::vector<NodeId>& VictimIndex::nodes_of(JobSlot job) {
     for (std::uint32_t node = 0; node < ledger_.tasks.size(); ++node) {
       for (const Task& task : ledger_.tasks[node]) nodes_[task.job].push_back(NodeId{node});
     }
-    effort_ += ledger_.queue(kRootQueue).used[kSlotKind] / kTasksPerEffort;
+    effort_ += ledger_.queue(kRootQueue).used()[kSlotKind] / kTasksPerEffort;
   }
   return nodes_[job];
 }

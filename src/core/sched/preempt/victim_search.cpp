@@ -153,8 +153,7 @@ bool VictimSearch::carry_out(const Choice& choice, PreemptClaim& claim) {
   claim.spots = {choice.spot};
   const JobAccount& job = ledger_.jobs[taker_];
   return clear_limits(choice.spot.group, claim) &&
-         !shared_cores_.check(ledger_, job.queue,
-                              job.groups[choice.spot.group].need.shape[kCoreKind]) &&
+         !shared_cores_.check(ledger_, job, job.groups[choice.spot.group].need) &&
          trial_.start(taker_, choice.spot);
 }
 
@@ -175,7 +174,7 @@ std::optional<PreemptClaim> VictimSearch::for_gang_by_packing(std::span<const No
                          [&](const Spot& spot) { return spot.group == group; });
   }
   if (std::ssize(spots) == job.gang_size &&
-      !shared_cores_.check(ledger_, job.queue, job.gang_room[kCoreKind]) &&
+      !shared_cores_.check(ledger_, job, job.need_at_once(0)) &&
       trial_.start_all(taker_, claim.spots)) {
     return claim;
   }
@@ -299,8 +298,8 @@ double VictimSearch::help_from(const Spot& spot, const Task& task) const {
   double help = 0;
   const std::optional<Breach> breach =
       find_label_breach(ledger_, {taker, request.need}, ledger_.nodes[spot.node].spec.labels);
-  if (breach &&
-      counts_toward(ledger_, ledger_.jobs[task.job], spot.node, limit_of(*breach, taker))) {
+  if (breach && counts_toward(ledger_, ledger_.jobs[task.job], {task.group, spot.node},
+                              limit_of(*breach, taker))) {
     help =
         std::min(static_cast<double>(gives[breach->kind]) / static_cast<double>(breach->lack), 1.0);
   }
@@ -406,7 +405,8 @@ const VictimSearch::Unit* VictimSearch::best_for_limit(const Breach& breach) {
     const std::int64_t frees =
         std::min(ledger_.request_of(*unit.task).need.shape[breach.kind], breach.lack);
     if (frees == 0 || !ground_against(*unit.task) ||
-        !counts_toward(ledger_, ledger_.jobs[unit.task->job], unit.node, limit)) {
+        !counts_toward(ledger_, ledger_.jobs[unit.task->job], {unit.task->group, unit.node},
+                       limit)) {
       continue;
     }
     const double merit = unit.loss / static_cast<double>(frees);

@@ -28,7 +28,8 @@ struct PreemptClaim {
   bool has_killed = false;
   bool fits_now = false;  // As of the last review, for one that has killed.
   bool skips_ranks = false;
-  std::int64_t position = 0;  // Of its task among the group's unfinished ones.
+  bool passes_shares = false;  // As in the Footing on which it was made.
+  std::int64_t position = 0;   // Of its task among the group's unfinished ones.
 };
 
 // Finds the victims that lose least for one waiting job, and leaves what it finds in the trial.
