@@ -241,6 +241,27 @@ TEST(Partitions, EachPartOfAGangCountsTowardItsOwnLimits) {
   EXPECT_EQ(tasks_at_the_end(played, "a-plain"), 79);
 }
 
+TEST(Partitions, AGangsHoldCountsTowardLabelMaxByItsPartOnTheLabel) {
+  const Played played(compose(R"({}
+    queue = [{{ path = "a", policy = "fifo", label_min.gpu = "25%", label_max.gpu = "50%" }},
+             {{ path = "b" }}]
+    [[job]]
+    queue = "b"
+    group = [{{ count = 100, cores = 1, memory = "1GiB", duration = "5m" }}]
+    [[job]]
+    name = "gang"
+    queue = "a"
+    at = "1m"
+    gang = true
+    group = [{{ name = "feeder", count = 2, cores = 10, memory = "10GiB" }},
+             {{ name = "rank", cores = 10, memory = "10GiB", labels = ["gpu"] }}]
+  )",
+                              kTwoPartitions) +
+                      backlog_on("a", "gpu", "2m"));
+  EXPECT_THAT(played.times("start", "a-gpu"), AllOf(::testing::SizeIs(10), Each(120)));
+  EXPECT_THAT(played.times("start", "gang"), ElementsAre(300, 300, 300));
+}
+
 TEST(Partitions, CoresThatSharedTasksNameInOneBoundNoReservingInAnother) {
   const Played played(queues_of_two_partitions("") + R"(
     [[job]]

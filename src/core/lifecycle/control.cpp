@@ -86,8 +86,9 @@ Result<Warnings> Control::reconfigure(ClusterSpec cluster) {
   const Ledger& ledger = scheduler_.ledger();
   std::vector<NodeSpec> nodes;
   for (const NodeId id : ledger.nodes.ids()) {
-    if (ledger.count_partitions() > 1 && ledger.nodes[id].counts)
+    if (ledger.count_partitions() > 1 && ledger.nodes[id].counts) {
       nodes.push_back(ledger.nodes[id].spec);
+    }
   }
   std::ranges::move(warn_of_partitions(ledger.cluster, nodes), std::back_inserter(warnings));
   return warnings;

@@ -81,7 +81,9 @@ class Scheduler {
   [[nodiscard]] std::vector<QueueView> queues() const { return view_queues(ledger(), shares()); }
   [[nodiscard]] std::optional<JobShare> share_of(JobId id) const;
   [[nodiscard]] const Ledger& ledger() const { return state_.ledger; }
-  [[nodiscard]] const std::vector<Hold>& holds() const { return state_.claims.reservations(); }
+  [[nodiscard]] const std::vector<Reservation>& holds() const {
+    return state_.claims.reservations();
+  }
   [[nodiscard]] const UsageMemory& usage() const { return state_.usage; }
   [[nodiscard]] const std::vector<PreemptClaim>& claims() const {
     return state_.preemption.claims();

@@ -29,23 +29,25 @@ INSTANTIATE_TEST_SUITE_P(From, RefereeSeeds,
 // Each has a circumstance that only one seed in many thousands has.
 TEST(RefereeRareSeeds, KeepEveryPromise) {
   for (const std::uint64_t seed : {
-           51967U,  // A kill is called off, and another taker wants the last place for a job.
-           94718U,  // The same, at a limit on one user's jobs.
-           67070U,  // A gang has to start over, after a task that never ends has had to.
-           37321U,  // A large job's queue is below its share, and has had just over its due.
-           16667U,  // A claim lapses behind a senior's that can never be met.
-           49578U,  // Jobs that a guarantee keeps out take turns at their leaf's seat.
-           73567U,  // A senior's claim lapses sooner than any task ends.
-           33970U,  // Whole-node jobs wait behind a task that never ends.
-           43329U,  // A claim lapses behind one that is served over and over.
-           6367U,   // Tasks with GPUs take all the cores, and no other queue wants a GPU.
-           83957U,  // A claim that loses its ground counts on another's victim.
-           50455U,  // A later taker could start in room that two earlier ones share.
-           30836U,  // A taker waits for a limit that an earlier claim's victim frees.
-           89632U,  // Work without GPUs keeps out every task that wants one.
-           27581U,  // A queue that has all the cores starts GPU tasks on credit.
-           67878U,  // A task starts on credit while the cluster is still empty.
-           2603U,   // Without ranks, preemption here never ends.
+           51967U,    // A kill is called off, and another taker wants the last place for a job.
+           94718U,    // The same, at a limit on one user's jobs.
+           67070U,    // A gang has to start over, after a task that never ends has had to.
+           37321U,    // A large job's queue is below its share, and has had just over its due.
+           16667U,    // A claim lapses behind a senior's that can never be met.
+           49578U,    // Jobs that a guarantee keeps out take turns at their leaf's seat.
+           73567U,    // A senior's claim lapses sooner than any task ends.
+           33970U,    // Whole-node jobs wait behind a task that never ends.
+           43329U,    // A claim lapses behind one that is served over and over.
+           6367U,     // Tasks with GPUs take all the cores, and no other queue wants a GPU.
+           83957U,    // A claim that loses its ground counts on another's victim.
+           50455U,    // A later taker could start in room that two earlier ones share.
+           30836U,    // A taker waits for a limit that an earlier claim's victim frees.
+           89632U,    // Work without GPUs keeps out every task that wants one.
+           27581U,    // A queue that has all the cores starts GPU tasks on credit.
+           67878U,    // A task starts on credit while the cluster is still empty.
+           2603U,     // Without ranks, preemption here never ends.
+           1047147U,  // A gang's claim is on nodes with and without a label that has a limit.
+           1916358U,  // So are two claims of one group, whose victims have no grace.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {
       ADD_FAILURE() << describe_failure(failed, faults);

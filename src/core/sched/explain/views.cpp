@@ -33,8 +33,9 @@ Room headroom_in(const Ledger& ledger, const JobAccount& job, Partition partitio
   }
   room.lower_to(factor_limit(ledger, job.queue, partition, owner) -
                 ledger.queue(job.queue).in(partition).user(owner).used);
-  if (job.job->cpu != CpuClass::kReserved)
+  if (job.job->cpu != CpuClass::kReserved) {
     room[kCoreKind] = ledger.partition_sizes[partition][kCoreKind];
+  }
   room.raise_to({});
   return room;
 }
@@ -68,8 +69,9 @@ Resources headroom_of(const Ledger& ledger, JobId id) {
   const JobAccount& job = ledger.jobs[ledger.slots.at(id)];
   std::set<Partition> partitions;
   for (const Request& request : job.groups) {
-    if (!request.need.is_master || job.groups.size() == 1)
+    if (!request.need.is_master || job.groups.size() == 1) {
       partitions.insert(request.need.partition);
+    }
   }
   Room room;
   for (const Partition partition : partitions) room += headroom_in(ledger, job, partition);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -80,6 +81,12 @@ struct Hold : Claim {
   std::optional<Time> annexed_until;
 
   static std::uint64_t bit_of(std::uint32_t group) { return std::uint64_t{1} << (group % 64); }
+};
+
+// The holds of one job and group as one, with all their room and the first one's node.
+struct Reservation : Hold {
+  // Of that room, what is on the nodes with each label. Kept only beneath a label_max.
+  std::map<std::string, Room> by_label;
 };
 
 // A claim on one limit alone, by a job that the limit blocks.

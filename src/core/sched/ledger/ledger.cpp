@@ -206,8 +206,9 @@ void Ledger::note_task_size(const JobAccount& job, std::uint32_t group) {
 void Ledger::note_user(const JobAccount& job) {
   QueueAccount& leaf = queue(job.queue);
   if (!leaf.divides_among_users) return;
-  for (const PartitionAccount& each : leaf.partitions)
+  for (const PartitionAccount& each : leaf.partitions) {
     each.waiting_users.touch(job.job->owner.name);
+  }
 }
 
 void Ledger::note_if_waiting(const JobAccount& job, bool waits) {

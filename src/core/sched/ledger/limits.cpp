@@ -7,13 +7,27 @@
 namespace heddle {
 namespace {
 
+// Whether the candidate must leave the claim its part of the limit.
+bool is_bound_by(const Ledger& ledger, const Candidate& candidate, Limit limit, const Claim& claim,
+                 bool is_firm) {
+  const JobAccount& owner = ledger.jobs[claim.job];
+  if (!owner.job || owner.job->id != claim.owner) return false;
+  // Its own start makes its claim needless, unless it waits for more than it has claimed.
+  if (&owner == &candidate.job) return is_firm && owner.pending[kSlotKind] > claim.room[kSlotKind];
+  // A job keeps its place until its last task has ended.
+  const bool outlasts_its_task =
+      limit <= Limit::kJobs && candidate.job.pending[kSlotKind] > candidate.need.shape[kSlotKind];
+  return (is_firm || !candidate.passes_claims) &&
+         (outlasts_its_task || claim.meets(candidate.until));
+}
+
 // Asks `check` about what is `taken` of one of the queue's limits, and again after adding each
-// claim that binds the candidate: the holds that `counts` takes, and the claims on the limit
+// claim that binds the candidate: what `part_of` takes of each hold, and the claims on the limit
 // itself.
-template <class Counts, class Check>
+template <class PartOf, class Check>
 std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& candidate,
                                         QueueId queue, Limit limit, std::string_view name,
-                                        UserAccount taken, const Counts& counts,
+                                        UserAccount taken, const PartOf& part_of,
                                         const Check& check) {
   std::optional<Breach> breach = check(taken);
   bool has_added = false;
@@ -30,23 +44,12 @@ std::optional<Breach> check_with_claims(const Ledger& ledger, const Candidate& c
     breach->held_from = claim.start;
     breach->lasts = lasts;
   };
-  // A job keeps its place until its last task has ended.
-  const bool outlasts_its_task =
-      limit <= Limit::kJobs && candidate.job.pending[kSlotKind] > candidate.need.shape[kSlotKind];
   const auto binds = [&](const Claim& claim, bool is_firm) {
-    const JobAccount& owner = ledger.jobs[claim.job];
-    if (breach || !owner.job || owner.job->id != claim.owner) return false;
-    // Its own start makes its claim needless, unless it waits for more than it has claimed.
-    if (&owner == &candidate.job) {
-      return is_firm && owner.pending[kSlotKind] > claim.room[kSlotKind];
-    }
-    return (is_firm || !candidate.passes_claims) &&
-           (outlasts_its_task || claim.meets(candidate.until));
+    return !breach && is_bound_by(ledger, candidate, limit, claim, is_firm);
   };
-  for (const Hold& hold : candidate.holds) {
-    if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue) &&
-        counts(hold)) {
-      const Room room = ledger.jobs[hold.job].part_toward(limit, partition, hold.group, hold.room);
+  for (const Reservation& hold : candidate.holds) {
+    if (binds(hold, hold.is_firm) && ledger.is_within(ledger.jobs[hold.job].queue, queue)) {
+      const Room room = part_of(hold);
       if (room[kSlotKind] > 0) add(hold, room, /*lasts=*/false);
     }
   }
@@ -134,11 +137,11 @@ std::optional<Breach> check_lineage(const Ledger& ledger, const Candidate& candi
         ledger, candidate, queue, limit, of_user ? user : std::string_view(),
         taken_of(account, candidate.need.partition, limit, user),
         [&](const Hold& hold) {
+          const JobAccount& owner = ledger.jobs[hold.job];
           // A master that waits for a node keeps no other from taking its place.
-          if (limit == Limit::kMasters && !hold.is_firm && !ledger.jobs[hold.job].is_senior) {
-            return false;
-          }
-          return !of_user || ledger.jobs[hold.job].job->owner.name == user;
+          if (limit == Limit::kMasters && !hold.is_firm && !owner.is_senior) return Room{};
+          if (of_user && owner.job->owner.name != user) return Room{};
+          return owner.part_toward(limit, candidate.need.partition, hold.group, hold.room);
         },
         [&](const UserAccount& taken) {
           return check(ledger, queue, limit, user, candidate.need, taken);
@@ -249,8 +252,9 @@ const WaitingUsers& update_waiting_users(const Ledger& ledger, QueueId id, Conte
     WaitingUsers::Sort sort{.weight = ledger.cluster.at(id).rules.weight_of_user(user)};
     any_request(ledger, id, user, contested,
                 [&](const Candidate& candidate, std::uint32_t /*group*/) {
-                  if (!is_stopped(ledger, candidate, /*as_user=*/true))
+                  if (!is_stopped(ledger, candidate, /*as_user=*/true)) {
                     sort.needs.push_back(candidate.need);
+                  }
                   return false;
                 });
     std::ranges::sort(sort.needs);
@@ -349,7 +353,10 @@ std::optional<Breach> check_label_with_claims(const Ledger& ledger, const Candid
                                               const Room& room) {
   return check_with_claims(
       ledger, candidate, queue, Limit::kLabelMax, account.label, {.used = account.used},
-      [&](const Hold& hold) { return account.is_among(ledger.nodes[hold.node].spec.labels); },
+      [&](const Reservation& hold) {
+        const auto part = hold.by_label.find(account.label);
+        return part == hold.by_label.end() ? Room{} : part->second;
+      },
       [&](const UserAccount& taken) { return check_label(queue, account, taken.used, room); });
 }
 
@@ -570,12 +577,14 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
 std::optional<Breach> find_user_breach(const Ledger& ledger, const Candidate& candidate) {
   const JobAccount& job = candidate.job;
   if (!ledger.queue(job.queue).divides_among_users) return std::nullopt;
-  const auto is_users = [&](const Hold& hold) {
-    return ledger.jobs[hold.job].member == job.member;
-  };
   const auto check_as = [&](Limit limit, const auto& find) {
-    return check_with_claims(ledger, candidate, job.queue, limit, job.job->owner.name, {}, is_users,
-                             find);
+    const auto users_part = [&](const Hold& hold) {
+      const JobAccount& owner = ledger.jobs[hold.job];
+      if (owner.member != job.member) return Room{};
+      return owner.part_toward(limit, candidate.need.partition, hold.group, hold.room);
+    };
+    return check_with_claims(ledger, candidate, job.queue, limit, job.job->owner.name, {},
+                             users_part, find);
   };
   const auto breach = check_as(Limit::kUserFactor, [&](const UserAccount& held) {
     return find_factor_breach(ledger, job, job.queue, candidate.need, held.used);

@@ -16,7 +16,7 @@ struct Candidate {
   const Need& need;
   Time until = kNoEnd;
   // These count as used, or a task that passes a hold could use up the limit that the hold needs.
-  std::span<const Hold> holds;
+  std::span<const Reservation> holds;
   bool heeds_claims = false;   // So do the claims on the limits themselves.
   bool passes_claims = false;  // But for those that preemption frees.
   bool heeds_user_share = true;

@@ -157,7 +157,6 @@ void resolve_capacities(Ledger& ledger, Partition partition) {
       queue.capacity[kind] =
           queue.guarantee[kind] > 0 ? queue.guarantee[kind] : whole_units(part * whole);
     }
-
     queue.capacity.lower_to(queue.ceiling);
   }
 }

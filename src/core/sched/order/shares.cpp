@@ -201,8 +201,9 @@ void divide_partition(const Ledger& ledger, Partition partition, const std::vect
                       bool is_standing, Shares& shares) {
   std::vector<Contender> contenders = is_standing ? standing_contenders(ledger, partition)
                                                   : contenders_of_queues(ledger, partition);
-  if (partition == kDefaultPartition)
+  if (partition == kDefaultPartition) {
     limit_to(ledger, usable_room(ledger, is_standing), contenders[0]);
+  }
   Admissible admissible(ledger, partition, /*from_nothing=*/is_standing);
   std::map<std::pair<MemberSlot, std::int64_t>, std::size_t> users;  // For each tier.
   std::vector<double> admitted(ledger.jobs.size(), 1);

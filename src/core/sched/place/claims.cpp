@@ -93,7 +93,11 @@ void Claims::add(Ledger& ledger, const Hold& hold, Time now) {
       reservations_.back().group == hold.group && reservations_.back().is_firm == hold.is_firm) {
     reservations_.back().room += hold.room;
   } else {
-    reservations_.push_back(hold);
+    reservations_.push_back({hold});
+  }
+  if (!ledger.queue(ledger.jobs[hold.job].queue).limits_labels) return;
+  for (const std::string& label : ledger.nodes[hold.node].spec.labels) {
+    reservations_.back().by_label[label] += hold.room;
   }
 }
 

@@ -67,8 +67,8 @@ class Claims {
 
   [[nodiscard]] const std::vector<Hold>& holds() const { return holds_; }
   [[nodiscard]] std::span<const std::size_t> holds_on(NodeId node) const;
-  // One for each job and group that has holds, with all their room and the first one's node.
-  [[nodiscard]] const std::vector<Hold>& reservations() const { return reservations_; }
+  // One for each job and group that has holds.
+  [[nodiscard]] const std::vector<Reservation>& reservations() const { return reservations_; }
   [[nodiscard]] const std::vector<Hold>& holds_before() const { return holds_before_; }
   [[nodiscard]] const Lapses& lapses() const { return lapses_; }
   bool take_ended_lift() { return lapses_.take_ended_lift(); }
@@ -105,7 +105,7 @@ class Claims {
 
   std::vector<Hold> holds_;
   IdTable<NodeId, boost::container::small_vector<std::size_t, 2>> by_node_;  // Few nodes have any.
-  std::vector<Hold> reservations_;
+  std::vector<Reservation> reservations_;
   std::vector<Hold> holds_before_;  // Without the firm ones.
   std::vector<QueueId> claimed_in_pass_;
   std::vector<QueueId> claimed_before_;

@@ -200,8 +200,9 @@ LimitClaim Timeline::plan_limit(const Breach& breach) const {
   for (const auto& [ending, count] : ledger_.queue(breach.queue).endings) {
     if (breach.lack <= 0 || (claim.start && ending.when > *claim.start)) break;
     const JobAccount& job = ledger_.jobs[ending.job];
-    if (!counts_toward(ledger_, job, {.group = ending.group, .node = ending.node}, claim.on))
+    if (!counts_toward(ledger_, job, {.group = ending.group, .node = ending.node}, claim.on)) {
       continue;
+    }
     claim.freed += job.groups[ending.group].need.shape * count;
     if (claim.freed[breach.kind] >= breach.lack) claim.start = ending.when;
   }
