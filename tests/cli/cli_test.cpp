@@ -28,6 +28,29 @@ TEST(CommandLine, MistakesSuggestWhatWasMeant) {
   EXPECT_THAT(refused({}), HasSubstr("heddle --help"));
 }
 
+TEST(CommandLine, SuggestionsAreNeverFarFetched) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+      {{"ls"}, "did you mean jobs?"},
+      {{"kill", "7"}, "did you mean cancel?"},
+      {{"queue"}, "did you mean queues?"},
+      {{"version"}, "did you mean --version?"},
+      {{"xy"}, "`heddle help` lists the commands"},
+      {{"help", "sumbit"}, "did you mean submit?"},
+      {{"--json", "jobs"}, "put it after the command"},
+      {{"run", "--mem=1G"}, "did you mean --memory?"},
+      {{"run", "-memory", "1G"}, "did you mean --memory?"},
+      {{"run", "--time", "1h"}, "did you mean --time-limit?"},
+      {{"run", "--time_limit", "1h"}, "did you mean --time-limit?"},
+      {{"run", "--gpus", "1"}, "did you mean --resources gpu=N?"},
+      {{"run", "--shares", "1"}, "did you mean --cpu-shares?"},
+      {{"run", "--io"}, "did you mean --io-read-limit or --io-write-limit?"},
+      {{"run", "--mail"}, "'--mail'; see `heddle run --help`"},
+      {{"wait", "1", "--follow"}, "it is a flag of logs; see `heddle wait --help`"}};
+  for (const auto& [words, ending] : cases) {
+    EXPECT_THAT(refusal(parse_command_line(words)), ::testing::EndsWith(ending));
+  }
+}
+
 TEST(JobDocument, ResourcesAddUpOverRepeatedFlags) {
   const Options options = must(parse_command_line({"submit", "--resources", "gpu=1, tpu=2",
                                                    "--resources", "fpga=3", "--", "true"}))

@@ -7,9 +7,12 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/args/subcommands.h"
+#include "cli/args/suggestions.h"
 
 namespace heddle {
 namespace {
+
+constexpr std::size_t kMostOwnersNamed = 2;
 
 bool submits(std::string_view command) { return command == "run" || command == "submit"; }
 
@@ -21,21 +24,70 @@ class SubmissionHelp final : public CLI::Formatter {
   }
 };
 
-Error unexpected(const CLI::App& app, const std::string& word) {
-  const bool is_flag = word.starts_with('-');
+std::vector<std::string> command_names() {
+  std::vector<std::string> names;
+  for (const Subcommand& sub : all_subcommands()) names.emplace_back(sub.name);
+  return names;
+}
+
+Error unknown_command(const std::string& word) {
+  std::vector<std::string> known = command_names();
+  known.emplace_back("--version");
+  const std::vector<std::string> meant = likely_meanings(word, known);
+  return {.cause = "unknown command " + quote(word),
+          .remedy = meant.empty() ? "`heddle help` lists the commands"
+                                  : compose("did you mean {}?", join(meant, " or "))};
+}
+
+std::vector<std::string> commands_with_flag(const std::string& name) {
+  std::vector<std::string> owners;
+  for (const CommandHelp& command : describe_commands()) {
+    for (const ArgumentHelp& flag : command.flags) {
+      if (std::ranges::count(flag.names, name) > 0) owners.push_back(command.name);
+    }
+  }
+  return owners;
+}
+
+std::string remedy_for_flag(const CLI::App& app, const std::string& flag) {
   std::vector<std::string> known;
   for (const CLI::Option* const option : app.get_options()) {
-    if (is_flag && option->nonpositional()) known.push_back(option->get_name());
+    if (option->nonpositional()) known.push_back(option->get_name());
   }
-  for (const CLI::App* const command : app.get_subcommands({})) {
-    if (!is_flag) known.push_back(command->get_name());
+  const std::vector<std::string> meant = likely_meanings(flag, known);
+  if (!meant.empty()) return compose("did you mean {}?", join(meant, " or "));
+  const std::vector<std::string> owners = commands_with_flag(flag);
+  if (app.get_parent() == nullptr) {
+    return owners.empty() ? "see `heddle --help`" : "put it after the command";
   }
-  const bool is_top = app.get_parent() == nullptr;
-  const auto meant = nearest(word.substr(0, word.find('=')), {known.begin(), known.end()});
-  const char* const kind = is_top ? "unknown command" : "unexpected argument";
-  return {.cause = compose("{} {}", is_flag ? "unknown flag" : kind, quote(word)),
-          .remedy = meant ? compose("did you mean {}?", *meant)
-                          : compose("see `heddle {}--help`", is_top ? "" : app.get_name() + " ")};
+  std::string help = compose("see `heddle {} --help`", app.get_name());
+  if (owners.empty() || owners.size() > kMostOwnersNamed) return help;
+  return compose("it is a flag of {}; {}", join(owners, " and "), help);
+}
+
+Error unexpected(const CLI::App& app, const std::string& word) {
+  if (word.starts_with('-')) {
+    return {.cause = "unknown flag " + quote(word),
+            .remedy = remedy_for_flag(app, word.substr(0, word.find('=')))};
+  }
+  if (app.get_parent() == nullptr) return unknown_command(word);
+  return {.cause = "unexpected argument " + quote(word),
+          .remedy = compose("see `heddle {} --help`", app.get_name())};
+}
+
+// `heddle help`, of a command or, with no topic, of them all.
+Result<Invocation> print_help(const std::string& topic) {
+  if (topic.empty()) return parse_command_line({"--help"});
+  if (std::ranges::count(command_names(), topic) == 0) return fail(unknown_command(topic));
+  return parse_command_line({topic, "--help"});
+}
+
+std::vector<std::string> choices_for(const std::string& placeholder) {
+  if (placeholder == "COMMAND") return command_names();
+  if (placeholder == "STATE,...") return {"pending", "running", "succeeded", "failed", "cancelled"};
+  const std::vector<std::string_view> choices = split(placeholder, '|');
+  if (choices.size() < 2) return {};
+  return {choices.begin(), choices.end()};
 }
 
 // What is left of a run or submit line can only be a job file.
@@ -85,6 +137,7 @@ std::vector<CommandHelp> describe_commands() {
                     .takes_program = submits(sub.name) || std::string_view(sub.name) == "mpi"});
     for (const CLI::Option* const option : app.get_options()) {
       ArgumentHelp argument{.placeholder = option->get_type_name(),
+                            .choices = choices_for(option->get_type_name()),
                             .help = option->get_description(),
                             .is_required = option->get_required()};
       for (const std::string& name : option->get_snames()) argument.names.push_back("-" + name);
@@ -138,6 +191,7 @@ Result<Invocation> parse_command_line(const std::vector<std::string>& arguments)
   if (&chosen() == &app) return invalid("no command was given", "`heddle --help` lists them");
   invocation.command = chosen().get_name();
   TRY(take_the_rest(chosen(), dashes != arguments.end(), invocation));
+  if (invocation.command == "help") return print_help(options.action);
   return invocation;
 }
 

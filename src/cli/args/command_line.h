@@ -11,8 +11,9 @@ namespace heddle {
 // The command line as data, and the manual page and completions that are made of it.
 
 struct ArgumentHelp {
-  std::vector<std::string> names;  // Of a flag, with their dashes. An operand has one.
-  std::string placeholder;         // Empty for a switch. Choices are written "a|b".
+  std::vector<std::string> names;    // Of a flag, with their dashes. An operand has one.
+  std::string placeholder;           // Empty for a switch. Choices are written "a|b".
+  std::vector<std::string> choices;  // None if any word will do.
   std::string help;
   bool is_required = false;
 };

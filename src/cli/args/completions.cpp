@@ -12,10 +12,7 @@ bool names_a_file(const ArgumentHelp& argument) {
 }
 
 // With spaces between them, or none if any word will do.
-std::string choices_of(const ArgumentHelp& argument) {
-  const std::vector<std::string_view> choices = split(argument.placeholder, '|');
-  return choices.size() > 1 ? join(choices, " ") : "";
-}
+std::string choices_of(const ArgumentHelp& argument) { return join(argument.choices, " "); }
 
 std::string first_choices(const CommandHelp& command) {
   return command.operands.empty() ? "" : choices_of(command.operands.front());
@@ -62,11 +59,17 @@ std::string zsh_case(const CommandHelp& command) {
 std::string bash_completions(const std::vector<CommandHelp>& commands) {
   std::vector<std::string> names;
   std::string cases;
+  std::string values;
   for (const CommandHelp& command : commands) {
     names.push_back(command.name);
     std::vector<std::string> flags;
     flags.reserve(command.flags.size());
-    for (const ArgumentHelp& flag : command.flags) flags.push_back(flag.names.back());
+    for (const ArgumentHelp& flag : command.flags) {
+      flags.push_back(flag.names.back());
+      if (flag.choices.empty()) continue;
+      values +=
+          compose("    '{} {}') offered='{}' ;;\n", command.name, flags.back(), choices_of(flag));
+    }
     cases += compose("    {}) flags='{}' actions='{}' ;;\n", command.name, join(flags, " "),
                      first_choices(command));
   }
@@ -84,11 +87,13 @@ std::string bash_completions(const std::vector<CommandHelp>& commands) {
   elif ((COMP_CWORD == at + 1)); then
     offered=$actions
   fi
+  case "${{COMP_WORDS[at]}} ${{COMP_WORDS[COMP_CWORD - 1]}}" in
+{}  esac
   mapfile -t COMPREPLY < <(compgen -W "$offered" -- "$word")
 }}
 complete -o default -F _heddle heddle
 )",
-                 cases, join(names, " "));
+                 cases, join(names, " "), values);
 }
 
 std::string zsh_completions(const std::vector<CommandHelp>& commands) {
@@ -126,8 +131,10 @@ std::string fish_completions(const std::vector<CommandHelp>& commands) {
     }
     for (const ArgumentHelp& flag : command.flags) {
       const char* const value = names_a_file(flag) ? " -r" : " -x";
-      script += compose("{} -l {}{} -d {}\n", within, flag.names.back().substr(2),
-                        flag.placeholder.empty() ? "" : value, as_one_word(flag.help));
+      script += compose("{} -l {}{}{} -d {}\n", within, flag.names.back().substr(2),
+                        flag.placeholder.empty() ? "" : value,
+                        flag.choices.empty() ? "" : " -a " + as_one_word(choices_of(flag)),
+                        as_one_word(flag.help));
     }
   }
   return script;

@@ -376,6 +376,11 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_operand(app, "WHAT", "man|bash|zsh|fish", "What to print", options.action)->required();
      },
      "heddle generate man | man -l -\n  source <(heddle generate bash)"},
+    {"help", "Describe a command and its flags, or list the commands",
+     [](CLI::App& app, Options& options) {
+       add_operand(app, "COMMAND", "COMMAND", "The command", options.action);
+     },
+     "heddle help submit"},
 });
 
 }  // namespace
