@@ -15,6 +15,7 @@ heddle_part(core/sched USES core/sched/explain)
 heddle_part(core/market USES core/model)
 heddle_part(core/renewal COLD USES base)
 heddle_part(core/lifecycle WITH rules state USES core/sched core/market)
+heddle_part(core/report COLD USES core/lifecycle)
 
 heddle_part(os USES base LIBRARIES Threads::Threads)
 heddle_part(codec USES core/model LIBRARIES nlohmann_json::nlohmann_json)
@@ -47,7 +48,8 @@ heddle_part(manager/history USES manager)
 heddle_part(manager/metrics USES manager)
 
 heddle_part(api/wire USES codec)
-heddle_part(api WITH routes views USES api/wire auth manager/history manager/metrics LIBRARIES heddle_web)
+heddle_part(api WITH routes views USES api/wire auth core/report manager/history manager/metrics
+            LIBRARIES heddle_web)
 
 heddle_part(agent_link/calls USES agent_link net/grpc net/http)
 heddle_part(agent_link/agent_end USES agent_link/calls auth/wire)

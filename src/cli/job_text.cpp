@@ -16,6 +16,10 @@ std::string state_text(const Json& job) {
   return state_text(cell(job.at("state")), job.at("cancelling") == true);
 }
 
+std::string task_name(const Json& task) {
+  return cell(task.at("group")) + "." + cell(task.at("index"));
+}
+
 std::string counts_text(const Json& task_counts) {
   std::vector<std::string> parts;
   for (const char* const state : {"running", "pending", "succeeded", "failed", "cancelled"}) {

@@ -12,6 +12,8 @@ namespace heddle {
 // "running", or "cancelling" while a cancelled job's tasks stop.
 std::string state_text(const std::string& state, bool cancelling);
 std::string state_text(const Json& job);
+// "main.3".
+std::string task_name(const Json& task);
 // "2 running, 7 pending".
 std::string counts_text(const Json& task_counts);
 // "job 7 failed: task main.0 exited with status 3".

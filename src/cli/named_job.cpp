@@ -31,4 +31,13 @@ Result<std::string> job_path(Client& client, const std::string& written) {
   return TRY(find_job(client, written)).path;
 }
 
+Result<std::vector<std::string>> check_jobs(Client& client, const std::vector<std::string>& ids) {
+  std::vector<std::string> paths;
+  for (const std::string& id : ids) {
+    paths.push_back(TRY(job_path(client, id)));
+    if (ids.size() > 1) TRY(client.get(paths.back()));
+  }
+  return paths;
+}
+
 }  // namespace heddle

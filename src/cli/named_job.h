@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "client/client.h"
@@ -25,5 +26,7 @@ struct NamedJob {
 Result<NamedJob> find_job(Client& client, const std::string& written);
 // For a command that acts on a whole job, which whoever names a container may not expect.
 Result<std::string> job_path(Client& client, const std::string& written);
+// Their paths. Every id is checked before anything is done, so that one typo changes nothing.
+Result<std::vector<std::string>> check_jobs(Client& client, const std::vector<std::string>& ids);
 
 }  // namespace heddle

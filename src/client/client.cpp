@@ -210,9 +210,11 @@ Result<Json> Client::await(const std::string& path) {
 }
 
 Result<> Client::each_job(std::string_view route, bool all,
-                          const std::function<void(JsonCursor&)>& take) try {
+                          const std::function<void(JsonCursor&)>& take,
+                          std::string_view filters) try {
   for (std::string after = "0"; !after.empty();) {
-    const std::string path = compose("{}?all={}&after={}", route, all, std::exchange(after, ""));
+    const std::string path =
+        compose("{}?{}all={}&after={}", route, filters, all, std::exchange(after, ""));
     const HttpResponse page = TRY(get_patiently(path, Patience::kElection));
     if (page.status >= 400) TRY(answer_in(page));
     JsonCursor json(page.body);

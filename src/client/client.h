@@ -34,7 +34,9 @@ class Client {
   Result<Json> await(const std::string& path);
 
   // Goes through all pages of a job list. `take` must take the job at the cursor, or throw.
-  Result<> each_job(std::string_view route, bool all, const std::function<void(JsonCursor&)>& take);
+  // Each parameter in `filters` ends with '&'.
+  Result<> each_job(std::string_view route, bool all, const std::function<void(JsonCursor&)>& take,
+                    std::string_view filters = {});
 
  private:
   enum class Patience : std::uint8_t { kElection, kRestart };

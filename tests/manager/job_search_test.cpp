@@ -53,6 +53,24 @@ TEST_F(JobSearching, TextFindsNamesUsersApplicationsAndIds) {
   EXPECT_THAT(ids({.text = "piapp"}), ::testing::IsEmpty());
 }
 
+TEST_F(JobSearching, ANameMatchesWholeUnlessItHasStars) {
+  for (const char* const name : {"fit", "Fit", "fit-a-1", "refit", "f?t"}) {
+    add(1, {.spec = {.name = name}});
+  }
+  EXPECT_THAT(ids({.name = "fit"}), ::testing::ElementsAre(1));
+  EXPECT_THAT(ids({.name = "fit*"}), ::testing::ElementsAre(3, 1));
+  EXPECT_THAT(ids({.name = "*fit"}), ::testing::ElementsAre(4, 1));
+  EXPECT_THAT(ids({.name = "f*-**-*1"}), ::testing::ElementsAre(3));
+  EXPECT_THAT(ids({.name = "fi*it"}), ::testing::IsEmpty());
+  EXPECT_THAT(ids({.name = "f?t"}), ::testing::ElementsAre(5));
+}
+
+TEST_F(JobSearching, PagesGoEitherWay) {
+  add(9);
+  EXPECT_THAT(ids({.after = JobId{4}, .oldest_first = true}), ::testing::ElementsAre(5, 6, 7));
+  EXPECT_THAT(ids({.before = JobId{3}}), ::testing::ElementsAre(2, 1));
+}
+
 TEST_F(JobSearching, ReachCoversOwnJobsAndQueuesThatHaveGone) {
   for (const char* const queue : {"lab", "home.ann", "homes", "other"}) {
     add(1, {.owner = {.uid = 1}, .spec = {.queue = queue}});

@@ -1,6 +1,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/job_choice.h"
 #include "api/routes/routes.h"
 #include "api/views/views.h"
 #include "auth/origins.h"
@@ -10,6 +11,7 @@
 #include "codec/json_values.h"
 #include "core/lifecycle/access.h"
 #include "manager/attachments.h"
+#include "manager/history/job_search.h"
 
 namespace heddle {
 namespace {
@@ -31,16 +33,11 @@ Result<Json> job_in_full(const Api& api, const User& caller, const JobRecord& re
   return job;
 }
 
+using JobWriter = std::function<void(JsonWriter&, const JobRecord&)>;
+
 // Each job is written at once. A tree of the whole page would not fit the processor's cache.
-Handled send_page_of_jobs(Call& call,
-                          const std::function<void(JsonWriter&, const JobRecord&)>& write) {
-  const JobQuery query{
-      .unfinished_only = !call.query.flag("all"),
-      .after = static_cast<JobId>(
-          call.query.number("after", 0, std::numeric_limits<std::int64_t>::max()).value_or(0)),
-      .limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage)};
-  TRY(call.query.finish());
-  const std::vector<JobRecord> records = TRY(call.api.manager.list_jobs(call.caller, query));
+HttpResponse page_of_jobs(const std::vector<JobRecord>& records, std::int64_t limit,
+                          const JobWriter& write) {
   std::string body = R"({"jobs":[)";
   JsonWriter json(body);
   for (const JobRecord& record : records) {
@@ -48,11 +45,38 @@ Handled send_page_of_jobs(Call& call,
     json.next();
   }
   json.close(']');
-  const Json next =
-      std::ssize(records) == query.limit ? Json(to_string(records.back().job->id)) : Json();
+  const Json next = std::ssize(records) == limit ? Json(to_string(records.back().job->id)) : Json();
   body += R"(,"next":)" + write_json(next) + "}\n";
-  call.respond({.body = std::move(body)});
-  return nullptr;
+  return {.body = std::move(body)};
+}
+
+Handled send_page_of_jobs(Call& call, const JobWriter& write) {
+  const JobQuery query{
+      .unfinished_only = !call.query.flag("all"),
+      .after = static_cast<JobId>(
+          call.query.number("after", 0, std::numeric_limits<std::int64_t>::max()).value_or(0)),
+      .limit = call.query.number("limit", 1, kMostPerPage).value_or(kMostPerPage)};
+  JobChoice choice = TRY(read_job_choice(call.query, call.api.loop.now()));
+  // A plain list does without the index, which would have to read all of the history first.
+  if (choice.given.empty()) {
+    const std::vector<JobRecord> records = TRY(call.api.manager.list_jobs(call.caller, query));
+    call.respond(page_of_jobs(records, query.limit, write));
+    return nullptr;
+  }
+  JobFilter& filter = choice.filter;
+  if (query.unfinished_only && filter.states.empty() && !filter.since) {
+    filter.states = {State::kPending, State::kRunning};
+  }
+  filter.after = query.after;
+  filter.oldest_first = true;
+  filter.limit = query.limit;
+  return call.api.search.when_ready([&api = call.api, caller = call.caller, choice, write,
+                                     respond = call.respond](const Result<>& ready) {
+    const Result<ChosenJobs> chosen =
+        ready ? choose_jobs(api, caller, choice) : fail(ready.error());
+    respond(chosen ? page_of_jobs(chosen->page, choice.filter.limit, write)
+                   : error_response(chosen.error()));
+  });
 }
 
 }  // namespace
@@ -81,8 +105,8 @@ Handled submit_job(Call& call) {
 }
 
 Handled list_jobs(Call& call) {
-  return send_page_of_jobs(call, [&](JsonWriter& json, const JobRecord& record) {
-    json.word(write_json(job_view(call.api.manager, record)));
+  return send_page_of_jobs(call, [&api = call.api](JsonWriter& json, const JobRecord& record) {
+    json.word(write_json(job_view(api.manager, record)));
   });
 }
 
@@ -132,19 +156,23 @@ Handled get_why(Call& call) {
   return call.answer(wait_view(manager, TRY(manager.get_job(call.caller, call.job))));
 }
 
-Handled cancel_job(Call& call) {
-  const Json body = TRY(json_body(call.request));
+Result<Urgency> read_urgency(const HttpRequest& request) {
+  const Json body = TRY(json_body(request));
   bool now = false;
   Fields fields(body);
   fields.read("now", now, as_bool);
   TRY(fields.finish());
+  return now ? Urgency::kAtOnce : Urgency::kWithGrace;
+}
+
+Handled cancel_job(Call& call) {
+  const Urgency urgency = TRY(read_urgency(call.request));
   Manager& manager = call.api.manager;
   const auto view = [&manager, caller = call.caller,
                      id = call.job](const Result<>& /*cancelled*/) -> Result<Json> {
     return job_view(manager, TRY(manager.get_job(caller, id)));
   };
-  manager.cancel(call.caller, call.job, now ? Urgency::kAtOnce : Urgency::kWithGrace,
-                 call.answer_later(view));
+  manager.cancel(call.caller, call.job, urgency, call.answer_later(view));
   return nullptr;
 }
 

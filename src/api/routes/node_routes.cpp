@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/routes.h"
+#include "api/views/report_views.h"
 #include "api/views/views.h"
 #include "auth/keyring.h"
 #include "codec/fields.h"
@@ -59,6 +60,16 @@ void change_node(const Call& call, const char* action, const std::string& name,
 
 Handled get_nodes(Call& call) {
   return call.answer({{"nodes", array_of(call.api.manager.view().nodes(), node_view)}});
+}
+
+Handled get_node_tasks(Call& call) {
+  const std::string name = call.query.decoded("node");
+  TRY(call.query.finish());
+  if (name.empty()) return invalid("no node is named", "add ?node=NAME");
+  const NodeTenants found = TRY(tenants_of(call.api.manager.view(), name, call.caller));
+  return call.answer({{"node", node_view(found.node)},
+                      {"tasks", array_of(found.tenants, tenant_view)},
+                      {"hidden_tasks", found.hidden}});
 }
 
 Handled drain_node(Call& call) {

@@ -34,6 +34,7 @@ struct Call {
 
 Handled get_status(Call& call);
 Handled get_nodes(Call& call);
+Handled get_node_tasks(Call& call);
 Handled drain_node(Call& call);
 Handled resume_node(Call& call);
 Handled remove_node(Call& call);
@@ -76,7 +77,10 @@ Handled list_jobs_briefly(Call& call);
 Handled search_jobs(Call& call);
 Handled get_job(Call& call);
 Handled change_job(Call& call);
+// From the body of a cancel.
+Result<Urgency> read_urgency(const HttpRequest& request);
 Handled cancel_job(Call& call);
+Handled cancel_matching_jobs(Call& call);
 Handled get_why(Call& call);
 Handled get_tasks(Call& call);
 Handled get_logs(Call& call);

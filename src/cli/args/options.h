@@ -19,7 +19,7 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   bool keep_tasks = false;
   std::optional<std::string> cgroup;
 
-  // agent and node
+  // agent, node and nodes
   std::optional<std::string> join;
   std::optional<std::string> node;
   std::optional<std::string> deadline;
@@ -46,7 +46,7 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   std::optional<std::string> log_file;
   bool list_files = false;
 
-  // config and task
+  // config, task and help
   std::string action;
   std::vector<std::string> files;
   std::optional<std::string> cost;
@@ -74,7 +74,7 @@ struct Options {  // NOLINT(clang-analyzer-optin.performance.Padding): there is 
   bool csv = false;
   bool recent = false;
 
-  // audit and usage
+  // audit, usage, jobs and cancel
   std::map<std::string, std::string> filters;  // By the API's name.
 
   // yarn-conf

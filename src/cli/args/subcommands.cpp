@@ -50,10 +50,26 @@ void add_json(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print JSON");
 }
 
-void add_filter(CLI::App& app, const std::string& name, std::string_view placeholder,
-                std::string_view help, Options& options) {
-  add_text(app, "--" + name, placeholder, help,
-           [&options, name](const std::string& value) { options.filters[name] = value; });
+CLI::Option* add_filter(CLI::App& app, const std::string& name, std::string_view placeholder,
+                        std::string_view help, Options& options) {
+  return add_text(app, "--" + name, placeholder, help,
+                  [&options, name](const std::string& value) { options.filters[name] = value; });
+}
+
+// A second value is refused, since dropping the first would not cancel what the user has written.
+void add_job_filters(CLI::App& app, Options& options) {
+  const auto add = [&](const std::string& name, std::string_view placeholder,
+                       std::string_view help) {
+    return add_filter(app, name, placeholder, help, options)
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+        ->group("Filters");
+  };
+  add("user", "NAME", "Only this user's jobs");
+  add("queue", "PATH", "Only those in this queue, or beneath it");
+  add("state", "STATE,...", "Only those in one of these states")->join(',');
+  add("name", "PATTERN", "Only those of this name, in which * stands for any text");
+  add("node", "NAME", "Only those that have a task on this node now");
+  add("since", "WHEN", "Only those submitted since then: 2h, yesterday, 2026-03-01");
 }
 
 void add_accounting(CLI::App& app, Options& options) {
@@ -91,10 +107,9 @@ void add_one_job(CLI::App& app, Options& options) {
       ->required();
 }
 
-void add_many_jobs(CLI::App& app, Options& options) {
-  app.add_option("JOB", options.jobs, "The jobs' ids, or their YARN applications'")
-      ->type_name("ID")
-      ->required();
+CLI::Option* add_many_jobs(CLI::App& app, Options& options) {
+  return app.add_option("JOB", options.jobs, "The jobs' ids, or their YARN applications'")
+      ->type_name("ID");
 }
 
 void add_submission(CLI::App& app, Options& options) {
@@ -155,10 +170,11 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle submit --count 100 --retries 2 -- ./step.sh\n  heddle submit job.toml"},
     {"jobs", "List the unfinished jobs that you may see",
      [](CLI::App& app, Options& options) {
-       app.add_flag("-a,--all", options.all, "List finished jobs too");
+       app.add_flag("-a,--all", options.all, "List finished jobs too, as --state and --since do");
+       add_job_filters(app, options);
        add_json(app, options);
      },
-     "heddle jobs --all"},
+     "heddle jobs --all\n  heddle jobs --state failed --since yesterday"},
     {"show", "Show a job and its tasks",
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
@@ -194,18 +210,19 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      "heddle logs -f 7 --task worker.0"},
     {"wait", "Wait for jobs; exit 0 only if all succeeded",
      [](CLI::App& app, Options& options) {
-       add_many_jobs(app, options);
+       add_many_jobs(app, options)->required();
        add_json(app, options);
      },
      "heddle wait 7 8 && echo done"},
-    {"cancel", "Stop jobs, and wait until their processes are gone",
+    {"cancel", "Stop jobs, by id or by filters, and wait until their processes are gone",
      [](CLI::App& app, Options& options) {
        add_many_jobs(app, options);
+       add_job_filters(app, options);
        app.add_flag("--now", options.now, "Kill at once, without notice or grace");
        app.add_flag("--no-wait", options.no_wait, "Return as soon as the request is stored");
        add_json(app, options);
      },
-     "heddle cancel 7 8"},
+     "heddle cancel 7 8\n  heddle cancel --name 'sweep-*' --state pending"},
     {"set", "Change a pending or running job",
      [](CLI::App& app, Options& options) {
        add_one_job(app, options);
@@ -273,7 +290,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
        add_accounting(app, options);
      },
      "heddle audit --since yesterday --user ann\n  heddle audit --action job --target 7"},
-    {"nodes", "List the nodes and the room taken on each", add_json, "heddle nodes"},
+    {"nodes", "List the nodes and the room taken on each, or what runs on one",
+     [](CLI::App& app, Options& options) {
+       add_operand(app, "NODE", "NAME", "List the tasks on this node", options.node);
+       add_json(app, options);
+     },
+     "heddle nodes\n  heddle nodes n7"},
     {"status", "Show the daemon's state and addresses", add_json, "heddle status"},
     {"join-token", "Print a token with which agents can join the cluster",
      [](CLI::App& app, Options& options) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ctime>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -11,6 +10,7 @@
 #include "base/dates.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/filters.h"
 #include "cli/output.h"
 #include "client/client.h"
 #include "codec/fields.h"
@@ -22,35 +22,9 @@ namespace {
 constexpr std::int64_t kEntriesInTable = 100;
 constexpr std::int64_t kEntriesPerRequest = 1000;
 
-Duration local_offset(Time time) {
-  const auto whole = static_cast<std::time_t>(to_seconds(time.time_since_epoch()));
-  std::tm parts{};
-  ::localtime_r(&whole, &parts);
-  return std::chrono::seconds(parts.tm_gmtoff);
-}
-
-std::string in_url(std::string_view value) {
-  std::string encoded;
-  for (const char letter : value) {
-    encoded += is_word({&letter, 1}, "-._,:/") ? std::string{letter} : "%" + to_hex({&letter, 1});
-  }
-  return encoded;
-}
-
-// Each parameter ends with '&'. Times are read here, where the user's time zone is known.
-Result<std::string> filters_as_query(const Options& options, const ZoneOffset& zone) {
+Result<std::string> report_query(const Options& options, const ZoneOffset& zone) {
   if (options.csv && options.json) return invalid("--csv cannot go with --json", "choose one");
-  std::string query;
-  for (auto [name, value] : options.filters) {
-    if (name == "limit") continue;
-    if (name == "since" || name == "until") {
-      Result<Period> period = parse_period(value, wall_time(), zone);
-      if (!period) period.error().place = "--" + name;
-      value = format_utc(name == "since" ? TRY(period).begin : TRY(period).end);
-    }
-    query += compose("{}={}&", name, in_url(value));
-  }
-  return query;
+  return filter_query(options, zone);
 }
 
 Result<std::int64_t> count_entries_wanted(const Options& options) {
@@ -160,7 +134,7 @@ Result<int> print_recent_use(const Options& options) {
     return invalid(compose("--recent cannot go with --{}", name),
                    "recent use is one fading sum for each queue and user; leave out either flag");
   }
-  const std::string query = TRY(filters_as_query(options, {}));
+  const std::string query = TRY(report_query(options, {}));
   const Json rows = TRY(TRY(Client::connect(options.dir)).get("/usage/recent?" + query)).at("rows");
   if (options.json) return print_json(rows);
   return print(options.csv ? recent_use_csv(rows) : render_recent_use(rows));
@@ -169,7 +143,7 @@ Result<int> print_recent_use(const Options& options) {
 }  // namespace
 
 Result<int> audit_command(const Options& options) {
-  const std::string query = TRY(filters_as_query(options, local_offset));
+  const std::string query = TRY(report_query(options, local_offset));
   const std::int64_t wanted = TRY(count_entries_wanted(options));
   Client client = TRY(Client::connect(options.dir));
   if (!options.csv && !options.json) return print_audit_table(client, query, wanted);
@@ -186,7 +160,7 @@ Result<int> audit_command(const Options& options) {
 
 Result<int> usage_command(const Options& options) {
   if (options.recent) return print_recent_use(options);
-  const std::string query = TRY(filters_as_query(options, {}));
+  const std::string query = TRY(report_query(options, {}));
   const Json report = TRY(TRY(Client::connect(options.dir)).get("/usage?" + query));
   if (options.json) return print_json(report.at("rows"));
   return print(options.csv ? usage_csv(report) : render_usage(report));

@@ -6,6 +6,7 @@
 #include "api/wire/brief_job.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/filters.h"
 #include "cli/job_text.h"
 #include "cli/named_job.h"
 #include "cli/output.h"
@@ -31,12 +32,15 @@ std::vector<std::string> row_of(const BriefJob& job) {
 }
 
 // As print_json() would print the list, but with the tree of only one job at a time.
-Result<int> print_jobs_as_json(Client& client, bool all) {
+Result<int> print_jobs_as_json(Client& client, bool all, const std::string& filters) {
   std::string text = "[";
-  TRY(client.each_job("/jobs", all, [&](JsonCursor& json) {
-    const std::string alone = write_json(Json::array({Json::parse(json.value())}), 2);
-    text.append(alone, 1, alone.size() - std::string_view("[\n]").size()).push_back(',');
-  }));
+  TRY(client.each_job(
+      "/jobs", all,
+      [&](JsonCursor& json) {
+        const std::string alone = write_json(Json::array({Json::parse(json.value())}), 2);
+        text.append(alone, 1, alone.size() - std::string_view("[\n]").size()).push_back(',');
+      },
+      filters));
   if (text.ends_with(',')) text.back() = '\n';
   return print(text.append("]\n"));
 }
@@ -48,14 +52,25 @@ std::string estimate_text(const Json& at) {
                  brief_duration(wait));
 }
 
-}  // namespace
+void explain_empty_list(const Options& options) {
+  const bool had_finished =
+      options.all || options.filters.contains("state") || options.filters.contains("since");
+  if (!options.filters.empty()) {
+    print_note(compose("no {}job that you may see matches {}", had_finished ? "" : "unfinished ",
+                       filter_flags_text(options)));
+  } else if (!options.all && ::isatty(STDOUT_FILENO) == 1) {
+    print_note("no job is pending or running; --all lists finished ones");
+  }
+}
 
-Result<int> jobs_command(const Options& options) {
+Result<int> print_job_list(const Options& options) {
+  const std::string filters = TRY(job_filter_query(options));
   Client client = TRY(Client::connect(options.dir));
-  if (options.json) return print_jobs_as_json(client, options.all);
+  if (options.json) return print_jobs_as_json(client, options.all, filters);
   std::vector<BriefJob> jobs;
-  TRY(client.each_job("/jobs/brief", options.all,
-                      [&](JsonCursor& json) { record::decode(json, jobs.emplace_back()); }));
+  TRY(client.each_job(
+      "/jobs/brief", options.all,
+      [&](JsonCursor& json) { record::decode(json, jobs.emplace_back()); }, filters));
   const bool has_applications =
       std::ranges::any_of(jobs, [](const BriefJob& job) { return job.application_id.has_value(); });
   std::vector<std::string> headings{"ID>",   "NAME",    "USER",     "QUEUE", "PRIORITY>", "STATE",
@@ -68,10 +83,15 @@ Result<int> jobs_command(const Options& options) {
     table.add(row);
   }
   TRY(print(table.render()));
-  if (table.rows().size() == 1 && !options.all && ::isatty(STDOUT_FILENO) == 1) {
-    print_note("no job is pending or running; --all lists finished ones");
-  }
+  if (jobs.empty()) explain_empty_list(options);
   return 0;
+}
+
+}  // namespace
+
+Result<int> jobs_command(const Options& options) {
+  const Result<int> status = print_job_list(options);
+  return status ? status : fail(blame_filter(status.error(), options));
 }
 
 Result<int> why_command(const Options& options) {

@@ -1,4 +1,4 @@
-// `heddle wait`, `cancel` and `set`.
+// `heddle wait` and `set`.
 
 #include <nlohmann/json.hpp>
 
@@ -12,26 +12,6 @@
 #include "client/client.h"
 
 namespace heddle {
-namespace {
-
-// Every id is checked before anything is done, so that one typo changes nothing.
-Result<std::vector<std::string>> check_jobs(Client& client, const std::vector<std::string>& ids) {
-  std::vector<std::string> paths;
-  for (const std::string& id : ids) {
-    paths.push_back(TRY(job_path(client, id)));
-    if (ids.size() > 1) TRY(client.get(paths.back()));
-  }
-  return paths;
-}
-
-// Such as "node n1" or "nodes n1, n2". Empty if there is none.
-std::string unreachable_nodes_of(const Json& job) {
-  const Json nodes = job.value("unreachable_nodes", Json::array());
-  if (nodes.empty()) return "";
-  return (nodes.size() == 1 ? "node " : "nodes ") + names_text(nodes);
-}
-
-}  // namespace
 
 Result<int> wait_command(const Options& options) {
   Client client = TRY(Client::connect(options.dir));
@@ -44,41 +24,6 @@ Result<int> wait_command(const Options& options) {
       status = kJobFailedStatus;
     }
     if (options.json) jobs.push_back(std::move(job));
-  }
-  if (options.json) TRY(print_json(jobs));
-  return status;
-}
-
-Result<int> cancel_command(const Options& options) {
-  Client client = TRY(Client::connect(options.dir));
-  const std::vector<std::string> paths = TRY(check_jobs(client, options.jobs));
-  // Latest first: cancelling an earlier job frees room, in which a later one would start.
-  Json jobs(paths.size(), nullptr);
-  for (std::size_t i = paths.size(); i-- > 0;) {
-    jobs[i] = TRY(client.send("POST", paths[i] + "/cancel", {{"now", options.now}}));
-  }
-  int status = 0;
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    if (jobs[i].at("cancelling") == true && !options.no_wait) {
-      if (const std::string nodes = unreachable_nodes_of(jobs[i]); !nodes.empty()) {
-        print_note(compose("job {} has tasks on the silent {}; this may take until node_timeout",
-                           options.jobs[i], nodes));
-      }
-      jobs[i] = TRY(client.await(paths[i] + "?wait=true"));
-    }
-    if (const std::string nodes = unreachable_nodes_of(jobs[i]); !nodes.empty()) {
-      print_note(compose(
-          "job {} will not run again, but processes of it may be left on {}, which cannot be "
-          "reached; they are killed when it returns, or see `heddle node remove`",
-          options.jobs[i], nodes));
-      status = kJobFailedStatus;
-      continue;
-    }
-    const Json& state = jobs[i].at("state");
-    const std::string line = state == "succeeded" || state == "failed"
-                                 ? compose("job {} had already {}", options.jobs[i], cell(state))
-                                 : outcome_text(jobs[i]);
-    if (!options.json) TRY(print(line + "\n"));
   }
   if (options.json) TRY(print_json(jobs));
   return status;

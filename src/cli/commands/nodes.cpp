@@ -5,10 +5,12 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/url_escape.h"
 #include "cli/commands/commands.h"
 #include "cli/job_text.h"
 #include "cli/output.h"
 #include "client/client.h"
+#include "codec/amount_text.h"
 
 namespace heddle {
 namespace {
@@ -58,11 +60,7 @@ std::string node_managers_note(const Json& nodes) {
                  join(first->at("not_enforced").get<std::vector<std::string>>(), ", "));
 }
 
-}  // namespace
-
-Result<int> nodes_command(const Options& options) {
-  const Json nodes = TRY(TRY(Client::connect(options.dir)).get("/nodes")).at("nodes");
-  if (options.json) return print_json(nodes);
+std::string nodes_text(const Json& nodes) {
   Table table{"NAME", "STATE", "RESERVED CORES>", "MEMORY>", "TASKS>",  "RESOURCES",
               "RACK", "ZONE",  "LABELS",          "KIND",    "SERVICES"};
   std::string notes;
@@ -77,8 +75,49 @@ Result<int> nodes_command(const Options& options) {
     if (!state_meaning(node).empty()) notes += state_line(node);
   }
   notes += node_managers_note(nodes);
+  return table.render() + (notes.empty() ? "" : "\n" + notes);
+}
+
+std::string tenants_text(const Json& tasks) {
+  Table table{"JOB>",    "NAME",      "TASK",  "USER", "QUEUE", "RESERVED CORES>",
+              "MEMORY>", "RESOURCES", "TIME>", "UNTIL"};
+  for (const Json& task : tasks) {
+    const Json& until = task.at("until");
+    table.add({cell(task.at("job")), cell(task.at("name")),
+               task.at("job").is_null() ? "-" : task_name(task), cell(task.at("user")),
+               cell(task.at("queue")), cell(task.at("cores")), format_mib(task.at("memory_mib")),
+               amounts_text(task.at("resources")),
+               run_time_text(task.at("started_at").get<double>(), std::nullopt),
+               until.is_null() ? "-" : local_time(until)});
+  }
+  return table.render();
+}
+
+Result<int> print_one_node(Client& client, const std::string& name, bool as_json) {
+  Json found = TRY(client.get("/nodes/tasks?node=" + escape_for_url(name)));
+  Json& node = found.at("node");
+  const Json& tasks = found.at("tasks");
+  const std::int64_t hidden = found.at("hidden_tasks");
+  if (as_json) {
+    node.update({{"tasks", tasks}, {"hidden_tasks", hidden}});
+    return print_json(node);
+  }
+  std::string text = nodes_text(Json::array({node})) + "\n";
+  if (!tasks.empty()) text += tenants_text(tasks);
+  if (hidden > 0) text += compose("Not listed: {} of other users.\n", counted(hidden, "task"));
+  if (tasks.empty() && hidden == 0) text += "Nothing runs there.\n";
+  return print(text);
+}
+
+}  // namespace
+
+Result<int> nodes_command(const Options& options) {
+  Client client = TRY(Client::connect(options.dir));
+  if (options.node) return print_one_node(client, *options.node, options.json);
+  const Json nodes = TRY(client.get("/nodes")).at("nodes");
+  if (options.json) return print_json(nodes);
   if (nodes.empty()) print_note("no node has joined; `heddle join-token` shows how one does");
-  return print(table.render() + (notes.empty() ? "" : "\n" + notes));
+  return print(nodes_text(nodes));
 }
 
 Result<int> node_command(const Options& options) {

@@ -152,7 +152,7 @@ std::string result_text(const Json& attempt) {
 }
 
 void add_attempt(Table& table, const Json& task, const Json& attempt, const std::string& state) {
-  const std::string name = cell(task.at("group")) + "." + cell(task.at("index"));
+  const std::string name = task_name(task);
   if (attempt.at("attempt") == 0) {
     table.add({name, "-", state});
     return;

@@ -1,10 +1,10 @@
 #include "manager/history/job_index.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 
 #include "base/text.h"
+#include "manager/history/name_pattern.h"
 
 namespace heddle {
 namespace {
@@ -12,9 +12,8 @@ namespace {
 using NameNumbers = std::map<std::string, std::uint32_t>;
 using Marks = std::vector<std::uint8_t>;  // By the number of a name.
 
-// Unlike find(), it takes linear time whatever the two hold.
 bool has_part(std::string_view whole, std::string_view part) {
-  return ::memmem(whole.data(), whole.size(), part.data(), part.size()) != nullptr;
+  return find_part(whole, part) != std::string_view::npos;
 }
 
 std::uint32_t number_for(NameNumbers& numbers, const std::string& name) {
@@ -51,6 +50,8 @@ void JobIndex::describe_in(Row& row, const Job& job) {
   row.uid = job.owner.uid;
   row.user = number_for(users_, job.owner.name);
   row.queue = number_for(queues_, job.spec.queue);
+  row.submitted = job.submitted;
+  row.name = job.spec.name;
   const std::optional<MasterSpec>& master = job.spec.master;
   row.text = to_lower(master ? job.spec.name + '\0' + master->external_id : job.spec.name);
 }
@@ -101,10 +102,17 @@ JobMatches JobIndex::find(const JobFilter& filter) const {
            (in_reach[row.queue] != 0 || filter.reach.owner_uid == row.uid) &&
            (has_text[row.user] != 0 || row.id == named || has_part(row.text, text));
   };
+  const NamePattern pattern(filter.name);
+  const auto is_singled_out = [&](const Row& row) {
+    return row.id > filter.after && (!filter.before || row.id < *filter.before) &&
+           (!filter.since || row.submitted >= *filter.since) &&
+           (!filter.among || filter.among->contains(row.id)) &&
+           (filter.name.empty() || pattern.matches(row.name));
+  };
   JobMatches matches;
-  for (std::size_t left = rows_.size(); left > 0; --left) {
-    const Row& row = rows_[left - 1];
-    if (!is_match(row)) continue;
+  for (std::size_t seen = 0; seen < rows_.size(); ++seen) {
+    const Row& row = rows_[filter.oldest_first ? seen : rows_.size() - 1 - seen];
+    if (!is_singled_out(row) || !is_match(row)) continue;
     if (matches.total >= filter.offset && std::ssize(matches.page) < filter.limit) {
       matches.page.push_back(row.id);
     }

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,14 +18,20 @@ struct JobFilter {
   std::vector<State> states;
   std::string queue;  // With those beneath it.
   std::string user;
+  std::string name;           // A NamePattern.
+  std::optional<Time> since;  // Submitted then or later.
+  std::optional<std::set<JobId>> among;
   JobQuery reach;  // From within_reach().
+  JobId after{};
+  std::optional<JobId> before;
+  bool oldest_first = false;
   std::int64_t offset = 0;
   std::int64_t limit = 0;
 };
 
 struct JobMatches {
   std::int64_t total = 0;
-  std::vector<JobId> page;  // Newest first.
+  std::vector<JobId> page;
 };
 
 // What a search needs to know of each job, small enough to be read through for every search.
@@ -45,6 +53,8 @@ class JobIndex {
     std::uint32_t queue = 0;
     State state = State::kPending;
     bool is_gone = false;
+    Time submitted;
+    std::string name;
     std::string text;
   };
 

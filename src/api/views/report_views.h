@@ -1,0 +1,12 @@
+#pragma once
+
+// The JSON of what core/report finds.
+
+#include "codec/json.h"
+#include "core/report/node_tenants.h"
+
+namespace heddle {
+
+Json tenant_view(const Tenant& tenant);
+
+}  // namespace heddle
