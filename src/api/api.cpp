@@ -67,6 +67,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PATCH", "/api/v1/jobs/{id}", change_job},
     {"POST", "/api/v1/jobs/{id}/cancel", cancel_job},
     {"GET", "/api/v1/jobs/{id}/why", get_why},
+    {"GET", "/api/v1/jobs/{id}/summary", get_summary},
     {"GET", "/api/v1/jobs/{id}/samples", get_samples},
     {"GET", "/api/v1/jobs/{id}/tasks", get_tasks, kTakesParameters},
     {"GET", "/api/v1/jobs/{id}/logs", get_logs, kTakesParameters},

@@ -33,7 +33,10 @@ std::string outcome_text(const Json& job) {
   const std::string subject = "job " + cell(job.at("id"));
   const Json& state = job.at("state");
   if (state == "succeeded") return subject + " succeeded";
-  if (state == "cancelled") return subject + " was cancelled";
+  if (state == "cancelled") {
+    const Json reason = job.value("cancel_reason", Json());
+    return compose("{} was cancelled{}", subject, reason.is_null() ? "" : ": " + cell(reason));
+  }
   if (state != "failed") return compose("{} is {}", subject, state_text(job));
   const Json& counts = job.at("task_counts");
   const std::string extent =

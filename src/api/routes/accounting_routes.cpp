@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/routes.h"
+#include "api/routes/stepped_answer.h"
 #include "api/views/accounting_views.h"
 #include "api/wire/report_text.h"
 #include "base/dates.h"
@@ -14,42 +15,6 @@ namespace {
 
 constexpr std::int64_t kMostAuditedPerPage = 1000;
 constexpr std::int64_t kUsualAuditedPerPage = 100;
-
-// Takes steps, with the event loop's other work in between, until one says that it has responded.
-class SteppedAnswer {
- public:
-  using Step = std::function<Result<bool>()>;
-
-  SteppedAnswer(const Call& call, Step step)
-      : timers_(call.api.loop), respond_(call.respond), step_(std::move(step)) {
-    plan_step();
-  }
-
- private:
-  void plan_step() {
-    next_ = timers_.after(Duration::zero(), [this] {
-      // Responding may be the end of this object.
-      const Step step = step_;
-      const Respond respond = respond_;
-      const Result<bool> has_responded = step();
-      if (!has_responded) {
-        respond(error_response(has_responded.error()));
-      } else if (!*has_responded) {
-        plan_step();
-      }
-    });
-  }
-
-  Timers& timers_;
-  Respond respond_;
-  Step step_;
-  Subscription next_;
-};
-
-Handled answer_in_steps(const Call& call, const SteppedAnswer::Step& step) {
-  if (TRY(step())) return nullptr;
-  return std::make_shared<SteppedAnswer>(call, step);
-}
 
 Result<std::optional<Period>> read_period(Call& call, const char* key) {
   const std::string written = call.query.decoded(key);

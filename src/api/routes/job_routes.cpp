@@ -3,6 +3,8 @@
 
 #include "api/routes/job_choice.h"
 #include "api/routes/routes.h"
+#include "api/routes/stepped_answer.h"
+#include "api/views/report_views.h"
 #include "api/views/views.h"
 #include "auth/origins.h"
 #include "base/text.h"
@@ -196,6 +198,24 @@ Handled set_preempt_cost(Call& call) {
   call.api.manager.set_preempt_cost(call.caller, {.job = call.job, .serial = call.serial}, *cost,
                                     call.answer_later(view));
   return nullptr;
+}
+
+Handled get_summary(Call& call) {
+  const auto summary =
+      std::make_shared<JobSummary>(TRY(call.api.manager.get_job(call.caller, call.job)));
+  const auto next = std::make_shared<AttemptId>(AttemptId{.job = call.job, .serial = 1});
+  return answer_in_steps(
+      call, [&api = call.api, respond = call.respond, summary, next]() -> Result<bool> {
+        if (summary->wants_more()) {
+          const std::vector<Attempt> some =
+              TRY(api.manager.store().attempts_from(*next, kMostPerPage));
+          for (const Attempt& attempt : some) summary->add(attempt);
+          if (!some.empty()) next->serial = some.back().id.serial + 1;
+          if (!some.empty() && next->serial <= summary->record.status.attempts) return false;
+        }
+        respond(json_response(job_summary_view(*summary)));
+        return true;
+      });
 }
 
 Handled get_tasks(Call& call) {

@@ -82,6 +82,7 @@ Result<Urgency> read_urgency(const HttpRequest& request);
 Handled cancel_job(Call& call);
 Handled cancel_matching_jobs(Call& call);
 Handled get_why(Call& call);
+Handled get_summary(Call& call);
 Handled get_tasks(Call& call);
 Handled get_logs(Call& call);
 Handled list_log_files(Call& call);

@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "codec/json_values.h"
 #include "core/model/queue_tree.h"
+#include "core/report/lifetime.h"
 #include "manager/node_managers.h"
 #include "os/event_loop.h"
 
@@ -182,6 +183,8 @@ Json job_view(const Manager& manager, const JobRecord& record) {
                                              return Json{{"exit_status", failure.exit_status},
                                                          {"message", failure.message}};
                                            })},
+                       {"cancel_reason",
+                        or_null(explain_end_of_lifetime(manager.view(), record, manager.now()))},
                        {"cpu_cap", or_null(spec.cpu_cap_millicores, cores)},
                        {"time_limit_seconds", or_null(spec.time_limit, plain_seconds)},
                        {"retries", spec.retries},

@@ -1,6 +1,5 @@
 // `heddle jobs` and `why`.
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "api/wire/brief_job.h"
@@ -16,19 +15,45 @@
 namespace heddle {
 namespace {
 
-std::vector<std::string> row_of(const BriefJob& job) {
+// The columns that only some lists need.
+struct ExtraColumns {
+  bool failed = false;
+  bool application = false;
+};
+
+std::vector<std::string> row_of(const BriefJob& job, ExtraColumns extra) {
   const TaskCounts& tasks = job.task_counts;
-  return {job.id,
-          job.name,
-          job.user,
-          job.queue,
-          std::to_string(job.priority),
-          state_text(job.state, job.cancelling),
-          job.cpu,
-          std::to_string(job.cpu_shares),
-          std::to_string(tasks.running),
-          compose("{}/{}", tasks.succeeded + tasks.failed, tasks.total),
-          run_time_text(job.started_at, job.ended_at)};
+  std::vector<std::string> row{job.id,
+                               job.name,
+                               job.user,
+                               job.queue,
+                               std::to_string(job.priority),
+                               state_text(job.state, job.cancelling),
+                               job.cpu,
+                               std::to_string(job.cpu_shares),
+                               std::to_string(tasks.running),
+                               compose("{}/{}", tasks.succeeded, tasks.total),
+                               run_time_text(job.started_at, job.ended_at)};
+  if (extra.failed) {
+    row.insert(row.end() - 1, tasks.failed == 0 ? "-" : std::to_string(tasks.failed));
+  }
+  if (extra.application) row.push_back(job.application_id.value_or("-"));
+  return row;
+}
+
+Table table_of_jobs(const std::vector<BriefJob>& jobs) {
+  ExtraColumns extra;
+  for (const BriefJob& job : jobs) {
+    extra.failed = extra.failed || job.task_counts.failed > 0;
+    extra.application = extra.application || job.application_id.has_value();
+  }
+  std::vector<std::string> headings{"ID>",   "NAME",    "USER",     "QUEUE", "PRIORITY>", "STATE",
+                                    "CLASS", "SHARES>", "RUNNING>", "DONE>", "TIME>"};
+  if (extra.failed) headings.insert(headings.end() - 1, "FAILED>");
+  if (extra.application) headings.emplace_back("APPLICATION");
+  Table table(headings);
+  for (const BriefJob& job : jobs) table.add(row_of(job, extra));
+  return table;
 }
 
 // As print_json() would print the list, but with the tree of only one job at a time.
@@ -71,18 +96,7 @@ Result<int> print_job_list(const Options& options) {
   TRY(client.each_job(
       "/jobs/brief", options.all,
       [&](JsonCursor& json) { record::decode(json, jobs.emplace_back()); }, filters));
-  const bool has_applications =
-      std::ranges::any_of(jobs, [](const BriefJob& job) { return job.application_id.has_value(); });
-  std::vector<std::string> headings{"ID>",   "NAME",    "USER",     "QUEUE", "PRIORITY>", "STATE",
-                                    "CLASS", "SHARES>", "RUNNING>", "DONE>", "TIME>"};
-  if (has_applications) headings.emplace_back("APPLICATION");
-  Table table(headings);
-  for (const BriefJob& job : jobs) {
-    std::vector<std::string> row = row_of(job);
-    if (has_applications) row.push_back(job.application_id.value_or("-"));
-    table.add(row);
-  }
-  TRY(print(table.render()));
+  TRY(print(table_of_jobs(jobs).render()));
   if (jobs.empty()) explain_empty_list(options);
   return 0;
 }

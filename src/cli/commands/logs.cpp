@@ -181,7 +181,8 @@ Result<int> logs_command(const Options& options) {
   printer.fall_back_on_aggregated(options.log_file, tail);
   if (!filter.has_attempt) printer.mark_attempts();
   // A task that could not start, or was killed, has said nothing about that itself.
-  if (const Json job = TRY(printer.print_all(client)); job.at("state") == "failed") {
+  if (const Json job = TRY(printer.print_all(client));
+      job.at("state") == "failed" || !job.value("cancel_reason", Json()).is_null()) {
     print_note(outcome_text(job));
   }
   if (!printer.is_whole()) return kErrorStatus;

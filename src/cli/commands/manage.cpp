@@ -9,6 +9,7 @@
 #include "cli/job_text.h"
 #include "cli/named_job.h"
 #include "cli/output.h"
+#include "cli/summary_text.h"
 #include "client/client.h"
 
 namespace heddle {
@@ -20,7 +21,7 @@ Result<int> wait_command(const Options& options) {
   for (const std::string& path : TRY(check_jobs(client, options.jobs))) {
     Json job = TRY(client.await(path + "?wait=true"));
     if (job.at("state") != "succeeded") {
-      print_note(outcome_text(job));
+      tell_of_failure(client, job);
       status = kJobFailedStatus;
     }
     if (options.json) jobs.push_back(std::move(job));

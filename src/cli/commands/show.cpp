@@ -10,6 +10,7 @@
 #include "cli/job_text.h"
 #include "cli/named_job.h"
 #include "cli/output.h"
+#include "cli/summary_text.h"
 #include "client/client.h"
 #include "codec/amount_text.h"
 
@@ -96,13 +97,16 @@ void add_preemption(Table& table, const Json& job) {
                      counted(job.at("preemptions"), "preemption"))});
 }
 
-std::string summary_text(const Json& job) {
+std::string facts_text(const Json& job) {
   Table table;
   table.add({"job", compose("{} ({})", cell(job.at("id")), cell(job.at("name")))});
   if (!job.at("application_id").is_null()) {
     table.add({"application", cell(job.at("application_id"))});
   }
   table.add({"state", state_text(job)});
+  if (const Json reason = job.value("cancel_reason", Json()); !reason.is_null()) {
+    table.add({"reason", cell(reason)});
+  }
   if (!job.at("why").is_null()) table.add({"waiting", cell(job.at("why"))});
   if (!job.at("failure").is_null()) table.add({"failure", cell(job.at("failure").at("message"))});
   add_preemption(table, job);
@@ -139,6 +143,15 @@ std::string groups_text(const Json& job) {
   return table.render();
 }
 
+// All that comes before the list of tasks.
+std::string overview_text(const Json& job, const Json& summary) {
+  std::string text = facts_text(job) + "\n" + groups_text(job);
+  if (const std::string sizing = sizing_text(job, summary); !sizing.empty()) text += "\n" + sizing;
+  const std::vector<std::string> failures = failure_lines(job, summary);
+  if (!failures.empty()) text += compose("\n{}\n", join(failures, "\n"));
+  return text;
+}
+
 std::string result_text(const Json& attempt) {
   const Json& message = attempt.at("message");
   const Json& notice = attempt.at("notice");
@@ -173,8 +186,12 @@ Result<int> show_command(const Options& options) {
   Client client = TRY(Client::connect(options.dir));
   const NamedJob named = TRY(find_job(client, options.jobs.at(0)));
   const std::string& path = named.path;
-  const Json job = TRY(client.get(path));
-  if (options.json) return print_as_json(client, path, job);
+  Json job = TRY(client.get(path));
+  const Json summary = TRY(fetch_summary(client, job));
+  if (options.json) {
+    job.update(summary);
+    return print_as_json(client, path, job);
+  }
 
   // In a large job, the tasks that deserve a look are those that run or that went wrong.
   const Json& counts = job.at("task_counts");
@@ -200,7 +217,7 @@ Result<int> show_command(const Options& options) {
              : total;
   TRY(for_each_page(client, path, add_tasks, [&] { return shown < wanted; }));
 
-  std::string text = summary_text(job) + "\n" + groups_text(job);
+  std::string text = overview_text(job, summary);
   if (shown > 0) text += "\n" + table.render();
   if (choosy) {
     text +=

@@ -16,6 +16,7 @@
 #include "cli/job_text.h"
 #include "cli/log_printer.h"
 #include "cli/output.h"
+#include "cli/summary_text.h"
 #include "client/client.h"
 #include "os/process.h"
 
@@ -116,7 +117,7 @@ Result<int> follow(Client& client, const std::string& path, LogPrinter printer, 
     if (const std::optional<Error> flaw = latest.find_flaw()) return fail(*flaw);
     return 0;
   }
-  print_note(outcome_text(*job));
+  tell_of_failure(client, *job);
   if (job->at("state") == "failed") return job->at("failure").at("exit_status").get<int>();
   return kSignalStatusBase + cancelled_by;
 }
