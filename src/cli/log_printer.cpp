@@ -70,9 +70,20 @@ void LogPrinter::fall_back_on_aggregated(std::optional<std::string> file,
 }
 
 Result<Json> LogPrinter::print_all(Client& client) {
+  Result<Json> job = print_pages(client);
+  if (progress_ != nullptr) progress_->end();
+  return job;
+}
+
+Result<Json> LogPrinter::print_pages(Client& client) {
   for (std::string cursor;;) {
     Json page = TRY(client.await(compose("{}&cursor={}", query_, cursor)));
+    const ProgressLine::Hidden hidden =
+        progress_ == nullptr ? ProgressLine::Hidden() : progress_->hide();
     TRY(print_page(page));
+    // One task's bytes pass as they are, so the terminal is then that task's.
+    const bool may_be_mid_line = is_error_mid_line_ || (!by_line_ && has_printed());
+    if (progress_ != nullptr && (may_be_mid_line || page.at("done") == true)) progress_->end();
     cursor = cell(page.at("cursor"));
     if (page.at("done") == false) continue;
     for (const auto& [source, line] : unfinished_lines_) TRY(print_lines(source, line + "\n"));

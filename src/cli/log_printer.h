@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "cli/aggregated_logs.h"
 #include "cli/attached/latest_output.h"
+#include "cli/progress_line.h"
 #include "client/client.h"
 #include "codec/json.h"
 
@@ -24,6 +25,9 @@ class LogPrinter {
 
   // For a query with attached=true. `on_end` gets each of the pages' `ended`.
   void attach(LatestOutput& latest, std::function<void(const Json&)> on_end);
+
+  // Keeps the line out of the output, and ends it with the output.
+  void make_way_for(ProgressLine& progress) { progress_ = &progress; }
 
   // Says on standard error where the output of each attempt but a task's first starts.
   void mark_attempts() { marks_attempts_ = true; }
@@ -40,6 +44,7 @@ class LogPrinter {
  private:
   using Source = std::tuple<std::string, std::int64_t, int>;  // Task, attempt, descriptor.
 
+  Result<Json> print_pages(Client& client);
   Result<> print_page(const Json& page);
   Result<> print_chunk(const Json& chunk);
   // Whether the attempt was there.
@@ -56,6 +61,7 @@ class LogPrinter {
   bool falls_back_ = false;
   std::optional<AggregatedLogs> aggregated_;
   LatestOutput* latest_ = nullptr;
+  ProgressLine* progress_ = nullptr;
   std::function<void(const Json&)> on_end_;
 
   bool prefix_;

@@ -4,6 +4,7 @@
 
 #include "api/wire/brief_job.h"
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/commands/commands.h"
 #include "cli/filters.h"
 #include "cli/job_text.h"
@@ -96,7 +97,7 @@ Result<int> print_job_list(const Options& options) {
   TRY(client.each_job(
       "/jobs/brief", options.all,
       [&](JsonCursor& json) { record::decode(json, jobs.emplace_back()); }, filters));
-  TRY(print(table_of_jobs(jobs).render()));
+  TRY(print(coloured_table(table_of_jobs(jobs))));
   if (jobs.empty()) explain_empty_list(options);
   return 0;
 }

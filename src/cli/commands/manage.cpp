@@ -6,27 +6,43 @@
 #include "cli/args/job_flags.h"
 #include "cli/commands/commands.h"
 #include "cli/job_document.h"
-#include "cli/job_text.h"
 #include "cli/named_job.h"
 #include "cli/output.h"
+#include "cli/progress_line.h"
 #include "cli/summary_text.h"
 #include "client/client.h"
 
 namespace heddle {
+namespace {
 
-Result<int> wait_command(const Options& options) {
+Result<int> wait_for_each(const Options& options, ProgressLine& progress) {
   Client client = TRY(Client::connect(options.dir));
+  const std::vector<std::string> paths = TRY(check_jobs(client, options.jobs));
   Json jobs = Json::array();
   int status = 0;
-  for (const std::string& path : TRY(check_jobs(client, options.jobs))) {
-    Json job = TRY(client.await(path + "?wait=true"));
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    progress.follow(
+        {.path = paths[i],
+         .suffix = paths.size() == 1 ? "" : compose(" (job {} of {})", i + 1, paths.size())});
+    Json job = TRY(client.await(paths[i] + "?wait=true"));
     if (job.at("state") != "succeeded") {
+      const ProgressLine::Hidden hidden = progress.hide();
       tell_of_failure(client, job);
       status = kJobFailedStatus;
     }
     if (options.json) jobs.push_back(std::move(job));
   }
+  progress.end();
   if (options.json) TRY(print_json(jobs));
+  return status;
+}
+
+}  // namespace
+
+Result<int> wait_command(const Options& options) {
+  const auto progress = std::make_shared<ProgressLine>(options.dir);
+  Result<int> status = wait_for_each(options, *progress);
+  progress->end();
   return status;
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/url_escape.h"
+#include "cli/colour.h"
 #include "cli/commands/commands.h"
 #include "cli/job_text.h"
 #include "cli/output.h"
@@ -75,7 +76,7 @@ std::string nodes_text(const Json& nodes) {
     if (!state_meaning(node).empty()) notes += state_line(node);
   }
   notes += node_managers_note(nodes);
-  return table.render() + (notes.empty() ? "" : "\n" + notes);
+  return coloured_table(table) + (notes.empty() ? "" : "\n" + notes);
 }
 
 std::string tenants_text(const Json& tasks) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/colour.h"
 #include "cli/commands/commands.h"
 #include "cli/job_text.h"
 #include "cli/named_job.h"
@@ -129,7 +130,9 @@ std::string facts_text(const Json& job) {
   for (const std::string event : {"submitted", "started", "ended"}) {
     if (const Json& at = job.at(event + "_at"); !at.is_null()) table.add({event, local_time(at)});
   }
-  return table.render();
+  std::string text = table.render();
+  const std::string state = state_text(job);
+  return text.replace(text.find(state, text.find("\nstate ")), state.size(), coloured_state(state));
 }
 
 std::string groups_text(const Json& job) {
@@ -218,7 +221,7 @@ Result<int> show_command(const Options& options) {
   TRY(for_each_page(client, path, add_tasks, [&] { return shown < wanted; }));
 
   std::string text = overview_text(job, summary);
-  if (shown > 0) text += "\n" + table.render();
+  if (shown > 0) text += "\n" + coloured_table(table);
   if (choosy) {
     text +=
         compose("\n{} of {} tasks are listed: running and failed ones. --all lists every task.\n",

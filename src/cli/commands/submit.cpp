@@ -1,6 +1,7 @@
 // `heddle submit` and `heddle run`.
 
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <csignal>
@@ -13,7 +14,6 @@
 #include "cli/attached/latest_output.h"
 #include "cli/commands/commands.h"
 #include "cli/job_document.h"
-#include "cli/job_text.h"
 #include "cli/log_printer.h"
 #include "cli/output.h"
 #include "cli/summary_text.h"
@@ -61,10 +61,18 @@ void stay_attached(const Options& options, const std::string& id) {
   }
 }
 
+// The reader of a pipe may write to the terminal at any moment.
+bool is_output_piped() {
+  struct stat facts{};
+  return ::fstat(STDOUT_FILENO, &facts) == 0 &&
+         (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode));
+}
+
 // Runs beside the thread that prints, which a slow reader can block for any length of time. It says
-// why the job is slow to start. A first signal cancels the job, a second skips the grace, and a
-// third stops waiting.
-void attend(const Options& options, const std::string& id, const Fd& signals) {
+// why the job is slow to start, and starts the progress line. A first signal cancels the job, a
+// second skips the grace, and a third stops waiting.
+void attend(const Options& options, const std::string& id, const Fd& signals,
+            const std::shared_ptr<ProgressLine>& progress, bool is_typed_into) {
   const auto call = [&](std::string_view method, const std::string& route,
                         const Json& body) -> Result<Json> {
     return TRY(Client::connect(options.dir)).send(method, "/jobs/" + id + route, body);
@@ -77,6 +85,9 @@ void attend(const Options& options, const std::string& id, const Fd& signals) {
     if (job && job->at("state") == "pending" && !job->at("why").is_null()) {
       print_note(compose("job {} is waiting: {}", id, cell(job->at("why"))));
     }
+    if (!is_output_piped()) {
+      progress->follow({.path = "/jobs/" + id, .only_while_pending = is_typed_into});
+    }
   }
   for (int count = 0;;) {
     ::poll(&watched, 1, -1);
@@ -84,6 +95,7 @@ void attend(const Options& options, const std::string& id, const Fd& signals) {
     if (signal == 0) continue;
     cancelled_by = signal;
     if (++count == 3) ::_exit(kSignalStatusBase + signal);
+    progress->end();
     if (count == 1) print_note("cancelling; press Ctrl-C again to skip the grace");
     if (const Result<Json> sent = call("POST", "/cancel", {{"now", count > 1}}); !sent) {
       print_error(sent.error());
@@ -149,16 +161,18 @@ Result<int> run_command(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
   const std::string id = cell(
       TRY(submit(client, job, compose("?attached=true&input={}", input.has_value()))).at("id"));
-  std::thread(attend, options, id, std::move(signals)).detach();
+  const auto progress = std::make_shared<ProgressLine>(options.dir);
+  const bool is_typed_into = input && ::isatty(STDIN_FILENO) == 1;
+  std::thread(attend, options, id, std::move(signals), progress, is_typed_into).detach();
   const std::string path = "/jobs/" + id;
   std::shared_ptr<InputFeeder> feeder;
   if (input) {
     feeder = std::make_shared<InputFeeder>(*std::move(input), options.dir, path);
     feeder->start();
   }
-  return follow(client, path,
-                LogPrinter(path + "/logs?follow=true&attached=true", tasks, options.prefix),
-                job.spec().gang, feeder.get());
+  LogPrinter printer(path + "/logs?follow=true&attached=true", tasks, options.prefix);
+  printer.make_way_for(*progress);
+  return follow(client, path, std::move(printer), job.spec().gang, feeder.get());
 }
 
 }  // namespace heddle
