@@ -69,7 +69,13 @@ paths:
       operationId: listJobs
       summary: The jobs that you may see, in order of id
       parameters:
-        - {name: all, in: query, description: Finished ones too, schema: {type: boolean}}
+        - {name: all, in: query, description: "Finished ones too, as with `state` or `since`", schema: {type: boolean}}
+        - {$ref: "#/components/parameters/OfUser"}
+        - {$ref: "#/components/parameters/InQueue"}
+        - {$ref: "#/components/parameters/InState"}
+        - {$ref: "#/components/parameters/Named"}
+        - {$ref: "#/components/parameters/OnNode"}
+        - {$ref: "#/components/parameters/SubmittedSince"}
         - {name: after, in: query, description: The last page's `next`, schema: {type: integer, minimum: 0}}
         - {$ref: "#/components/parameters/Limit"}
       responses:
@@ -96,13 +102,38 @@ paths:
       operationId: listJobsBriefly
       summary: The same list with only the columns of `heddle jobs`, which is several times as quick
       parameters:
-        - {name: all, in: query, description: Finished ones too, schema: {type: boolean}}
+        - {name: all, in: query, description: "Finished ones too, as with `state` or `since`", schema: {type: boolean}}
+        - {$ref: "#/components/parameters/OfUser"}
+        - {$ref: "#/components/parameters/InQueue"}
+        - {$ref: "#/components/parameters/InState"}
+        - {$ref: "#/components/parameters/Named"}
+        - {$ref: "#/components/parameters/OnNode"}
+        - {$ref: "#/components/parameters/SubmittedSince"}
         - {name: after, in: query, description: The last page's `next`, schema: {type: integer, minimum: 0}}
         - {$ref: "#/components/parameters/Limit"}
       responses:
         "200":
           description: A page
           content: {application/json: {schema: {$ref: "#/components/schemas/BriefJobPage"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /jobs/cancel:
+    post:
+      operationId: cancelMatchingJobs
+      summary: Stop the newest 1000 unfinished jobs that match. It needs a filter, and refuses an empty one
+      parameters:
+        - {$ref: "#/components/parameters/OfUser"}
+        - {$ref: "#/components/parameters/InQueue"}
+        - {$ref: "#/components/parameters/InState"}
+        - {$ref: "#/components/parameters/Named"}
+        - {$ref: "#/components/parameters/OnNode"}
+        - {$ref: "#/components/parameters/SubmittedSince"}
+        - {name: before, in: query, description: The last answer's `next`, schema: {type: integer, minimum: 1}}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Cancellation"}}}
+      responses:
+        "200":
+          description: The jobs, which may still be `cancelling`
+          content: {application/json: {schema: {$ref: "#/components/schemas/CancelledJobs"}}}
         default: {$ref: "#/components/responses/Refused"}
   /jobs/lookup:
     get:
@@ -121,9 +152,12 @@ paths:
       summary: The jobs that match, finished ones included, newest first
       parameters:
         - {name: q, in: query, description: "An id, or part of a name, a user or an application id", schema: {type: string}}
-        - {name: state, in: query, description: "States, with commas between them", schema: {type: string}}
-        - {name: queue, in: query, description: This queue and those beneath it, schema: {type: string}}
-        - {name: user, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/OfUser"}
+        - {$ref: "#/components/parameters/InQueue"}
+        - {$ref: "#/components/parameters/InState"}
+        - {$ref: "#/components/parameters/Named"}
+        - {$ref: "#/components/parameters/OnNode"}
+        - {$ref: "#/components/parameters/SubmittedSince"}
         - {name: offset, in: query, schema: {type: integer, minimum: 0}}
         - {$ref: "#/components/parameters/Limit"}
       responses:
@@ -175,6 +209,16 @@ paths:
         "200":
           description: The reason
           content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /jobs/{id}/summary:
+    parameters: [{$ref: "#/components/parameters/Job"}]
+    get:
+      operationId: getSummary
+      summary: Its failures by cause and, once it has ended, what it used
+      responses:
+        "200":
+          description: The summary
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobSummary"}}}
         default: {$ref: "#/components/responses/Refused"}
   /jobs/{id}/samples:
     parameters: [{$ref: "#/components/parameters/Job"}]
@@ -307,6 +351,17 @@ paths:
         "200":
           description: The nodes
           content: {application/json: {schema: {$ref: "#/components/schemas/NodeList"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /nodes/tasks:
+    get:
+      operationId: listNodeTasks
+      summary: What runs on a node, as far as you may see
+      parameters:
+        - {name: node, in: query, required: true, schema: {type: string, minLength: 1}, example: n1}
+      responses:
+        "200":
+          description: The node and its tasks
+          content: {application/json: {schema: {$ref: "#/components/schemas/NodeTasks"}}}
         default: {$ref: "#/components/responses/Refused"}
   /nodes/drain:
     post:
@@ -657,6 +712,12 @@ components:
     Span: {name: span, in: query, description: "Seconds, by default 3600", schema: {type: integer, minimum: 1, maximum: 604800}}
     Since: {name: since, in: query, description: A date as in accounting.md, schema: {type: string}}
     Until: {name: until, in: query, description: "The same, and included", schema: {type: string}}
+    OfUser: {name: user, in: query, schema: {type: string}}
+    InQueue: {name: queue, in: query, description: This queue and those beneath it, schema: {type: string}}
+    InState: {name: state, in: query, description: "States, with commas between them", schema: {type: string}}
+    Named: {name: name, in: query, description: "The whole name, in which * stands for any text", schema: {type: string}}
+    OnNode: {name: node, in: query, description: With a task on this node now, schema: {type: string}}
+    SubmittedSince: {name: since, in: query, description: Submitted since this date, schema: {type: string}}
     Csv: {name: csv, in: query, description: Answer in CSV, schema: {type: boolean}}
 
   responses:
@@ -979,6 +1040,48 @@ components:
                     bytes: {type: integer}
                     dropped_bytes: {type: integer}
         next: {type: [string, "null"], description: The next page's `after`}
+    CancelledJobs:
+      type: object
+      required: [jobs, next]
+      properties:
+        jobs: {type: array, description: Newest first, items: {$ref: "#/components/schemas/Job"}}
+        next: {type: [string, "null"], description: "If more match, the next request's `before`"}
+    JobSummary:
+      type: object
+      required: [failures, use, suggested_time_limit_seconds]
+      properties:
+        failures: {type: array, description: Commonest first, items: {$ref: "#/components/schemas/FailureCause"}}
+        use: {type: array, items: {$ref: "#/components/schemas/GroupUse"}}
+        suggested_time_limit_seconds: {type: [number, "null"]}
+    FailureCause:
+      type: object
+      required: [count, reason, exit_status, message, node, tasks]
+      properties:
+        count: {type: integer}
+        reason: {type: [string, "null"], description: As in an Attempt}
+        exit_status: {type: integer}
+        message: {type: string}
+        node: {type: [string, "null"], description: Null unless all failed on one}
+        tasks:
+          description: The first 10
+          type: array
+          items:
+            type: object
+            required: [group, index]
+            properties:
+              group: {type: string}
+              index: {type: integer}
+    GroupUse:
+      type: object
+      required: [group, attempts, peak_memory_mib, peak_cores, longest_seconds, suggested_memory_mib, suggested_cores]
+      properties:
+        group: {type: string}
+        attempts: {type: integer, description: How many were read}
+        peak_memory_mib: {type: [integer, "null"]}
+        peak_cores: {type: number, description: The highest average of one attempt}
+        longest_seconds: {type: number}
+        suggested_memory_mib: {type: [integer, "null"]}
+        suggested_cores: {type: [number, "null"]}
     Matches:
       type: object
       required: [total, jobs]
@@ -991,7 +1094,7 @@ components:
         priority, cpu, cpu_shares, cpu_cap, time_limit_seconds, retries, gang, fence, at_lease_end, near, prefer_near,
         grace_seconds, notice_signal, io_read_bytes_per_second, io_write_bytes_per_second, max_processes,
         workdir, submitted_at, started_at, ended_at, cpu_seconds, used_memory_mib, preemptions,
-        lost_work_core_seconds, task_counts, groups, unreachable_nodes]
+        lost_work_core_seconds, task_counts, groups, unreachable_nodes, cancel_reason]
       properties:
         id: {$ref: "#/components/schemas/Id"}
         name: {type: string}
@@ -1001,6 +1104,7 @@ components:
         queue: {type: string}
         state: {$ref: "#/components/schemas/State"}
         cancelling: {type: boolean}
+        cancel_reason: {type: [string, "null"], description: Set if the end of its lifetime cancelled it}
         unreachable_nodes:
           description: Silent or lost nodes where a process of it may be left that was to be stopped
           type: array
@@ -1290,6 +1394,29 @@ components:
       required: [nodes]
       properties:
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    NodeTasks:
+      type: object
+      required: [node, tasks, hidden_tasks]
+      properties:
+        node: {$ref: "#/components/schemas/Node"}
+        tasks: {type: array, items: {$ref: "#/components/schemas/NodeTask"}}
+        hidden_tasks: {type: integer, description: Those without GPUs of jobs that you may not see}
+    NodeTask:
+      type: object
+      description: The first four fields are null if you may not see the job
+      required: [job, name, group, index, user, queue, cores, memory_mib, resources, started_at, until]
+      properties:
+        job: {type: [string, "null"]}
+        name: {type: [string, "null"]}
+        group: {type: [string, "null"]}
+        index: {type: [integer, "null"]}
+        user: {type: string}
+        queue: {type: string}
+        cores: {type: number, description: Reserved ones}
+        memory_mib: {type: integer}
+        resources: {$ref: "#/components/schemas/Amounts"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        until: {$ref: "#/components/schemas/MaybeTime"}
     ChangedNode:
       type: object
       required: [node]

@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 #include <thread>
+#include <tuple>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/colour.h"
@@ -27,7 +29,7 @@ std::size_t terminal_columns() {
 }
 
 // After `heddle wait 7 &` the line belongs to the shell.
-bool is_in_background() {
+bool has_lost_terminal() {
   const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
   return foreground > 0 && foreground != ::getpgrp();
 }
@@ -68,7 +70,7 @@ void ProgressLine::follow(Subject subject) {
 ProgressLine::Hidden ProgressLine::hide() {
   if (!is_on_terminal_) return {};
   Hidden hidden(mutex_);
-  if (std::exchange(is_drawn_, false) && !is_in_background()) {
+  if (std::exchange(is_drawn_, false) && !has_lost_terminal()) {
     std::ignore = write_all(STDERR_FILENO, compose("\r{}", kEraseToEndOfLine), "");
   }
   return hidden;
@@ -93,7 +95,7 @@ void ProgressLine::keep_drawing() {
       std::ignore = hide();  // The thread that waits says what is wrong.
     } else if (subject_->only_while_pending && job->at("state") != "pending") {
       end();
-    } else if (!has_ended_ && path == subject_->path && !is_in_background()) {
+    } else if (!has_ended_ && path == subject_->path && !has_lost_terminal()) {
       draw(*job);
     }
   }

@@ -143,6 +143,9 @@ def tour_jobs(site):
     assert site.call("getOverview")["reasons"]
     site.call("listQueues")
     site.call("listNodes")
+    assert site.call("listNodeTasks", node="n1")["tasks"][0]["job"] == str(taker)
+    assert site.call("getSummary", id=failed)["failures"][0]["exit_status"] == 3
+    assert site.call("cancelMatchingJobs", {}, state="pending")["jobs"][0]["id"] == str(victim)
     for job in (victim, taker):
         site.call("cancelJob", {"now": True}, id=job)
         site.call("getJob", id=job, wait="true")
