@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/wire/report_text.h"
+#include "base/money.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
