@@ -73,8 +73,6 @@ class SavedRivals : public ::testing::Test, public Timers {
   });
 };
 
-}  // namespace
-
 TEST(StoredUsage, WhoseTurnItIsSurvivesARestart) {
   for (const auto& [first, second] : {std::pair("a", "b"), std::pair("b", "a")}) {
     Scenario cluster = cluster_of_rivals();
@@ -147,4 +145,5 @@ TEST_F(SavedRivals, ManyRecordsAreWrittenInPartsAndLeaveTheStoreOnceForgotten) {
   EXPECT_TRUE(must(cluster.store().entries("use/b/")).empty());
 }
 
+}  // namespace
 }  // namespace heddle::testing
