@@ -5,7 +5,7 @@ WERROR ?= OFF
 CONFIGURE = cmake --log-level=WARNING -DHEDDLE_WERROR=$(WERROR) --preset
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
-.PHONY: all package demo spark demo-spark bench-spark hadoop demo-hadoop bench-hadoop bench-kerberos bench-preemption unit sanitize test-programs test-tools test-system test test-flink test-clients test-upgrade test-all referee fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
+.PHONY: all package wheel demo spark demo-spark bench-spark hadoop demo-hadoop bench-hadoop bench-kerberos bench-preemption unit sanitize test-programs test-tools test-system test test-flink test-clients test-upgrade test-all referee fuzz peers benchmarks bench soak bench-release bench-store bench-cluster bench-core lint format clean
 .NOTPARALLEL:
 
 all:
@@ -16,6 +16,10 @@ all:
 package: all
 	@scripts/install-deps package
 	@cpack --config build/CPackConfig.cmake
+
+wheel:
+	@scripts/install-deps wheel
+	@scripts/build-wheel build
 
 demo: all
 	@scripts/demo build/heddle
@@ -73,8 +77,8 @@ test-tools: $(WEB_TOOLS)
 	@scripts/install-spark build/spark
 	@scripts/install-clients build/hadoop tez
 
-test-system: test-programs test-tools
-	@$(CTEST) --test-dir build -L '^(system|vm|package|web|openapi|spark)$$'
+test-system: test-programs test-tools wheel
+	@$(CTEST) --test-dir build -L '^(system|vm|package|web|openapi|python|spark)$$'
 
 test: sanitize test-system
 

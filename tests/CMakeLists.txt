@@ -82,3 +82,8 @@ set_tests_properties(OpenApi PROPERTIES LABELS openapi TIMEOUT 900 RUN_SERIAL TR
 add_test(NAME Spark COMMAND ${PROJECT_BINARY_DIR}/spark/bin/pytest -v ${CMAKE_CURRENT_SOURCE_DIR}/spark)
 set_tests_properties(Spark PROPERTIES LABELS spark TIMEOUT 2400 RUN_SERIAL TRUE
                                       ENVIRONMENT "HEDDLE=$<TARGET_FILE:heddle>;HEDDLE_HADOOP=${PROJECT_BINARY_DIR}/hadoop")
+
+# `make wheel` makes the environment, with the wheel installed.
+add_test(NAME Python COMMAND ${PROJECT_BINARY_DIR}/python/bin/pytest -v ${CMAKE_CURRENT_SOURCE_DIR}/python)
+set_tests_properties(Python PROPERTIES LABELS python TIMEOUT 600
+                                       ENVIRONMENT "HEDDLE=$<TARGET_FILE:heddle>")
