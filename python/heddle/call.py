@@ -8,17 +8,21 @@ import asyncio
 import base64
 import functools
 import importlib.resources
+import io
+import linecache
 import marshal
+import os
 import pickle
 import secrets
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 
-from . import client, document
+from . import document
 from .errors import HeddleError, RemoteTraceback, TaskDied, Unconfirmed
 from .link import RETRY_SECONDS, Link
 from .logs import gaps_in
@@ -41,6 +45,31 @@ REMEDIES = {
 @functools.cache
 def _worker() -> str:
     return importlib.resources.files(__package__).joinpath("worker.py").read_text("utf-8")
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps what a traceback needs: cloudpickle drops the names of files, and a cell has no file."""
+
+    def __init__(self, file: io.BytesIO):
+        super().__init__(file)
+        self.sources: dict[str, list[str]] = {}
+
+    def reducer_override(self, value: object) -> Any:
+        if not isinstance(value, CodeType):
+            return super().reducer_override(value)
+        if not os.path.exists(value.co_filename):
+            self.sources[value.co_filename] = linecache.getlines(value.co_filename)
+        return marshal.loads, (marshal.dumps(value),)
+
+
+def _pack(call: object) -> bytes:
+    pickled = io.BytesIO()
+    pickler = _Pickler(pickled)
+    pickler.dump(call)
+    path = [str(entry) for entry in sys.path]
+    return marshal.dumps(
+        (sys.version_info[:2], sys.executable, path, pickler.sources, pickled.getvalue())
+    )
 
 
 @dataclass
@@ -85,9 +114,7 @@ class Call:
         self._link = link
         mark = secrets.token_hex(6)
         self._mark = f"\n{mark}\n".encode()
-        self._input = marshal.dumps(
-            (sys.version_info[:2], sys.executable, [*map(str, sys.path)], cloudpickle.dumps(call))
-        )
+        self._input = _pack(call)
         keys = document.of_command([python, "-c", BOOTSTRAP, mark], 1, options)
         keys["name"] = f"{keys.get('name') or name}-{mark}"
         self._document = document.inherit(keys)
@@ -113,7 +140,7 @@ class Call:
         return []
 
     async def cancel(self) -> TaskDied:
-        await client.cancel(self._link, f"/jobs/{self.job}", now=False)
+        await self._link.ask(f"/jobs/{self.job}/cancel", {})
         return TaskDied("it was cancelled", reason="cancelled", place=f"job {self.job}")
 
     async def follow(self, may_begin: Callable[[], bool]) -> Outcome:

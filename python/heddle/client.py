@@ -119,7 +119,7 @@ class Job:
 
         A job that has ended is left as it is.
         """
-        run(cancel(self._link, self._path, now))
+        run(self._link.ask(f"{self._path}/cancel", {"now": now}))
 
     def logs(
         self,
@@ -170,14 +170,6 @@ class Job:
             if page["done"]:
                 return
             query["cursor"] = page["cursor"]
-
-
-async def cancel(link: Link, job_path: str, now: bool) -> None:
-    try:
-        await link.ask(f"{job_path}/cancel", {"now": now})
-    except HeddleError as error:
-        if error.code != "conflict":  # It has ended, perhaps by an earlier try of this request.
-            raise
 
 
 class Client:

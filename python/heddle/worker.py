@@ -24,15 +24,19 @@ def take_streams() -> tuple[int, int]:
 
 def call(source: int) -> bytes:
     with open(source, "rb") as stream:
-        version, executable, path, pickled = marshal.loads(stream.read())
+        version, executable, path, sources, pickled = marshal.loads(stream.read())
     if version != sys.version_info[:2]:
         raise RuntimeError(
             f"the caller has Python {version[0]}.{version[1]}, but {sys.executable} on the node is "
             f"{sys.version.split()[0]}; give the Executor a `python` of the caller's version"
         )
     sys.path[:] = path if executable == sys.executable else sys.path + path
+    import linecache
+
     import cloudpickle
 
+    for name, lines in sources.items():
+        linecache.cache[name] = (0, None, lines, name)
     function, args, kwargs = cloudpickle.loads(pickled)
     del pickled
     result = function(*args, **kwargs)

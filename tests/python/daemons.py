@@ -26,7 +26,10 @@ def eventually(condition: Callable[[], object]) -> None:
 
 def cli(*arguments: str | Path, input: str = "") -> str:
     command = [os.environ["HEDDLE"], *arguments]
-    return subprocess.check_output(command, input=input, text=True, timeout=PATIENCE).strip()
+    # Without what readline has set behind Python's back.
+    return subprocess.check_output(
+        command, input=input, env=os.environ, text=True, timeout=PATIENCE
+    ).strip()
 
 
 class Daemon:

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import json
+import linecache
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import heddle
@@ -95,6 +97,15 @@ def test_exception_comes_with_its_traceback(pool: heddle.Executor) -> None:
     assert isinstance(raised.value.__cause__, heddle.RemoteTraceback)
     assert 'in look_up\n    return {"a": 1}["b"]' in str(raised.value.__cause__)
     assert future.job and future.job.status().state == "failed"
+
+
+def test_traceback_quotes_a_notebooks_cell(pool: heddle.Executor) -> None:
+    name, source = "/no/such/cell.py", "def divide(x): return 1 / x\n"
+    linecache.cache[name] = (0, None, [source], name)  # As IPython does.
+    cell: dict[str, Any] = {"__name__": "__main__"}
+    exec(compile(source, name, "exec"), cell)
+    error = pool.submit(cell["divide"], 0).exception()
+    assert isinstance(error, ZeroDivisionError) and source in str(error.__cause__)
 
 
 def test_what_cannot_be_pickled_is_named(pool: heddle.Executor) -> None:

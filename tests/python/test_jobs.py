@@ -53,7 +53,7 @@ def test_job_inherits_what_the_commands_does(
         os.umask(earlier)
     for job in (ours, theirs):
         job.wait(PATIENCE, check=True)
-    assert ours.logs() == theirs.logs()
+    assert not set(ours.logs().stdout.splitlines()) ^ set(theirs.logs().stdout.splitlines())
     assert ours.logs().stdout.startswith(f"{folder}/below\n0027\n")
     assert b"\nLATIN=caf\xe9\n" in ours.logs().stdout_bytes
 

@@ -64,7 +64,7 @@ def test_waits_move_from_a_frozen_leader_to_the_next(folder: Path) -> None:
 
 
 def jobs_named(daemon: Daemon, name: str) -> int:
-    jobs = json.loads(daemon.cli("jobs", "--all", "--json"))["jobs"]
+    jobs = json.loads(daemon.cli("jobs", "--all", "--json"))
     return sum(job["name"].startswith(name) for job in jobs)
 
 
