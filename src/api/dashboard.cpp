@@ -44,8 +44,9 @@ Result<HttpResponse> find_dashboard_file(const HttpRequest& request) {
     return HttpResponse{.status = 302, .location = std::string(kDashboardPath)};
   }
   const std::string_view name = std::string_view(request.path).substr(kDashboardPath.size());
-  if (name == "sign-in.json")
+  if (name == "sign-in.json") {
     return HttpResponse{.body = compose(R"({{"kerberos":{}}})", request.under_kerberos)};
+  }
   const std::span<const WebFile> files = web_files();
   const auto file = std::ranges::find(files, name.empty() ? "index.html" : name, &WebFile::name);
   if (file != files.end()) return web_file_response(*file, request);

@@ -187,8 +187,9 @@ Warnings LiveConfig::warnings() const {
   if (runs_ == Runs::kAgent) return {};
   Warnings all =
       runs_ == Runs::kBoth ? warn_of_config(settings_) : warn_of_market(settings_.cluster);
-  if (runs_ == Runs::kManager)
+  if (runs_ == Runs::kManager) {
     std::ranges::move(warn_of_kerberos(settings_), std::back_inserter(all));
+  }
   all.insert(all.begin(), import_report_.begin(), import_report_.end());
   return all;
 }

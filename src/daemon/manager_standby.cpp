@@ -164,8 +164,9 @@ class Standby {
   // Neither the folder's token nor a uid of this machine means anything to another manager. Root's
   // uid does, and the leader must know that nothing else vouches for it.
   Result<> name_local_caller(HttpRequest& request) {
-    if (request.peer || request.ticket || request.over_tls || !check_browser_headers(request))
+    if (request.peer || request.ticket || request.over_tls || !check_browser_headers(request)) {
       return {};
+    }
     if (const auto caller = Authenticator{process_.grant}.identify(request, loop_.now())) {
       request.peer = caller->user;
     } else if (const std::uint32_t uid = request.loopback_uid.value_or(0);

@@ -26,8 +26,9 @@ bool Scrapers::knows(const std::string& authorization) const {
 HttpHandler Scrapers::learning_from(HttpHandler leader) {
   return [this, leader = std::move(leader)](const HttpRequest& request, const Respond& respond) {
     if (!is_probe(request) || request.path != kMetricsRoute ||
-        bearer_token(request.authorization).empty())
+        bearer_token(request.authorization).empty()) {
       return leader(request, respond);
+    }
     return leader(request, [this, respond, shown = request.authorization](HttpResponse response) {
       learn(shown, response.status);
       respond(std::move(response));

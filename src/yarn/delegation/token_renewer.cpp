@@ -198,8 +198,9 @@ void TokenRenewer::wait_for_unsent_logs(Time now) {
   for (const auto& [name, link] : manager_.links().all()) {
     for (const JobId job : link->unsent_logs()) {
       const auto found = ended_.find(job);
-      if (found != ended_.end())
+      if (found != ended_.end()) {
         plan_.observe_end(now, found->second.application, found->second.at);
+      }
     }
   }
 }

@@ -16,7 +16,7 @@ namespace heddle::yarn {
 // The most that a frame may have, once the caller is known.
 constexpr std::size_t kLongestFrame = 8 * kMiB;
 // Hadoop wraps a long frame whole, whatever buffer size was agreed on. This leaves it room.
-constexpr std::size_t kLongestWrappedFrame = kLongestFrame + 1 * kKiB;
+constexpr std::size_t kLongestWrappedFrame = kLongestFrame + kKiB;
 // The buffer size that we ask peers to keep to, and the least that we take from them. It is Java's.
 constexpr std::size_t kSaslBufferBytes = 64 * kKiB;
 
@@ -49,7 +49,7 @@ class WrappedStream {
 
   [[nodiscard]] bool is_empty() const { return unread().empty(); }
   // With the layer's buffers, which stay as long as the longest message was.
-  [[nodiscard]] std::size_t held_bytes() const { return bytes_.size() + 3 * longest_message_; }
+  [[nodiscard]] std::size_t held_bytes() const { return bytes_.size() + (3 * longest_message_); }
 
  private:
   [[nodiscard]] std::string_view unread() const { return std::string_view(bytes_).substr(read_); }

@@ -24,8 +24,6 @@ class YarnDelegationTokens : public ::testing::Test {
   User cy{.name = "cy"};
 };
 
-}  // namespace
-
 TEST_F(YarnDelegationTokens, LastADayFromEachRenewalAndAWeekAtMost) {
   const yarn::pb::TokenProto token = issue("bo");
   EXPECT_EQ(must(tokens.check(token, Time(24h - 1ms))).user, "ann");
@@ -113,4 +111,5 @@ RC_GTEST_PROP(YarnDelegation, TokensReadBackWholeOrNotAtAll,
   RC_ASSERT(!yarn::parse_credentials(file.substr(0, *rc::gen::inRange(1UL, file.size()))));
 }
 
+}  // namespace
 }  // namespace heddle::testing
