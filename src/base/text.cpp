@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/utf.hpp>
@@ -12,6 +13,17 @@ namespace heddle {
 namespace {
 
 namespace utf = boost::locale::utf;
+
+constexpr std::uint8_t kNoHexDigit = 16;
+constexpr auto kHexValues = [] {
+  std::array<std::uint8_t, 256> values{};
+  values.fill(kNoHexDigit);
+  for (std::uint8_t value = 0; value < kNoHexDigit; ++value) {
+    values.at(static_cast<unsigned char>("0123456789abcdef"[value])) = value;
+    values.at(static_cast<unsigned char>("0123456789ABCDEF"[value])) = value;
+  }
+  return values;
+}();
 
 bool is_control(utf::code_point point) { return point < 0x20 || (point >= 0x7f && point < 0xa0); }
 
@@ -48,12 +60,19 @@ std::string to_hex(std::string_view bytes) {
   return digits;
 }
 
-std::optional<std::string> from_hex(std::string_view digits) try {
+// A task's binary output passes through here. Boost's unhex branches on each digit, which is slow.
+std::optional<std::string> from_hex(std::string_view digits) {
+  if (digits.size() % 2 != 0) return std::nullopt;
   std::string bytes(digits.size() / 2, '\0');
-  boost::algorithm::unhex(digits.begin(), digits.end(), bytes.data());
+  unsigned seen = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const unsigned high = kHexValues[static_cast<unsigned char>(digits[2 * i])];
+    const unsigned low = kHexValues[static_cast<unsigned char>(digits[(2 * i) + 1])];
+    seen |= high | low;
+    bytes[i] = static_cast<char>((high << 4U) | low);
+  }
+  if (seen >= kNoHexDigit) return std::nullopt;
   return bytes;
-} catch (const boost::algorithm::hex_decode_error&) {
-  return std::nullopt;
 }
 
 std::string printable(std::string_view bytes) {

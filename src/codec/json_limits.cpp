@@ -7,9 +7,11 @@ namespace {
 
 // The position of the quote that closes the string, or the end of the text.
 std::size_t end_of_json_string(std::string_view written, std::size_t opening) {
-  std::size_t at = opening + 1;
-  while (at < written.size() && written[at] != '"') at += written[at] == '\\' ? 2U : 1U;
-  return at;
+  for (std::size_t at = opening; (at = written.find('"', at + 1)) != std::string_view::npos;) {
+    const std::size_t backslashes = at - 1 - written.find_last_not_of('\\', at - 1);
+    if (backslashes % 2 == 0) return at;
+  }
+  return written.size();
 }
 
 }  // namespace
