@@ -48,7 +48,7 @@ def _worker() -> str:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps what a traceback needs: cloudpickle drops the names of files, and a cell has no file."""
+    """Keeps what a traceback needs: cloudpickle drops file names, and a cell has no file."""
 
     def __init__(self, file: io.BytesIO):
         super().__init__(file)
