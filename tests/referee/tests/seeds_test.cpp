@@ -48,6 +48,7 @@ TEST(RefereeRareSeeds, KeepEveryPromise) {
            2603U,     // Without ranks, preemption here never ends.
            1047147U,  // A gang's claim is on nodes with and without a label that has a limit.
            1916358U,  // So are two claims of one group, whose victims have no grace.
+           2334429U,  // A gang is larger than its user_limit_factor allows, and so must be first.
        }) {
     sweep(seed, seed, /*audit=*/false, [](std::uint64_t failed, const std::vector<Fault>& faults) {
       ADD_FAILURE() << describe_failure(failed, faults);

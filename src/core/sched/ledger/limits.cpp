@@ -169,15 +169,16 @@ Room own_part_of(const JobAccount& job, Partition partition) {
   return job.gang_size > 0 ? job.used_in(partition) : Room{};
 }
 
+// How much the user must give up for the request to be their first, which no limit on users stops.
 // A gang's tasks count as one, though a TrialState starts them one by one.
-bool is_exempt(const JobAccount& job, const Need& need, const UserAccount& user, const Room& held,
-               Kind kind) {
+std::int64_t use_before_first(const JobAccount& job, const Need& need, const UserAccount& user,
+                              const Room& held, Kind kind) {
   // The workers that were kept for this master end only when it says so.
-  if (need.is_master && job.job->spec.master && job.used[kSlotKind] > 0) return true;
+  if (need.is_master && job.job->spec.master && job.used[kSlotKind] > 0) return 0;
   // A move may bring many tasks at once.
-  if (job.gang_size == 0 && need.shape[kSlotKind] > 1 + job.running_masters) return false;
+  if (job.gang_size == 0 && need.shape[kSlotKind] > 1 + job.running_masters) return kUnlimited;
   const std::int64_t own = own_part_of(job, need.partition)[kind];
-  return user.used[kind] + held[kind] - own <= (need.is_master ? 0 : user.masters[kind]);
+  return user.used[kind] + held[kind] - own - (need.is_master ? 0 : user.masters[kind]);
 }
 
 // Of the leaf's user_limit_factor, were `held` the user's too. It never stops the user's first task
@@ -190,8 +191,10 @@ std::optional<Breach> find_factor_breach(const Ledger& ledger, const JobAccount&
   const UserAccount& user = ledger.queue(leaf).in(need.partition).user(name);
   const Room limit = factor_limit(ledger, leaf, need.partition, name);
   for (Kind kind = 0; kind < kKinds; ++kind) {
-    const std::int64_t lack = user.used[kind] + held[kind] + need.shape[kind] - limit[kind];
-    if (need.shape[kind] == 0 || lack <= 0 || is_exempt(job, need, user, held, kind)) continue;
+    const std::int64_t lack =
+        std::min(user.used[kind] + held[kind] + need.shape[kind] - limit[kind],
+                 use_before_first(job, need, user, held, kind));
+    if (need.shape[kind] == 0 || lack <= 0) continue;
     return Breach{.limit = Limit::kUserFactor,
                   .queue = leaf,
                   .partition = need.partition,
@@ -549,7 +552,9 @@ std::optional<Breach> find_user_share_breach(const Ledger& ledger, const JobAcco
   const std::string& name = job.job->owner.name;
   const UserAccount& user = leaf.user(name);
   const Kind kind = ledger.dominant(leaf.used).first;
-  if (need.shape[kind] == 0 || is_exempt(job, need, user, held, kind)) return std::nullopt;
+  if (need.shape[kind] == 0 || use_before_first(job, need, user, held, kind) <= 0) {
+    return std::nullopt;
+  }
 
   const std::int64_t own = own_part_of(job, need.partition)[kind];
   const std::int64_t used = user.used[kind] + held[kind] - own;
