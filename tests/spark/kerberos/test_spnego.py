@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import re
+import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import pytest
@@ -44,7 +46,7 @@ class Site:
         self.tickets = {}
         self.daemons = []
 
-    def start(self):
+    def start(self, config=""):
         port, peers = free_ports(2)
         etcd = ["etcd", f"--data-dir={self.folder}/etcd"]
         etcd += [f"--{way}-client-urls=http://127.0.0.1:{port}" for way in ("listen", "advertise")]
@@ -53,6 +55,7 @@ class Site:
         (self.folder / "config.toml").write_text(
             f"[etcd]\nendpoints = ['127.0.0.1:{port}']\n[yarn]\nrest_port = 1\n{VOID}{USERS}"
             + kerberos_table(self.kdc, auth_to_local=RULES)
+            + config
         )
         for name in ("leader", "standby"):
             command = [os.environ["HEDDLE"], "manager", "--any-port", "--dir", self.folder / name]
@@ -242,6 +245,36 @@ def test_an_unreadable_keytab_stops_new_logins_until_it_is_back(site):
         keytab.with_suffix(".away").rename(keytab)
     assert answer.status == 503 and "the keytab is unreadable" in answer.text
     assert site.who(ANN) == ANN
+
+
+def test_a_login_that_hangs_gets_an_answer_and_holds_up_nothing_else(site):
+    keytab = site.kdc.manager_keytab
+    kept, pipe = keytab.with_suffix(".away"), keytab.with_suffix(".pipe")
+    site.env_of(ANN)
+    os.mkfifo(pipe, 0o600)  # Opening it waits for a writer, as a mount that is down would.
+    keytab.rename(kept)
+    os.link(pipe, keytab)
+    try:
+        with ThreadPoolExecutor() as pool:
+            login = pool.submit(site.curl, ANN, site.url() + "/api/v1/caller")
+            while not login.done():
+                assert site.heddle("jobs", "--dir", site.folder / "leader").returncode == 0
+                wait([login], timeout=1)
+    finally:
+        kept.rename(keytab)
+        os.close(os.open(pipe, os.O_RDWR))
+    assert login.result().status == 503 and "has not answered in time" in login.result().text
+    assert site.who(ANN) == ANN
+
+
+def test_links_to_pages_are_https_where_the_manager_has_a_name(kdc):
+    host = socket.gethostname().lower()
+    with readable_folder() as folder, contextlib.closing(Site(folder, kdc)) as site:
+        site.start(f"\n[manager]\nlisten = '127.0.0.1'\naddress = '{host}'\n")
+        application = submit(site.curl, ANN, site.url(), **NOWHERE)
+        link = site.curl(ANN, f"{site.url()}{PREFIX}/apps/{application}").json["app"]["trackingUrl"]
+        assert link == f"{site.url().replace('localhost', host)}/proxy/{application}/"
+        assert "has no web pages now" in site.curl(ANN, link, "--connect-to", "::127.0.0.1:").text
 
 
 def test_a_ticket_works_while_the_kdc_is_down(site):
