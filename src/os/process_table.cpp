@@ -1,5 +1,6 @@
 #include "os/process_table.h"
 
+#include <csignal>
 #include <optional>
 
 #include "base/text.h"
@@ -96,6 +97,12 @@ const std::vector<pid_t>& ProcessTree::children_of(pid_t parent) const {
 
 std::vector<pid_t> ProcessTree::descendants_of(pid_t root) const {
   return collect_below(*this, root, children_.size());
+}
+
+void kill_together(const std::vector<pid_t>& processes) {
+  for (const int signal : {SIGSTOP, SIGKILL}) {
+    for (const pid_t pid : processes) ::kill(pid, signal);
+  }
 }
 
 }  // namespace heddle

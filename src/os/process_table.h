@@ -45,4 +45,8 @@ class ProcessTree {
   std::map<pid_t, std::vector<pid_t>> children_;
 };
 
+// All are stopped before any is killed. Otherwise a reader could take its writer's death for the
+// end of its input, and save a result that is cut short.
+void kill_together(const std::vector<pid_t>& processes);
+
 }  // namespace heddle

@@ -33,6 +33,17 @@ TEST(Cleanup, StoppingLeavesNothingEvenAcrossARestart) {
   EXPECT_EQ(daemon.cgroups(), before);
 }
 
+TEST(Cleanup, NoReaderInAKilledPipelineSeesTheEndOfItsInput) {
+  const Daemon daemon;
+  // The writer is the first to be killed, and each of the readers has a chance to run after that.
+  const std::string id =
+      daemon.submit(shell("sleep 600 | { exec 3<&0; for i in $(seq 50); do "
+                          "(echo >> up; read line <&3; echo > saw_end) & done; wait; }"));
+  ASSERT_TRUE(eventually([&] { return daemon.files.read("up").size() == 50; }));
+  daemon.ok({"cancel", "--now", id});
+  EXPECT_EQ(daemon.files.read("saw_end"), "");
+}
+
 TEST(Cleanup, WhatIgnoresTheNoticeIsKilledAfterTheGrace) {
   const Daemon daemon;
   const std::string id = daemon.submit(Words{"--grace", "300ms"} + workload({"escape"}));

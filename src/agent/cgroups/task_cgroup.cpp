@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "os/files.h"
+#include "os/process_table.h"
 
 namespace heddle {
 namespace {
@@ -151,8 +152,8 @@ std::vector<pid_t> TaskCgroup::processes() const {
 void TaskCgroup::kill_all(const TaskLimits& limits) const {
   // With forks refused, the list below cannot go stale.
   if (!where_.processes.empty()) std::ignore = write_setting(where_.processes, "pids.max", "0");
+  kill_together(processes());
   if (where_.version == 2) std::ignore = write_setting(where_.accounting, "cgroup.kill", "1");
-  for (const pid_t pid : processes()) ::kill(pid, SIGKILL);
   if (limits.cpu_cap_millicores) std::ignore = limit_cpu(std::nullopt);
   limit_io(std::nullopt, std::nullopt);
 }

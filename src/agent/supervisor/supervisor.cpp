@@ -155,7 +155,7 @@ class Supervisor {
     // The end is judged by its time, and what lingers must not move that past the grace.
     if (!outcome_.interrupted) outcome_.ended = main_ended_;
     cgroup_.kill_all(order_.limits);
-    for (const pid_t pid : ProcessTree().descendants_of(::getpid())) ::kill(pid, SIGKILL);
+    kill_together(ProcessTree().descendants_of(::getpid()));
     kill_at_ = Clock::now() + kKillAgainAfter;
   }
 
