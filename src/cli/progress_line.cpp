@@ -18,7 +18,7 @@ namespace heddle {
 namespace {
 
 constexpr Duration kRedrawEvery{500};
-constexpr std::int64_t kBarWidth = 20;
+constexpr std::int64_t kTaskBarWidth = 20;
 constexpr std::size_t kUsualColumns = 80;
 constexpr std::string_view kEraseToEndOfLine = "\x1b[K";
 
@@ -50,8 +50,8 @@ std::string progress_text(const Json& job) {
   }
   const std::int64_t done = counts.at("succeeded");
   const std::int64_t failed = counts.at("failed");
-  std::string bar(static_cast<std::size_t>(kBarWidth * (done + failed) / total), '#');
-  bar.resize(kBarWidth, '.');
+  std::string bar(static_cast<std::size_t>(kTaskBarWidth * (done + failed) / total), '#');
+  bar.resize(kTaskBarWidth, '.');
   return compose("{}: [{}] {} of {} done{}, {} running, {}", subject, bar, done, total,
                  failed == 0 ? "" : compose(", {} failed", failed), cell(counts.at("running")),
                  run_time_text(job));

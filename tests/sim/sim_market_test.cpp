@@ -25,6 +25,7 @@ double cores_of(const Played& played, double t, const std::string& queue) {
 TEST(SimMarket, RatesSplitTheRoomOverEveryLeafPolicy) {
   for (const char* const policy : {"fair", "fifo", "turnaround"}) {
     const Played played(rivals(compose(R"(
+      sim = {{ until = "2m" }}
       market = {{}}
       queue = [{{ path = "root", policy = "{}" }}, {{ path = "queue1", budget = 1000, rate = 45 }},
                {{ path = "queue2", budget = 1000, rate = 55 }}]
@@ -41,6 +42,7 @@ TEST(SimMarket, RatesSplitTheRoomOverEveryLeafPolicy) {
 TEST(SimMarket, OnlyTheRatioOfTheRatesCounts) {
   for (const char* const scale : {"e-6", "e11"}) {
     const Played played(rivals(compose(R"(
+      sim = {{ until = "2m" }}
       market = {{ charge = "none" }}
       queue = [{{ path = "a", budget = 1e12, rate = 1{0} }}, {{ path = "b", budget = 1e12, rate = 3{0} }}]
       event = [{{ snapshot = true }}])",
@@ -52,6 +54,7 @@ TEST(SimMarket, OnlyTheRatioOfTheRatesCounts) {
 
 TEST(SimMarket, ItWorksBesideFixedWeightsAndAboveThem) {
   const Played played(rivals(R"(
+    sim = { until = "2m" }
     market = { queue = "lab", charge = "flat" }
     queue = [{ path = "prod" }, { path = "lab", weight = 4 }, { path = "lab.a", budget = 9, rate = 1 },
              { path = "lab.b", budget = 9, rate = 3 }, { path = "lab.b.x", weight = 2 }, { path = "lab.b.y" }]
@@ -65,6 +68,7 @@ TEST(SimMarket, ItWorksBesideFixedWeightsAndAboveThem) {
 
 TEST(SimMarket, ARaisedRatePreemptsAtTheNextTick) {
   const Played played(rivals(R"(
+    sim = { until = "2m" }
     market = { charge = "none" }
     queue = [{ path = "root", preempt_after = "0s" }, { path = "a", budget = 9, rate = 1 },
              { path = "b", budget = 9, rate = 1 }]
@@ -76,6 +80,7 @@ TEST(SimMarket, ARaisedRatePreemptsAtTheNextTick) {
 
 TEST(SimMarket, ARateThatFallsBackCallsTheKillsOff) {
   const Played played(rivals(R"(
+    sim = { until = "2m" }
     market = { charge = "none", interval = "2s" }
     queue = [{ path = "root", preempt_after = "0s" }, { path = "a", budget = 9, rate = 1 },
              { path = "b", budget = 9, rate = 1 }]

@@ -16,7 +16,7 @@ constexpr std::size_t kLongestMistypedWord = 40;
 struct Synonym {
   std::string_view words;  // With spaces between them, and no leading dashes.
   std::string_view meant;
-  std::string_view value{};
+  std::string_view value;
 };
 
 // What users of other schedulers and tools type.

@@ -124,10 +124,8 @@ Result<int> doctor_command(const Options& options) {
   enforcement["daemon_running"] = is_daemons;
   const Json checks = TRY(kerberos_checks(options, client));
   enforcement["kerberos"] = checks;
-  const int status = std::all_of(checks.begin(), checks.end(),
-                                 [](const Json& one) { return one.at("ok") == true; })
-                         ? 0
-                         : 1;
+  const int status =
+      std::ranges::all_of(checks, [](const Json& one) { return one.at("ok") == true; }) ? 0 : 1;
   if (options.json) {
     TRY(print_json(enforcement));
     return status;

@@ -81,7 +81,7 @@ Result<pb::TokenProto> DelegationTokens::issue(const User& caller, const std::st
                     "cancel those that are no longer needed, or let them expire");
   }
   TRY(store_->check_room());
-  const std::int32_t sequence = last_sequence_ % std::numeric_limits<std::int32_t>::max() + 1;
+  const std::int32_t sequence = (last_sequence_ % std::numeric_limits<std::int32_t>::max()) + 1;
   pb::YARNDelegationTokenIdentifierProto identifier;
   identifier.set_owner(owner);
   identifier.set_renewer(renewer);

@@ -32,7 +32,7 @@ const DigestLevel& digest_level(RpcProtection level) {
 
 template <class Function>
 sasl_callback_t sasl_callback(unsigned long id, Function* function, void* context = nullptr) {
-  return {id, reinterpret_cast<int (*)()>(reinterpret_cast<void*>(function)), context};
+  return {id, reinterpret_cast<int (*)()>(reinterpret_cast<void (*)()>(function)), context};
 }
 constexpr sasl_callback_t kNoMoreCallbacks{SASL_CB_LIST_END, nullptr, nullptr};
 
@@ -144,7 +144,7 @@ class DigestSession final : public SecurityLayer {
     identifier_ = token.identifier();
     name_ = to_base64(identifier_);
     const std::string password = to_base64(token.password());
-    secret_.resize(2 + password.size() / sizeof(sasl_secret_t));
+    secret_.resize(2 + (password.size() / sizeof(sasl_secret_t)));
     secret_.front().len = password.size();
     std::ranges::copy(password,
                       reinterpret_cast<char*>(secret_.data()) + offsetof(sasl_secret_t, data));
@@ -164,8 +164,9 @@ class DigestSession final : public SecurityLayer {
 
   // Gives the answer, if the exchange is then at the expected status.
   std::optional<std::string> answer_server(std::string_view input, int expected) {
-    const int status = sasl_client_step(connection_, input.data(), length_of(input), nullptr,
-                                        &output_, &output_length_);
+    const int status =
+        sasl_client_step(connection_, input.data(), static_cast<unsigned>(input.size()), nullptr,
+                         &output_, &output_length_);
     return status == expected ? std::optional(output()) : std::nullopt;
   }
 
@@ -246,7 +247,8 @@ class DigestSession final : public SecurityLayer {
   }
 
   int step(decltype(sasl_decode)* function, std::string_view input) {
-    return function(connection_, input.data(), length_of(input), &output_, &output_length_);
+    return function(connection_, input.data(), static_cast<unsigned>(input.size()), &output_,
+                    &output_length_);
   }
 
   [[nodiscard]] std::string output() const {

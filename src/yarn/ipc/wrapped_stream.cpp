@@ -9,7 +9,7 @@
 namespace heddle::yarn {
 
 Result<std::string> WrappedStream::wrap(std::string_view bytes) {
-  constexpr std::size_t kPiece = kSaslBufferBytes - 1 * kKiB;
+  constexpr std::size_t kPiece = kSaslBufferBytes - kKiB;
   std::string frames;
   pb::RpcSaslProto message;
   message.set_state(pb::RpcSaslProto::WRAP);
