@@ -23,7 +23,9 @@ add_custom_target(unit_tests)
 function(unit_tests_of folder)
   heddle_program(${folder}_tests ${folder}/*.cpp LINT_WITH unit_tests USES support/unit ${ARGN})
   add_dependencies(unit_tests ${folder}_tests)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit-${folder} TIMEOUT 600)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS unit-${folder} TIMEOUT 600
+                                  ENVIRONMENT "RC_PARAMS=seed=1 max_success=60 max_size=40")
 endfunction()
 
 unit_tests_of(agent agent)

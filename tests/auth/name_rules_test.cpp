@@ -96,7 +96,7 @@ TEST(NameRules, APrincipalReadsBack) {
   EXPECT_TRUE(rc::check([] {
     const std::string text = *words_of("ab/@\\.");
     const Result<Principal> principal = parse_principal(text);
-    RC_ASSERT(!principal || principal->text() == text);
+    RC_ASSERT((!principal || principal->text() == text));
     const Principal made{*words_of("ab.$"), *words_of("hH-."), *words_of("RS.")};
     RC_ASSERT(parse_principal(made.text()).value() == made);
   }));
@@ -114,7 +114,7 @@ TEST(NameRules, WhateverTheRulesAUserHasASimpleName) {
     RC_PRE(rules.has_value());
     const std::string name = *words_of("abA") + *rc::gen::element<std::string>("@R", "/h@R", "@S");
     const Result<std::string> user = rules->user_of(name);
-    RC_ASSERT(!user || (!user->empty() && user->find_first_of("/@") == std::string::npos));
+    RC_ASSERT((!user || (!user->empty() && user->find_first_of("/@") == std::string::npos)));
     // One text or a list of them makes no difference.
     const auto apart = NameRules::parse(split_name_rules(text).value(), "R").value().user_of(name);
     RC_ASSERT(apart.value_or("") == user.value_or(""));

@@ -70,7 +70,7 @@ Result<std::string> check_key_version(const std::string& keytab, const std::stri
 }
 
 Result<std::string> check_clock(Duration ahead) {
-  const std::string how =
+  std::string how =
       compose("the KDC's clock is {} s {} this one", to_seconds(std::chrono::abs(ahead)),
               ahead < Duration::zero() ? "behind" : "ahead of");
   if (std::chrono::abs(ahead) < kWorryingSkew) return how;

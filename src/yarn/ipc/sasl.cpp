@@ -11,6 +11,7 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "yarn/ipc/frames.h"
+#include "yarn/ipc/shared_rc4.h"
 
 namespace heddle::yarn {
 namespace {
@@ -131,6 +132,7 @@ class DigestSession final : public SecurityLayer {
   // Gives the server's proof.
   Result<std::string> check_client(std::string_view response,
                                    const TokenLogin::FindPassword& find_password) {
+    const SharedRc4 sharing;
     find_password_ = &find_password;
     const int status = step(sasl_server_step, response);
     find_password_ = nullptr;
@@ -164,6 +166,7 @@ class DigestSession final : public SecurityLayer {
 
   // Gives the answer, if the exchange is then at the expected status.
   std::optional<std::string> answer_server(std::string_view input, int expected) {
+    const SharedRc4 sharing;
     const int status =
         sasl_client_step(connection_, input.data(), static_cast<unsigned>(input.size()), nullptr,
                          &output_, &output_length_);

@@ -84,7 +84,6 @@ std::string run_to_the_end(const std::vector<Move>& moves) {
 // After every step: no node is overfull, no task has two attempts, the ledger balances, and exactly
 // the waiting jobs have a reason. In the end every job finishes, and no settled task ran again.
 TEST(ControlProperty, HoldsUnderRandomJobsEndsAndRestarts) {
-  ::setenv("RC_PARAMS", "seed=1 max_success=60 max_size=40", /*replace=*/0);
   const auto small = [](int end) { return rc::gen::resize(100, rc::gen::inRange(0, end)); };
   const auto move =
       rc::gen::apply([](int kind, int first, int second) { return Move{kind, first, second}; },
